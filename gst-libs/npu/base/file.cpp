@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/base/file.h"
+
+#include <glib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <functional>
+#include <vector>
+
+#include "npu/base/error.h"
+#include "npu/base/handle.h"
+
+namespace npu {
+namespace {
+
+constexpr size_t max_text_bytes = size_t{16} << 20;
+
+void close_file(FILE* file) { std::fclose(file); }
+
+/// Hands the file to `take` piece by piece, until it ends or `take` returns false.
+void read_pieces(const std::string& path, const std::function<bool(std::string_view)>& take) {
+  const Handle<FILE, close_file> file(std::fopen(path.c_str(), "rbe"));
+  if (!file) throw Error("cannot open {}: {}", path, system_reason());
+  std::vector<char> piece(size_t{1} << 16);
+  size_t size = 0;
+  do {
+    size = std::fread(piece.data(), 1, piece.size(), file.get());
+    if (std::ferror(file.get())) throw Error("cannot read {}: {}", path, system_reason());
+  } while (take({piece.data(), size}) && size == piece.size());
+}
+
+std::string from_utf16(const std::string& path, std::string_view bytes) {
+  gsize size = 0;
+  const Handle<char, g_free> text(
+      g_convert(bytes.data(), std::ssize(bytes), "UTF-8", "UTF-16", nullptr, &size, nullptr));
+  if (!text) throw Error("{} begins as UTF-16 but does not go on so. Save it as UTF-8.", path);
+  return {text.get(), size};
+}
+
+std::string with_plain_line_ends(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text.substr(i, 2) != "\r\n") result += text[i] == '\r' ? '\n' : text[i];
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string read_start(const std::string& path, size_t limit) {
+  std::string bytes;
+  read_pieces(path, [&](std::string_view piece) {
+    bytes += piece.substr(0, limit - bytes.size());
+    return bytes.size() < limit;
+  });
+  return bytes;
+}
+
+std::string read_text(const std::string& path) {
+  std::string text = read_start(path, max_text_bytes + 1);
+  if (text.size() > max_text_bytes) {
+    throw Error("{} is over the limit of {} MiB for a text file", path, max_text_bytes >> 20);
+  }
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(path, text);
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  text = with_plain_line_ends(text);
+
+  const char* bad = nullptr;
+  if (!g_utf8_validate(text.data(), std::ssize(text), &bad)) {
+    throw Error("{}:{}: this is not UTF-8 text. Save the file as UTF-8.", path,
+                std::count(text.c_str(), bad, '\n') + 1);
+  }
+  return text;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  g_autoptr(GError) error = nullptr;
+  if (!g_file_set_contents(path.c_str(), bytes.data(), std::ssize(bytes), &error)) {
+    throw Error("cannot write {}: {}", path, error->message);
+  }
+}
+
+std::string sha256_of_file(const std::string& path) {
+  const Handle<GChecksum, g_checksum_free> sum(g_checksum_new(G_CHECKSUM_SHA256));
+  read_pieces(path, [&](std::string_view piece) {
+    g_checksum_update(sum.get(), reinterpret_cast<const guchar*>(piece.data()), std::ssize(piece));
+    return true;
+  });
+  return g_checksum_get_string(sum.get());
+}
+
+std::string system_reason() { return g_strerror(errno); }
+
+}  // namespace npu

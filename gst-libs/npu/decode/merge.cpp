@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/decode/merge.h"
+
+#include <algorithm>
+
+namespace npu {
+namespace {
+
+/// Whether the box comes up to an edge of its view that is not also the frame's.
+bool cut_off(const Sighting& sighting, Size frame) {
+  const Box reach = sighting.object.box.grown(0.05F).intersection(Box::of(frame));
+  return reach.intersection(sighting.seen).area() < 0.999F * reach.area();
+}
+
+}  // namespace
+
+std::vector<Object> merge_views(std::vector<Sighting> sightings, Size frame, float overlap) {
+  // Whole sightings choose first, by score; then the pieces, the largest first.
+  const auto rank = [&](const Sighting& one) {
+    return cut_off(one, frame) ? std::pair(0, one.object.box.area())
+                               : std::pair(1, one.object.score);
+  };
+  std::ranges::stable_sort(sightings, std::greater(), rank);
+
+  std::vector<const Sighting*> kept;
+  for (const Sighting& next : sightings) {
+    const Box& box = next.object.box;
+    const bool piece = cut_off(next, frame);
+    const auto same = [&](const Sighting* other) {
+      const Box& other_box = other->object.box;
+      const bool close = iou(box, other_box) > overlap ||
+                         (piece && box.intersection(other_box).area() > 0.5F * box.area());
+      return close && other->view != next.view && other->object.label == next.object.label;
+    };
+    if (std::ranges::none_of(kept, same)) kept.push_back(&next);
+  }
+
+  std::vector<Object> objects;
+  objects.reserve(kept.size());
+  for (const Sighting* sighting : kept) objects.push_back(sighting->object);
+  std::ranges::stable_sort(objects, std::greater(), &Object::score);
+  return objects;
+}
+
+}  // namespace npu

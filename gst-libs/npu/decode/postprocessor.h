@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "npu/decode/decoder.h"
+#include "npu/model/model.h"
+
+namespace npu {
+
+/// What a user sets in place of a card's values.
+struct DecoderOverrides {
+  std::string type;
+  std::optional<float> threshold;
+  std::optional<float> nms_threshold;
+  std::optional<int> top_k;
+  std::vector<std::string> labels;
+};
+
+/// Decodes a model's tensors and adds what they say to a frame's results, in the frame's pixels.
+class Postprocessor {
+ public:
+  Postprocessor(DecoderOverrides overrides, Selection selection);
+
+  /// Returns false if some tensor held garbage; what could be read is still added.
+  bool apply(const Inferences& inferences, Results& results);
+
+ private:
+  void adopt(const std::shared_ptr<const Model>& model);
+  Decoded decode(const Inference& inference) const;
+
+  DecoderOverrides overrides_;
+  Selection selection_;
+  std::shared_ptr<const Model> model_;  ///< What the next two were made for.
+  DecoderSpec spec_;
+  Decoder decoder_ = nullptr;
+};
+
+}  // namespace npu

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// YuNet has no anchors: per stride, four tables with a row for each cell.
+#include <cmath>
+
+#include "npu/decode/detections.h"
+
+namespace npu {
+
+Decoded decode_yunet(const DecoderInput& input) {
+  using Anchor = Detections::Anchor;
+  constexpr std::array strides{8, 16, 32};
+
+  Detections detections(input.spec, 0.6F);
+  std::vector<TensorReader> boxes, landmarks;
+  for (int level = 0; level < 3; ++level) {
+    const Size grid = grid_of(input.size, strides[level]);
+    const int cells = grid.width * grid.height;
+    const auto scores = tables_of(input, cells, 1);
+    const auto box = tables_of(input, cells, 4);
+    const auto points = tables_of(input, cells, 10);
+    if (scores.size() != 2 || box.size() != 1 || points.size() != 1) {
+      input.mismatch(fmt::format("two of 1x{0}x1, 1x{0}x4 and 1x{0}x10 at stride {1}, and so on",
+                                 cells, strides[level]));
+    }
+    boxes.push_back(box[0]);
+    landmarks.push_back(points[0]);
+    // The geometric mean of class and objectness, as OpenCV scores it; their order does not matter.
+    for (int cell = 0; cell < cells; ++cell) {
+      const float product = scores[0](0, cell, 0) * scores[1](0, cell, 0);
+      detections.offer(std::sqrt(std::max(product, 0.F)), {level, cell});
+    }
+  }
+
+  const auto point_at = [&](const TensorReader& table, Anchor anchor, int column) {
+    const int stride = strides[anchor.level];
+    const auto [row, cell] = std::div(anchor.index, grid_of(input.size, stride).width);
+    return Affine::translation(cell, row).then(Affine::scaling(stride, stride))(
+        Point{table(0, anchor.index, column), table(0, anchor.index, column + 1)});
+  };
+  return detections.resolve(
+      [&](Anchor anchor) {
+        const TensorReader& table = boxes[anchor.level];
+        const auto stride = static_cast<float>(strides[anchor.level]);
+        return Box::around(point_at(table, anchor, 0), stride * std::exp(table(0, anchor.index, 2)),
+                           stride * std::exp(table(0, anchor.index, 3)));
+      },
+      [&](Anchor anchor, Object& face) {
+        face.label = input.label(0, "face");
+        for (int column = 0; column < 10; column += 2) {
+          face.landmarks.push_back(point_at(landmarks[anchor.level], anchor, column));
+        }
+      });
+}
+
+}  // namespace npu

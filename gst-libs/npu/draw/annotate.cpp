@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/draw/annotate.h"
+
+#include <algorithm>
+
+namespace npu {
+namespace {
+
+// All light, so that black letters read on them.
+constexpr Pixel named_colour{80, 230, 120};
+constexpr Pixel landmark_colour{255, 90, 90};
+constexpr Pixel ink{0, 0, 0};
+constexpr std::array<Pixel, 6> label_colours{{{255, 200, 60},
+                                              {90, 200, 255},
+                                              {255, 150, 200},
+                                              {200, 170, 255},
+                                              {255, 160, 90},
+                                              {120, 235, 225}}};
+
+/// A detector's box can stop short of the hair and chin.
+constexpr float hiding_margin = 0.15F;
+
+Pixel colour_of(const Object& object) {
+  if (object.identity) return named_colour;
+  size_t sum = 0;
+  for (const char letter : object.label) sum += static_cast<uint8_t>(letter);
+  return label_colours[(sum + 3) % label_colours.size()];
+}
+
+/// Draws at a size that suits the picture.
+class Painter {
+ public:
+  Painter(const Canvas& canvas, const Typesetter& typeset)
+      : canvas_(canvas),
+        typeset_(typeset),
+        side_(std::min(canvas.size().width, canvas.size().height)),
+        stroke_(2 * std::max(1, side_ / 540)) {}
+
+  void shapes(const Object& object, bool with_landmarks) const {
+    canvas_.outline(object.box.pixels_in(canvas_.size()), stroke_, colour_of(object));
+    if (!with_landmarks) return;
+    // Dots would hide a small face.
+    const int dot = object.box.width < 96 ? 1 : stroke_ + 1;
+    for (const Point point : object.landmarks) {
+      const auto half = static_cast<float>(dot - 1) / 2;
+      const Rect at = Box{point.x - half, point.y - half, 0.01F, 0.01F}.pixels_in(canvas_.size());
+      if (!at.empty()) canvas_.fill({at.x, at.y, dot, dot}, landmark_colour);
+    }
+  }
+
+  void caption(const Object& object) const {
+    const Rect box = object.box.pixels_in(canvas_.size());
+    if (box.empty()) return;
+    const std::string text = object.identity ? fmt::format("{} {:.2f}", object.identity->name,
+                                                           object.identity->similarity)
+                                             : fmt::format("{} {:.2f}", object.label, object.score);
+    // In a crowd, captions of the full size would cover the neighbours. Names are always worth it.
+    const int full = std::max(14, side_ / 32);
+    label(text, box.x, box.y, object.identity ? full : std::clamp(box.width / 5, 10, full),
+          colour_of(object));
+  }
+
+  /// Text on a plate whose bottom left corner is at (x, y), moved into the picture if need be.
+  void label(const std::string& text, int x, int y, int height, Pixel colour) const {
+    const Stencil& letters = typeset_(text, height);
+    const int inset = height / 4;
+    Rect plate{x, y - letters.size.height, letters.size.width + 2 * inset, letters.size.height};
+    plate.x = std::max(0, std::min(plate.x, canvas_.size().width - plate.width));
+    plate.y = std::max(0, std::min(plate.y, canvas_.size().height - plate.height));
+    canvas_.fill(plate, colour);
+    canvas_.stamp(letters, plate.x + inset, plate.y, ink);
+  }
+
+ private:
+  const Canvas& canvas_;
+  const Typesetter& typeset_;
+  int side_;
+  int stroke_;
+};
+
+}  // namespace
+
+void annotate(const Canvas& canvas, const Results& results, const Selection& hidden,
+              const Typesetter& typeset) {
+  const auto hides = [&](const Object& object) {
+    return !hidden.everything() && hidden.has(object);
+  };
+  for (const Object& object : results.objects) {
+    if (hides(object)) canvas.pixelate(object.box.grown(hiding_margin).pixels_in(canvas.size()));
+  }
+  const Painter painter(canvas, typeset);
+  for (const Object& object : results.objects) painter.shapes(object, !hides(object));
+  // Names go last, on top. Whoever is hidden is not named either.
+  for (const bool named : {false, true}) {
+    for (const Object& object : results.objects) {
+      if (object.identity.has_value() == named && !hides(object)) painter.caption(object);
+    }
+  }
+}
+
+}  // namespace npu

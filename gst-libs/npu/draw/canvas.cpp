@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/draw/canvas.h"
+
+#include <algorithm>
+
+namespace npu {
+namespace {
+
+/// Cells across the longer side: too few to tell one face from another.
+constexpr int mosaic_cells = 6;
+
+void fill_channel(const Plane& plane, int channel, uint8_t level) {
+  for (int y = 0; y < plane.size.height; ++y) {
+    uint8_t* row = plane.row(y);
+    for (int at = channel, end = plane.row_bytes(); at < end; at += plane.channels) row[at] = level;
+  }
+}
+
+void flatten(const Plane& plane) {
+  const int64_t samples = static_cast<int64_t>(plane.size.width) * plane.size.height;
+  if (samples == 0) return;
+  for (int channel = 0; channel < plane.channels; ++channel) {
+    int64_t sum = 0;
+    for (int y = 0; y < plane.size.height; ++y) {
+      for (int at = channel; at < plane.row_bytes(); at += plane.channels) sum += plane.row(y)[at];
+    }
+    fill_channel(plane, channel, static_cast<uint8_t>(sum / samples));
+  }
+}
+
+Rect with_even_edges(const Rect& rect) {
+  const int left = rect.x & ~1;
+  const int top = rect.y & ~1;
+  return {left, top, ((rect.right() + 1) & ~1) - left, ((rect.bottom() + 1) & ~1) - top};
+}
+
+}  // namespace
+
+Image Canvas::even_part(const Rect& rect) const {
+  const Rect part = with_even_edges(rect).intersection(Rect::of(size()));
+  return image_.crop(rect.empty() || part.empty() ? Rect{} : part);
+}
+
+void Canvas::fill(const Rect& rect, Pixel colour) const {
+  const Image part = even_part(rect);
+  const auto [y, u, v] = from_rgb_(colour);
+  fill_channel(part.luma, 0, y);
+  fill_channel(part.chroma, 0, u);
+  fill_channel(part.chroma, 1, v);
+}
+
+void Canvas::outline(const Rect& rect, int thickness, Pixel colour) const {
+  if (rect.empty()) return;
+  const Rect even = with_even_edges(rect);
+  fill({even.x, even.y, even.width, thickness}, colour);
+  fill({even.x, even.bottom() - thickness, even.width, thickness}, colour);
+  fill({even.x, even.y, thickness, even.height}, colour);
+  fill({even.right() - thickness, even.y, thickness, even.height}, colour);
+}
+
+void Canvas::stamp(const Stencil& stencil, int x, int y, Pixel colour) const {
+  const int ink = from_rgb_(colour)[0];
+  const Rect part =
+      Rect{x, y, stencil.size.width, stencil.size.height}.intersection(Rect::of(size()));
+  for (int row = part.y; row < part.bottom(); ++row) {
+    for (int column = part.x; column < part.right(); ++column) {
+      const int coverage = stencil.coverage[(row - y) * stencil.size.width + column - x];
+      uint8_t& level = image_.luma.row(row)[column];
+      level = static_cast<uint8_t>(level + (ink - level) * coverage / 255);
+    }
+  }
+}
+
+void Canvas::pixelate(const Rect& rect) const {
+  const Image part = even_part(rect);
+  const auto [width, height] = part.size();
+  const int cell = std::max(4, (std::max(width, height) / mosaic_cells + 2) & ~1);
+  for (int y = 0; y < height; y += cell) {
+    for (int x = 0; x < width; x += cell) {
+      const Image one = part.crop(Rect{x, y, cell, cell}.intersection(Rect::of(part.size())));
+      flatten(one.luma);
+      flatten(one.chroma);
+    }
+  }
+}
+
+}  // namespace npu

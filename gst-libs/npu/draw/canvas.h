@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "npu/image/image.h"
+
+namespace npu {
+
+/// How much of each pixel a shape covers, from 0 to 255, row by row.
+struct Stencil {
+  Size size;
+  std::vector<uint8_t> coverage;
+};
+
+/// Draws on an NV12 picture. Colours are red, green and blue, and everything is clipped.
+class Canvas {
+ public:
+  explicit Canvas(const Image& image)
+      : image_(image), from_rgb_(ColourMap::rgb_to_yuv(image.colorimetry)) {}
+
+  Size size() const { return image_.size(); }
+  /// Grows to even edges, since four pixels share a colour.
+  void fill(const Rect& rect, Pixel colour) const;
+  /// Inside `rect`.
+  void outline(const Rect& rect, int thickness, Pixel colour) const;
+  /// Changes brightness alone, which keeps thin strokes sharp.
+  void stamp(const Stencil& stencil, int x, int y, Pixel colour) const;
+  /// Replaces `rect` with a few flat cells. Unlike a smooth blur, that cannot be sharpened again.
+  void pixelate(const Rect& rect) const;
+
+ private:
+  Image even_part(const Rect& rect) const;
+
+  Image image_;
+  ColourMap from_rgb_;
+};
+
+}  // namespace npu

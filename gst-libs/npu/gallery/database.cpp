@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/gallery/database.h"
+
+#include "npu/base/error.h"
+
+namespace npu {
+
+Database::Database(std::string path) : path_(std::move(path)) {
+  // "./" keeps names such as ":memory:" and "file:x" from meaning something to SQLite.
+  const std::string file = path_.starts_with('/') ? path_ : "./" + path_;
+  sqlite3* opened = nullptr;
+  const int status = sqlite3_open_v2(file.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
+  handle_.reset(opened);
+  check(status);
+  sqlite3_busy_timeout(opened, 10'000);
+  // Removing a person must not leave their embeddings in free pages.
+  execute("PRAGMA secure_delete = ON");
+}
+
+void Database::execute(const std::string& sql) {
+  check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::check(int status) const {
+  if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
+    throw Error("cannot use the gallery {}: {}", path_, sqlite3_errmsg(handle_.get()));
+  }
+}
+
+Statement::Statement(Database& database, const char* sql) : database_(&database) {
+  sqlite3_stmt* prepared = nullptr;
+  database.check(sqlite3_prepare_v2(database.handle_.get(), sql, -1, &prepared, nullptr));
+  handle_.reset(prepared);
+}
+
+Statement& Statement::bind(const std::string& text) {
+  database_->check(sqlite3_bind_text64(handle_.get(), ++bound_, text.data(), text.size(),
+                                       SQLITE_TRANSIENT, SQLITE_UTF8));
+  return *this;
+}
+
+Statement& Statement::bind(std::span<const std::byte> blob) {
+  database_->check(
+      sqlite3_bind_blob64(handle_.get(), ++bound_, blob.data(), blob.size(), SQLITE_TRANSIENT));
+  return *this;
+}
+
+bool Statement::step() {
+  const int status = sqlite3_step(handle_.get());
+  database_->check(status);
+  return status == SQLITE_ROW;
+}
+
+std::string Statement::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(handle_.get(), column));
+  return data ? std::string(data, sqlite3_column_bytes(handle_.get(), column)) : "";
+}
+
+Transaction::Transaction(Database& database) : database_(&database) {
+  database.execute("BEGIN IMMEDIATE");
+}
+
+Transaction::~Transaction() {
+  sqlite3* handle = database_->handle_.get();
+  if (!sqlite3_get_autocommit(handle)) sqlite3_exec(handle, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+}  // namespace npu

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <sqlite3.h>
+
+#include <span>
+#include <string>
+
+#include "npu/base/handle.h"
+
+// SQLite with destructors and exceptions.
+namespace npu {
+
+class Database {
+ public:
+  /// The file must exist.
+  explicit Database(std::string path);
+
+  void execute(const std::string& sql);
+  /// Rows that the last statement changed.
+  int changes() const { return sqlite3_changes(handle_.get()); }
+
+ private:
+  friend class Statement;
+  friend class Transaction;
+
+  void check(int status) const;
+
+  std::string path_;
+  Handle<sqlite3, sqlite3_close> handle_;
+};
+
+class Statement {
+ public:
+  Statement(Database& database, const char* sql);
+
+  /// Each call fills the next parameter.
+  Statement& bind(const std::string& text);
+  Statement& bind(std::span<const std::byte> blob);
+  /// Returns whether there is a row to read.
+  bool step();
+  int64_t integer(int column) const { return sqlite3_column_int64(handle_.get(), column); }
+  std::string bytes(int column) const;
+
+ private:
+  Database* database_;
+  Handle<sqlite3_stmt, sqlite3_finalize> handle_;
+  int bound_ = 0;
+};
+
+/// Takes the write lock at once, and rolls back unless it is committed.
+class Transaction {
+ public:
+  explicit Transaction(Database& database);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  void commit() { database_->execute("COMMIT"); }
+
+ private:
+  Database* database_;
+};
+
+}  // namespace npu

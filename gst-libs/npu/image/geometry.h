@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+// Coordinates are in pixels; pixel i covers [i, i + 1), so its centre is at i + 0.5.
+namespace npu {
+
+struct Size {
+  int width = 0;
+  int height = 0;
+
+  bool empty() const { return width <= 0 || height <= 0; }
+  bool operator==(const Size&) const = default;
+};
+
+/// As in "1920x1080".
+std::string to_string(Size size);
+
+struct Point {
+  float x = 0;
+  float y = 0;
+};
+
+/// Whole pixels.
+struct Rect {
+  int x = 0;
+  int y = 0;
+  int width = 0;
+  int height = 0;
+
+  static Rect of(Size size) { return {0, 0, size.width, size.height}; }
+
+  int right() const { return x + width; }
+  int bottom() const { return y + height; }
+  Size size() const { return {width, height}; }
+  bool empty() const { return size().empty(); }
+  Rect intersection(const Rect& other) const;
+  bool operator==(const Rect&) const = default;
+};
+
+struct Box {
+  float x = 0;
+  float y = 0;
+  float width = 0;
+  float height = 0;
+
+  static Box of(Size size) { return of(Rect::of(size)); }
+  static Box of(const Rect& rect);
+  static Box around(Point centre, float width, float height);
+
+  float right() const { return x + width; }
+  float bottom() const { return y + height; }
+  Point centre() const { return {x + width / 2, y + height / 2}; }
+  float area() const { return width * height; }
+  bool finite() const;
+  /// Boxes that do not meet give one of no area on the edge of `other`.
+  Box intersection(const Box& other) const;
+  /// Larger on every side by `fraction` of its own width or height.
+  Box grown(float fraction) const;
+  /// The pixels of a frame that it touches; none if it is not finite.
+  Rect pixels_in(Size frame) const;
+};
+
+/// Intersection over union.
+float iou(const Box& a, const Box& b);
+
+/// x' = xx x + xy y + x0, and y' = yx x + yy y + y0.
+struct Affine {
+  double xx = 1, xy = 0, x0 = 0;
+  double yx = 0, yy = 1, y0 = 0;
+
+  static Affine scaling(double x, double y) { return {x, 0, 0, 0, y, 0}; }
+  static Affine translation(double x, double y) { return {1, 0, x, 0, 1, y}; }
+  /// Stretches one box onto the other.
+  static Affine between(const Box& from, const Box& to);
+  /// The least-squares turn, uniform scale and shift; none if the points are degenerate.
+  static std::optional<Affine> similarity(std::span<const Point> from, std::span<const Point> to);
+
+  Point operator()(Point point) const;
+  /// The upright box around the moved corners.
+  Box operator()(const Box& box) const;
+  Affine then(const Affine& next) const;
+  Affine inverse() const;
+  /// Neither turns nor mirrors.
+  bool upright() const { return xy == 0 && yx == 0 && xx > 0 && yy > 0; }
+  /// How far a step of one pixel along x, or along y, goes.
+  double step_x() const;
+  double step_y() const;
+  bool operator==(const Affine&) const = default;
+};
+
+}  // namespace npu

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/image/image.h"
+
+#include <cstring>
+
+namespace npu {
+namespace {
+
+Size chroma_size(Size size) { return {(size.width + 1) / 2, (size.height + 1) / 2}; }
+
+}  // namespace
+
+Size parse_even_size(const std::string& text) {
+  const std::vector<std::string> sides = split(lower(text), "x,");
+  const auto side = [&](size_t i) {
+    const int value = sides.size() == 2 ? parse_number<int>(sides[i]).value_or(0) : 0;
+    if (value < 2 || value > max_side || value % 2 != 0) {
+      throw Error("'{}' is not a size such as 640x360, with even sides from 2 to {}", text,
+                  max_side);
+    }
+    return value;
+  };
+  return {side(0), side(1)};
+}
+
+Plane Plane::crop(const Rect& rect) const {
+  return {row(rect.y) + static_cast<ptrdiff_t>(rect.x) * channels, stride, rect.size(), channels};
+}
+
+Image Image::view(Size size, uint8_t* luma, ptrdiff_t luma_stride, uint8_t* chroma,
+                  ptrdiff_t chroma_stride, Colorimetry colorimetry) {
+  return {{luma, luma_stride, size, 1}, {chroma, chroma_stride, chroma_size(size), 2}, colorimetry};
+}
+
+Image Image::crop(const Rect& rect) const {
+  const Size half = chroma_size(rect.size());
+  Image part = *this;
+  part.luma = luma.crop(rect);
+  part.chroma = chroma.crop({rect.x / 2, rect.y / 2, half.width, half.height});
+  return part;
+}
+
+ImageLayout::ImageLayout(Size picture, int alignment)
+    : size(picture),
+      stride(static_cast<ptrdiff_t>((2 * chroma_size(picture).width + alignment - 1) / alignment) *
+             alignment) {}
+
+Image ImageLayout::view(uint8_t* block, Colorimetry colorimetry) const {
+  return Image::view(size, block, stride, block + chroma_offset(), stride, colorimetry);
+}
+
+void copy(const Plane& from, const Plane& to) {
+  for (int y = 0; y < from.size.height; ++y) std::memcpy(to.row(y), from.row(y), from.row_bytes());
+}
+
+}  // namespace npu

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// The few operations that the kernels need and Highway 1.0 lacks. Compiled once per target, inside
+// that target's namespace, by kernels_simd.cpp.
+
+using Bytes = hn::ScalableTag<uint8_t>;
+using Weights = hn::Repartition<int8_t, Bytes>;
+using Words = hn::Repartition<int16_t, Bytes>;
+using Ints = hn::Repartition<int32_t, Bytes>;
+using Floats = hn::Repartition<float, Bytes>;
+
+constexpr Bytes d8;
+constexpr Weights dw;
+constexpr Words d16;
+constexpr Ints d32;
+constexpr Floats df;
+
+using ByteVec = hn::Vec<Bytes>;
+using WeightVec = hn::Vec<Weights>;
+using WordVec = hn::Vec<Words>;
+using IntVec = hn::Vec<Ints>;
+
+/// Bytes in a vector.
+constexpr int width = static_cast<int>(hn::MaxLanes(d8));
+
+/// The sum of each two neighbouring products. Callers keep it within 16 bits.
+HWY_INLINE WordVec mul_add_pairs(ByteVec pixels, WeightVec weights) {
+#if HWY_TARGET == HWY_AVX3
+  return WordVec{_mm512_maddubs_epi16(pixels.raw, weights.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return WordVec{_mm256_maddubs_epi16(pixels.raw, weights.raw)};
+#elif HWY_ARCH_X86
+  return WordVec{_mm_maddubs_epi16(pixels.raw, weights.raw)};
+#else
+  const hn::RebindToUnsigned<Words> du16;
+  const auto p = hn::BitCast(du16, pixels);
+  const auto w = hn::BitCast(d16, weights);
+  const auto even = hn::Mul(hn::BitCast(d16, hn::And(p, hn::Set(du16, 0xFF))),
+                            hn::ShiftRight<8>(hn::ShiftLeft<8>(w)));
+  return hn::Add(even, hn::Mul(hn::BitCast(d16, hn::ShiftRight<8>(p)), hn::ShiftRight<8>(w)));
+#endif
+}
+
+/// All of `low`, then all of `high`, saturated to bytes.
+HWY_INLINE ByteVec pack(WordVec low, WordVec high) {
+  // x86 packs within 16-byte blocks, so wider vectors need their 8-byte pieces put back in order.
+#if HWY_TARGET == HWY_AVX3
+  const __m512i order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
+  return ByteVec{
+      _mm512_maskz_permutexvar_epi64(0xFF, order, _mm512_packus_epi16(low.raw, high.raw))};
+#elif HWY_TARGET == HWY_AVX2
+  return ByteVec{_mm256_permute4x64_epi64(_mm256_packus_epi16(low.raw, high.raw), 0xD8)};
+#elif HWY_ARCH_X86
+  return ByteVec{_mm_packus_epi16(low.raw, high.raw)};
+#else
+  const hn::Half<Bytes> half;
+  return hn::Combine(d8, hn::DemoteTo(half, high), hn::DemoteTo(half, low));
+#endif
+}
+
+/// Fills each 16-byte block of a vector from its own offset into `row`.
+template <class D>
+HWY_INLINE hn::Vec<D> load_windows(D d, const uint8_t* row, const int32_t* offsets) {
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    return hn::LoadU(d, row + offsets[0]);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_windows(half, row, offsets + hn::MaxLanes(half) / 16),
+                       load_windows(half, row, offsets));
+  }
+}
+
+/// Four bytes from each offset, at any alignment.
+HWY_INLINE IntVec gather(const uint8_t* base, IntVec offsets) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_SSE4
+  return hn::GatherOffset(d32, reinterpret_cast<const int32_t*>(base), offsets);
+#else
+  HWY_ALIGN int32_t lanes[width / 4];
+  hn::Store(offsets, d32, lanes);
+  for (int32_t& lane : lanes) std::memcpy(&lane, base + lane, 4);
+  return hn::Load(d32, lanes);
+#endif
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/model/card.h"
+
+#include <algorithm>
+
+#include "npu/base/file.h"
+#include "npu/base/settings.h"
+#include "npu/image/image.h"
+#include "npu/model/search.h"
+
+namespace npu {
+namespace {
+
+ModelFile parse_file(const Setting& setting) {
+  if (setting.is_text()) return {setting.text(), "", ""};
+  setting.allow({"name", "url", "sha256"});
+  ModelFile file{setting.require("name").text(), "", ""};
+  if (const auto url = setting.find("url")) file.url = url->text();
+  if (setting.find("sha256") || !file.url.empty()) {
+    const Setting sum = setting.require("sha256");
+    file.sha256 = lower(sum.text());
+    if (file.sha256.size() != 64 ||
+        file.sha256.find_first_not_of("0123456789abcdef") != std::string::npos) {
+      sum.fail("expected 64 hexadecimal digits");
+    }
+  }
+  return file;
+}
+
+/// One number for all channels, or one for each. Alpha may be left out, and is then left as it was.
+void parse_channels(const Setting& setting, int channels, std::span<float> values) {
+  const std::vector<float> given = setting.numbers();
+  if (given.size() == 1) {
+    std::ranges::fill(values, given[0]);
+  } else if (std::ssize(given) == channels || (channels == 4 && given.size() == 3)) {
+    std::ranges::copy(given, values.begin());
+  } else {
+    setting.fail(fmt::format("expected one number or {}, not {}", channels, given.size()));
+  }
+}
+
+void parse_pixels(const Setting& section, InputSpec& input) {
+  if (const auto format = section.find("format")) {
+    const bool centred = lower(format->text()) == "yuv444_128";
+    input.format = centred ? PixelFormat::yuv444 : format->choice(pixel_format_names);
+    if (centred) input.mean.fill(128);
+  }
+  if (const auto mean = section.find("mean")) parse_channels(*mean, input.channels(), input.mean);
+  if (const auto scale = section.find("scale")) {
+    parse_channels(*scale, input.channels(), input.scale);
+  }
+  if (const auto deviation = section.find("std")) {
+    if (section.find("scale")) deviation->fail("give std or scale, not both");
+    input.scale.fill(1);
+    parse_channels(*deviation, input.channels(), input.scale);
+    for (float& value : input.scale) {
+      if (value == 0) deviation->fail("it must not be 0");
+      value = 1 / value;
+    }
+  }
+  if (const auto matrix = section.find("matrix")) {
+    input.colorimetry.matrix = matrix->choice(yuv_matrix_names);
+  }
+  if (const auto range = section.find("range")) {
+    input.colorimetry.range = range->choice(yuv_range_names);
+  }
+  if (const auto pad = section.find("pad")) {
+    for (const Setting& level : pad->items()) level.integer(0, 255);
+    std::array<float, 3> levels{};
+    parse_channels(*pad, 3, levels);
+    std::ranges::copy(levels, input.pad.begin());
+  }
+}
+
+void parse_geometry(const Setting& section, InputSpec& input) {
+  if (const auto width = section.find("width")) input.size.width = width->integer(1, max_side);
+  if (const auto height = section.find("height")) input.size.height = height->integer(1, max_side);
+  if (const auto layout = section.find("layout")) input.layout = layout->choice(layout_names);
+  if (const auto fit = section.find("fit")) input.fit = fit->choice(fit_names);
+  if (const auto fraction = section.find("crop-fraction")) {
+    input.crop_fraction = static_cast<float>(fraction->number(0.01, 1));
+  }
+  if (const auto points = section.find("template")) {
+    input.points = points->points();
+    if (input.points.size() < 2) points->fail("expected at least two points");
+  }
+  if (const auto landmarks = section.find("landmarks")) {
+    input.landmarks.clear();
+    for (const Setting& index : landmarks->items()) {
+      input.landmarks.push_back(index.integer(0, 9999));
+    }
+    const size_t wanted = input.points.empty() ? 5 : input.points.size();
+    if (input.landmarks.size() != wanted) {
+      landmarks->fail(fmt::format("expected {}, one for each point of the template", wanted));
+    }
+  }
+}
+
+void parse_decoder(const Setting& section, const std::string& folder, DecoderSpec& decoder) {
+  section.allow(
+      {"type", "threshold", "nms-threshold", "top-k", "labels", "outputs", "landmark-scale"});
+  if (const auto type = section.find("type")) decoder.type = lower(type->text());
+  if (const auto threshold = section.find("threshold")) decoder.threshold = threshold->number(0, 1);
+  if (const auto overlap = section.find("nms-threshold")) {
+    decoder.nms_threshold = static_cast<float>(overlap->number(0, 1));
+  }
+  if (const auto top_k = section.find("top-k")) decoder.top_k = top_k->integer(0, 1'000'000);
+  if (const auto outputs = section.find("outputs")) decoder.outputs = outputs->texts();
+  if (const auto scale = section.find("landmark-scale")) {
+    decoder.landmark_scale = static_cast<float>(scale->number());
+  }
+  if (const auto labels = section.find("labels")) {
+    decoder.labels =
+        labels->is_list() ? labels->texts() : read_labels(locate({labels->text(), "", ""}, folder));
+  }
+}
+
+/// The keys that a card and its variants share. A variant changes only what it names.
+void parse_model(const Setting& top, Card& card) {
+  if (const auto file = top.find("file")) {
+    card.file = parse_file(*file);
+    card.weights = {};
+  }
+  if (const auto weights = top.find("weights")) card.weights = parse_file(*weights);
+  if (const auto licence = top.find("licence")) card.licence = licence->text();
+  if (const auto input = top.find("input")) {
+    input->allow({"format", "mean", "scale", "std", "matrix", "range", "pad", "width", "height",
+                  "layout", "fit", "crop-fraction", "template", "landmarks"});
+    parse_pixels(*input, card.input);
+    parse_geometry(*input, card.input);
+  }
+  if (const auto decoder = top.find("decoder")) parse_decoder(*decoder, card.folder, card.decoder);
+}
+
+}  // namespace
+
+void Card::parse(const std::string& wanted_backend) {
+  const Setting top = Setting::parse(text, origin);
+  top.check_version(card_version);
+  top.allow({"version", "name", "description", "licence", "backend", "file", "weights", "input",
+             "decoder", "backends"});
+  if (const auto given = top.find("name")) name = given->text();
+  if (const auto given = top.find("description")) description = given->text();
+  if (const auto given = top.find("backend")) backend = lower(given->text());
+  if (!wanted_backend.empty()) backend = lower(wanted_backend);
+  parse_model(top, *this);
+
+  const auto variants = top.find("backends");
+  if (!variants) return;
+  for (const Setting& variant : variants->entries()) {
+    if (!variant.is_text()) variant.allow({"file", "weights", "licence", "input", "decoder"});
+    if (backend.empty() && file.name.empty()) backend = lower(variant.key());
+    if (lower(variant.key()) != backend) continue;
+    if (variant.is_text()) {
+      replacement = variant.text();
+    } else {
+      parse_model(variant, *this);
+    }
+  }
+}
+
+std::vector<std::string> read_labels(const std::string& path) {
+  std::vector<std::string> labels = split(read_text(path), "\n");
+  if (labels.empty()) throw Error("{} holds no labels. Expected one on each line.", path);
+  return labels;
+}
+
+}  // namespace npu

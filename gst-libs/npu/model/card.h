@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "npu/model/input.h"
+
+namespace npu {
+
+inline constexpr int card_version = 1;
+
+/// A file of a model, and where its publisher keeps it.
+struct ModelFile {
+  std::string name;  ///< Empty if there is no such file.
+  std::string url;
+  std::string sha256;
+};
+
+/// How tensors become results: the `decoder` section of a card.
+struct DecoderSpec {
+  std::string type;
+  /// The least score of a detection, or the least similarity at which embeddings match.
+  std::optional<float> threshold;
+  float nms_threshold = 0.4F;
+  int top_k = 0;  ///< 0 keeps all.
+  std::vector<std::string> labels;
+  std::vector<std::string> outputs;  ///< The tensors to read. Empty means all.
+  float landmark_scale = 1;
+};
+
+/// What a model's file does not say about it. docs/cards.md describes the format.
+struct Card {
+  std::string name;
+  std::string origin;  ///< Its path, or a phrase for a built-in one.
+  std::string folder;  ///< Where its files are looked for first. Empty for a built-in one.
+  std::string text;
+  std::string description;
+  std::string licence;
+  std::string backend;  ///< Empty leaves the choice to the file's extension.
+  ModelFile file;
+  ModelFile weights;  ///< For formats that keep them apart from the graph.
+  InputSpec input;
+  DecoderSpec decoder;
+  /// Another card that stands in for this one on the back end asked for.
+  std::string replacement;
+
+  /// Fills in the rest from `text`, with the variant for `wanted_backend` if there is one.
+  void parse(const std::string& wanted_backend);
+};
+
+/// One label a line.
+std::vector<std::string> read_labels(const std::string& path);
+
+}  // namespace npu

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/model/catalogue.h"
+
+#include <filesystem>
+
+#include "npu/base/file.h"
+#include "npu/model/search.h"
+
+namespace npu {
+namespace {
+
+namespace fs = std::filesystem;
+
+Card unparsed_file(const fs::path& path) {
+  Card card;
+  card.name = path.stem();
+  card.origin = path;
+  card.folder = fs::absolute(path).parent_path();
+  card.text = read_text(path);
+  return card;
+}
+
+fs::path card_beside(const fs::path& model) {
+  for (const char* extension : {".yaml", ".yml"}) {
+    fs::path card = fs::path(model).replace_extension(extension);
+    if (fs::exists(card)) return card;
+  }
+  throw Error(
+      "{} has no card. Write {}, which says how to feed the model and how to read its outputs.",
+      model.string(), fs::path(model).replace_extension(".yaml").string());
+}
+
+Card find_card(const std::string& model, const std::string& folder, const std::string& backend) {
+  std::vector<std::string> names;
+  for (const auto& [name, text] : built_in_cards()) {
+    names.emplace_back(name);
+    if (name != lower(model)) continue;
+    Card card;
+    card.name = name;
+    card.origin = fmt::format("the built-in card {}", name);
+    card.text = text;
+    card.parse(backend);
+    return card;
+  }
+  if (!fs::path(model).has_extension()) {
+    throw Error("there is no built-in model '{}'. {} Or give the path of a card.", model,
+                suggest(model, names));
+  }
+
+  const fs::path path = locate({model, "", ""}, folder);
+  const std::string extension = lower(path.extension().string());
+  const bool is_card = extension == ".yaml" || extension == ".yml";
+  Card card = unparsed_file(is_card ? path : card_beside(path));
+  card.parse(backend);
+  // The file that was asked for wins over another that its card names.
+  const auto is_named = [&](const ModelFile& file) { return path.filename() == file.name; };
+  if (!is_card && !is_named(card.file) && !is_named(card.weights)) {
+    card.file = {path.filename(), "", ""};
+  }
+  return card;
+}
+
+}  // namespace
+
+Card load_card(const std::string& model, const std::string& backend) {
+  if (model.empty()) throw Error("no model is set. Try model=retinaface, or the path of a card.");
+  Card card = find_card(model, fs::current_path(), backend);
+  if (!card.replacement.empty()) card = find_card(card.replacement, card.folder, card.backend);
+  if (card.file.name.empty()) throw Error("{}: the key 'file' is missing", card.origin);
+  return card;
+}
+
+}  // namespace npu

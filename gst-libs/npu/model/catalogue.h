@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "npu/model/card.h"
+
+namespace npu {
+
+struct BuiltInCard {
+  std::string_view name;
+  std::string_view text;
+};
+
+/// The files of pipelines/cards, compiled in.
+std::span<const BuiltInCard> built_in_cards();
+
+/// `model` is a built-in card's name, a card's path, or a model file with a card of the same stem
+/// beside it. `backend` may be empty.
+Card load_card(const std::string& model, const std::string& backend = "");
+
+}  // namespace npu

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "npu/image/colour.h"
+#include "npu/image/geometry.h"
+#include "npu/model/tensor.h"
+
+namespace npu {
+
+enum class PixelFormat { rgb, bgr, rgba, bgra, gray, yuv444, nv12, featuremap };
+enum class Layout { nchw, nhwc };
+enum class Fit { stretch, letterbox, letterbox_corner, center_crop, align };
+
+inline constexpr Names<PixelFormat, 8> pixel_format_names{
+    {"rgb", "bgr", "rgba", "bgra", "gray", "yuv444", "nv12", "featuremap"}};
+inline constexpr Names<Layout, 2> layout_names{{"nchw", "nhwc"}};
+inline constexpr Names<Fit, 5> fit_names{
+    {"stretch", "letterbox", "letterbox-corner", "center-crop", "align"}};
+
+/// How a picture becomes a model's input: the `input` section of a card.
+struct InputSpec {
+  PixelFormat format = PixelFormat::rgb;
+  std::array<float, 4> mean{0, 0, 0, 0};
+  std::array<float, 4> scale{1, 1, 1, 1};
+  Colorimetry colorimetry;  ///< Of gray, yuv444 and nv12.
+  Size size;                ///< A side is 0 until the card or the model gives it.
+  std::optional<Layout> layout;
+
+  Fit fit = Fit::stretch;
+  Pixel pad{0, 0, 0};       ///< Red, green and blue wherever the input shows no picture.
+  float crop_fraction = 1;  ///< Of the largest centred crop that has the input's proportions.
+  /// Where Fit::align puts the landmarks, in input pixels. Empty means the usual five face points.
+  std::vector<Point> points;
+  /// Which of an object's landmarks go on `points`. Empty means all, in order.
+  std::vector<int> landmarks;
+
+  int channels() const;
+};
+
+/// Settles `spec`'s size and layout against a model's inputs, and returns their shapes for a batch
+/// of at most `batch`. Throws if they disagree, or if neither side gives a size.
+std::vector<Shape> settle_input(InputSpec& spec, std::span<const TensorInfo> inputs, int batch);
+
+}  // namespace npu

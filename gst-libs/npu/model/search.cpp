@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/model/search.h"
+
+#include <glib.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "npu/base/file.h"
+
+namespace npu {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Deep enough for any folder of models, and it ends a loop of links.
+constexpr int max_depth = 8;
+
+std::vector<std::string> model_path() {
+  const char* variable = std::getenv("GST_NPU_MODEL_PATH");
+  return split(variable ? variable : "", ":");
+}
+
+/// `root` and its subfolders, the shallowest first.
+std::vector<fs::path> with_subfolders(const fs::path& root) {
+  std::vector<fs::path> folders{root};
+  size_t next = 0;
+  for (int depth = 0; depth < max_depth; ++depth) {
+    const size_t level_end = folders.size();
+    for (; next < level_end; ++next) {
+      std::error_code ignored;
+      for (const fs::directory_entry& entry : fs::directory_iterator(folders[next], ignored)) {
+        if (entry.is_directory(ignored)) folders.push_back(entry.path());
+      }
+    }
+    std::sort(folders.begin() + static_cast<ptrdiff_t>(level_end), folders.end());
+  }
+  return folders;
+}
+
+/// Downloads that went wrong are saved under the model's name, and runtimes explain them badly.
+void refuse_impostor(const std::string& path) {
+  const std::string start = read_start(path, 256);
+  const std::string text = lower(trim(start));
+  const char* what = nullptr;
+  if (start.empty()) what = "empty";
+  if (text.starts_with("version https://git-lfs")) what = "a Git LFS pointer (run git lfs pull)";
+  if (text.starts_with("<!doctype html") || text.starts_with("<html")) what = "an HTML page";
+  if (what) throw Error("{} is {}, not the expected file. Download it again.", path, what);
+}
+
+}  // namespace
+
+std::string cache_folder() { return fs::path(g_get_user_cache_dir()) / "gst-npu" / "models"; }
+
+std::optional<Located> search(const ModelFile& file, const std::string& folder) {
+  std::vector<fs::path> names{file.name};
+  if (!file.url.empty()) names.push_back(fs::path(file.url).filename());
+
+  std::optional<Located> best;
+  const auto found_in = [&](const fs::path& place) {
+    for (const fs::path& name : names) {
+      const fs::path path = (place / name).lexically_normal();
+      std::error_code ignored;
+      if (!fs::is_regular_file(path, ignored)) continue;
+      const std::string sum = file.sha256.empty() ? "" : sha256_of_file(path);
+      if (sum == file.sha256) {
+        best = Located{path, ""};
+        return true;
+      }
+      if (!best) best = Located{path, sum};
+    }
+    return false;
+  };
+
+  if (!folder.empty() && found_in(folder)) return best;
+  for (const std::string& root : model_path()) {
+    if (std::ranges::any_of(with_subfolders(root), found_in)) return best;
+  }
+  found_in(cache_folder());
+  return best;
+}
+
+std::string locate(const ModelFile& file, const std::string& folder) {
+  const std::optional<Located> found = search(file, folder);
+  if (!found) {
+    const std::string path = join(model_path(), ":");
+    throw Error(
+        "{} is not {}under GST_NPU_MODEL_PATH ({}) or in {}. {}", file.name,
+        folder.empty() ? "" : "in " + folder + ", ", path.empty() ? "not set" : path,
+        cache_folder(),
+        file.url.empty() ? "Put it in one of them." : "Download it with `gst-npu models fetch`.");
+  }
+  refuse_impostor(found->path);
+  if (!found->wrong_sha256.empty()) {
+    throw Error(
+        "{} is cut short or is another file: its sha256 is {}, but the card expects {}. Download "
+        "it again.",
+        found->path, found->wrong_sha256, file.sha256);
+  }
+  return found->path;
+}
+
+}  // namespace npu

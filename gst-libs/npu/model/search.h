@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "npu/model/card.h"
+
+namespace npu {
+
+/// Where `gst-npu models fetch` puts files.
+std::string cache_folder();
+
+/// Looks in `folder`, under the folders of GST_NPU_MODEL_PATH, then in the cache, for the file's
+/// name or the one that ends its URL. With a checksum, a file that matches it comes before any
+/// other.
+struct Located {
+  std::string path;
+  std::string wrong_sha256;  ///< The file's own checksum, if that is not the one asked for.
+};
+std::optional<Located> search(const ModelFile& file, const std::string& folder);
+
+/// The path that `search` finds. Throws if there is none, or its contents are wrong.
+std::string locate(const ModelFile& file, const std::string& folder);
+
+}  // namespace npu

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/model/tensor.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "npu/image/memory.h"
+
+namespace npu {
+namespace {
+
+template <class T>
+T load(const uint8_t* at) {
+  T value;
+  std::memcpy(&value, at, sizeof value);
+  return value;
+}
+
+void copy_elements(const TensorInfo& info, size_t dimension, const uint8_t* from, uint8_t*& to) {
+  if (dimension == info.shape.size()) {
+    to = std::copy_n(from, element_bytes(info.type), to);
+    return;
+  }
+  for (int64_t i = 0; i < info.shape[dimension]; ++i) {
+    copy_elements(info, dimension + 1, from + i * info.strides[dimension], to);
+  }
+}
+
+}  // namespace
+
+int element_bytes(DataType type) {
+  constexpr std::array sizes{4, 2, 1, 1, 2, 4, 8};
+  return sizes.at(static_cast<size_t>(type));
+}
+
+float half_to_float(uint16_t half) {
+  const uint32_t sign = (half & 0x8000U) << 16;
+  const uint32_t rest = (half & 0x7FFFU) << 13;
+  if ((half & 0x7C00) == 0x7C00) return std::bit_cast<float>(sign | 0x7F800000 | rest);
+  // The exponents' biases differ by 112. Multiplying also normalises subnormal halves.
+  return std::bit_cast<float>(sign | rest) * 0x1p112F;
+}
+
+uint16_t float_to_half(float value) {
+  const uint16_t sign = std::signbit(value) ? 0x8000 : 0;
+  const float size = std::abs(value);
+  if (std::isnan(value)) return 0x7E00;
+  if (size >= 65520) return sign | 0x7C00;
+  // Count units in the last place. A count that rounds up to 2048 carries into the exponent.
+  const int exponent = size < 0x1p-14F ? -14 : std::ilogb(size);
+  const auto units = static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
+  return static_cast<uint16_t>(sign | (((exponent + 14) << 10) + units));
+}
+
+std::string to_string(const Shape& shape) {
+  std::vector<std::string> sides;
+  for (const int64_t side : shape) sides.push_back(side < 0 ? "?" : std::to_string(side));
+  return shape.empty() ? "scalar" : join(sides, "x");
+}
+
+float Quantisation::scale(size_t index) const {
+  return scales.empty() ? 1 : scales[std::min(index, scales.size() - 1)];
+}
+
+float Quantisation::zero_point(size_t index) const {
+  if (zero_points.empty()) return 0;
+  return static_cast<float>(zero_points[std::min(index, zero_points.size() - 1)]);
+}
+
+TensorInfo TensorInfo::dense(std::string name, DataType type, Shape shape) {
+  TensorInfo info{std::move(name), type, std::move(shape), {}, {}};
+  if (std::ranges::any_of(info.shape, [](int64_t side) { return side < 0; })) return info;
+  info.strides.resize(info.shape.size());
+  int64_t stride = element_bytes(type);
+  for (size_t i = info.shape.size(); i-- > 0; stride *= info.shape[i]) info.strides[i] = stride;
+  return info;
+}
+
+int64_t TensorInfo::elements() const {
+  int64_t count = 1;
+  for (const int64_t side : shape) count *= side;
+  return count;
+}
+
+size_t TensorInfo::bytes() const {
+  return shape.empty() ? element_bytes(type) : static_cast<size_t>(shape[0] * strides[0]);
+}
+
+Tensor Tensor::allocate(TensorInfo info) {
+  const auto memory = std::make_shared<Memory>(info.bytes());
+  std::memset(memory->data(), 0, memory->size());
+  return {std::move(info), memory->data(), memory};
+}
+
+Tensor Tensor::item(int index, int batch) const {
+  if (batch == 1) return *this;
+  if (info.shape.empty() || info.shape[0] % batch != 0) {
+    throw Error("the output {} is {}, which does not divide into a batch of {}. Set batch-size=1.",
+                info.name, to_string(info.shape), batch);
+  }
+  Tensor part = *this;
+  part.info.shape[0] /= batch;
+  part.data += index * part.info.bytes();
+  return part;
+}
+
+Tensor Tensor::dense_copy() const {
+  Tensor copy = allocate(TensorInfo::dense(info.name, info.type, info.shape));
+  copy.info.quantisation = info.quantisation;
+  uint8_t* to = copy.data;
+  copy_elements(info, 0, data, to);
+  return copy;
+}
+
+std::string describe(std::span<const Tensor> tensors) {
+  std::vector<std::string> parts;
+  for (const Tensor& tensor : tensors) {
+    parts.push_back(tensor.info.name + " " + to_string(tensor.info.shape));
+  }
+  return join(parts);
+}
+
+TensorReader::TensorReader(const Tensor& tensor)
+    : info_(&tensor.info),
+      data_(tensor.data),
+      plain_(tensor.info.type == DataType::float32 && tensor.info.quantisation.scales.empty()) {
+  const int skipped = static_cast<int>(info_->shape.size()) - 3;
+  for (int i = 0; i < skipped + 3; ++i) {
+    if (i >= skipped) {
+      shape_[i - skipped] = static_cast<int>(info_->shape[i]);
+      strides_[i - skipped] = info_->strides[i];
+    } else if (info_->shape[i] != 1) {
+      throw Error("the output {} is {}, but this decoder reads at most three dimensions",
+                  info_->name, to_string(info_->shape));
+    }
+  }
+  quantised_axis_ = std::clamp(info_->quantisation.axis - skipped, 0, 2);
+}
+
+TensorReader TensorReader::channels_first() const {
+  TensorReader turned = *this;
+  turned.shape_ = {shape_[2], shape_[0], shape_[1]};
+  turned.strides_ = {strides_[2], strides_[0], strides_[1]};
+  turned.quantised_axis_ = (quantised_axis_ + 1) % 3;
+  return turned;
+}
+
+std::vector<float> TensorReader::values() const {
+  std::vector<float> all;
+  all.reserve(info_->elements());
+  for (int i = 0; i < shape_[0]; ++i) {
+    for (int j = 0; j < shape_[1]; ++j) {
+      for (int k = 0; k < shape_[2]; ++k) all.push_back((*this)(i, j, k));
+    }
+  }
+  return all;
+}
+
+float TensorReader::decode(const uint8_t* at, std::array<int, 3> index) const {
+  float stored = 0;
+  switch (info_->type) {
+    case DataType::float32: stored = load<float>(at); break;
+    case DataType::float16: stored = half_to_float(load<uint16_t>(at)); break;
+    case DataType::uint8: stored = load<uint8_t>(at); break;
+    case DataType::int8: stored = load<int8_t>(at); break;
+    case DataType::int16: stored = load<int16_t>(at); break;
+    case DataType::int32: stored = static_cast<float>(load<int32_t>(at)); break;
+    case DataType::int64: stored = static_cast<float>(load<int64_t>(at)); break;
+  }
+  const size_t along = index[quantised_axis_];
+  return (stored - info_->quantisation.zero_point(along)) * info_->quantisation.scale(along);
+}
+
+}  // namespace npu

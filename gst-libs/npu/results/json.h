@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "npu/results/results.h"
+
+namespace npu {
+
+/// Which frame a line is about.
+struct FrameStamp {
+  uint64_t frame = 0;
+  std::optional<double> pts;  ///< Seconds.
+  std::chrono::system_clock::time_point time;
+  std::string source;
+};
+
+/// A line of JSON, with its line end. docs/results.md lists the keys.
+std::string result_line(const FrameStamp& stamp, const Results& results, bool with_embeddings);
+
+}  // namespace npu

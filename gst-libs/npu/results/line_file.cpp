@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/results/line_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "npu/base/error.h"
+#include "npu/base/file.h"
+
+namespace npu {
+namespace {
+
+/// As write(2), but a closed pipe gives EPIPE and does not kill the application.
+ssize_t write_without_sigpipe(int descriptor, std::string_view bytes) {
+  sigset_t pipe_only, before;
+  sigemptyset(&pipe_only);
+  sigaddset(&pipe_only, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &pipe_only, &before);
+  const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+  const int cause = errno;
+  const timespec no_wait{};
+  if (written != std::ssize(bytes)) sigtimedwait(&pipe_only, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = cause;
+  return written;
+}
+
+}  // namespace
+
+LineFile::LineFile(std::string path, Options options)
+    : path_(std::move(path)),
+      append_(options.append),
+      descriptor_(path_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                               : open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
+                                      options.secret ? 0600 : 0666)) {
+  if (descriptor_ < 0) throw Error("cannot open {} for writing: {}", path_, system_reason());
+}
+
+LineFile::~LineFile() { close(descriptor_); }
+
+void LineFile::claim() const {
+  struct stat status{};
+  if (path_ == "-" || fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return;
+  // Every writer holds a shared lock, so only one that is alone gets the exclusive one.
+  if (!append_ && flock(descriptor_, LOCK_EX | LOCK_NB) == 0 && ftruncate(descriptor_, 0) != 0) {
+    throw Error("cannot empty {}: {}", path_, system_reason());
+  }
+  flock(descriptor_, LOCK_SH);
+}
+
+void LineFile::write(std::string_view line) {
+  if (!std::exchange(claimed_, true)) claim();
+  while (!line.empty()) {
+    const ssize_t written = write_without_sigpipe(descriptor_, line);
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) throw Error("cannot write to {}: {}", path_, system_reason());
+    line.remove_prefix(written);
+  }
+}
+
+}  // namespace npu

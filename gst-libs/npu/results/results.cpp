@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/results/results.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "npu/base/text.h"
+
+namespace npu {
+
+Object& Results::add(Object object) {
+  object.id = objects.empty() ? 0 : objects.back().id + 1;
+  object.box = object.box.finite() ? object.box.intersection(Box::of(frame)) : Box{};
+  return objects.emplace_back(std::move(object));
+}
+
+const Object* Results::find(int id) const {
+  const auto found = std::ranges::lower_bound(objects, id, {}, &Object::id);
+  return found != objects.end() && found->id == id ? &*found : nullptr;
+}
+
+Object* Results::find(int id) { return const_cast<Object*>(std::as_const(*this).find(id)); }
+
+void Results::scale_to(Size size) {
+  const Affine scale = Affine::between(Box::of(frame), Box::of(size));
+  frame = size;
+  for (Object& object : objects) {
+    object.box = scale(object.box);
+    for (Point& landmark : object.landmarks) landmark = scale(landmark);
+  }
+}
+
+Selection::Selection(const std::string& labels) : labels_(split(lower(labels), ",")) {}
+
+bool Selection::has(const Object& object) const {
+  return everything() || std::ranges::find(labels_, lower(object.label)) != labels_.end();
+}
+
+}  // namespace npu

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "npu/image/geometry.h"
+
+namespace npu {
+
+struct Model;
+
+/// A vector of length 1 that stands for who or what was seen.
+struct Embedding {
+  std::shared_ptr<const Model> model;
+  std::vector<float> values;
+};
+
+struct Identity {
+  std::string name;
+  float similarity = 0;
+};
+
+struct Object {
+  int id = 0;  ///< Unique within its frame.
+  std::optional<int> parent;
+  std::string label;
+  float score = 1;
+  Box box;
+  std::vector<Point> landmarks;
+  std::vector<Embedding> embeddings;  ///< One for each embedding stage, in their order.
+  std::optional<Identity> identity;
+  bool foreign = false;  ///< It came from another plugin's region of interest.
+};
+
+/// What is known of a frame. Coordinates are in its pixels.
+struct Results {
+  Size frame;
+  bool inferred = false;  ///< A model ran on it, so having no objects means that none are there.
+  std::vector<Object> objects;
+  std::vector<Embedding> embeddings;  ///< Of the whole frame.
+  /// It was scaled to other proportions, perhaps with borders that the coordinates know nothing of.
+  bool reshaped = false;
+
+  /// Gives the object an id and clips its box. A box that is not finite becomes an empty one.
+  Object& add(Object object);
+  const Object* find(int id) const;
+  Object* find(int id);
+  /// Follows the frame to another size.
+  void scale_to(Size size);
+};
+
+/// The labels that a `select` property lists. An empty list selects everything.
+class Selection {
+ public:
+  explicit Selection(const std::string& labels = "");
+
+  bool has(const Object& object) const;
+  bool everything() const { return labels_.empty(); }
+
+ private:
+  std::vector<std::string> labels_;
+};
+
+}  // namespace npu

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "npu/ipu/resizer.h"
+#include "npu/runtime/runtime.h"
+#include "npu/runtime/ticket.h"
+
+namespace npu {
+
+/// Takes batches of jobs through one request: cuts the inputs, runs, and hands out the outputs.
+class Worker {
+ public:
+  /// `fixed_batch` says that the model always runs, and answers for, a full batch.
+  Worker(std::unique_ptr<Request> request, const InputSpec& input, bool fixed_batch);
+
+  /// Runs once on whatever the input holds, and returns how long that took.
+  Clock::duration warm_up();
+  /// Returns what went wrong, or nothing. It drops the jobs' scenes, and has an effort for each.
+  std::string run(std::vector<Job>& jobs, std::vector<Effort>& efforts);
+  void cancel() { request_->cancel(); }
+
+ private:
+  void prepare(Job& job, int item, Effort& effort);
+  void infer(std::vector<Job>& jobs, std::vector<Effort>& efforts);
+
+  std::unique_ptr<Request> request_;
+  InputSpec input_;
+  int capacity_;
+  bool fixed_batch_;
+  TensorResizer resizer_;
+};
+
+}  // namespace npu

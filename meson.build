@@ -1,0 +1,71 @@
+project(
+  'gst-npu',
+  'cpp',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cxx = meson.get_compiler('cpp')
+fs = import('fs')
+python = find_program('python3')
+
+add_project_arguments(
+  '-DGST_NPU_VERSION="@0@"'.format(meson.project_version()),
+  # Arm compilers would fuse multiplies and adds, and sample positions would differ from x86's.
+  '-ffp-contract=off',
+  cxx.get_supported_arguments(
+    '-Wshadow',
+    # Designated initialisers leave fields out on purpose.
+    '-Wno-missing-field-initializers',
+    '-Wno-psabi',
+  ),
+  language: 'cpp',
+)
+
+# Warnings in other people's headers are not ours to mend.
+system = {'include_type': 'system'}
+glib = dependency('glib-2.0', kwargs: system)
+json = dependency('nlohmann_json', kwargs: system)
+gst_version = '>= 1.20'
+gst = dependency('gstreamer-1.0', version: gst_version, required: get_option('gstreamer'), kwargs: system)
+
+# Debian keeps OpenCV's pkg-config file in a package that pulls in every module, so the few that
+# are needed are found by name.
+opencv_headers = '/usr/include/opencv4'
+if get_option('opencv').allowed()
+  opencv = dependency('opencv4', method: 'pkg-config', required: false, kwargs: system)
+  if not opencv.found() and not meson.is_cross_build() and fs.exists(opencv_headers / 'opencv2/dnn.hpp')
+    opencv = declare_dependency(
+      include_directories: include_directories(opencv_headers, is_system: true),
+      dependencies: [
+        cxx.find_library('opencv_core'),
+        cxx.find_library('opencv_imgproc'),
+        cxx.find_library('opencv_dnn'),
+      ],
+    )
+  endif
+else
+  opencv = dependency('', required: false)
+endif
+get_option('opencv').require(opencv.found(), error_message: 'OpenCV was not found')
+
+subdir('pipelines/cards')
+subdir('gst-libs/npu')
+subdir('hw')
+product = [core_library, backend_modules]
+if gst.found()
+  subdir('gst-libs/gst/npu')
+  subdir('plugins')
+  product += plugin
+  if get_option('tools')
+    subdir('tools')
+    product += tool
+  endif
+endif
+# All but the tests, which Meson before 1.7 builds by default.
+alias_target('product', product)
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,14 @@
+cards = files(
+  'mobilefacenet-caffe.yaml',
+  'mobilefacenet.yaml',
+  'retinaface-caffe.yaml',
+  'retinaface.yaml',
+  'sface.yaml',
+  'yunet.yaml',
+)
+
+built_in_cards = custom_target(
+  input: ['embed.py', cards],
+  output: 'built_in_cards.cpp',
+  command: [python, '@INPUT@', '@OUTPUT@'],
+)

@@ -1,0 +1,17 @@
+version: 1
+description: A face's embedding, 128 values (MobileFaceNet)
+licence: Apache-2.0
+file:
+  name: mobilefacenet_foamliu.onnx
+  url: https://github.com/foamliu/MobileFaceNet/raw/a6cc9032a659b615f477833e1a70b5e7931bcccc/weights/MobileFaceNet.onnx
+  sha256: b7120c095d60094f28a4a54ba6a8bf51b297a6273fb40ef6350dfec1f63d9507
+input:
+  format: rgb
+  mean: [123.675, 116.28, 103.53]
+  std: [58.395, 57.12, 57.375]
+  fit: align
+decoder:
+  type: embedding
+  threshold: 0.4
+backends:
+  opencv: mobilefacenet-caffe  # OpenCV 4.6 refuses this file's three-input Clip.

@@ -1,0 +1,14 @@
+version: 1
+description: Faces with five landmarks (RetinaFace, MobileNet-0.25)
+licence: MIT
+file:
+  name: retinaface_mnet025_640.onnx
+  url: https://github.com/kgzhwang/Pytorch_Retinaface/raw/6e724185520256cfa136feb4910203b1f55c5274/FaceDetector.onnx
+  sha256: e0e19bad8494b3f7a7edb39a90194ff055923e13a3453569a454386f857fe538
+input:
+  format: bgr
+  mean: [104, 117, 123]
+  fit: letterbox
+decoder:
+  type: retinaface
+  threshold: 0.6

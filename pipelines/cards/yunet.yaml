@@ -1,0 +1,14 @@
+version: 1
+description: Faces with five landmarks, small and quick (YuNet)
+licence: MIT
+file:
+  name: yunet_s_640_640.onnx
+  url: https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx
+  sha256: 8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4
+input:
+  format: bgr
+  fit: letterbox
+decoder:
+  type: yunet
+  threshold: 0.7
+  nms-threshold: 0.3
