@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// ONNX Runtime. `device` names an execution provider, with its device after a colon: cuda:1.
+#include <onnxruntime_cxx_api.h>
+
+#include <algorithm>
+
+#include "npu/base/log.h"
+#include "npu/runtime/runtime.h"
+
+namespace npu {
+namespace {
+
+/// In the order of DataType.
+constexpr std::array element_types{
+    ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16,
+    ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8,
+    ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32,
+    ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64};
+
+template <class TypeAndShape>
+TensorInfo info_of(const std::string& name, const TypeAndShape& tensor) {
+  const auto type = std::ranges::find(element_types, tensor.GetElementType());
+  if (type == element_types.end()) {
+    throw Error("the tensor {} has ONNX element type {}, which gst-npu does not read", name,
+                static_cast<int>(tensor.GetElementType()));
+  }
+  return TensorInfo::dense(name, static_cast<DataType>(type - element_types.begin()),
+                           tensor.GetShape());
+}
+
+class OnnxRequest : public Request {
+ public:
+  OnnxRequest(Ort::Session& session, std::vector<Tensor> inputs)
+      : session_(&session), inputs_(std::move(inputs)), output_names_(session.GetOutputCount()) {
+    for (const Tensor& input : inputs_) input_pointers_.push_back(input.info.name.c_str());
+    for (size_t i = 0; i < output_names_.size(); ++i) {
+      output_names_[i] =
+          session.GetOutputNameAllocated(i, Ort::AllocatorWithDefaultOptions()).get();
+      output_pointers_.push_back(output_names_[i].c_str());
+    }
+  }
+
+  std::span<const Tensor> inputs() override { return inputs_; }
+
+  void start(int count) override {
+    std::vector<Ort::Value> values;
+    for (const Tensor& input : inputs_) {
+      Shape shape = input.info.shape;
+      shape[0] = count;
+      values.push_back(Ort::Value::CreateTensor(
+          host_memory_, input.data, count * input.info.strides[0], shape.data(), shape.size(),
+          element_types.at(static_cast<size_t>(input.info.type))));
+    }
+    outputs_ = session_->Run(options_, input_pointers_.data(), values.data(), values.size(),
+                             output_pointers_.data(), output_pointers_.size());
+  }
+
+  std::vector<Tensor> finish() override {
+    std::vector<Tensor> tensors;
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      // A value keeps its allocator alive, so it can outlast the session.
+      const auto value = std::make_shared<Ort::Value>(std::move(outputs_[i]));
+      tensors.push_back({info_of(output_names_[i], value->GetTensorTypeAndShapeInfo()),
+                         value->GetTensorMutableData<uint8_t>(), value});
+    }
+    return tensors;
+  }
+
+  void cancel() override { options_.SetTerminate(); }
+
+ private:
+  Ort::Session* session_;
+  std::vector<Tensor> inputs_;
+  std::vector<std::string> output_names_;
+  std::vector<const char*> input_pointers_, output_pointers_;
+  Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
+  Ort::RunOptions options_;
+  std::vector<Ort::Value> outputs_;
+};
+
+class OnnxNetwork : public Network {
+ public:
+  explicit OnnxNetwork(Ort::Session session) : session_(std::move(session)) {}
+
+  std::vector<TensorInfo> inputs() const override {
+    std::vector<TensorInfo> infos;
+    for (size_t i = 0; i < session_.GetInputCount(); ++i) {
+      const Ort::TypeInfo type = session_.GetInputTypeInfo(i);
+      const auto name = session_.GetInputNameAllocated(i, Ort::AllocatorWithDefaultOptions());
+      infos.push_back(info_of(name.get(), type.GetTensorTypeAndShapeInfo()));
+    }
+    return infos;
+  }
+
+  std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
+    std::vector<Tensor> tensors;
+    for (const TensorInfo& input : inputs()) {
+      const Shape& shape = shapes.at(tensors.size());
+      tensors.push_back(Tensor::allocate(TensorInfo::dense(input.name, input.type, shape)));
+    }
+    return std::make_unique<OnnxRequest>(session_, std::move(tensors));
+  }
+
+ private:
+  Ort::Session session_;
+};
+
+/// "CUDAExecutionProvider" is "cuda".
+std::string short_name(const std::string& provider) {
+  return lower(provider.substr(0, provider.find("ExecutionProvider")));
+}
+
+void forward_log(void* /*context*/, OrtLoggingLevel level, const char* /*category*/,
+                 const char* /*id*/, const char* /*place*/, const char* message) {
+  log(level >= ORT_LOGGING_LEVEL_ERROR ? LogLevel::warning : LogLevel::debug, message);
+}
+
+class OnnxRuntime : public Runtime {
+ public:
+  OnnxRuntime() { environment_.DisableTelemetryEvents(); }
+
+  std::string version() const override { return OrtGetApiBase()->GetVersionString(); }
+
+  std::vector<std::string> devices() const override {
+    std::vector<std::string> names = Ort::GetAvailableProviders();
+    std::ranges::transform(names, names.begin(), short_name);
+    return names;
+  }
+
+  bool uses_cpu(const std::string& device) const override {
+    return device.empty() || short_name(device) == "cpu" || short_name(device) == "xnnpack";
+  }
+
+  std::unique_ptr<Network> load(const LoadOptions& options) override {
+    Ort::SessionOptions session;
+    session.SetIntraOpNumThreads(options.threads);
+    // Idle threads would spin on cores that the decoder and the other stage need.
+    session.AddConfigEntry("session.intra_op.allow_spinning", "0");
+    if (!options.device.empty()) use_provider(session, options.device);
+    return std::make_unique<OnnxNetwork>(Ort::Session(environment_, options.file.c_str(), session));
+  }
+
+ private:
+  void use_provider(Ort::SessionOptions& session, const std::string& device) const {
+    const size_t colon = device.find(':');
+    const std::string provider = short_name(device.substr(0, colon));
+    const std::string unit = colon == std::string::npos ? "" : device.substr(colon + 1);
+    const std::vector<std::string> available = devices();
+    if (std::ranges::find(available, provider) == available.end()) {
+      throw Error("this build has no device '{}'. {}", provider, suggest(provider, available));
+    }
+    const int number = parse_number<int>(unit).value_or(0);
+    if (provider == "cuda") {
+      OrtCUDAProviderOptions cuda;
+      cuda.device_id = number;
+      session.AppendExecutionProvider_CUDA(cuda);
+    } else if (provider == "tensorrt") {
+      OrtTensorRTProviderOptions tensorrt{.device_id = number,
+                                          .trt_max_partition_iterations = 1000,
+                                          .trt_min_subgraph_size = 1,
+                                          .trt_max_workspace_size = size_t{1} << 30};
+      session.AppendExecutionProvider_TensorRT(tensorrt);
+    } else if (provider == "openvino") {
+      session.AppendExecutionProvider("OpenVINO", {{"device_type", unit.empty() ? "CPU" : unit}});
+    } else if (provider != "cpu") {
+      std::string capitals = provider;
+      for (char& letter : capitals) letter -= letter >= 'a' && letter <= 'z' ? 'a' - 'A' : 0;
+      session.AppendExecutionProvider(capitals);
+    }
+  }
+
+  Ort::Env environment_{ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
+};
+
+}  // namespace
+}  // namespace npu
+
+NPU_DEFINE_MODULE(npu::OnnxRuntime)

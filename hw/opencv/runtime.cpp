@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// OpenCV's DNN module, for ONNX, Caffe and Darknet files.
+#include <algorithm>
+#include <cstdlib>
+#include <opencv2/core/utils/logger.hpp>
+#include <opencv2/dnn.hpp>
+
+#include "npu/image/memory.h"
+#include "npu/runtime/runtime.h"
+
+namespace npu {
+namespace {
+
+namespace dnn = cv::dnn;
+
+struct Device {
+  const char* name;
+  dnn::Backend backend;
+  dnn::Target target;
+};
+
+constexpr std::array all_devices{
+    Device{"cpu", dnn::DNN_BACKEND_OPENCV, dnn::DNN_TARGET_CPU},
+    Device{"opencl", dnn::DNN_BACKEND_OPENCV, dnn::DNN_TARGET_OPENCL},
+    Device{"cuda", dnn::DNN_BACKEND_CUDA, dnn::DNN_TARGET_CUDA},
+    Device{"vulkan", dnn::DNN_BACKEND_VKCOM, dnn::DNN_TARGET_VULKAN},
+};
+
+/// Calls `work`. OpenCV's own what() buries the cause under its version, file and line.
+template <class Work>
+auto plainly(const Work& work) {
+  try {
+    return work();
+  } catch (const cv::Exception& error) {
+    throw Error("{}", join(split(error.err, "\n"), " "));
+  }
+}
+
+dnn::Net read_net(const LoadOptions& options, const Device& device) {
+  const std::string file = lower(options.file);
+  if (options.weights.empty() && !file.ends_with(".onnx")) {
+    throw Error("Caffe and Darknet models are two files. Name both in the card: file and weights.");
+  }
+  return plainly([&] {
+    dnn::Net net = dnn::readNet(options.file, options.weights);
+    if (net.empty()) throw Error("the file holds no network");
+    net.setPreferableBackend(device.backend);
+    net.setPreferableTarget(device.target);
+    return net;
+  });
+}
+
+/// OpenCV runs a network at whatever size it is given, so the file's own is only a default.
+Shape input_shape(const dnn::Net& net, Size wanted) {
+  std::vector<dnn::MatShape> inputs, outputs;
+  try {
+    net.getLayerShapes(dnn::MatShape(), 0, inputs, outputs);
+  } catch (const cv::Exception&) {
+    inputs.clear();
+  }
+  if (!wanted.empty() || inputs.size() != 1 || inputs[0].size() != 4) return {1, -1, -1, -1};
+  Shape shape(inputs[0].begin(), inputs[0].end());
+  std::ranges::replace(shape, 0, -1);
+  shape[0] = 1;
+  return shape;
+}
+
+class OpenCvRequest : public Request {
+ public:
+  OpenCvRequest(const dnn::Net& net, const Shape& shape)
+      : net_(net),
+        input_(Tensor::allocate(TensorInfo::dense("input", DataType::float32, shape))),
+        names_(net.getUnconnectedOutLayersNames()),
+        pools_(names_.size()) {}
+
+  std::span<const Tensor> inputs() override { return {&input_, 1}; }
+
+  void start(int /*count*/) override {
+    plainly([&] {
+      const std::vector<int> sides(input_.info.shape.begin(), input_.info.shape.end());
+      net_.setInput(cv::Mat(sides, CV_32F, input_.data));
+      net_.forward(outputs_, names_);
+    });
+  }
+
+  std::vector<Tensor> finish() override {
+    std::vector<Tensor> tensors;
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      // The network writes the next run over these, so they are copied.
+      const cv::Mat& output = outputs_[i];
+      const TensorInfo info = TensorInfo::dense(names_[i], DataType::float32,
+                                                Shape(output.size.p, output.size.p + output.dims));
+      const std::shared_ptr<Memory> memory = pools_[i].acquire(info.bytes());
+      output.convertTo(cv::Mat(output.dims, output.size.p, CV_32F, memory->data()), CV_32F);
+      tensors.push_back({info, memory->data(), memory});
+    }
+    return tensors;
+  }
+
+ private:
+  dnn::Net net_;
+  Tensor input_;
+  std::vector<std::string> names_;
+  std::vector<MemoryPool> pools_;
+  std::vector<cv::Mat> outputs_;
+};
+
+class OpenCvNetwork : public Network {
+ public:
+  OpenCvNetwork(LoadOptions options, const Device& device)
+      : options_(std::move(options)),
+        device_(device),
+        unused_(read_net(options_, device)),
+        shape_(input_shape(unused_, options_.size)) {}
+
+  std::vector<TensorInfo> inputs() const override {
+    return {TensorInfo::dense("input", DataType::float32, shape_)};
+  }
+
+  /// A Net runs one input at a time, so each request has its own.
+  std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
+    if (unused_.empty()) unused_ = read_net(options_, device_);
+    return std::make_unique<OpenCvRequest>(std::exchange(unused_, {}), shapes.at(0));
+  }
+
+ private:
+  LoadOptions options_;
+  Device device_;
+  dnn::Net unused_;
+  Shape shape_;
+};
+
+class OpenCvRuntime : public Runtime {
+ public:
+  OpenCvRuntime() {
+    // OpenCV logs to standard output, where results may be going, and offers no way to redirect it.
+    // What it says of a failure comes again in the exception.
+    if (!std::getenv("OPENCV_LOG_LEVEL")) {
+      cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+    }
+  }
+
+  std::string version() const override { return cv::getVersionString(); }
+
+  std::vector<std::string> devices() const override {
+    std::vector<std::string> names;
+    for (const Device& device : all_devices) {
+      const std::vector<dnn::Target> targets = dnn::getAvailableTargets(device.backend);
+      if (std::ranges::find(targets, device.target) != targets.end())
+        names.emplace_back(device.name);
+    }
+    return names;
+  }
+
+  bool uses_cpu(const std::string& device) const override {
+    return device.empty() || lower(device) == "cpu";
+  }
+
+  bool shares_weights() const override { return false; }
+
+  std::unique_ptr<Network> load(const LoadOptions& options) override {
+    // This is one setting for the whole process, so it is touched only on request.
+    if (options.threads > 0) cv::setNumThreads(options.threads);
+    return std::make_unique<OpenCvNetwork>(options, find_device(lower(options.device)));
+  }
+
+ private:
+  const Device& find_device(const std::string& name) const {
+    if (uses_cpu(name)) return all_devices[0];
+    const std::vector<std::string> available = devices();
+    if (std::ranges::find(available, name) == available.end()) {
+      throw Error("this build has no device '{}'. {}", name, suggest(name, available));
+    }
+    return *std::ranges::find(all_devices, name, &Device::name);
+  }
+};
+
+}  // namespace
+}  // namespace npu
+
+NPU_DEFINE_MODULE(npu::OpenCvRuntime)
