@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "gst/npu/frame.h"
+
+#include "gst/npu/metas.h"
+
+namespace npu {
+namespace {
+
+Rect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
+  Rect visible = Rect::of(size_of(info));
+  if (const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer)) {
+    visible.x = static_cast<int>(crop->x);
+    visible.y = static_cast<int>(crop->y);
+  }
+  const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
+  const Size stored =
+      meta ? Size{static_cast<int>(meta->width), static_cast<int>(meta->height)} : size_of(info);
+  if (visible.intersection(Rect::of(stored)) != visible ||
+      (meta && meta->format != info.finfo->format)) {
+    throw Error("the caps promise {} of {} at ({}, {}), but the buffer holds {} of {}",
+                to_string(visible.size()), info.finfo->name, visible.x, visible.y,
+                to_string(stored),
+                meta ? gst_video_format_to_string(meta->format) : info.finfo->name);
+  }
+  return visible;
+}
+
+}  // namespace
+
+Colorimetry colorimetry_of(const GstVideoInfo& info) {
+  Colorimetry result;
+  result.range =
+      info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255 ? YuvRange::full : YuvRange::limited;
+  switch (info.colorimetry.matrix) {
+    case GST_VIDEO_COLOR_MATRIX_BT709: result.matrix = YuvMatrix::bt709; break;
+    case GST_VIDEO_COLOR_MATRIX_BT2020: result.matrix = YuvMatrix::bt2020; break;
+    case GST_VIDEO_COLOR_MATRIX_SMPTE240M: result.matrix = YuvMatrix::smpte240m; break;
+    default: break;
+  }
+  return result;
+}
+
+MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access)
+    : visible_(visible_part(buffer, info)), colorimetry_(colorimetry_of(info)) {
+  if (!gst_video_frame_map(&frame_, &info, buffer, access)) {
+    throw Error("cannot map a buffer of {} bytes as {} {}, which takes {}",
+                gst_buffer_get_size(buffer), to_string(size_of(info)), info.finfo->name, info.size);
+  }
+}
+
+MappedFrame::~MappedFrame() { gst_video_frame_unmap(&frame_); }
+
+Image MappedFrame::image() const {
+  const auto plane = [&](int i) { return static_cast<uint8_t*>(frame_.data[i]); };
+  return Image::view(size_of(frame_.info), plane(0), frame_.info.stride[0], plane(1),
+                     frame_.info.stride[1], colorimetry_)
+      .crop(visible_);
+}
+
+std::shared_ptr<const Scene> scene_of(GstBuffer* buffer, const GstVideoInfo& info) {
+  const auto mapped = std::make_shared<MappedFrame>(buffer, info, GST_MAP_READ);
+  auto scene = std::make_shared<Scene>(Scene{mapped->image(), {}, mapped});
+  const auto made = Meta<Layers>::find(buffer);
+  // A crop meta added since then has changed the frame and left the memory alone.
+  if (made && made->frame == size_of(info)) scene->layers = made->layers;
+  return scene;
+}
+
+}  // namespace npu

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "gst/npu/references.h"
+#include "npu/ipu/scene.h"
+
+namespace npu {
+
+inline Size size_of(const GstVideoInfo& info) { return {info.width, info.height}; }
+
+Colorimetry colorimetry_of(const GstVideoInfo& info);
+
+/// A buffer's pixels, mapped, with its own strides, offsets and crop meta applied.
+class MappedFrame {
+ public:
+  /// Keeps a reference to the buffer. Writing copies memory that is shared with another buffer.
+  MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access);
+  MappedFrame(const MappedFrame&) = delete;
+  MappedFrame& operator=(const MappedFrame&) = delete;
+  ~MappedFrame();
+
+  /// For NV12.
+  Image image() const;
+
+ private:
+  GstVideoFrame frame_{};
+  Rect visible_;
+  Colorimetry colorimetry_;
+};
+
+/// An NV12 buffer and the layers that ride on it. The scene keeps the buffer mapped.
+std::shared_ptr<const Scene> scene_of(GstBuffer* buffer, const GstVideoInfo& info);
+
+}  // namespace npu

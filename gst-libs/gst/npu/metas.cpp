@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "gst/npu/metas.h"
+
+#include <gst/video/video.h>
+
+#include <cmath>
+
+#include "gst/npu/frame.h"
+#include "gst/npu/regions_of_interest.h"
+
+namespace npu {
+namespace {
+
+template <class Value>
+constexpr const char* meta_name = nullptr;
+template <>
+constexpr const char* meta_name<Results> = "GstNpuResultsMeta";
+template <>
+constexpr const char* meta_name<Layers> = "GstNpuLayersMeta";
+template <>
+constexpr const char* meta_name<Regions> = "GstNpuRegionsMeta";
+template <>
+constexpr const char* meta_name<Inferences> = "GstNpuTensorsMeta";
+
+template <class Value>
+struct Storage {
+  GstMeta meta;
+  std::shared_ptr<const Value> value;
+
+  static Storage* of(GstMeta* meta) { return reinterpret_cast<Storage*>(meta); }
+};
+
+std::shared_ptr<const Results> scaled(const Results& results, const GstVideoMetaTransform& scale) {
+  const auto proportions = [](const GstVideoInfo* info) {
+    return static_cast<double>(info->width) * info->par_n / info->height / info->par_d;
+  };
+  auto copy = std::make_shared<Results>(results);
+  copy->scale_to(size_of(*scale.out_info));
+  // The scaler does not say whether it stretched the picture or added borders.
+  const double change = std::abs(proportions(scale.out_info) / proportions(scale.in_info) - 1);
+  if (change * std::max(copy->frame.width, copy->frame.height) > 2) copy->reshaped = true;
+  return copy;
+}
+
+template <class Value>
+gboolean transform(GstBuffer* to, GstMeta* meta, GstBuffer* /*from*/, GQuark kind, gpointer data) {
+  const std::shared_ptr<const Value>& value = Storage<Value>::of(meta)->value;
+  if (GST_META_TRANSFORM_IS_COPY(kind)) {
+    Meta<Value>::set(to, value);
+    return TRUE;
+  }
+  if constexpr (std::is_same_v<Value, Results>) {
+    if (GST_VIDEO_META_TRANSFORM_IS_SCALE(kind)) {
+      Meta<Value>::set(to, scaled(*value, *static_cast<GstVideoMetaTransform*>(data)));
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+template <class Value>
+const GstMetaInfo* meta_info() {
+  static const GstMetaInfo* const info = [] {
+    std::vector<const char*> tags{GST_META_TAG_MEMORY_STR, nullptr};
+    if (std::is_same_v<Value, Results>) {
+      tags = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+              GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
+    }
+    const std::string api = std::string(meta_name<Value>) + "API";
+    return gst_meta_register(
+        gst_meta_api_type_register(api.c_str(), tags.data()), meta_name<Value>,
+        sizeof(Storage<Value>),
+        [](GstMeta* meta, gpointer, GstBuffer*) -> gboolean {
+          std::construct_at(&Storage<Value>::of(meta)->value);
+          return TRUE;
+        },
+        [](GstMeta* meta, GstBuffer*) { std::destroy_at(&Storage<Value>::of(meta)->value); },
+        transform<Value>);
+  }();
+  return info;
+}
+
+template <class Value>
+Storage<Value>* storage_on(GstBuffer* buffer) {
+  return Storage<Value>::of(gst_buffer_get_meta(buffer, meta_info<Value>()->api));
+}
+
+}  // namespace
+
+template <class Value>
+std::shared_ptr<const Value> Meta<Value>::find(GstBuffer* buffer) {
+  const Storage<Value>* storage = storage_on<Value>(buffer);
+  return storage ? storage->value : nullptr;
+}
+
+template <class Value>
+void Meta<Value>::set(GstBuffer* buffer, std::shared_ptr<const Value> value) {
+  Storage<Value>* storage = storage_on<Value>(buffer);
+  if (!storage)
+    storage = Storage<Value>::of(gst_buffer_add_meta(buffer, meta_info<Value>(), nullptr));
+  storage->value = std::move(value);
+}
+
+template <class Value>
+std::shared_ptr<const Value> Meta<Value>::take(GstBuffer* buffer) {
+  Storage<Value>* storage = storage_on<Value>(buffer);
+  if (!storage) return nullptr;
+  std::shared_ptr<const Value> value = std::move(storage->value);
+  gst_buffer_remove_meta(buffer, &storage->meta);
+  return value;
+}
+
+template struct Meta<Results>;
+template struct Meta<Layers>;
+template struct Meta<Regions>;
+template struct Meta<Inferences>;
+
+Results read_results(GstBuffer* buffer, Size frame) {
+  const auto found = Meta<Results>::find(buffer);
+  Results results = found && found->frame == frame ? *found : Results{.frame = frame};
+  adopt_foreign_regions(buffer, results);
+  return results;
+}
+
+void write_results(GstBuffer* buffer, Results results) {
+  mirror_as_regions(buffer, results);
+  Meta<Results>::set(buffer, std::make_shared<Results>(std::move(results)));
+}
+
+}  // namespace npu

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <gst/gst.h>
+
+#include <vector>
+
+#include "npu/model/input.h"
+
+namespace npu {
+
+/// What a model downstream is fed.
+struct Demand {
+  InputSpec input;
+  bool crops = false;  ///< Parts of the frame, not all of it.
+};
+
+/// What the elements upstream put on each frame.
+struct Supply {
+  bool results = false;
+  bool regions = false;  ///< They come from an npuresizer with no npuinfer since.
+};
+
+/// A custom query that carries a C++ value, which each element on its way may fill in.
+template <class Answer>
+struct Question {
+  /// Asks the pad's peer.
+  static Answer ask(GstPad* pad);
+  /// The answer so far, if `query` is this question.
+  static Answer* in(GstQuery* query);
+};
+
+/// Goes downstream, nearest model first. Everyone returns FALSE, since a tee stops at the first
+/// TRUE.
+using DemandQuestion = Question<std::vector<Demand>>;
+/// Goes upstream.
+using SupplyQuestion = Question<Supply>;
+
+/// Tells the source, through an allocation query that downstream has seen, of `frames` more that it
+/// will not get back at once.
+void add_held_frames(GstQuery* allocation, unsigned frames);
+
+}  // namespace npu

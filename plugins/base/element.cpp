@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "base/element.h"
+
+namespace npu {
+namespace {
+
+GstPad* add_pad(GstElement* element, const char* name) {
+  GstPad* pad = gst_pad_new_from_template(gst_element_get_pad_template(element, name), name);
+  GST_PAD_SET_PROXY_CAPS(pad);
+  GST_PAD_SET_PROXY_ALLOCATION(pad);
+  gst_element_add_pad(element, pad);
+  return pad;
+}
+
+}  // namespace
+
+void copy_sticky_events(GstPad* from, GstPad* to) {
+  const auto store = [](GstPad*, GstEvent** event, gpointer pad) -> gboolean {
+    gst_pad_store_sticky_event(static_cast<GstPad*>(pad), *event);
+    return TRUE;
+  };
+  gst_pad_sticky_events_foreach(from, store, to);
+}
+
+Element::Element(GstElement* self)
+    : self_(self), sink_(add_pad(self, "sink")), src_(add_pad(self, "src")) {}
+
+GstFlowReturn Element::chain(Buffer buffer) {
+  make_writable(buffer);
+  process(buffer.get());
+  return gst_pad_push(src_, buffer.release());
+}
+
+bool Element::sink_event(Event event) { return gst_pad_push_event(src_, event.release()); }
+
+bool Element::src_event(Event event) { return gst_pad_push_event(sink_, event.release()); }
+
+bool Element::sink_query(GstQuery* query) {
+  return gst_pad_query_default(sink_, GST_OBJECT(self_), query);
+}
+
+bool Element::src_query(GstQuery* query) {
+  return gst_pad_query_default(src_, GST_OBJECT(self_), query);
+}
+
+bool Element::on_start() {
+  failed_ = false;
+  settings_changed_ = false;
+  gst_video_info_init(&info_);
+  gst_segment_init(&segment_, GST_FORMAT_TIME);
+  if (guard([&] { apply_settings(); })) return true;
+  on_stop();
+  return false;
+}
+
+void Element::on_stop() {
+  guard([&] {
+    flush();
+    stop();
+  });
+  const std::scoped_lock held(warned_lock_);
+  warned_.clear();
+}
+
+GstFlowReturn Element::on_buffer(Buffer buffer) {
+  if (failed_) return GST_FLOW_ERROR;
+  if (info_.width == 0) return GST_FLOW_NOT_NEGOTIATED;
+  GstFlowReturn flow = GST_FLOW_ERROR;
+  guard([&] {
+    if (settings_changed_.exchange(false)) apply_settings();
+    flow = chain(std::move(buffer));
+  });
+  return flow;
+}
+
+bool Element::on_sink_event(Event event) {
+  bool handled = false;
+  guard([&] {
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
+      GstCaps* caps = nullptr;
+      gst_event_parse_caps(event.get(), &caps);
+      GstVideoInfo offered;
+      if (!gst_video_info_from_caps(&offered, caps)) return;
+      if (std::max(offered.width, offered.height) > max_side) {
+        throw Error("the frame is {}, past the limit of {} pixels a side. Scale it down first.",
+                    to_string(size_of(offered)), max_side);
+      }
+      info_ = offered;
+      supply_.reset();
+      live_.reset();
+    } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT) {
+      gst_event_copy_segment(event.get(), &segment_);
+    } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) {
+      flush();
+    }
+    handled = sink_event(std::move(event));
+  });
+  return handled;
+}
+
+Supply Element::supply() {
+  if (!supply_) supply_ = SupplyQuestion::ask(sink_);
+  return *supply_;
+}
+
+bool Element::live() {
+  if (!live_) {
+    const Query query(gst_query_new_latency());
+    gboolean is_live = FALSE;
+    if (gst_pad_peer_query(sink_, query.get())) {
+      gst_query_parse_latency(query.get(), &is_live, nullptr, nullptr);
+    }
+    live_ = is_live;
+  }
+  return *live_;
+}
+
+GstClockTime Element::running_time_of(GstBuffer* buffer) const {
+  if (segment_.format != GST_FORMAT_TIME) return GST_CLOCK_TIME_NONE;
+  return gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+}
+
+Results Element::results_of(GstBuffer* buffer) {
+  const auto found = Meta<Results>::find(buffer);
+  if (found ? found->frame != size_of(info_) : supply().results) {
+    warn_once(
+        "An element upstream dropped the results, as videoflip, videocrop and compositor do. Put "
+        "it before the first npuinfer, or after the last element that reads results.");
+  } else if (found && found->reshaped) {
+    warn_once(
+        "videoscale changed the frame's proportions after detection. If it added borders, the "
+        "boxes "
+        "are misplaced. Scale before the first npuinfer, or keep the proportions.");
+  }
+  return read_results(buffer, size_of(info_));
+}
+
+void Element::warn(const std::string& message) {
+  GST_ELEMENT_WARNING(self_, STREAM, FAILED, ("%s", message.c_str()), (nullptr));
+}
+
+void Element::warn_once(const std::string& message) {
+  std::unique_lock held(warned_lock_);
+  const bool first = warned_.insert(message).second;
+  held.unlock();
+  if (first) warn(message);
+}
+
+void Element::fail(const char* message) {
+  if (failed_.exchange(true)) return;
+  GST_ELEMENT_ERROR(self_, STREAM, FAILED, ("%s", message), (nullptr));
+}
+
+}  // namespace npu

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "gst/npu/frame.h"
+#include "gst/npu/metas.h"
+#include "gst/npu/queries.h"
+
+GST_DEBUG_CATEGORY_EXTERN(npu_debug);
+#define GST_CAT_DEFAULT npu_debug
+
+namespace npu {
+
+/// An element with one sink pad and one source pad that passes each frame on. Subclasses throw on
+/// faults, and those become bus errors. Unless said otherwise, methods run on the streaming thread,
+/// or while there is none.
+class Element {
+ public:
+  explicit Element(GstElement* self);
+  Element(const Element&) = delete;
+  Element& operator=(const Element&) = delete;
+  virtual ~Element() = default;
+
+  /// Takes up the properties: when starting, and before the next frame after any has changed.
+  virtual void apply_settings() {}
+  /// Lets go of all that a run gathered, so that the next is as a first.
+  virtual void stop() {}
+  /// Forgets the frames before a flush.
+  virtual void flush() {}
+  /// The buffer's metas are writable.
+  virtual void process(GstBuffer* /*buffer*/) {}
+
+  // For elements that do more than process().
+  virtual GstFlowReturn chain(Buffer buffer);
+  virtual bool sink_event(Event event);
+  /// These four run on any thread.
+  virtual bool src_event(Event event);
+  virtual bool sink_query(GstQuery* query);
+  virtual bool src_query(GstQuery* query);
+  virtual void activate(bool /*active*/) {}
+
+  // What GStreamer's callbacks call.
+  bool on_start();
+  void on_stop();
+  GstFlowReturn on_buffer(Buffer buffer);
+  bool on_sink_event(Event event);
+  void on_property_changed() { settings_changed_ = true; }
+
+  /// Calls `work`, and returns false if it threw. Only the first fault of a run is posted.
+  template <class Work>
+  bool guard(const Work& work) noexcept {
+    try {
+      work();
+      return true;
+    } catch (const std::exception& error) {
+      fail(error.what());
+      return false;
+    }
+  }
+
+ protected:
+  GstElement* self() const { return self_; }
+  GstPad* sink_pad() const { return sink_; }
+  GstPad* src_pad() const { return src_; }
+  const GstVideoInfo& info() const { return info_; }
+
+  bool failed() const { return failed_; }
+
+  Supply supply();
+  /// Whether the source is one that does not wait, such as a camera.
+  bool live();
+  /// GST_CLOCK_TIME_NONE, the largest value, if it has none.
+  GstClockTime running_time_of(GstBuffer* buffer) const;
+  /// The frame's results. Warns if an element upstream lost them, or may have misplaced them.
+  Results results_of(GstBuffer* buffer);
+  /// From any thread.
+  void warn(const std::string& message);
+  void warn_once(const std::string& message);
+
+ private:
+  void fail(const char* message);
+
+  GstElement* self_;
+  GstPad* sink_;
+  GstPad* src_;
+  GstVideoInfo info_{};
+  GstSegment segment_{};
+  std::optional<Supply> supply_;
+  std::optional<bool> live_;
+  std::atomic<bool> settings_changed_{false};
+  std::atomic<bool> failed_{false};
+  std::mutex warned_lock_;
+  std::set<std::string> warned_;
+};
+
+/// Gives `to` the caps and other lasting events that `from` has seen.
+void copy_sticky_events(GstPad* from, GstPad* to);
+
+/// An element whose properties are the fields of a `Settings`.
+template <class Settings>
+class ElementWith : public Element {
+ public:
+  using Element::Element;
+
+  /// A snapshot, from any thread.
+  std::shared_ptr<const Settings> settings() const {
+    const std::scoped_lock held(lock_);
+    return settings_;
+  }
+
+  template <class Value>
+  void change(Value Settings::* field, Value value) {
+    const std::scoped_lock held(lock_);
+    auto changed = std::make_shared<Settings>(*settings_);
+    (*changed).*field = std::move(value);
+    settings_ = std::move(changed);
+  }
+
+ private:
+  mutable std::mutex lock_;  // Guards the pointer.
+  std::shared_ptr<const Settings> settings_ = std::make_shared<Settings>();
+};
+
+}  // namespace npu

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/element.h"
+
+namespace npu {
+
+/// A GObject property, and how to reach its value in an element.
+struct Property {
+  GParamSpec* spec;
+  std::function<void(Element&, GValue*)> get;
+  std::function<void(Element&, const GValue*)> set;
+};
+
+GParamSpec* param_spec(const char* name, const char* blurb, const std::string& initial);
+GParamSpec* param_spec(const char* name, const char* blurb, bool initial);
+GParamSpec* param_spec(const char* name, const char* blurb, int initial, int low, int high);
+GParamSpec* param_spec(const char* name, const char* blurb, double initial, double low,
+                       double high);
+
+void store(GValue* to, const std::string& value);
+void store(GValue* to, bool value);
+void store(GValue* to, int value);
+void store(GValue* to, double value);
+
+void load(const GValue* from, std::string& value);
+void load(const GValue* from, bool& value);
+void load(const GValue* from, int& value);
+void load(const GValue* from, double& value);
+
+/// A property that is a field of an element's settings, whose initial value is the default. Numbers
+/// take their lowest and highest values as `range`.
+template <class Settings, class Value, class... Range>
+Property property(const char* name, Value Settings::* field, const char* blurb, Range... range) {
+  using Owner = ElementWith<Settings>;
+  return {param_spec(name, blurb, Settings().*field, range...),
+          [field](Element& element, GValue* to) {
+            store(to, (*static_cast<Owner&>(element).settings()).*field);
+          },
+          [field](Element& element, const GValue* from) {
+            Value value{};
+            load(from, value);
+            static_cast<Owner&>(element).change(field, std::move(value));
+          }};
+}
+
+/// For a `stats` property.
+GstStructure* make_structure(const char* name,
+                             std::initializer_list<std::pair<const char*, uint64_t>> counts,
+                             std::initializer_list<std::pair<const char*, double>> figures = {});
+
+/// The read-only `stats` property, which `Owner::stats()` fills from any thread.
+template <class Owner>
+Property stats_property(const char* blurb) {
+  const auto flags = static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+  return {g_param_spec_boxed("stats", "stats", blurb, GST_TYPE_STRUCTURE, flags),
+          [](Element& element, GValue* to) {
+            g_value_take_boxed(to, static_cast<Owner&>(element).stats());
+          },
+          nullptr};
+}
+
+/// For numbers whose negative default means "as the card says".
+template <class Result, class Number>
+std::optional<Result> unless_negative(Number value) {
+  return value < 0 ? std::nullopt : std::optional(static_cast<Result>(value));
+}
+
+}  // namespace npu

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/property.h"
+
+namespace npu {
+
+// Sizes are left open here so that one past the limit gets a message, not a failure to link.
+inline constexpr const char* nv12_caps = "video/x-raw, format=NV12";
+/// For elements that read results and no pixels.
+inline constexpr const char* any_video_caps = "video/x-raw(ANY)";
+
+/// All that GStreamer needs to know of an element.
+struct ElementClass {
+  const char* type_name;  ///< "GstNpuInfer" is the element npuinfer.
+  const char* title;
+  const char* description;
+  const char* sink_caps = nv12_caps;
+  const char* src_caps = sink_caps;
+  std::vector<Property> properties;
+  std::unique_ptr<Element> (*create)(GstElement* self);
+};
+
+template <class Subclass>
+std::unique_ptr<Element> create(GstElement* self) {
+  return std::make_unique<Subclass>(self);
+}
+
+bool register_element(GstPlugin* plugin, ElementClass description);
+
+}  // namespace npu

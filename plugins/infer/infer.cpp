@@ -1,0 +1,380 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// npuinfer: ... ! npupyramid ! npuinfer model=retinaface ! npupostproc ! ...
+//
+// The streaming thread submits each frame's inferences and returns. The source pad's task waits for
+// the oldest frame's, attaches the tensors and pushes it.
+#include <filesystem>
+#include <future>
+
+#include "base/registration.h"
+#include "infer/backlog.h"
+#include "infer/pacing.h"
+#include "infer/settings.h"
+#include "npu/model/npy.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+EngineOptions engine_options(const InferSettings& settings) {
+  return {settings.model,    settings.backend,    settings.device,       settings.threads,
+          settings.requests, settings.batch_size, settings.timeout * 1ms};
+}
+
+void dump(const std::string& folder, const Inferences& inferences, uint64_t frame) {
+  std::filesystem::create_directories(folder);
+  const std::string model = std::filesystem::path(inferences.model->card.name).filename();
+  for (size_t crop = 0; crop < inferences.runs.size(); ++crop) {
+    const auto save = [&](const char* side, const std::vector<Tensor>& tensors) {
+      for (size_t i = 0; i < tensors.size(); ++i) {
+        write_npy(fmt::format("{}/{}-{:06}-{}-{}{}.npy", folder, model, frame, crop, side, i),
+                  tensors[i]);
+      }
+    };
+    save("input", inferences.runs[crop].inputs);
+    save("output", inferences.runs[crop].outputs);
+  }
+}
+
+class InferElement : public ElementWith<InferSettings> {
+ public:
+  using ElementWith::ElementWith;
+
+  void apply_settings() override {
+    applied_ = settings();
+    if (!stream_) {
+      wanted_ = engine_options(*applied_);
+      use(std::make_shared<Stream>(wanted_));
+      const std::scoped_lock held(lock_);
+      tally_ = {};
+    }
+    update_pacing();
+  }
+
+  void stop() override {
+    backlog_.reset(false);
+    loading_ = {};
+    stream_.reset();
+    frames_ = 0;
+  }
+
+  void flush() override {
+    to_skip_ = 0;
+    not_before_ = 0;
+    unreported_flow_ = GST_FLOW_OK;
+  }
+
+  void activate(bool active) override {
+    if (active) {
+      start_task();
+    } else {
+      backlog_.close();
+      gst_pad_stop_task(src_pad());
+    }
+  }
+
+  GstFlowReturn chain(Buffer buffer) override {
+    follow_model();
+    if (!backlog_.wait_for_room(pacing_.frames_to_hold())) return GST_FLOW_FLUSHING;
+    make_writable(buffer);
+    const std::vector<Region> regions = regions_of(buffer.get());
+    Results results = results_of(buffer.get());
+    if (!supply().regions && !regions.empty()) results.inferred = true;
+    write_results(buffer.get(), std::move(results));
+
+    Backlog::Item item{.number = frames_++, .arrival = Clock::now(), .stream = stream_};
+    if (!regions.empty()) {
+      const JobQueue::Terms terms{applied_->priority, applied_->batch_timeout * 1ms};
+      item.ticket = stream_->submit(scene_of(buffer.get(), info()), regions, terms,
+                                    !applied_->dump_dir.empty());
+    }
+    item.frame = std::move(buffer);
+    backlog_.push(std::move(item));
+    return unreported_flow_.exchange(GST_FLOW_OK);
+  }
+
+  bool sink_event(Event event) override {
+    const GstEventType type = GST_EVENT_TYPE(event.get());
+    if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP) {
+      return pass_flush(std::move(event));
+    }
+    if (!GST_EVENT_IS_SERIALIZED(event.get())) return Element::sink_event(std::move(event));
+    if (type == GST_EVENT_CAPS && info().fps_n > 0) {
+      pacing_.set_frame_duration(Clock::duration(1s) * info().fps_d / info().fps_n);
+    }
+    if (type == GST_EVENT_SEGMENT) {
+      GstFlowReturn ended = GST_FLOW_EOS;  // That was the segment before.
+      unreported_flow_.compare_exchange_strong(ended, GST_FLOW_OK);
+    }
+    if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) stream_->hurry();
+    backlog_.push({.event = std::move(event)});
+    return true;
+  }
+
+  bool src_event(Event event) override {
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_QOS) {
+      GstClockTimeDiff lateness = 0;
+      GstClockTime time = 0;
+      gst_event_parse_qos(event.get(), nullptr, nullptr, &lateness, &time);
+      not_before_ = lateness > 0 && GST_CLOCK_TIME_IS_VALID(time) ? time + 2 * lateness : 0;
+    }
+    return Element::src_event(std::move(event));
+  }
+
+  bool sink_query(GstQuery* query) override {
+    if (std::vector<Demand>* demands = DemandQuestion::in(query)) {
+      if (const auto model = current_model()) {
+        demands->push_back({model->card.input, SupplyQuestion::ask(sink_pad()).regions});
+      }
+    }
+    if (GST_QUERY_IS_SERIALIZED(query)) {
+      stream_->hurry();
+      if (!backlog_.wait_until_empty()) return false;
+    }
+    const bool answered = Element::sink_query(query);
+    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return answered;
+    add_held_frames(query, pacing_.frames_to_hold());
+    return true;
+  }
+
+  bool src_query(GstQuery* query) override {
+    if (Supply* supply = SupplyQuestion::in(query)) {
+      *supply = {.results = true, .regions = false};
+      return true;
+    }
+    const bool answered = Element::src_query(query);
+    if (answered && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) pacing_.add_to(query);
+    return answered;
+  }
+
+  GstStructure* stats() const {
+    const std::scoped_lock held(lock_);
+    const Effort& effort = tally_.effort;
+    const auto mean_ms = [&](Clock::duration total) {
+      return milliseconds(total) / static_cast<double>(std::max<uint64_t>(effort.inferences, 1));
+    };
+    return make_structure("npuinfer-stats",
+                          {{"frames", tally_.frames},
+                           {"inferred", tally_.inferred},
+                           {"late", tally_.late},
+                           {"inferences", effort.inferences},
+                           {"batches", effort.batches},
+                           {"zero-copy", effort.zero_copy},
+                           {"copies", effort.copies}},
+                          {{"wait-ms", mean_ms(effort.waiting)},
+                           {"prepare-ms", mean_ms(effort.preparing)},
+                           {"run-ms", mean_ms(effort.running)},
+                           {"latency-ms", milliseconds(pacing_.latency())}});
+  }
+
+ private:
+  std::shared_ptr<const Model> current_model() const {
+    const std::scoped_lock held(lock_);
+    return model_;
+  }
+
+  void use(std::shared_ptr<Stream> stream) {
+    if (stream_) stream_->hurry();
+    stream_ = std::move(stream);
+    const Engine& engine = stream_->engine();
+    GST_INFO_OBJECT(self(), "%s on %s: %d requests of %d threads, batch %d, %.1f ms",
+                    engine.model()->card.name.c_str(), engine.model()->card.backend.c_str(),
+                    engine.requests(), engine.threads(), engine.batch(),
+                    milliseconds(engine.warm_time()));
+    const std::scoped_lock held(lock_);
+    model_ = engine.model();
+  }
+
+  /// Loads a model that was set while playing. A camera goes on with the old one meanwhile.
+  void follow_model() {
+    if (!loading_.valid() && wanted_ != engine_options(*applied_)) {
+      wanted_ = engine_options(*applied_);
+      loading_ = std::async(std::launch::async,
+                            [options = wanted_] { return std::make_shared<Stream>(options); });
+    }
+    if (!loading_.valid() || (live() && loading_.wait_for(0s) != std::future_status::ready)) return;
+    try {
+      use(loading_.get());
+    } catch (const std::exception& error) {
+      warn(fmt::format("Keeping the model {}: {}", current_model()->card.name, error.what()));
+      return;
+    }
+    update_pacing();
+    gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
+  }
+
+  void update_pacing() {
+    const Engine& engine = stream_->engine();
+    const bool changed = pacing_.set_terms(
+        {engine.warm_time(), engine.batch() > 1 ? applied_->batch_timeout * 1ms : 0ms,
+         applied_->latency * 1ms,
+         engine.requests() * engine.batch() * std::min(applied_->interval, 4), applied_->leaky});
+    if (changed && frames_ > 0) announce_latency();
+  }
+
+  void announce_latency() {
+    gst_element_post_message(self(), gst_message_new_latency(GST_OBJECT(self())));
+  }
+
+  /// The crops that npuresizer asked for, else the whole frame unless it is to be skipped.
+  std::vector<Region> regions_of(GstBuffer* buffer) {
+    if (const auto crops = Meta<Regions>::take(buffer)) return crops->regions;
+    if (supply().regions) {
+      warn_once(
+          "An element between npuresizer and npuinfer dropped the crops, as converters, scalers, "
+          "videoflip and compositor do. Put it before npuresizer.");
+      return {};
+    }
+    if (to_skip_ > 0) {
+      --to_skip_;
+      return {};
+    }
+    if (applied_->leaky && late(buffer)) {
+      const std::scoped_lock held(lock_);
+      ++tally_.late;
+      return {};
+    }
+    to_skip_ = applied_->interval - 1;
+    return {{Box::of(size_of(info()))}};
+  }
+
+  /// A file is late only if the sink says so. A camera also is when its frame would have to queue,
+  /// but it may always have one inference under way, or busier streams would crowd it out.
+  bool late(GstBuffer* buffer) {
+    return running_time_of(buffer) < not_before_ ||
+           (live() && !stream_->has_room() && backlog_.inferring());
+  }
+
+  bool pass_flush(Event event) {
+    const bool starts = GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_START;
+    const bool passed = Element::sink_event(std::move(event));
+    backlog_.close();
+    gst_pad_pause_task(src_pad());
+    if (starts || !gst_pad_is_active(src_pad())) return passed;
+    // Caps and the like may have been waiting in the backlog, and upstream will not send them
+    // again.
+    copy_sticky_events(sink_pad(), src_pad());
+    flush();
+    start_task();
+    return passed;
+  }
+
+  void start_task() {
+    backlog_.reset(true);
+    gst_pad_start_task(
+        src_pad(), [](gpointer element) { static_cast<InferElement*>(element)->push_next(); }, this,
+        nullptr);
+  }
+
+  // The rest runs on the source pad's task.
+
+  void push_next() {
+    std::optional<Backlog::Item> item = backlog_.next();
+    if (!item) {
+      gst_pad_pause_task(src_pad());
+      return;
+    }
+    if (item->event) {
+      push_event(std::move(item->event));
+    } else if (!failed()) {
+      guard([&] { push_frame(*item); });
+    }
+    backlog_.done();
+  }
+
+  void push_event(Event event) {
+    // Upstream has finished, so it can no longer hear of a fault and report it.
+    const GstFlowReturn flow = unreported_flow_;
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS &&
+        (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)) {
+      GST_ELEMENT_FLOW_ERROR(self(), flow);
+    }
+    gst_pad_push_event(src_pad(), event.release());
+  }
+
+  void push_frame(Backlog::Item& item) {
+    auto inferences = std::make_shared<Inferences>(Inferences{item.stream->engine().model(), {}});
+    if (item.ticket) {
+      const Card& card = inferences->model->card;
+      naming(card.name + " on " + card.backend, [&] {
+        item.stream->wait(*item.ticket);
+        if (!item.ticket->cancelled()) inferences->runs = item.ticket->take();
+      });
+      if (inferences->runs.empty()) return;
+      if (pacing_.observe(item.ticket->finished_at() - item.arrival)) announce_latency();
+      if (item.ticket->keeps_inputs()) dump(settings()->dump_dir, *inferences, item.number);
+    }
+    count(item);
+    make_writable(item.frame);
+    Meta<Inferences>::set(item.frame.get(), std::move(inferences));
+    const GstFlowReturn flow = gst_pad_push(src_pad(), item.frame.release());
+    if (flow != GST_FLOW_OK) unreported_flow_ = flow;
+  }
+
+  void count(const Backlog::Item& item) {
+    const std::scoped_lock held(lock_);
+    ++tally_.frames;
+    if (!item.ticket) return;
+    ++tally_.inferred;
+    tally_.effort += item.ticket->effort();
+  }
+
+  // The streaming thread's.
+  std::shared_ptr<const InferSettings> applied_;
+  EngineOptions wanted_;
+  std::future<std::shared_ptr<Stream>> loading_;
+  std::shared_ptr<Stream> stream_;
+  uint64_t frames_ = 0;
+  int to_skip_ = 0;
+
+  Backlog backlog_;
+  Pacing pacing_;
+  std::atomic<GstFlowReturn> unreported_flow_{GST_FLOW_OK};
+  std::atomic<GstClockTime> not_before_{0};  ///< Frames of an earlier running time are late.
+
+  mutable std::mutex lock_;  // Guards the rest.
+  std::shared_ptr<const Model> model_;
+  struct {
+    uint64_t frames, inferred, late;
+    Effort effort;
+  } tally_{};
+};
+
+}  // namespace
+
+ElementClass infer_class() {
+  using S = InferSettings;
+  return {
+      .type_name = "GstNpuInfer",
+      .title = "Model runner",
+      .description = "Runs a model on the crops made for it, or else on the whole frame",
+      .properties =
+          {
+              property("model", &S::model,
+                       "A built-in card's name, a card's path, or a model file beside its card"),
+              property("backend", &S::backend, "The runtime; the model file decides if unset"),
+              property("device", &S::device, "The back end's device or core; its default if unset"),
+              property("threads", &S::threads, "Threads for each request; 0 chooses", 0, 256),
+              property("requests", &S::requests, "Requests in flight at once; 0 chooses", 0, 64),
+              property("batch-size", &S::batch_size,
+                       "The most inputs in one run, where the model leaves that open", 1, 256),
+              property("batch-timeout", &S::batch_timeout,
+                       "Milliseconds that an input waits for its batch to fill", 0, 3'600'000),
+              property("interval", &S::interval, "Run on one whole frame in this many", 1,
+                       G_MAXINT),
+              property("leaky", &S::leaky, "Skip whole-frame inference, not video, when late"),
+              property("priority", &S::priority,
+                       "Among streams that share the model, the higher goes first", -1000, 1000),
+              property("latency", &S::latency,
+                       "Milliseconds to report as this element's latency; 0 measures it", 0,
+                       3'600'000),
+              property("timeout", &S::timeout,
+                       "Milliseconds after which a run counts as hung; 0 is never", 0, G_MAXINT),
+              property("dump-dir", &S::dump_dir, "A folder to save every tensor in, as .npy"),
+              stats_property<InferElement>("Counts and mean times since starting"),
+          },
+      .create = create<InferElement>};
+}
+
+}  // namespace npu

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "infer/pacing.h"
+
+#include <algorithm>
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Stands in where the caps give no frame rate.
+constexpr Clock::duration usual_frame_duration = 33ms;
+/// What a leaky element may hold beyond its requests' needs; cameras have at most 32 buffers.
+constexpr int64_t most_waiting_frames = 24;
+
+/// A late frame is dropped and a change of latency is a hiccup, so the figure given has room to
+/// spare.
+Clock::duration with_headroom(Clock::duration delay) { return delay * 3 / 2 + 5ms; }
+
+}  // namespace
+
+bool Pacing::set_terms(const Terms& terms) {
+  const std::scoped_lock held(lock_);
+  if (terms == terms_) return false;
+  terms_ = terms;
+  const Clock::duration expected = with_headroom(terms.warm_time) + terms.batch_timeout;
+  const Clock::duration before = latency_;
+  latency_ = terms.fixed_latency > 0s ? terms.fixed_latency : expected;
+  return latency_ != before;
+}
+
+void Pacing::set_frame_duration(Clock::duration duration) {
+  const std::scoped_lock held(lock_);
+  frame_duration_ = duration;
+}
+
+bool Pacing::observe(Clock::duration delay) {
+  const std::scoped_lock held(lock_);
+  if (terms_.fixed_latency > 0s || delay <= latency_) return false;
+  latency_ = with_headroom(delay);
+  return true;
+}
+
+Clock::duration Pacing::latency() const {
+  const std::scoped_lock held(lock_);
+  return latency_;
+}
+
+int Pacing::frames_to_hold() const {
+  const std::scoped_lock held(lock_);
+  // One more is on its way out, and one more waits so that no request ever does.
+  const int working = terms_.in_flight + 2;
+  if (!terms_.leaky) return working;
+  // Skipped frames keep their place behind the one being inferred, and must not hold up the camera.
+  const int64_t waiting =
+      latency_ / (frame_duration_ > 0s ? frame_duration_ : usual_frame_duration);
+  return std::max(working, static_cast<int>(std::min(waiting, most_waiting_frames)) + 2);
+}
+
+void Pacing::add_to(GstQuery* query) const {
+  gboolean live = FALSE;
+  GstClockTime least = 0, most = 0;
+  gst_query_parse_latency(query, &live, &least, &most);
+  const int frames = frames_to_hold();
+  const std::scoped_lock held(lock_);
+  if (GST_CLOCK_TIME_IS_VALID(most)) most += std::max(latency_, frames * frame_duration_) / 1ns;
+  gst_query_set_latency(query, live, least + latency_ / 1ns, most);
+}
+
+}  // namespace npu

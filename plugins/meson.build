@@ -1,0 +1,27 @@
+plugin = shared_module(
+  'gstnpu',
+  files(
+    'base/element.cpp',
+    'base/property.cpp',
+    'base/registration.cpp',
+    'infer/backlog.cpp',
+    'infer/infer.cpp',
+    'infer/pacing.cpp',
+    'match.cpp',
+    'overlay/lettering.cpp',
+    'overlay/overlay.cpp',
+    'plugin.cpp',
+    'postproc.cpp',
+    'publish.cpp',
+    'pyramid.cpp',
+    'resizer.cpp',
+  ),
+  dependencies: [gstnpu, dependency('pangocairo', kwargs: system)],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+)
+
+devenv = environment()
+devenv.prepend('GST_PLUGIN_PATH', meson.current_build_dir())
+meson.add_devenv(devenv)

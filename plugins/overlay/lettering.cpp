@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "overlay/lettering.h"
+
+#include <pango/pangocairo.h>
+
+namespace npu {
+namespace {
+
+constexpr size_t most_cached = 1024;
+constexpr int widest_in_heights = 40;
+
+}  // namespace
+
+Lettering::Lettering()
+    : fonts_(pango_cairo_font_map_new()),
+      context_(pango_font_map_create_context(fonts_.get())),
+      layout_(pango_layout_new(context_.get())) {
+  pango_layout_set_single_paragraph_mode(layout_.get(), TRUE);
+  pango_layout_set_ellipsize(layout_.get(), PANGO_ELLIPSIZE_MIDDLE);
+  // Right-to-left names would be pushed to the far end of the widest allowed line.
+  pango_layout_set_auto_dir(layout_.get(), FALSE);
+  // Finding the fonts takes long enough to make a live frame late, so it is done now.
+  render("0", 16);
+}
+
+const Stencil& Lettering::set(const std::string& text, int height) {
+  if (cache_.size() >= most_cached) cache_.clear();
+  const auto [entry, is_new] = cache_.try_emplace({text, height});
+  if (is_new) entry->second = render(text, height);
+  return entry->second;
+}
+
+Stencil Lettering::render(const std::string& text, int height) {
+  const Handle<PangoFontDescription, pango_font_description_free> font(
+      pango_font_description_from_string("Sans Bold"));
+  pango_font_description_set_absolute_size(font.get(), height * PANGO_SCALE);
+  pango_layout_set_font_description(layout_.get(), font.get());
+  pango_layout_set_width(layout_.get(), widest_in_heights * height * PANGO_SCALE);
+  const Handle<char, g_free> valid(g_utf8_make_valid(text.c_str(), -1));
+  pango_layout_set_text(layout_.get(), valid.get(), -1);
+
+  Stencil stencil;
+  pango_layout_get_pixel_size(layout_.get(), &stencil.size.width, &stencil.size.height);
+  stencil.size.width = cairo_format_stride_for_width(CAIRO_FORMAT_A8, stencil.size.width);
+  stencil.coverage.resize(static_cast<size_t>(stencil.size.width) * stencil.size.height);
+  const Handle<cairo_surface_t, cairo_surface_destroy> surface(cairo_image_surface_create_for_data(
+      stencil.coverage.data(), CAIRO_FORMAT_A8, stencil.size.width, stencil.size.height,
+      stencil.size.width));
+  const Handle<cairo_t, cairo_destroy> cairo(cairo_create(surface.get()));
+  pango_cairo_show_layout(cairo.get(), layout_.get());
+  cairo_surface_flush(surface.get());
+  return stencil;
+}
+
+}  // namespace npu
