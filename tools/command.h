@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace npu {
+
+class Report;
+
+/// A sub-command's place in the command line. It keeps CLI11, which is slow to compile, in one
+/// file.
+class Command {
+ public:
+  /// Returns the exit status.
+  using Action = std::function<int(Report&)>;
+
+  /// Parses the arguments with the commands that `describe` adds, and runs the one they name.
+  static int run(int count, char** arguments, const std::function<void(Command)>& describe);
+
+  Command subcommand(const std::string& name, const std::string& help) const;
+  /// A name without dashes is a positional argument, which is required unless it is a list. `value`
+  /// holds the default, and must live as long as the action.
+  template <class Value>
+  const Command& option(const std::string& name, Value& value, const std::string& help) const;
+  /// Also adds --json.
+  void action(Action work) const;
+
+ private:
+  struct Outcome;
+
+  Command(CLI::App* app, Outcome* outcome) : app_(app), outcome_(outcome) {}
+
+  CLI::App* app_;
+  Outcome* outcome_;
+};
+
+void add_doctor(Command top);
+void add_eval(Command top);
+void add_gallery(Command top);
+void add_models(Command top);
+
+}  // namespace npu

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <gst/gst.h>
+
+#include <algorithm>
+
+#include "face_pipeline.h"
+#include "npu/base/handle.h"
+#include "npu/ipu/kernels.h"
+#include "npu/model/search.h"
+#include "npu/runtime/backends.h"
+#include "report.h"
+
+namespace npu {
+namespace {
+
+/// Tries things out, and keeps a row for each.
+class Checkup {
+ public:
+  explicit Checkup(Report& report) : report_(report) {}
+
+  /// `attempt` returns what it found, or throws the reason why not. Returns whether it worked.
+  bool check(const char* group, const std::string& name,
+             const std::function<std::string()>& attempt) {
+    bool works = true;
+    std::string detail;
+    try {
+      detail = attempt();
+    } catch (const std::exception& error) {
+      works = false;
+      detail = error.what();
+    }
+    Json& entries = report_.json()[group];
+    rows_.push_back({entries.empty() ? group : "", name, works ? "yes" : "no", detail});
+    entries.push_back({{"name", name}, {"works", works}, {"detail", detail}});
+    return works;
+  }
+
+  void print() const { report_.table(rows_); }
+
+ private:
+  Report& report_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+std::string simd_state(const std::string& name) {
+  const auto& sets = supported_kernels();
+  if (std::ranges::find(sets, name, &Kernels::name) == sets.end()) {
+    throw Error("this processor or this build does not have it");
+  }
+  return chosen_kernels().name == name ? "in use" : "";
+}
+
+int doctor(Report& report) {
+  Checkup checkup(report);
+  report.json()["version"] = GST_NPU_VERSION;
+  const bool has_plugin = checkup.check("gstreamer", "plugin", [] {
+    const std::string path = load_plugin();
+    return fmt::format("{} on {}", path, Handle<char, g_free>(gst_version_string()).get());
+  });
+
+  bool has_backend = false;
+  for (const std::string& name : known_backends()) {
+    has_backend |= checkup.check("backends", name, [&] {
+      const Runtime& runtime = open_backend(name);
+      return fmt::format("version {}; devices: {}", runtime.version(), join(runtime.devices()));
+    });
+  }
+  bool has_kernels = false;
+  for (const char* name : {"avx512", "avx2", "sse4", "neon", "scalar"}) {
+    has_kernels |= checkup.check("simd", name, [&] { return simd_state(name); });
+  }
+  checkup.print();
+  report.json()["cache"] = cache_folder();
+  report.line("Models are downloaded to " + cache_folder() + ".");
+  return has_plugin && has_backend && has_kernels ? 0 : 1;
+}
+
+}  // namespace
+
+void add_doctor(Command top) {
+  top.subcommand("doctor", "Show what works on this machine, and why the rest does not")
+      .action(doctor);
+}
+
+}  // namespace npu

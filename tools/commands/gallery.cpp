@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/gallery/gallery.h"
+
+#include <filesystem>
+#include <map>
+
+#include "enrolment.h"
+#include "photograph.h"
+#include "report.h"
+
+namespace npu {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+struct Options {
+  std::string gallery;
+  std::string name;
+  std::string folder;
+  std::vector<std::string> images;
+  std::string camera;
+  int shots = 5;
+  int seconds = 20;
+  FaceModels models;
+  FaceChoice choice;
+};
+
+/// Photographs, and whose each is.
+struct Album {
+  std::vector<std::string> paths, names;
+
+  /// A file, or the pictures anywhere under a folder.
+  void add(const std::string& name, const fs::path& place) {
+    std::vector<std::string> found;
+    if (!fs::is_directory(place)) {
+      found.push_back(place);
+    } else {
+      for (auto entry = fs::recursive_directory_iterator(place); entry != end(entry); ++entry) {
+        if (is_hidden(entry->path())) entry.disable_recursion_pending();
+        if (!entry->is_directory() && is_picture_name(entry->path()))
+          found.push_back(entry->path());
+      }
+    }
+    std::ranges::sort(found);
+    paths.insert(paths.end(), found.begin(), found.end());
+    names.resize(paths.size(), name);
+  }
+
+  /// What file managers and archivers leave behind.
+  static bool is_hidden(const fs::path& path) {
+    const std::string name = path.filename();
+    return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
+  }
+};
+
+/// Stores each usable face as it comes, so that an interruption loses none, and reports each
+/// verdict.
+class Enrolment {
+ public:
+  Enrolment(const Options& options, Report& report) : path_(options.gallery), report_(report) {
+    options.choice.check();
+    if (fs::exists(path_)) gallery_.emplace(path_, Gallery::Access::write);
+    report.json()["photographs"] = Json::array();
+  }
+
+  void record(const std::string& name, const std::string& source, Judgement judgement) {
+    if (judgement.embedding) {
+      if (!gallery_) gallery_.emplace(path_, Gallery::Access::create);
+      if (!gallery_->add(name, *judgement.embedding, source)) {
+        judgement.verdict = Verdict::already_enrolled;
+      }
+    }
+    usable_[name] += judgement.embedding ? 1 : 0;
+    const std::string verdict(verdict_names.of(judgement.verdict));
+    Json entry{{"name", name}, {"file", source}, {"verdict", verdict}};
+    if (!judgement.detail.empty()) entry["detail"] = judgement.detail;
+    report_.json()["photographs"].push_back(entry);
+    const std::string rest = judgement.embedding        ? " as " + name
+                             : judgement.detail.empty() ? ""
+                                                        : ": " + judgement.detail;
+    report_.line(fmt::format("{}: {}{}", source, verdict, rest));
+  }
+
+  int usable(const std::string& name) { return usable_[name]; }
+
+  /// Throws if somebody had no usable picture.
+  int conclude() const {
+    std::vector<std::string> missed;
+    for (const auto& [name, count] : usable_) {
+      if (count == 0) missed.push_back(name);
+    }
+    if (!missed.empty()) throw Error("no picture of {} could be enrolled", join(missed));
+    return 0;
+  }
+
+ private:
+  std::string path_;
+  Report& report_;
+  std::optional<Gallery> gallery_;
+  std::map<std::string, int> usable_;
+};
+
+int enrol_album(const Options& options, const Album& album, Report& report) {
+  Enrolment enrolment(options, report);
+  look_at_photographs(options.models, album.paths, [&](size_t index, const Look& look) {
+    enrolment.record(album.names[index], album.paths[index], judge(look, options.choice));
+    report.progress("photographs", index + 1, album.paths.size());
+  });
+  return enrolment.conclude();
+}
+
+int enrol_from_camera(const Options& options, Report& report) {
+  Enrolment enrolment(options, report);
+  // A camera's address may hold its password, which must not be stored or printed.
+  const std::string source = "camera";
+  Judgement last{Verdict::unreadable, "it gave no picture"};
+  auto next_shot = std::chrono::nanoseconds::min();
+  const auto take = [&](std::chrono::nanoseconds time, const Results& results) {
+    report.progress("Look at the camera and turn your head a little. Pictures",
+                    enrolment.usable(options.name), options.shots);
+    if (time < next_shot) return true;
+    last = judge({results, ""}, options.choice);
+    if (!last.embedding) return true;
+    enrolment.record(options.name, source, last);
+    next_shot = time + 500ms;  // Long enough for the view to change.
+    return enrolment.usable(options.name) < options.shots;
+  };
+  look_at_camera(options.models, options.camera, options.seconds * 1s, take);
+  if (enrolment.usable(options.name) == 0) enrolment.record(options.name, source, last);
+  return enrolment.conclude();
+}
+
+int add(const Options& options, Report& report) {
+  check_name(options.name);
+  if (options.images.empty() == options.camera.empty()) {
+    throw Error("give either photographs of {} or --camera /dev/video0", options.name);
+  }
+  if (!options.camera.empty()) return enrol_from_camera(options, report);
+  Album album;
+  for (const std::string& image : options.images) album.add(options.name, image);
+  if (album.paths.empty()) throw Error("there are no pictures in {}", join(options.images));
+  return enrol_album(options, album, report);
+}
+
+int import_folder(const Options& options, Report& report) {
+  if (!fs::is_directory(options.folder)) throw Error("{} is not a folder", options.folder);
+  std::vector<fs::path> places(fs::directory_iterator(options.folder), {});
+  std::ranges::sort(places);
+  Album album;
+  for (const fs::path& place : places) {
+    if (Album::is_hidden(place)) continue;
+    const size_t before = album.paths.size();
+    if (fs::is_directory(place)) {
+      naming(place, [&] { check_name(place.filename()); });
+      album.add(place.filename(), place);
+    }
+    if (album.paths.size() > before) continue;
+    report.json()["skipped"].push_back(place.string());
+    report.line(place.string() + ": skipped, not a person's folder of pictures");
+  }
+  if (album.paths.empty()) {
+    throw Error("{0} has no pictures to enrol. Expected a folder for each person: {0}/NAME/1.jpg",
+                options.folder);
+  }
+  return enrol_album(options, album, report);
+}
+
+int list(const Options& options, Report& report) {
+  const Gallery gallery(options.gallery, Gallery::Access::read);
+  std::map<std::string, int> people;
+  for (const Face& face : gallery.faces()) ++people[face.name];
+
+  report.json()["people"] = Json::array();
+  std::vector<std::vector<std::string>> rows{{"NAME", "PHOTOGRAPHS"}};
+  for (const auto& [name, count] : people) {
+    report.json()["people"].push_back({{"name", name}, {"photographs", count}});
+    rows.push_back({name, std::to_string(count)});
+  }
+  if (const auto model = gallery.model()) {
+    report.json()["model"] = {{"name", model->name}, {"sha256", model->fingerprint}};
+    report.table(rows);
+    report.line("Made with " + model->name + ".");
+  } else {
+    report.line("Nobody is enrolled.");
+  }
+  return 0;
+}
+
+int remove_person(const Options& options, Report& report) {
+  const int removed = Gallery(options.gallery, Gallery::Access::write).remove(options.name);
+  if (removed == 0) {
+    throw Error("{} has nobody called '{}'. `gst-npu gallery list` shows who it has.",
+                options.gallery, options.name);
+  }
+  report.json() = {{"name", options.name}, {"removed", removed}};
+  report.line(fmt::format("Removed {} (photographs: {}).", options.name, removed));
+  return 0;
+}
+
+}  // namespace
+
+void add_gallery(Command top) {
+  const auto options = std::make_shared<Options>();
+  const Command gallery = top.subcommand("gallery", "Who is known");
+  const auto verb = [&](const char* name, int (*work)(const Options&, Report&), const char* help) {
+    const Command command = gallery.subcommand(name, help);
+    command.option("GALLERY", options->gallery, "The gallery's file");
+    command.action([options, work](Report& report) { return work(*options, report); });
+    return command;
+  };
+
+  const Command adding = verb("add", add, "Enrol a person from photographs or a camera");
+  adding.option("NAME", options->name, "The person's name")
+      .option("IMAGE", options->images, "Photographs, or folders of them")
+      .option("--camera", options->camera, "Take the pictures from this device or URI")
+      .option("--shots", options->shots, "How many pictures to take")
+      .option("--seconds", options->seconds, "How long to wait for them");
+  const Command importing = verb("import", import_folder, "Enrol a folder for each person");
+  importing.option("FOLDER", options->folder, "Holds folders named after the people");
+  for (const Command& command : {adding, importing}) {
+    options->choice.add_options(command);
+    options->models.add_options(command);
+  }
+  verb("list", list, "Show who is enrolled");
+  verb("remove", remove_person, "Erase a person")
+      .option("NAME", options->name, "The person's name");
+}
+
+}  // namespace npu

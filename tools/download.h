@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace npu {
+
+using DownloadProgress = std::function<void(uint64_t done, uint64_t total)>;
+
+/// Fetches `url` over HTTP or HTTPS. `path` appears only once it is whole and has that checksum.
+/// What an interrupted download got stays in `path`.part, and the next one goes on from there.
+void download(const std::string& url, const std::string& sha256, const std::string& path,
+              const DownloadProgress& progress);
+
+}  // namespace npu

@@ -1,0 +1,26 @@
+tool = executable(
+  'gst-npu',
+  files(
+    'commands/doctor.cpp',
+    'commands/eval.cpp',
+    'commands/gallery.cpp',
+    'commands/models.cpp',
+    'command.cpp',
+    'download.cpp',
+    'enrolment.cpp',
+    'face_pipeline.cpp',
+    'lfw.cpp',
+    'main.cpp',
+    'photograph.cpp',
+    'report.cpp',
+  ),
+  dependencies: [
+    dependency('CLI11', kwargs: system),
+    dependency('gdk-pixbuf-2.0', kwargs: system),
+    dependency('gstreamer-app-1.0', kwargs: system),
+    dependency('libcurl', kwargs: system),
+    gstnpu,
+    json,
+  ],
+  install: true,
+)

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <string>
+
+#include "gst/npu/references.h"
+
+namespace npu {
+
+/// A picture file as a frame of full-range NV12.
+struct Photograph {
+  Buffer buffer;
+  GstVideoInfo info;
+};
+
+/// As a viewer shows it: turned as its EXIF data says, and on white where it is transparent. One
+/// past the largest frame size is scaled down.
+Photograph read_photograph(const std::string& path);
+
+/// By its name: whether a file in a folder is meant as a picture, or is a stray.
+bool is_picture_name(const std::string& path);
+
+}  // namespace npu
