@@ -28,8 +28,15 @@ if onnxruntime.found()
   }
 endif
 
-if opencv.found()
-  backends += {'opencv': {'sources': files('opencv/runtime.cpp'), 'dependencies': [core, opencv]}}
+onnx_proto = cxx.find_library('onnx_proto', required: get_option('opencv'))
+if opencv.found() and onnx_proto.found()
+  backends += {
+    'opencv': {
+      'sources': files('opencv/onnx_input.cpp', 'opencv/runtime.cpp'),
+      'dependencies': [core, opencv, onnx_proto, dependency('protobuf', kwargs: system)],
+      'cpp_args': ['-DONNX_ML', '-DONNX_NAMESPACE=onnx'],
+    },
+  }
 endif
 
 backend_modules = []

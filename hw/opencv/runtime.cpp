@@ -7,6 +7,7 @@
 
 #include "npu/image/memory.h"
 #include "npu/runtime/runtime.h"
+#include "onnx_input.h"
 
 namespace npu {
 namespace {
@@ -50,18 +51,10 @@ dnn::Net read_net(const LoadOptions& options, const Device& device) {
   });
 }
 
-/// OpenCV runs a network at whatever size it is given, so the file's own is only a default.
-Shape input_shape(const dnn::Net& net, Size wanted) {
-  std::vector<dnn::MatShape> inputs, outputs;
-  try {
-    net.getLayerShapes(dnn::MatShape(), 0, inputs, outputs);
-  } catch (const cv::Exception&) {
-    inputs.clear();
-  }
-  if (!wanted.empty() || inputs.size() != 1 || inputs[0].size() != 4) return {1, -1, -1, -1};
-  Shape shape(inputs[0].begin(), inputs[0].end());
-  std::ranges::replace(shape, 0, -1);
-  shape[0] = 1;
+/// Caffe and Darknet networks run at whatever size they are given, so the card says which.
+Shape input_shape(const std::string& file) {
+  Shape shape = lower(file).ends_with(".onnx") ? onnx_input_shape(file) : Shape(4, -1);
+  shape[0] = std::max<int64_t>(shape[0], 1);
   return shape;
 }
 
@@ -108,10 +101,7 @@ class OpenCvRequest : public Request {
 class OpenCvNetwork : public Network {
  public:
   OpenCvNetwork(LoadOptions options, const Device& device)
-      : options_(std::move(options)),
-        device_(device),
-        unused_(read_net(options_, device)),
-        shape_(input_shape(unused_, options_.size)) {}
+      : options_(std::move(options)), device_(device), shape_(input_shape(options_.file)) {}
 
   std::vector<TensorInfo> inputs() const override {
     return {TensorInfo::dense("input", DataType::float32, shape_)};
@@ -119,14 +109,12 @@ class OpenCvNetwork : public Network {
 
   /// A Net runs one input at a time, so each request has its own.
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
-    if (unused_.empty()) unused_ = read_net(options_, device_);
-    return std::make_unique<OpenCvRequest>(std::exchange(unused_, {}), shapes.at(0));
+    return std::make_unique<OpenCvRequest>(read_net(options_, device_), shapes.at(0));
   }
 
  private:
   LoadOptions options_;
   Device device_;
-  dnn::Net unused_;
   Shape shape_;
 };
 

@@ -8,7 +8,7 @@ namespace {
 
 // All light, so that black letters read on them.
 constexpr Pixel named_colour{80, 230, 120};
-constexpr Pixel landmark_colour{255, 90, 90};
+constexpr Pixel landmark_colour{60, 255, 255};
 constexpr Pixel ink{0, 0, 0};
 constexpr std::array<Pixel, 6> label_colours{{{255, 200, 60},
                                               {90, 200, 255},
@@ -40,7 +40,7 @@ class Painter {
     canvas_.outline(object.box.pixels_in(canvas_.size()), stroke_, colour_of(object));
     if (!with_landmarks) return;
     // Dots would hide a small face.
-    const int dot = object.box.width < 96 ? 1 : stroke_ + 1;
+    const int dot = object.box.width < 72 ? 1 : stroke_ + 1;
     for (const Point point : object.landmarks) {
       const auto half = static_cast<float>(dot - 1) / 2;
       const Rect at = Box{point.x - half, point.y - half, 0.01F, 0.01F}.pixels_in(canvas_.size());

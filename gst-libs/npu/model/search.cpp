@@ -44,7 +44,7 @@ void refuse_impostor(const std::string& path) {
   const std::string start = read_start(path, 256);
   const std::string text = lower(trim(start));
   const char* what = nullptr;
-  if (start.empty()) what = "empty";
+  if (start.empty()) throw Error("{} is empty", path);
   if (text.starts_with("version https://git-lfs")) what = "a Git LFS pointer (run git lfs pull)";
   if (text.starts_with("<!doctype html") || text.starts_with("<html")) what = "an HTML page";
   if (what) throw Error("{} is {}, not the expected file. Download it again.", path, what);

@@ -143,8 +143,8 @@ Engine::Engine(Card card, const std::vector<std::string>& files, const EngineOpt
   const std::string subject = fmt::format("{} cannot use {} ({} bytes)", card.backend, files[0],
                                           std::filesystem::file_size(files[0]));
   naming(subject, [&] {
-    auto network = runtime.load({files[0], files.size() > 1 ? files[1] : "", options.device,
-                                 chosen.threads, card.input.size});
+    auto network =
+        runtime.load({files[0], files.size() > 1 ? files[1] : "", options.device, chosen.threads});
     const std::vector<TensorInfo> inputs = network->inputs();
     const std::vector<Shape> shapes = settle_input(card.input, inputs, options.batch);
     batch_ = static_cast<int>(shapes[0][0]);

@@ -50,7 +50,6 @@ struct LoadOptions {
   std::string weights;  ///< Empty unless the format keeps them apart.
   std::string device;   ///< Empty for the runtime's default.
   int threads = 0;      ///< For each request; 0 leaves it to the runtime.
-  Size size;            ///< The card's, for formats that take any; a side may be 0.
 };
 
 class Runtime {

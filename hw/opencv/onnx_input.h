@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <string>
+
+#include "npu/model/tensor.h"
+
+namespace npu {
+
+/// The shape of an ONNX file's first input, which OpenCV reads and does not tell.
+Shape onnx_input_shape(const std::string& path);
+
+}  // namespace npu

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <array>
+#include <opencv2/dnn.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include "benchmarks/contest.h"
+#include "npu/model/input.h"
+
+namespace npu {
+
+/// Ways from NV12 to a planar float tensor in OpenCV. The expert's keep all their memory between
+/// calls, and convert only the pixels that they need.
+class OpenCvInput {
+ public:
+  explicit OpenCvInput(const InputSpec& input)
+      : input_(input), tensor_(3 * input.size.height, input.size.width, CV_32F) {
+    for (int i = 0; i < 3; ++i) plane(i) = -input.mean[i] * input.scale[i];
+  }
+
+  /// The planes, one below the other.
+  const cv::Mat& tensor() const { return tensor_; }
+
+  /// Scales both planes, then converts. What is outside `content` keeps its padding.
+  void scale(const Image& frame, const cv::Rect& content) {
+    cv::resize(mat_of(frame.luma), luma_, content.size());
+    cv::resize(mat_of(frame.chroma), chroma_, content.size() / 2);
+    cv::cvtColorTwoPlane(luma_, chroma_, pixels_, conversion());
+    store(content);
+  }
+
+  /// Converts the region, then warps it.
+  void warp_region(const Image& frame, const Affine& to_frame) {
+    Rect part = to_frame(Box::of(input_.size)).pixels_in(frame.size());
+    part = {part.x & ~1, part.y & ~1, (part.width + 3) & ~1, (part.height + 3) & ~1};
+    const Image region = frame.crop(part.intersection(Rect::of(frame.size())));
+    cv::cvtColorTwoPlane(mat_of(region.luma), mat_of(region.chroma), region_, conversion());
+    warp(region_, to_frame.then(Affine::translation(-part.x, -part.y)), whole().size(), pixels_);
+    store(whole());
+  }
+
+  /// Warps both planes, then converts.
+  void warp_planes(const Image& frame, const Affine& to_frame) {
+    warp(mat_of(frame.luma), to_frame, whole().size(), luma_);
+    warp(mat_of(frame.chroma), Affine::scaling(2, 2).then(to_frame).then(Affine::scaling(0.5, 0.5)),
+         whole().size() / 2, chroma_);
+    cv::cvtColorTwoPlane(luma_, chroma_, pixels_, conversion());
+    store(whole());
+  }
+
+  /// As the tutorials do, from a picture that is already BGR and of the input's size.
+  void blob_from(const cv::Mat& bgr) {
+    const cv::Scalar mean(input_.mean[0], input_.mean[1], input_.mean[2]);
+    cv::dnn::blobFromImage(bgr, blob_, input_.scale[0], {}, mean,
+                           input_.format == PixelFormat::rgb);
+    tensor_ = cv::Mat(tensor_.size(), CV_32F, blob_.data);
+  }
+
+  static void warp(const cv::Mat& from, const Affine& to_source, cv::Size size, cv::Mat& to) {
+    // OpenCV puts a pixel's centre, not its corner, on a whole number.
+    const Affine map =
+        Affine::translation(0.5, 0.5).then(to_source).then(Affine::translation(-0.5, -0.5));
+    cv::warpAffine(from, to, cv::Matx23d(map.xx, map.xy, map.x0, map.yx, map.yy, map.y0), size,
+                   cv::INTER_LINEAR | cv::WARP_INVERSE_MAP);
+  }
+
+  cv::Rect whole() const { return {0, 0, input_.size.width, input_.size.height}; }
+
+ private:
+  int conversion() const {
+    return input_.format == PixelFormat::rgb ? cv::COLOR_YUV2RGB_NV12 : cv::COLOR_YUV2BGR_NV12;
+  }
+
+  cv::Mat plane(int i) const {
+    return tensor_.rowRange(i * input_.size.height, (i + 1) * input_.size.height);
+  }
+
+  void store(const cv::Rect& content) {
+    cv::split(pixels_, channels_.data());
+    for (int i = 0; i < 3; ++i) {
+      channels_[i].convertTo(plane(i)(content), CV_32F, input_.scale[i],
+                             -input_.mean[i] * input_.scale[i]);
+    }
+  }
+
+  InputSpec input_;
+  cv::Mat tensor_, blob_, luma_, chroma_, region_, pixels_;
+  std::array<cv::Mat, 3> channels_;
+};
+
+}  // namespace npu

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/ipu/resizer.h"
+
+#include <numbers>
+
+#include "benchmarks/opencv_steps.h"
+#include "npu/ipu/pyramid.h"
+
+namespace npu {
+namespace {
+
+/// A tensor, and our resizer for it.
+struct Cutter {
+  explicit Cutter(const InputSpec& spec)
+      : input(spec),
+        tensor(Tensor::allocate(TensorInfo::dense("input", DataType::float32,
+                                                  {1, 3, spec.size.height, spec.size.width}))),
+        resizer(spec, {&tensor, 1}) {}
+
+  Peer peer(const char* name, const std::function<void(OpenCvInput&)>& work) const {
+    auto& theirs = keep<OpenCvInput>(input);
+    return {name, [work, &theirs] { work(theirs); },
+            [this, &theirs] {
+              const cv::Mat ours(theirs.tensor().size(), CV_32F, tensor.data);
+              return mean_difference(ours, theirs.tensor()) / input.scale[0];
+            }};
+  }
+
+  InputSpec input;
+  Tensor tensor;
+  TensorResizer resizer;
+};
+
+Contest frame_to_tensor() {
+  const Image frame = scenery({1920, 1080});
+  auto& ours = keep<Cutter>(
+      InputSpec{.format = PixelFormat::bgr, .mean = {104, 117, 123}, .size = {640, 360}});
+  LayerWishes wishes;
+  wishes.add_for(ours.input, false, frame.size());
+  auto& pyramid = keep<Pyramid>(frame.size(), plan_layers(frame.size(), wishes));
+  auto& pictures = keep<std::array<cv::Mat, 2>>();
+  return {"frame-to-tensor",
+          2,
+          [frame, &ours, &pyramid] {
+            ours.resizer.cut({frame, pyramid.build(frame)},
+                             place(ours.input, {Box::of(frame.size())}), 0);
+          },
+          {ours.peer("OpenCV: scale, convert, split, convertTo",
+                     [frame](OpenCvInput& cv) { cv.scale(frame, cv.whole()); }),
+           ours.peer("OpenCV: convert, resize, blobFromImage",
+                     [frame, &pictures](OpenCvInput& cv) {
+                       cv::cvtColorTwoPlane(mat_of(frame.luma), mat_of(frame.chroma), pictures[0],
+                                            cv::COLOR_YUV2BGR_NV12);
+                       cv::resize(pictures[0], pictures[1], cv.whole().size());
+                       cv.blob_from(pictures[1]);
+                     }),
+           memcpy_of(ImageLayout(frame.size()).bytes(), ours.tensor.info.bytes())}};
+}
+
+const InputSpec face_input{.mean = {127.5F, 127.5F, 127.5F},
+                           .scale = {1 / 128.F, 1 / 128.F, 1 / 128.F},
+                           .size = {112, 112}};
+
+/// A 200-pixel face turned 12 degrees.
+Placement face_at(double x, double y) {
+  const double cos = 200.0 / 112 * std::cos(std::numbers::pi / 15);
+  const double sin = 200.0 / 112 * std::sin(std::numbers::pi / 15);
+  return {Affine::translation(-56, -56).then({cos, -sin, x, sin, cos, y}), {0, 0, 112, 112}};
+}
+
+Contest aligned_crop() {
+  const Image frame = scenery({1920, 1080});
+  auto& ours = keep<Cutter>(face_input);
+  const Placement face = face_at(900, 500);
+  return {"aligned-crop",
+          3,
+          [=, &ours] { ours.resizer.cut({frame}, face, 0); },
+          {ours.peer("OpenCV: convert the region, warp",
+                     [=](OpenCvInput& cv) { cv.warp_region(frame, face.to_frame); }),
+           ours.peer("OpenCV: warp the planes, convert",
+                     [=](OpenCvInput& cv) { cv.warp_planes(frame, face.to_frame); }),
+           memcpy_of(ImageLayout({200, 200}).bytes(), ours.tensor.info.bytes())}};
+}
+
+}  // namespace
+
+std::vector<Contest> resizer_contests() { return {frame_to_tensor(), aligned_crop()}; }
+
+}  // namespace npu

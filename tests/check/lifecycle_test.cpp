@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// Order, seeking, stopping, restarting and latency, with inferences in flight.
+#include <atomic>
+#include <random>
+#include <thread>
+
+#include "check/rig.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+const GstVideoInfo small = video({256, 128});
+const std::string source = "videotestsrc name=source pattern=black ";
+const std::string small_caps = " ! video/x-raw,format=NV12,width=256,height=128,framerate=30/1 ! ";
+
+/// A face whose place gives away its frame's time.
+Patch face_at(GstClockTime pts) {
+  return {
+      {2 * static_cast<int>(gst_util_uint64_scale_round(pts, 30, GST_SECOND) % 100), 40, 40, 40},
+      red};
+}
+
+/// Paints the source's frames, and counts those that reach the sink with their own face, or
+/// another's.
+struct Witness {
+  std::atomic<int> right{0}, stale{0};
+
+  void watch(const Launch& launch) {
+    launch.on_frames("source", "src", [](Buffer& buffer) {
+      paint(buffer.get(), small, {face_at(GST_BUFFER_PTS(buffer.get()))});
+    });
+    launch.on_frames("sink", "sink", [this](Buffer& buffer) {
+      const std::vector<Object> objects = results_on(buffer).objects;
+      const Box expected = Box::of(face_at(GST_BUFFER_PTS(buffer.get())).rect);
+      ++(objects.size() == 1 && near(objects[0].box, expected, 1) && colour_of(objects[0]) == 0
+             ? right
+             : stale);
+    });
+  }
+};
+
+TEST(Lifecycle, FramesAndEventsLeaveInTheOrderTheyCame) {
+  Rig rig(scripted("delay=5", "requests=4"), small);
+  std::string order;
+  const auto note = [](GstPad*, GstPadProbeInfo* info, gpointer text) {
+    if (GST_IS_BUFFER(info->data)) *static_cast<std::string*>(text) += 'f';
+    if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CUSTOM_DOWNSTREAM) {
+      *static_cast<std::string*>(text) += 'E';
+    }
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(rig.harness->sinkpad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note, &order,
+                    nullptr);
+  for (int frame = 0; frame < 12; ++frame) {
+    rig.push(frame_of(small, {face_at(frame * GST_SECOND / 30)}));
+    if (frame % 5 != 2) continue;
+    gst_harness_push_event(rig.harness, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
+                                                             gst_structure_new_empty("mark")));
+  }
+  const std::vector<Buffer> frames = rig.finish();
+  EXPECT_EQ(order, "fffEfffffEffff");
+  for (size_t i = 0; i < frames.size(); ++i) {
+    EXPECT_NEAR(results_on(frames[i]).objects.at(0).box.x, 2.0 * static_cast<double>(i), 1);
+  }
+}
+
+TEST(Lifecycle, TheStreamingThreadDoesNotWaitForTheModel) {
+  Rig rig(scripted("hang=3"), small);
+  EXPECT_EQ(rig.push(frame_of(small)), GST_FLOW_OK);
+  EXPECT_EQ(rig.push(frame_of(small)), GST_FLOW_OK);
+  EXPECT_EQ(gst_harness_buffers_received(rig.harness), 0U);
+}
+
+// Field fault 14.
+TEST(Lifecycle, SurvivesAHundredFlushingSeeksAndPauses) {
+  Witness witness;
+  const Launch launch(source + small_caps + scripted("delay=15") + " ! npuresizer ! " + embed +
+                      " ! fakesink name=sink");
+  witness.watch(launch);
+  ASSERT_TRUE(launch.go(GST_STATE_PLAYING));
+  std::mt19937 random(1);
+  for (int seek = 0; seek < 100; ++seek) {
+    ASSERT_TRUE(gst_element_seek_simple(launch.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                                        random() % 1000 * GST_SECOND / 10));
+    std::this_thread::sleep_for(random() % 40 * 1ms);
+    if (seek % 10 != 0) continue;
+    ASSERT_TRUE(launch.go(GST_STATE_PAUSED));
+    ASSERT_TRUE(launch.go(GST_STATE_PLAYING));
+  }
+  const int before = witness.right;
+  EXPECT_TRUE(eventually([&] { return witness.right > before + 5; }));
+  EXPECT_EQ(witness.stale, 0);
+  EXPECT_THAT(launch.messages(GST_MESSAGE_ERROR), IsEmpty());
+}
+
+TEST(Lifecycle, SurvivesTwoHundredStopsAtRandomMoments) {
+  Witness witness;
+  const Launch launch(source + small_caps + scripted("delay=8") + " ! npuresizer ! " + embed +
+                      " ! fakesink name=sink");
+  witness.watch(launch);
+  std::mt19937 random(2);
+  for (int stop = 0; stop < 200; ++stop) {
+    ASSERT_NE(gst_element_set_state(launch.get(), GST_STATE_PLAYING), GST_STATE_CHANGE_FAILURE);
+    std::this_thread::sleep_for(random() % 25'000 * 1us);
+    ASSERT_TRUE(launch.go(GST_STATE_READY));
+    ASSERT_THAT(launch.messages(GST_MESSAGE_ERROR), IsEmpty());
+  }
+  EXPECT_GT(witness.right, 0);
+  EXPECT_EQ(witness.stale, 0);
+}
+
+TEST(Lifecycle, CapsThatWaitedBehindAFrameSurviveAFlush) {
+  Rig rig(scripted("delay=200"), small);
+  rig.push(frame_of(small));
+  const GstVideoInfo larger = video({512, 256});
+  rig.set_caps(larger);
+  gst_harness_push_event(rig.harness, gst_event_new_flush_start());
+  gst_harness_push_event(rig.harness, gst_event_new_flush_stop(TRUE));
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  gst_harness_push_event(rig.harness, gst_event_new_segment(&segment));
+  rig.push(frame_of(larger, {{{300, 100, 80, 80}, red}}));
+  const Results results = results_on(rig.finish().back());
+  EXPECT_EQ(results.frame, (Size{512, 256}));
+  EXPECT_TRUE(near(results.objects.at(0).box, {300, 100, 80, 80}, 1));
+}
+
+// Field fault 15.
+TEST(Lifecycle, ASecondRunIsAsAFirstAndAKeptFrameOutlivesThePipeline) {
+  const Scratch folder;
+  Buffer kept;
+  {
+    const Launch launch(
+        "videotestsrc name=source num-buffers=3 pattern=red ! capsfilter name=size ! npupyramid "
+        "layers=base"
+        " ! npuinfer name=infer model=echo-rgb.onnx ! npupublish name=publish ! fakesink "
+        "name=sink");
+    launch.on_frames("sink", "sink",
+                     [&](Buffer& buffer) { kept.reset(gst_buffer_ref(buffer.get())); });
+    for (const auto& [pattern, width] : {std::pair("red", "320"), {"blue", "640"}}) {
+      launch.set("source", "pattern", pattern);
+      launch.set("size", "caps", fmt::format("video/x-raw,width={},height=240", width));
+      launch.set("publish", "location", folder / pattern);
+      ASSERT_EQ(launch.play_to_end(), "EOS");
+      EXPECT_EQ(launch.count("infer", "frames"), 3U);
+      ASSERT_TRUE(launch.go(GST_STATE_NULL));
+      std::string line;
+      std::getline(std::ifstream(folder / pattern), line);
+      EXPECT_THAT(line,
+                  AllOf(HasSubstr("\"frame\":0,"), HasSubstr(fmt::format("\"width\":{}", width))));
+    }
+  }
+  EXPECT_NEAR(scene_of(kept.get(), video({640, 240}))->layers.at(0).image.luma.row(60)[160], 41, 1);
+  EXPECT_NEAR(TensorReader(Meta<Inferences>::find(kept.get())->runs.at(0).outputs.at(0))(2, 9, 9),
+              255, 2);
+}
+
+TEST(Lifecycle, TheSizeMayChangeInMidStream) {
+  Rig rig(recognise + " ! npuoverlay", small);
+  const std::array sizes{Size{256, 128}, Size{1024, 768}, Size{301, 511}, Size{256, 128}};
+  for (const Size size : sizes) {
+    rig.set_caps(video(size));
+    rig.push(frame_of(video(size), {{{64, 32, 96, 96}, green}}));
+  }
+  const std::vector<Buffer> frames = rig.finish();
+  ASSERT_EQ(frames.size(), sizes.size());
+  for (size_t i = 0; i < frames.size(); ++i) {
+    const Results results = results_on(frames[i]);
+    EXPECT_EQ(results.frame, sizes[i]);
+    EXPECT_TRUE(near(results.objects.at(0).box, {64, 32, 96, 96}, 2));
+    EXPECT_EQ(colour_of(results.objects[0]), 1);
+  }
+}
+
+// Field fault 18.
+TEST(Lifecycle, ALiveSinkThatSyncsAllowsForTheInference) {
+  const Launch launch(source + "is-live=true num-buffers=45" + small_caps +
+                      scripted("delay=50", "requests=3") + " ! fakevideosink name=sink");
+  ASSERT_EQ(launch.play_to_end(), "EOS");
+  const Query query(gst_query_new_latency());
+  const ObjectRef<GstPad> pad(gst_element_get_static_pad(launch.element("detector").get(), "src"));
+  ASSERT_TRUE(gst_pad_query(pad.get(), query.get()));
+  GstClockTime least = 0;
+  gst_query_parse_latency(query.get(), nullptr, &least, nullptr);
+  EXPECT_GE(least, GST_SECOND / 30 + 50 * GST_MSECOND);
+  EXPECT_EQ(launch.count("sink", "dropped"), 0U);
+  EXPECT_EQ(launch.count("sink", "rendered"), 45U);
+}
+
+TEST(Lifecycle, AnUnlinkedOutputIsAnErrorEvenAfterTheSourceHasEnded) {
+  const Launch launch(source + "num-buffers=1" + small_caps + scripted("delay=30"));
+  EXPECT_THAT(launch.play_to_end(), HasSubstr("data stream error"));
+}
+
+}  // namespace
+}  // namespace npu

@@ -1,0 +1,28 @@
+check_tests = executable(
+  'check',
+  files(
+    'frames_test.cpp',
+    'lifecycle_test.cpp',
+    'main.cpp',
+    'rig.cpp',
+    'stages_test.cpp',
+  ),
+  include_directories: test_headers,
+  dependencies: [
+    dependency('gstreamer-check-1.0', required: false, disabler: true, kwargs: system),
+    gstnpu,
+    gtest,
+  ],
+  override_options: quick_to_compile,
+  build_by_default: false,
+)
+
+test(
+  'check',
+  check_tests,
+  args: '--gtest_output=xml:' + reports / 'check.xml',
+  env: test_env,
+  depends: test_needs,
+  timeout: 600,
+  priority: 1,
+)

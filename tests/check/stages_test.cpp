@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// How one stage's results reach the next.
+#include "check/rig.h"
+#include "npu/base/file.h"
+#include "npu/gallery/gallery.h"
+#include "support/pictures.h"
+
+namespace npu {
+namespace {
+
+const GstVideoInfo vga = video({640, 480});
+const std::vector<Patch> faces{{{80, 60, 120, 120}, red}, {{400, 240, 160, 160}, green}};
+
+std::string gallery_with_red(const Scratch& folder) {
+  const Results results = results_on(Rig(recognise, vga).run(frame_of(vga, faces)));
+  Gallery(folder / "people.db", Gallery::Access::create)
+      .add("红", results.objects.at(0).embeddings.at(0), "");
+  return folder / "people.db";
+}
+
+TEST(Stages, FindCropEmbedAndName) {
+  const Scratch folder;
+  Rig rig(recognise + " ! npumatch gallery=" + gallery_with_red(folder), vga);
+  Buffer in = frame_of(vga, {{{300, 200, 80, 80}, red}, {{40, 40, 200, 200}, blue}});
+  const GstMemory* pixels = gst_buffer_peek_memory(in.get(), 0);
+  const Buffer out = rig.run(std::move(in));
+  const Results results = results_on(out);
+  ASSERT_EQ(results.objects.size(), 2U);
+  EXPECT_TRUE(near(results.objects[0].box, {300, 200, 80, 80}, 2));
+  EXPECT_EQ(results.objects[0].identity.value().name, "红");
+  EXPECT_EQ(colour_of(results.objects[1]), 2);
+  EXPECT_FALSE(results.objects[1].identity);
+  EXPECT_EQ(gst_buffer_peek_memory(out.get(), 0), pixels);
+  EXPECT_FALSE(Meta<Inferences>::find(out.get()));
+  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), IsEmpty());
+}
+
+// Field fault 5.
+TEST(Stages, BadBoxesFromOtherPluginsDoNotSpoilAGoodOne) {
+  Buffer in = frame_of(vga, faces);
+  Results given{.frame = {640, 480}};
+  given.add({.label = "face", .box = {NAN, NAN, 10, 10}});
+  write_results(in.get(), given);
+  for (const Rect box : {Rect{5, 5, 0, 0},
+                         {5, 5, 1, 1},
+                         {5, 5, 1, 40},
+                         {-40, 440, 80, 80},
+                         {900, 900, 50, 50},
+                         faces[1].rect}) {
+    gst_buffer_add_video_region_of_interest_meta(in.get(), "face", box.x, box.y, box.width,
+                                                 box.height);
+  }
+  Rig rig("npupyramid ! npuresizer ! " + embed +
+              " ! npuoverlay blur=face ! npupublish location=/dev/null",
+          vga);
+  rig.push(std::move(in));
+  const Results results = results_on(rig.finish().at(0));
+  ASSERT_EQ(results.objects.size(), 7U);
+  EXPECT_EQ(colour_of(results.objects[6]), 1);
+  EXPECT_TRUE(near(results.objects[4].box, {0, 440, 40, 40}, 0));
+}
+
+// Field fault 9.
+TEST(Stages, ResultsFollowConversionScalingAndATeeIntoTwoSecondStages) {
+  Launch launch(
+      "videotestsrc name=source num-buffers=3 ! video/x-raw,format=NV12,width=640,height=480 ! "
+      "npupyramid ! " +
+      detect +
+      " ! videoconvert ! video/x-raw,format=RGB ! videoscale ! video/x-raw,width=320,height=240"
+      " ! videoconvert ! tee name=t"
+      " t. ! queue ! npuresizer ! npuinfer model=colour.onnx ! npupostproc ! fakesink name=all"
+      " t. ! queue ! npuresizer min-size=70 ! npuinfer model=other-colour.onnx ! npupostproc ! "
+      "fakesink name=large");
+  launch.on_frames("source", "src", [](Buffer& buffer) { paint(buffer.get(), vga, faces); });
+  Results all, large;
+  guint mirrors = 0;
+  launch.on_frames("all", "sink", [&](Buffer& buffer) {
+    all = results_on(buffer);
+    mirrors = gst_buffer_get_n_meta(buffer.get(), GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE);
+  });
+  launch.on_frames("large", "sink", [&](Buffer& buffer) { large = results_on(buffer); });
+  ASSERT_EQ(launch.play_to_end(), "EOS");
+
+  ASSERT_EQ(all.objects.size(), 2U);
+  EXPECT_EQ(mirrors, 2U);
+  EXPECT_TRUE(near(all.objects[1].box, {200, 120, 80, 80}, 1));
+  EXPECT_NEAR(all.objects[1].landmarks.at(2).x, 240, 1);
+  EXPECT_EQ(colour_of(all.objects[0]), 0);
+  const auto from = [](const char* name) {
+    return ElementsAre(
+        testing::ResultOf([](const Embedding& one) { return one.model->card.name; }, name));
+  };
+  EXPECT_THAT(all.objects[1].embeddings, from("colour"));
+  EXPECT_THAT(large.objects.at(0).embeddings, IsEmpty());
+  EXPECT_THAT(large.objects.at(1).embeddings, from("other-colour"));
+}
+
+TEST(Stages, ADetectorInsideADetectorsBoxesGivesChildren) {
+  const Scratch folder;
+  Rig rig(detect + " ! npuresizer margin=0.2 ! npuinfer model=squares.onnx ! npupostproc labels=" +
+              folder.write("labels.txt", "inner\n"),
+          vga);
+  const Results results = results_on(rig.run(frame_of(vga, faces)));
+  ASSERT_EQ(results.objects.size(), 4U);
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_FALSE(results.objects[i].parent);
+    EXPECT_EQ(results.objects[2 + i].parent, i);
+    EXPECT_EQ(results.objects[2 + i].label, "inner");
+    EXPECT_TRUE(near(results.objects[2 + i].box, Box::of(faces[i].rect), 1));
+  }
+}
+
+TEST(Stages, OnlyTheNextModelTakesTheCrops) {
+  Rig rig(recognise + " ! npuinfer model=other-colour.onnx ! npupostproc", vga);
+  const Results results = results_on(rig.run(frame_of(vga, faces)));
+  EXPECT_EQ(results.objects.at(0).embeddings.size(), 1U);
+  EXPECT_EQ(results.embeddings.size(), 1U);
+}
+
+// Field fault 11.
+TEST(Stages, GarbageTensorsMatchNobodyAndWarnOnce) {
+  const Scratch folder;
+  const std::string tail = " ! npupostproc ! npumatch gallery=" + gallery_with_red(folder) +
+                           " ! npupublish embeddings=true location=" + folder / "seen.jsonl";
+  const std::string second = detect + " ! npuresizer ! npuinfer model=";
+  for (const std::string& head :
+       {second + "nan.onnx", second + "infinity.onnx", second + "zeros.onnx",
+        std::string("npuinfer model=squares-nan.onnx")}) {
+    Rig rig(head + tail, vga);
+    for (int frame = 0; frame < 3; ++frame) rig.push(frame_of(vga, faces));
+    EXPECT_EQ(rig.finish().size(), 3U);
+    EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("NaN")));
+    EXPECT_THAT(read_text(folder / "seen.jsonl"),
+                AllOf(HasSubstr("\"frame\":2"),
+                      testing::Not(testing::ContainsRegex("identity|embedding|null|nan|inf[^e]"))));
+  }
+}
+
+// Field fault 24.
+TEST(Stages, TheOrderOfOutputsDoesNotMatter) {
+  Rig rig("npuinfer model=squares-shuffled.onnx ! npupostproc", vga);
+  EXPECT_TRUE(
+      near(results_on(rig.run(frame_of(vga, faces))).objects.at(1).box, Box::of(faces[1].rect), 2));
+}
+
+// Field fault 28.
+TEST(Stages, WhatLosesOrMisplacesResultsIsNamedInAWarning) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {detect + " ! videoflip video-direction=90r ! npuresizer ! " + embed, "videoflip"},
+      {detect + " ! videoflip video-direction=horiz ! npuresizer ! " + embed, "videoflip"},
+      {detect + " ! compositor sink_0::xpos=64 ! npuresizer ! " + embed, "compositor"},
+      {detect +
+           " ! videoscale ! video/x-raw,width=640,height=640,pixel-aspect-ratio=1/1 ! npuoverlay",
+       "borders"},
+      {detect + " ! npuresizer ! videoscale ! video/x-raw,width=320,height=240 ! " + embed,
+       "dropped the crops"},
+      {"npuinfer model=squares.onnx ! videoconvert ! video/x-raw,format=I420 ! npupostproc",
+       "no tensors"}};
+  for (const auto& [line, cause] : cases) {
+    Rig rig(line, vga);
+    for (int frame = 0; frame < 3; ++frame) rig.push(frame_of(vga, faces));
+    EXPECT_EQ(rig.finish().size(), 3U);
+    EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr(cause))) << line;
+  }
+}
+
+TEST(Overlay, DrawsInPlaceAndSparesOtherBranches) {
+  Rig rig(recognise + " ! npuoverlay", vga);
+  const Buffer shared = frame_of(vga, faces);
+  const Buffer drawn = rig.run(Buffer(gst_buffer_ref(shared.get())));
+  EXPECT_TRUE(same_pixels(scene_of(shared.get(), vga)->frame,
+                          scene_of(frame_of(vga, faces).get(), vga)->frame));
+  const auto scene = scene_of(drawn.get(), vga);
+  EXPECT_GT(scene->frame.luma.row(120)[80], 170);
+  EXPECT_EQ(scene->frame.luma.row(470)[10], 16);
+  EXPECT_THAT(scene->layers, IsEmpty());
+
+  Buffer own = frame_of(vga, faces);
+  const GstMemory* pixels = gst_buffer_peek_memory(own.get(), 0);
+  EXPECT_EQ(gst_buffer_peek_memory(rig.run(std::move(own)).get(), 0), pixels);
+}
+
+TEST(Overlay, BlurHidesTheDetailOfTheLabelsItLists) {
+  std::vector<Patch> striped{faces[1]};
+  for (int y = 250; y < 390; y += 8) striped.push_back({{410, y, 140, 4}, {0, 0, 0}});
+  const auto edges = [&](const char* overlay) {
+    const auto scene = scene_of(Rig(detect + overlay, vga).run(frame_of(vga, striped)).get(), vga);
+    int count = 0;
+    for (int y = 260; y < 380; ++y)
+      count += scene->frame.luma.row(y)[420] != scene->frame.luma.row(y + 1)[420];
+    return count;
+  };
+  EXPECT_EQ(edges(" ! npuoverlay blur=person"), 30);
+  EXPECT_LE(edges(" ! npuoverlay blur=face"), 4);
+}
+
+}  // namespace
+}  // namespace npu

@@ -1,0 +1,28 @@
+gtest = [
+  dependency('gtest', required: false, disabler: true, kwargs: system),
+  dependency('gmock', required: false, disabler: true, kwargs: system),
+]
+test_headers = include_directories('.')
+reports = meson.project_build_root() / 'reports'
+# Tests are many and brief, so compiling them costs more than running them.
+quick_to_compile = ['optimization=0']
+
+subdir('unit')
+if gst.found() and get_option('tools') and onnxruntime.found()
+  # Debian's Python packages belong to Debian's Python, whichever is first on the path.
+  system_python = find_program('/usr/bin/python3', 'python3')
+  subdir('models')
+  subdir('runtime')
+
+  test_env = {
+    'GST_PLUGIN_PATH': meson.project_build_root() / 'plugins',
+    'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+    'GST_NPU_BACKEND_PATH': meson.current_build_dir() / 'runtime',
+    'G_DEBUG': 'fatal-criticals',
+    'TINY_MODELS': meson.current_build_dir() / 'models',
+  }
+  test_needs = [backend_modules, plugin, tool, tiny_models, test_backends]
+  subdir('check')
+  subdir('pipelines')
+  subdir('benchmarks')
+endif

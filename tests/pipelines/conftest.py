@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own folder and cache, sees only the tiny models, and has no display."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("GST_NPU_MODEL_PATH", os.environ["TINY_MODELS"])
+    monkeypatch.setenv("PATH", f"{os.environ['BUILD']}/tools", prepend=":")
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def assets(monkeypatch):
+    """The folder of real models and data. A test that asks for it is skipped without."""
+    folder = Path(os.environ.get("GST_NPU_ASSETS") or "/nonexistent")
+    if not (folder / "models").is_dir():
+        pytest.skip("needs the real models: set GST_NPU_ASSETS")
+    monkeypatch.setenv("GST_NPU_MODEL_PATH", str(folder / "models"), prepend=":")
+    return folder

@@ -1,0 +1,101 @@
+"""The product, as a user runs it."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+ROOT = Path(__file__).resolve().parents[2]
+TINY = Path(os.environ["TINY_MODELS"])
+TINY_FLAGS = ["--detector", "squares.onnx", "--embedder", "colour.onnx"]
+RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+
+
+def run(*command, status=0, **options):
+    words = [str(word) for word in command]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=240, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def tool(*arguments, status=0):
+    return json.loads(run("gst-npu", *arguments, "--json", status=status).stdout)
+
+
+def parse_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def launch(line):
+    """Runs a launch line, which must say nothing on standard error, and parses what it prints."""
+    done = run("gst-launch-1.0", "-qf", *shlex.split(line))
+    assert done.stderr == ""
+    return parse_lines(done.stdout)
+
+
+def launch_fault(line):
+    done = subprocess.run(
+        ["gst-launch-1.0", "-qf", *shlex.split(line)], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode in (1, 255), done.stdout + done.stderr
+    return done.stderr
+
+
+def decoded(path):
+    return f"filesrc location='{path}' ! decodebin ! videoconvert"
+
+
+def recognise(detector="retinaface", embedder="mobilefacenet"):
+    return (
+        f"npupyramid ! npuinfer model={detector} ! npupostproc"
+        f" ! npuresizer ! npuinfer model={embedder} ! npupostproc"
+    )
+
+
+def faces_in(path, stages):
+    (frame,) = launch(f"{decoded(path)} ! {stages} ! npupublish embeddings=true ! fakesink")
+    return frame["objects"]
+
+
+def portrait(path, *patches, size=(320, 240)):
+    """Saves a picture of coloured squares, each (colour, x, y, side): faces, to the tiny models."""
+    image = Image.new("RGB", size)
+    for colour, x, y, side in patches:
+        ImageDraw.Draw(image).rectangle([x, y, x + side - 1, y + side - 1], colour)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    image.save(path)
+    return path
+
+
+def iou(a, b):
+    width = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
+    height = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
+    shared = max(width, 0) * max(height, 0)
+    return shared / (a[2] * a[3] + b[2] * b[3] - shared)
+
+
+def names_in(frame):
+    return [face["identity"]["name"] for face in frame["objects"] if "identity" in face]
+
+
+class Camera:
+    """A real RTSP server on loopback, which shows one colour. It can be restarted."""
+
+    def __init__(self, pattern):
+        self.pattern, self.port = pattern, 0
+
+    def __enter__(self):
+        script = Path(__file__).with_name("rtsp_camera.py")
+        command = [sys.executable, script, str(self.port), self.pattern]
+        self.server = subprocess.Popen(command, stdout=subprocess.PIPE)
+        self.port = int(self.server.stdout.readline())
+        self.address = f"rtsp://127.0.0.1:{self.port}/camera"
+        return self
+
+    def __exit__(self, *_):
+        self.server.kill()
+        self.server.communicate()

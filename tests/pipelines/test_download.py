@@ -1,0 +1,110 @@
+"""gst-npu models, against a server on loopback."""
+
+import hashlib
+import random
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from product import tool
+
+BODY = random.Random(1).randbytes(300_000)
+KEPT = Path("cache/gst-npu/models/net.onnx")
+PART = KEPT.with_suffix(".onnx.part")
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.server.asked.append((self.path, start))
+        if self.path == "/moved":
+            return self.answer(302, b"", Location="/whole")
+        if self.path == "/missing":
+            return self.answer(404, b"")
+        if self.path == "/no-ranges" or start == 0:
+            return self.answer(200, BODY)
+        if start >= len(BODY):
+            return self.answer(416, b"")
+        span = {"Content-Range": f"bytes {start}-{len(BODY) - 1}/{len(BODY)}"}
+        return self.answer(206, BODY[start:], **span)
+
+    def answer(self, status, body, **headers):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body[:120_000] if self.path == "/cut" else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.asked = []
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        yield running
+        running.shutdown()
+
+
+def fetch(server, path, status=0, body=BODY, name="net.onnx"):
+    url = f"http://127.0.0.1:{server.server_port}{path}"
+    Path("card.yaml").write_text(
+        f"file: {{name: {name}, url: '{url}', sha256: {hashlib.sha256(body).hexdigest()}}}"
+    )
+    return tool("models", "fetch", "card.yaml", status=status)
+
+
+def test_follows_a_redirect_and_fetches_only_once(server):
+    assert fetch(server, "/moved")["files"][0]["downloaded"]
+    assert not fetch(server, "/moved")["files"][0]["downloaded"]
+    assert KEPT.read_bytes() == BODY
+    assert server.asked == [("/moved", 0), ("/whole", 0)]
+
+
+def test_resumes_where_a_connection_was_cut(server):
+    fetch(server, "/cut")
+    assert KEPT.read_bytes() == BODY
+    assert [start for _, start in server.asked] == [0, 120_000, 240_000]
+
+
+@pytest.mark.parametrize(
+    ("path", "left"),
+    [
+        ("/no-ranges", BODY[:1000]),
+        ("/whole", b"x" * 1000),
+        ("/whole", BODY + b"x"),
+        ("/whole", BODY),
+    ],
+    ids=["no ranges", "another file", "too long", "whole"],
+)
+def test_copes_with_what_an_earlier_run_left(server, path, left):
+    PART.parent.mkdir(parents=True)
+    PART.write_bytes(left)
+    fetch(server, path)
+    assert KEPT.read_bytes() == BODY and not PART.exists()
+
+
+def test_a_wrong_checksum_names_both_and_keeps_nothing(server):
+    error = fetch(server, "/whole", status=1, body=b"other")["error"]
+    assert (
+        hashlib.sha256(BODY).hexdigest() in error and hashlib.sha256(b"other").hexdigest() in error
+    )
+    assert list(KEPT.parent.iterdir()) == []
+
+
+def test_a_missing_file_says_where_to_put_it(server):
+    error = fetch(server, "/missing", status=1)["error"]
+    assert "404" in error and str(KEPT) in error
+
+
+def test_a_card_cannot_name_a_place_outside_the_cache(server):
+    fetch(server, "/whole", name="../../../net.onnx")
+    assert KEPT.exists() and not Path("net.onnx").exists()
+
+
+def test_the_list_says_which_models_are_here(assets):
+    present = {model["name"]: model["present"] for model in tool("models", "list")["models"]}
+    assert present["retinaface"] and present["yunet"] and present["mobilefacenet-caffe"]

@@ -1,0 +1,112 @@
+"""scripts/demo, pipelines/face, and the launch lines in the docs."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from product import (
+    RED,
+    ROOT,
+    TINY_FLAGS,
+    Camera,
+    decoded,
+    launch,
+    names_in,
+    parse_lines,
+    portrait,
+    run,
+    tool,
+)
+
+FACE = [ROOT / "pipelines/face", "-d", "squares.onnx", "-e", "colour.onnx"]
+
+
+@pytest.fixture
+def demo(tmp_path, monkeypatch):
+    """The demo on the present build, with every download sent to a port that refuses it."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "localhost")
+        monkeypatch.setenv("GST_NPU_SKIP_SETUP", "1")
+        monkeypatch.setenv("GST_NPU_DEMO_OUTPUT", str(tmp_path / "out"))
+        yield ROOT / "scripts/demo"
+
+
+@pytest.fixture
+def red_is_enrolled():
+    tool("gallery", "add", "people.db", "red", portrait("red.png", (RED, 60, 60, 100)), *TINY_FLAGS)
+
+
+def test_the_demo_names_miranda_and_nobody_wrongly(assets, demo, record_property):
+    assert re.search(r"Frames: 275 of 640x360 at [\d.]+ fps", run(demo).stdout)
+    frames = parse_lines(Path("out/results.jsonl").read_text())
+    named = [frame["frame"] for frame in frames if names_in(frame)]
+    record_property("named", len(named))
+    assert len(named) >= 115 and min(named) >= 82 and max(named) <= 210
+    assert all(names_in(frames[number]) == ["miranda"] for number in named)
+    assert len(launch(f"{decoded('out/annotated.mp4')} ! npupublish ! fakesink")) == 275
+
+
+def test_the_demo_without_assets_says_which_files_to_put_where(demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("GST_NPU_ASSETS", "")
+    advice = run(demo, status=1).stderr
+    for file in (
+        "models/retinaface_mnet025_640.onnx",
+        "models/mobilefacenet_foamliu.onnx",
+        "samples/short_hamilton_clip.mp4",
+    ):
+        assert str(tmp_path / "cache/gst-npu" / file) in advice
+
+
+def test_face_turns_a_phone_photograph_upright(red_is_enrolled):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open("red.png").rotate(90, expand=True).save("my phone.JPG", exif=exif, quality=95)
+    (frame,) = parse_lines(run(*FACE, "-o", "drawn.png", "my phone.JPG").stdout)
+    assert frame["objects"][0]["box"] == pytest.approx([60, 60, 100, 100], abs=2)
+    assert names_in(frame) == ["red"]
+    assert Image.open("drawn.png").size == (320, 240)
+
+
+def test_face_reads_an_rtsp_camera_and_finishes_its_video_on_ctrl_c(red_is_enrolled):
+    with Camera("red") as camera:
+        command = [*FACE, "-o", "drawn.mp4", camera.address]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as face:
+            frames = [json.loads(face.stdout.readline()) for _ in range(10)]
+            face.send_signal(signal.SIGINT)
+            face.communicate(timeout=30)
+    assert ["red"] in map(names_in, frames)
+    assert len(launch(f"{decoded('drawn.mp4')} ! npupublish ! fakesink")) >= 10
+
+
+def documented_lines():
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+        text = page.read_text().replace("\\\n", " ")
+        for number, line in enumerate(re.findall(r"^\s*gst-launch-1\.0 (.*)$", text, re.M)):
+            yield pytest.param(line, id=f"{page.stem}-{number}")
+
+
+@pytest.mark.parametrize("line", documented_lines())
+def test_a_documented_launch_line_runs(assets, line):
+    """A short clip stands in for the camera, and a fake sink for the window."""
+    launch(
+        f"{decoded(assets / 'data/demo/two_people.jpg')} ! videoscale ! imagefreeze num-buffers=4"
+        " ! video/x-raw,format=I420,width=1920,height=1080,framerate=30/1,pixel-aspect-ratio=1/1"
+        " ! x264enc speed-preset=ultrafast ! mp4mux ! filesink location=clip.mp4"
+    )
+    shutil.copy(assets / "data/demo/two_people.jpg", "photo.jpg")
+    tool("gallery", "add", "people.db", "left", "photo.jpg", "--face", 1)
+    line = re.sub(r"v4l2src[^!]*", "filesrc location=clip.mp4 ", line).replace(
+        "autovideosink", "fakesink"
+    )
+    done = run("gst-launch-1.0", *shlex.split(line), env={**os.environ, "LC_ALL": "C.UTF-8"})
+    assert "WARNING" not in done.stdout + done.stderr

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <gtest/gtest.h>
+
+#include "npu/ipu/kernels.h"
+
+int main(int count, char** arguments) {
+  testing::InitGoogleTest(&count, arguments);
+  for (const npu::Kernels* set : npu::supported_kernels())
+    std::cout << "kernels: " << set->name << '\n';
+  return RUN_ALL_TESTS();
+}

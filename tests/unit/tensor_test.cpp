@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/model/tensor.h"
+
+#include "npu/model/input.h"
+#include "support/expect.h"
+
+namespace npu {
+namespace {
+
+TEST(Tensor, EveryHalfSurvivesTheRoundTrip) {
+  for (uint32_t half = 0; half < 0x10000; ++half) {
+    const float value = half_to_float(half);
+    if (std::isnan(value)) continue;
+    ASSERT_EQ(float_to_half(value), half);
+  }
+  EXPECT_EQ(half_to_float(0x3C00), 1);
+  EXPECT_EQ(float_to_half(2049), float_to_half(2048));
+  EXPECT_EQ(float_to_half(2051), float_to_half(2052));
+  EXPECT_EQ(half_to_float(float_to_half(1e6F)), INFINITY);
+}
+
+TEST(Tensor, IsReadInPlaceThroughPaddingAndQuantisation) {
+  const Tensor tensor =
+      Tensor::allocate({"t", DataType::int8, {2, 2, 3}, {16, 8, 1}, {{0.5F, 2}, {1}, 1}});
+  for (int i = 0; i < 32; ++i) tensor.data[i] = static_cast<uint8_t>(i - 16);
+  EXPECT_THAT(TensorReader(tensor.item(1, 2)).values(), ElementsAre(-0.5F, 0, 0.5F, 14, 16, 18));
+  EXPECT_EQ(TensorReader(tensor.dense_copy()).values(), TensorReader(tensor).values());
+}
+
+// Field fault 25.
+TEST(Input, OpenDimensionsComeFromTheCardOrAreAskedFor) {
+  const std::vector open{TensorInfo::dense("x", DataType::float32, {-1, 3, -1, -1})};
+  InputSpec input{.size = {320, 0}};
+  EXPECT_THAT(fault_of([&] { settle_input(input, open, 4); }), HasSubstr("Set input.height"));
+  input.size.height = 240;
+  EXPECT_THAT(settle_input(input, open, 4), ElementsAre(Shape{4, 3, 240, 320}));
+}
+
+TEST(Input, LayoutIsReadFromTheShape) {
+  InputSpec input;
+  settle_input(input, std::vector{TensorInfo::dense("x", DataType::uint8, {1, 96, 128, 3})}, 4);
+  EXPECT_EQ(input.layout, Layout::nhwc);
+  EXPECT_EQ(input.size, (Size{128, 96}));
+}
+
+TEST(Input, ACardThatContradictsItsModelIsRefused) {
+  const std::vector fixed{TensorInfo::dense("x", DataType::float32, {1, 3, 96, 128})};
+  const auto fault = [&](InputSpec input) {
+    return fault_of([&] { settle_input(input, fixed, 1); });
+  };
+  EXPECT_THAT(fault({.size = {640, 0}}), AllOf(HasSubstr("640"), HasSubstr("1x3x96x128")));
+  EXPECT_THAT(fault({.format = PixelFormat::gray}),
+              AllOf(HasSubstr("gray"), HasSubstr("1x3x96x128")));
+}
+
+}  // namespace
+}  // namespace npu
