@@ -43,7 +43,9 @@ bool Element::src_query(GstQuery* query) {
   return gst_pad_query_default(src_, GST_OBJECT(self_), query);
 }
 
+// Both hold the stream lock: serialized queries, unlike frames and events, reach a stopped pad too.
 bool Element::on_start() {
+  g_autoptr(GRecMutexLocker) streaming = g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(sink_));
   failed_ = false;
   settings_changed_ = false;
   gst_video_info_init(&info_);
@@ -54,6 +56,7 @@ bool Element::on_start() {
 }
 
 void Element::on_stop() {
+  g_autoptr(GRecMutexLocker) streaming = g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(sink_));
   guard([&] {
     flush();
     stop();

@@ -129,7 +129,7 @@ class InferElement : public ElementWith<InferSettings> {
       }
     }
     if (GST_QUERY_IS_SERIALIZED(query)) {
-      stream_->hurry();
+      if (stream_) stream_->hurry();
       if (!backlog_.wait_until_empty()) return false;
     }
     const bool answered = Element::sink_query(query);
