@@ -11,6 +11,7 @@ subdir('unit')
 if gst.found() and get_option('tools') and onnxruntime.found()
   # Debian's Python packages belong to Debian's Python, whichever is first on the path.
   system_python = find_program('/usr/bin/python3', 'python3')
+  gst_check = dependency('gstreamer-check-1.0', required: false, disabler: true, kwargs: system)
   subdir('models')
   subdir('runtime')
 

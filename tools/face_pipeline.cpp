@@ -10,6 +10,7 @@
 #include <iostream>
 
 #include "gst/npu/metas.h"
+#include "npu/model/catalogue.h"
 #include "photograph.h"
 
 namespace npu {
@@ -25,6 +26,13 @@ class FacePipeline {
   /// `source` is the start of a launch line, with an element named source.
   FacePipeline(const FaceModels& models, const std::string& source) {
     load_plugin();
+    const auto embeds = [&](const std::string& model) {
+      return load_card(model, models.backend).decoder.type == "embedding";
+    };
+    if (embeds(models.detector))
+      throw Error("--detector is {}, which finds no faces", models.detector);
+    if (!embeds(models.embedder))
+      throw Error("--embedder is {}, which gives no embeddings", models.embedder);
     const std::string line = source +
                              " ! npupyramid ! npuinfer name=detector leaky=true ! npupostproc"
                              " ! npuresizer ! npuinfer name=embedder ! npupostproc"

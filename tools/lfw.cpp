@@ -70,7 +70,8 @@ LfwPairs read_lfw_pairs(const std::string& path, int most_folds) {
     if (most_folds == 0 || fold < most_folds)
       list.pairs.push_back({image(0), image(2), same, fold});
   }
-  if (seen == 0 || seen != per_fold * list.folds) {
+  if (seen == 0) throw Error("{} lists no pairs", path);
+  if (seen != per_fold * list.folds) {
     throw Error("{} has {} pairs, but its first line promises {}", path, seen,
                 per_fold * list.folds);
   }

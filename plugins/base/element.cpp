@@ -12,23 +12,63 @@ GstPad* add_pad(GstElement* element, const char* name) {
   return pad;
 }
 
+/// Queries that enter the sink pad go to the source pad alone; side pads carry other pictures.
+GstIterator* only_the_source_pad(GstPad* /*sink*/, GstObject* element) {
+  g_auto(GValue) pad = G_VALUE_INIT;
+  g_value_init(&pad, GST_TYPE_PAD);
+  g_value_take_object(&pad, gst_element_get_static_pad(GST_ELEMENT(element), "src"));
+  return gst_iterator_new_single(GST_TYPE_PAD, &pad);
+}
+
 }  // namespace
 
-void copy_sticky_events(GstPad* from, GstPad* to) {
-  const auto store = [](GstPad*, GstEvent** event, gpointer pad) -> gboolean {
-    gst_pad_store_sticky_event(static_cast<GstPad*>(pad), *event);
+void copy_sticky_events(GstPad* from, GstPad* to, GstEventType except) {
+  std::pair target(to, except);
+  const auto store = [](GstPad*, GstEvent** event, gpointer data) -> gboolean {
+    const auto [pad, unwanted] = *static_cast<decltype(target)*>(data);
+    if ((*event)->type != unwanted) gst_pad_store_sticky_event(pad, *event);
     return TRUE;
   };
-  gst_pad_sticky_events_foreach(from, store, to);
+  gst_pad_sticky_events_foreach(from, store, &target);
 }
 
 Element::Element(GstElement* self)
-    : self_(self), sink_(add_pad(self, "sink")), src_(add_pad(self, "src")) {}
+    : self_(self), sink_(add_pad(self, "sink")), src_(add_pad(self, "src")) {
+  gst_pad_set_iterate_internal_links_function(sink_, only_the_source_pad);
+}
+
+GstPad* Element::add_side_pad(GstPadTemplate* from, const std::string& name) {
+  const auto side = std::make_shared<SidePad>(from, name);
+  if (!gst_element_add_pad(self_, side->pad())) return nullptr;
+  const std::scoped_lock held(lock_);
+  side_pads_.push_back(side);
+  settings_changed_ = true;
+  return side->pad();
+}
+
+void Element::remove_side_pad(GstPad* pad) {
+  gst_pad_set_active(pad, FALSE);
+  gst_element_remove_pad(self_, pad);
+  const std::scoped_lock held(lock_);
+  std::erase_if(side_pads_, [&](const auto& side) { return side->pad() == pad; });
+  settings_changed_ = true;
+}
+
+std::vector<std::shared_ptr<SidePad>> Element::side_pads() const {
+  const std::scoped_lock held(lock_);
+  return side_pads_;
+}
 
 GstFlowReturn Element::chain(Buffer buffer) {
   make_writable(buffer);
   process(buffer.get());
-  return gst_pad_push(src_, buffer.release());
+  return push(std::move(buffer));
+}
+
+GstFlowReturn Element::push(Buffer buffer) {
+  GstFlowReturn flow = gst_pad_push(src_, buffer.release());
+  for (const auto& side : side_pads()) flow = side->combined_with(flow);
+  return flow;
 }
 
 bool Element::sink_event(Event event) { return gst_pad_push_event(src_, event.release()); }
@@ -61,7 +101,7 @@ void Element::on_stop() {
     flush();
     stop();
   });
-  const std::scoped_lock held(warned_lock_);
+  const std::scoped_lock held(lock_);
   warned_.clear();
 }
 
@@ -96,6 +136,7 @@ bool Element::on_sink_event(Event event) {
     } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) {
       flush();
     }
+    for (const auto& side : side_pads()) side->follow(event.get());
     handled = sink_event(std::move(event));
   });
   return handled;
@@ -135,6 +176,9 @@ Results Element::results_of(GstBuffer* buffer) {
         "boxes "
         "are misplaced. Scale before the first npuinfer, or keep the proportions.");
   }
+  if (Meta<Inferences>::find(buffer)) {
+    warn_once("Nothing has decoded the tensors of the last npuinfer. Put an npupostproc after it.");
+  }
   return read_results(buffer, size_of(info_));
 }
 
@@ -143,7 +187,7 @@ void Element::warn(const std::string& message) {
 }
 
 void Element::warn_once(const std::string& message) {
-  std::unique_lock held(warned_lock_);
+  std::unique_lock held(lock_);
   const bool first = warned_.insert(message).second;
   held.unlock();
   if (first) warn(message);

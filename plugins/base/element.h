@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 
+#include "base/side_pad.h"
 #include "gst/npu/frame.h"
 #include "gst/npu/metas.h"
 #include "gst/npu/queries.h"
@@ -18,7 +19,7 @@ GST_DEBUG_CATEGORY_EXTERN(npu_debug);
 
 namespace npu {
 
-/// An element with one sink pad and one source pad that passes each frame on. Subclasses throw on
+/// An element that passes each frame from its sink pad to its source pad. Subclasses throw on
 /// faults, and those become bus errors. Unless said otherwise, methods run on the streaming thread,
 /// or while there is none.
 class Element {
@@ -52,6 +53,9 @@ class Element {
   GstFlowReturn on_buffer(Buffer buffer);
   bool on_sink_event(Event event);
   void on_property_changed() { settings_changed_ = true; }
+  /// Null if the name is taken. Like a property, it leads to apply_settings().
+  GstPad* add_side_pad(GstPadTemplate* from, const std::string& name);
+  void remove_side_pad(GstPad* pad);
 
   /// Calls `work`, and returns false if it threw. Only the first fault of a run is posted.
   template <class Work>
@@ -72,6 +76,10 @@ class Element {
   const GstVideoInfo& info() const { return info_; }
 
   bool failed() const { return failed_; }
+
+  std::vector<std::shared_ptr<SidePad>> side_pads() const;
+  /// The flow that it returns takes the side pads' into account.
+  GstFlowReturn push(Buffer buffer);
 
   Supply supply();
   /// Whether the source is one that does not wait, such as a camera.
@@ -96,12 +104,13 @@ class Element {
   std::optional<bool> live_;
   std::atomic<bool> settings_changed_{false};
   std::atomic<bool> failed_{false};
-  std::mutex warned_lock_;
+  mutable std::mutex lock_;  // Guards the rest.
   std::set<std::string> warned_;
+  std::vector<std::shared_ptr<SidePad>> side_pads_;
 };
 
-/// Gives `to` the caps and other lasting events that `from` has seen.
-void copy_sticky_events(GstPad* from, GstPad* to);
+/// Gives `to` the caps and other lasting events that `from` has seen, but for those of one type.
+void copy_sticky_events(GstPad* from, GstPad* to, GstEventType except = GST_EVENT_UNKNOWN);
 
 /// An element whose properties are the fields of a `Settings`.
 template <class Settings>

@@ -55,6 +55,14 @@ gboolean handle_activation(GstPad* /*pad*/, GstObject* self, GstPadMode mode, gb
   return mode == GST_PAD_MODE_PUSH;
 }
 
+GstPad* request_pad(GstElement* self, GstPadTemplate* from, const gchar* name, const GstCaps*) {
+  // A numbered pad stands for a layer, so there is no next free number to choose.
+  const std::string chosen = name ? name : GST_PAD_TEMPLATE_NAME_TEMPLATE(from);
+  const bool taken = ObjectRef<GstPad>(gst_element_get_static_pad(self, chosen.c_str())) != nullptr;
+  if (taken || chosen.find('%') != std::string::npos) return nullptr;
+  return element_of(self).add_side_pad(from, chosen);
+}
+
 void init_instance(GTypeInstance* instance, gpointer type_class) {
   auto* self = reinterpret_cast<Instance*>(instance);
   self->element = static_cast<Class*>(type_class)->description->create(&self->parent).release();
@@ -104,6 +112,12 @@ void init_class(gpointer type_class, gpointer data) {
                                         description->description, "The gst-npu project");
   add_template(element_class, "sink", GST_PAD_SINK, GST_PAD_ALWAYS, description->sink_caps);
   add_template(element_class, "src", GST_PAD_SRC, GST_PAD_ALWAYS, description->src_caps);
+  if (!description->side_pad) return;
+  add_template(element_class, description->side_pad, GST_PAD_SRC, GST_PAD_REQUEST, nv12_caps);
+  element_class->request_new_pad = request_pad;
+  element_class->release_pad = [](GstElement* self, GstPad* pad) {
+    element_of(self).remove_side_pad(pad);
+  };
 }
 
 }  // namespace

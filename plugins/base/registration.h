@@ -20,6 +20,7 @@ struct ElementClass {
   const char* description;
   const char* sink_caps = nv12_caps;
   const char* src_caps = sink_caps;
+  const char* side_pad = nullptr;  ///< The name of a template for request pads.
   std::vector<Property> properties;
   std::unique_ptr<Element> (*create)(GstElement* self);
 };

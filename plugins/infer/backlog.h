@@ -21,6 +21,7 @@ class Backlog {
     Buffer frame;
     uint64_t number = 0;
     Clock::time_point arrival;
+    std::string dump_folder;
     std::shared_ptr<Stream> stream;  ///< The model that was current when the frame came.
     std::shared_ptr<Ticket> ticket;  ///< Unset for a frame with nothing to infer.
   };

@@ -10,6 +10,7 @@
 #include "infer/backlog.h"
 #include "infer/pacing.h"
 #include "infer/settings.h"
+#include "npu/base/file.h"
 #include "npu/model/npy.h"
 
 namespace npu {
@@ -23,7 +24,10 @@ EngineOptions engine_options(const InferSettings& settings) {
 }
 
 void dump(const std::string& folder, const Inferences& inferences, uint64_t frame) {
-  std::filesystem::create_directories(folder);
+  // Crops and embeddings of faces are biometric data.
+  if (g_mkdir_with_parents(folder.c_str(), 0700) != 0) {
+    throw Error("cannot make the dump-dir {}: {}", folder, system_reason());
+  }
   const std::string model = std::filesystem::path(inferences.model->card.name).filename();
   for (size_t crop = 0; crop < inferences.runs.size(); ++crop) {
     const auto save = [&](const char* side, const std::vector<Tensor>& tensors) {
@@ -78,12 +82,14 @@ class InferElement : public ElementWith<InferSettings> {
     follow_model();
     if (!backlog_.wait_for_room(pacing_.frames_to_hold())) return GST_FLOW_FLUSHING;
     make_writable(buffer);
-    const std::vector<Region> regions = regions_of(buffer.get());
     Results results = results_of(buffer.get());
-    if (!supply().regions && !regions.empty()) results.inferred = true;
+    const std::vector<Region> regions = regions_of(buffer.get(), results);
     write_results(buffer.get(), std::move(results));
 
-    Backlog::Item item{.number = frames_++, .arrival = Clock::now(), .stream = stream_};
+    Backlog::Item item{.number = frames_++,
+                       .arrival = Clock::now(),
+                       .dump_folder = applied_->dump_dir,
+                       .stream = stream_};
     if (!regions.empty()) {
       const JobQueue::Terms terms{applied_->priority, applied_->batch_timeout * 1ms};
       item.ticket = stream_->submit(scene_of(buffer.get(), info()), regions, terms,
@@ -182,6 +188,11 @@ class InferElement : public ElementWith<InferSettings> {
                     engine.model()->card.name.c_str(), engine.model()->card.backend.c_str(),
                     engine.requests(), engine.threads(), engine.batch(),
                     milliseconds(engine.warm_time()));
+    if (!engine.honours(wanted_)) {
+      warn(fmt::format(
+          "{} is already loaded with other threads, requests or batch-size, and keeps those.",
+          engine.model()->card.name));
+    }
     const std::scoped_lock held(lock_);
     model_ = engine.model();
   }
@@ -218,25 +229,40 @@ class InferElement : public ElementWith<InferSettings> {
   }
 
   /// The crops that npuresizer asked for, else the whole frame unless it is to be skipped.
-  std::vector<Region> regions_of(GstBuffer* buffer) {
-    if (const auto crops = Meta<Regions>::take(buffer)) return crops->regions;
-    if (supply().regions) {
+  std::vector<Region> regions_of(GstBuffer* buffer, Results& results) {
+    const auto crops = Meta<Regions>::take(buffer);
+    if (crops && !crops->fixed) return crops->regions;
+    if (!crops && supply().regions) {
       warn_once(
           "An element between npuresizer and npuinfer dropped the crops, as converters, scalers, "
           "videoflip and compositor do. Put it before npuresizer.");
       return {};
     }
+    const Card& card = stream_->engine().model()->card;
+    if (!crops && card.input.fit == Fit::align && !results.objects.empty()) {
+      warn_once(card.name +
+                " wants aligned crops but gets whole frames. Put an npuresizer before it.");
+    }
+    if (skips(buffer, !crops)) {
+      results.skipped = true;
+      return {};
+    }
+    results.inferred = true;
+    return crops ? crops->regions : std::vector<Region>{{Box::of(results.frame)}};
+  }
+
+  bool skips(GstBuffer* buffer, bool may_leak) {
     if (to_skip_ > 0) {
       --to_skip_;
-      return {};
+      return true;
     }
-    if (applied_->leaky && late(buffer)) {
+    if (may_leak && applied_->leaky && late(buffer)) {
       const std::scoped_lock held(lock_);
       ++tally_.late;
-      return {};
+      return true;
     }
     to_skip_ = applied_->interval - 1;
-    return {{Box::of(size_of(info()))}};
+    return false;
   }
 
   /// A file is late only if the sink says so. A camera also is when its frame would have to queue,
@@ -303,7 +329,7 @@ class InferElement : public ElementWith<InferSettings> {
       });
       if (inferences->runs.empty()) return;
       if (pacing_.observe(item.ticket->finished_at() - item.arrival)) announce_latency();
-      if (item.ticket->keeps_inputs()) dump(settings()->dump_dir, *inferences, item.number);
+      if (item.ticket->keeps_inputs()) dump(item.dump_folder, *inferences, item.number);
     }
     count(item);
     make_writable(item.frame);

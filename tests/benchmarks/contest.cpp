@@ -76,9 +76,13 @@ Json verdict(const Contest& contest, const std::map<std::string, double>& ms) {
       result["peer_ms"] = time;
     }
   }
-  if (result.contains("peer")) {
-    const bool met = result["peer_ms"].get<double>() / ours >= contest.target;
-    std::cout << fmt::format("  the target of {}x is {}\n", contest.target, met ? "met" : "MISSED");
+  if (contest.target > 0) {
+    const bool race = result.contains("peer");
+    const double ratio =
+        race ? result["peer_ms"].get<double>() / ours : ours / all.front().get<double>();
+    const bool met = race ? ratio >= contest.target : ratio <= contest.target;
+    std::cout << fmt::format("  {:.2f}x, and the target of at {} {}x is {}\n", ratio,
+                             race ? "least" : "most", contest.target, met ? "met" : "MISSED");
     result.update({{"target", contest.target}, {"met", met}});
   }
   result["others_ms"] = all;
@@ -93,7 +97,7 @@ void run(const std::string& file) {
   cv::setNumThreads(1);
 
   std::vector<Contest> contests;
-  for (const auto more : {pyramid_contests, resizer_contests}) {
+  for (const auto more : {pyramid_contests, resizer_contests, element_contests}) {
     std::ranges::move(more(), std::back_inserter(contests));
   }
   for (const Contest& contest : contests) enter(contest);
@@ -128,9 +132,14 @@ Image scenery(Size size) {
   const ImageLayout layout(size);
   const Image image =
       layout.view(keep<Memory>(layout.bytes()).data(), {YuvMatrix::bt601, YuvRange::limited});
-  copy(entry->second.image.luma, image.luma);
-  copy(entry->second.image.chroma, image.chroma);
+  copy(entry->second.image, image);
   return image;
+}
+
+std::vector<Image> frames_past_the_cache(Size size) {
+  std::vector<Image> frames((size_t{200} << 20) / ImageLayout(size).bytes());
+  for (Image& frame : frames) frame = scenery(size);
+  return frames;
 }
 
 }  // namespace npu

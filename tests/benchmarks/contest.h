@@ -23,7 +23,9 @@ struct Peer {
 /// One job, done by us and by others.
 struct Contest {
   std::string name;
-  double target;  ///< The least that the fastest peer's time, over ours, should be.
+  /// The least that the fastest peer's time, over ours, should be. With yardsticks alone, the most
+  /// that our time over the first one's should be; or 0 for no target.
+  double target;
   Work ours;
   std::vector<Peer> peers;
 };
@@ -52,5 +54,9 @@ T& keep(Args&&... args) {
 
 std::vector<Contest> pyramid_contests();
 std::vector<Contest> resizer_contests();
+std::vector<Contest> element_contests();
+
+/// Pictures that together are several times larger than any cache.
+std::vector<Image> frames_past_the_cache(Size size);
 
 }  // namespace npu

@@ -2,10 +2,11 @@ libyuv = cxx.find_library('yuv', has_headers: 'libyuv.h', required: false, disab
 
 benchmarks = executable(
   'benchmarks',
-  files('contest.cpp', 'pyramid.cpp', 'resizer.cpp'),
+  files('contest.cpp', 'elements.cpp', 'pyramid.cpp', 'resizer.cpp'),
   include_directories: test_headers,
   dependencies: [
     dependency('benchmark', required: false, disabler: true, kwargs: system),
+    gst_check,
     gstnpu,
     json,
     libyuv,

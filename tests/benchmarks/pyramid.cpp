@@ -75,10 +75,26 @@ Contest contest(const char* name, double target, const char* layers) {
   return result;
 }
 
+/// The full pyramid of one frame after another. Layers stay with their frame, and so are cold too.
+Work in_rotation(Size size) {
+  auto& frames = keep<std::vector<Image>>(frames_past_the_cache(size));
+  auto& layers = keep<std::vector<std::vector<Layer>>>(frames.size());
+  auto& pyramid = keep<Pyramid>(size, plan_layers(size, LayerWishes::parse("all")));
+  Work work = [&, turn = std::make_shared<size_t>()] {
+    const size_t next = ++*turn % frames.size();
+    layers[next] = pyramid.build(frames[next]);
+  };
+  for (size_t i = 0; i <= frames.size(); ++i) work();
+  return work;
+}
+
 }  // namespace
 
 std::vector<Contest> pyramid_contests() {
-  return {contest("pyramid-base", 1.2, "base"), contest("pyramid-full", 4, "all")};
+  return {
+      contest("pyramid-base", 1.2, "base"),
+      contest("pyramid-full", 4, "all"),
+      {"pyramid-4k", 4.5, in_rotation({3840, 2160}), {{"1080p", in_rotation({1920, 1080}), {}}}}};
 }
 
 }  // namespace npu

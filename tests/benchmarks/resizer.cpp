@@ -82,8 +82,23 @@ Contest aligned_crop() {
            memcpy_of(ImageLayout({200, 200}).bytes(), ours.tensor.info.bytes())}};
 }
 
+/// That many faces, spread over one cold frame after another.
+Work many_crops(const std::vector<Image>& frames, int count) {
+  auto& ours = keep<Cutter>(face_input);
+  return [=, &frames, &ours, turn = std::make_shared<size_t>()] {
+    const Scene scene{frames[++*turn % frames.size()]};
+    for (int i = 0; i < count; ++i)
+      ours.resizer.cut(scene, face_at(150 + i * 337 % 1600, 150 + i * 211 % 780), 0);
+  };
+}
+
 }  // namespace
 
-std::vector<Contest> resizer_contests() { return {frame_to_tensor(), aligned_crop()}; }
+std::vector<Contest> resizer_contests() {
+  const auto& frames = keep<std::vector<Image>>(frames_past_the_cache({1920, 1080}));
+  return {frame_to_tensor(),
+          aligned_crop(),
+          {"crops-100", 11, many_crops(frames, 100), {{"10 crops", many_crops(frames, 10), {}}}}};
+}
 
 }  // namespace npu

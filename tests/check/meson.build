@@ -2,6 +2,7 @@ check_tests = executable(
   'check',
   files(
     'frames_test.cpp',
+    'ipu_test.cpp',
     'lifecycle_test.cpp',
     'main.cpp',
     'rig.cpp',
@@ -9,7 +10,7 @@ check_tests = executable(
   ),
   include_directories: test_headers,
   dependencies: [
-    dependency('gstreamer-check-1.0', required: false, disabler: true, kwargs: system),
+    gst_check,
     gstnpu,
     gtest,
   ],

@@ -52,8 +52,7 @@ Buffer frame_of(const GstVideoInfo& info, const std::vector<Patch>& patches) {
 Buffer frame_of(const GstVideoInfo& info, const Image& picture) {
   Buffer buffer = frame_of(info);
   const MappedFrame frame(buffer.get(), info, GST_MAP_WRITE);
-  copy(picture.luma, frame.image().luma);
-  copy(picture.chroma, frame.image().chroma);
+  copy(picture, frame.image());
   return buffer;
 }
 

@@ -4,6 +4,7 @@ unit_tests = executable(
     'card_test.cpp',
     'decoder_test.cpp',
     'gallery_test.cpp',
+    'hb_vio_test.cpp',
     'main.cpp',
     'pyramid_test.cpp',
     'resizer_test.cpp',

@@ -109,6 +109,13 @@ TEST(Pyramid, IsWithinTwoLevelsOfExactBilinearOnNoise) {
             2);
 }
 
+TEST(Pyramid, IsWithinOneLevelOfExactBilinearOnSmoothPictures) {
+  // tests/pipelines holds photographs to this; these waves need no assets.
+  EXPECT_LE(
+      worst_layer_error(Picture({641, 481}).waves().image, LayerWishes::parse("all,24,300x200")),
+      1);
+}
+
 TEST(Pyramid, LayersShowTheFrameWhereTheirGeometrySays) {
   Picture picture({800, 600});
   picture.paint([](double x, double y, int) { return (x + y) / 6; });

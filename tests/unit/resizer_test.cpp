@@ -84,6 +84,26 @@ TEST(Resizer, EveryTargetGivesTheSameBytesForAnySizeStrideRegionAndFormat) {
   }
 }
 
+TEST(Resizer, EveryTargetWarpsAlikeWellInsideAPictureAndUpToItsEdges) {
+  std::mt19937 random(3);
+  Picture source({330, 270}, 3);
+  const Scene scene{source.noise(random).image};
+  for (int round = 0; round < 200; ++round) {
+    const Size size{static_cast<int>(random() % 70) * 2 + 2, 60};
+    const Point centre{static_cast<float>(100 + random() % 130),
+                       static_cast<float>(90 + random() % 90)};
+    const Placement placement =
+        turned(size, centre, static_cast<double>(10 + random() % 200) / 100, round * 1.83);
+    const Picture expected(size), made(size);
+    ImageResizer(scalar_kernels()).cut(scene, placement, {}, expected.image);
+    for (const Kernels* kernels : supported_kernels()) {
+      ImageResizer(*kernels).cut(scene, placement, {}, made.image);
+      ASSERT_TRUE(same_pixels(made.image, expected.image))
+          << kernels->name << " in round " << round;
+    }
+  }
+}
+
 TEST(Resizer, IsWithinTwoLevelsOfExactBilinearOnNoise) {
   std::mt19937 random(2);
   Picture source({401, 333});

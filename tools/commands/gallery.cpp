@@ -133,6 +133,9 @@ int enrol_from_camera(const Options& options, Report& report) {
 
 int add(const Options& options, Report& report) {
   check_name(options.name);
+  if (is_picture_name(options.name) && fs::exists(options.name)) {
+    throw Error("{} is a picture; the person's name comes first", options.name);
+  }
   if (options.images.empty() == options.camera.empty()) {
     throw Error("give either photographs of {} or --camera /dev/video0", options.name);
   }

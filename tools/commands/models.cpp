@@ -5,6 +5,7 @@
 #include "download.h"
 #include "npu/model/catalogue.h"
 #include "npu/model/search.h"
+#include "npu/runtime/backends.h"
 #include "report.h"
 
 namespace npu {
@@ -78,7 +79,7 @@ int fetch(const Options& options, Report& report) {
   std::vector<std::string> faults;
   for (const std::string& name : options.names) {
     try {
-      const Card card = load_card(name, options.backend);
+      const Card card = card_to_run(name, options.backend);
       for (const ModelFile& file : files_of(card)) fetch_file(file, card, report);
     } catch (const Error& error) {
       faults.emplace_back(error.what());

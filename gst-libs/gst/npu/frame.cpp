@@ -2,6 +2,7 @@
 #include "gst/npu/frame.h"
 
 #include "gst/npu/metas.h"
+#include "npu/ipu/formats.h"
 
 namespace npu {
 namespace {
@@ -40,6 +41,19 @@ Colorimetry colorimetry_of(const GstVideoInfo& info) {
   return result;
 }
 
+GstVideoInfo nv12_like(const GstVideoInfo& info, Size size) {
+  GstVideoInfo like;
+  gst_video_info_set_interlaced_format(&like, GST_VIDEO_FORMAT_NV12, info.interlace_mode,
+                                       size.width, size.height);
+  like.colorimetry = info.colorimetry;
+  like.chroma_site = info.chroma_site;
+  like.fps_n = info.fps_n;
+  like.fps_d = info.fps_d;
+  like.par_n = info.par_n;
+  like.par_d = info.par_d;
+  return like;
+}
+
 MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access)
     : visible_(visible_part(buffer, info)), colorimetry_(colorimetry_of(info)) {
   if (!gst_video_frame_map(&frame_, &info, buffer, access)) {
@@ -55,6 +69,21 @@ Image MappedFrame::image() const {
   return Image::view(size_of(frame_.info), plane(0), frame_.info.stride[0], plane(1),
                      frame_.info.stride[1], colorimetry_)
       .crop(visible_);
+}
+
+void MappedFrame::convert_to(const Image& nv12) const {
+  const auto plane = [&](int i, const Plane& like, int channels) {
+    return Plane{static_cast<uint8_t*>(frame_.data[i]), frame_.info.stride[i], like.size, channels};
+  };
+  switch (frame_.info.finfo->format) {
+    case GST_VIDEO_FORMAT_YUY2: from_yuy2(plane(0, nv12.luma, 2), nv12); break;
+    case GST_VIDEO_FORMAT_NV21:
+      from_nv21(plane(0, nv12.luma, 1), plane(1, nv12.chroma, 2), nv12);
+      break;
+    default:
+      from_i420(plane(0, nv12.luma, 1), plane(1, nv12.chroma, 1), plane(2, nv12.chroma, 1), nv12);
+      break;
+  }
 }
 
 std::shared_ptr<const Scene> scene_of(GstBuffer* buffer, const GstVideoInfo& info) {

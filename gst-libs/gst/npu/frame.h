@@ -12,6 +12,9 @@ inline Size size_of(const GstVideoInfo& info) { return {info.width, info.height}
 
 Colorimetry colorimetry_of(const GstVideoInfo& info);
 
+/// The same stream as NV12 of that size.
+GstVideoInfo nv12_like(const GstVideoInfo& info, Size size);
+
 /// A buffer's pixels, mapped, with its own strides, offsets and crop meta applied.
 class MappedFrame {
  public:
@@ -23,6 +26,8 @@ class MappedFrame {
 
   /// For NV12.
   Image image() const;
+  /// For I420, YUY2 and NV21, into a picture of the same size.
+  void convert_to(const Image& nv12) const;
 
  private:
   GstVideoFrame frame_{};

@@ -2,7 +2,7 @@ gst_video = dependency('gstreamer-video-1.0', version: gst_version, kwargs: syst
 
 gstnpu_library = shared_library(
   'gstnpu-1.0',
-  files('frame.cpp', 'metas.cpp', 'queries.cpp', 'regions_of_interest.cpp'),
+  files('frame.cpp', 'frame_pool.cpp', 'metas.cpp', 'queries.cpp', 'regions_of_interest.cpp'),
   dependencies: [core, gst, gst_video],
   version: meson.project_version(),
   install: true,

@@ -35,7 +35,8 @@ std::shared_ptr<const Results> scaled(const Results& results, const GstVideoMeta
     return static_cast<double>(info->width) * info->par_n / info->height / info->par_d;
   };
   auto copy = std::make_shared<Results>(results);
-  copy->scale_to(size_of(*scale.out_info));
+  const Size size = size_of(*scale.out_info);
+  copy->move(Affine::between(Box::of(results.frame), Box::of(size)), size);
   // The scaler does not say whether it stretched the picture or added borders.
   const double change = std::abs(proportions(scale.out_info) / proportions(scale.in_info) - 1);
   if (change * std::max(copy->frame.width, copy->frame.height) > 2) copy->reshaped = true;

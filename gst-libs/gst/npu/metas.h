@@ -21,6 +21,7 @@ struct Layers {
 /// What npuresizer wants the next npuinfer to look at.
 struct Regions {
   std::vector<Region> regions;
+  bool fixed = false;  ///< They are tiles or set regions, which stand in for the whole frame.
 };
 
 /// A value that rides on a buffer. Values never change, so copies of a buffer share them.

@@ -13,6 +13,7 @@ namespace npu {
 struct Demand {
   InputSpec input;
   bool crops = false;  ///< Parts of the frame, not all of it.
+  int layer = 0;       ///< If not 0, it is no model that asks, and it wants just this layer.
 };
 
 /// What the elements upstream put on each frame.

@@ -58,6 +58,9 @@ bool Postprocessor::apply(const Inferences& inferences, Results& results) {
 
     if (!decoded.embedding.empty()) {
       Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
+      if (!run.region.object && run.region.box.pixels_in(results.frame).size() != results.frame) {
+        subject = &results.add({.label = "region", .box = run.region.box});
+      }
       Embedding embedding{model_, std::move(decoded.embedding)};
       (subject ? subject->embeddings : results.embeddings).push_back(std::move(embedding));
     }

@@ -23,6 +23,19 @@ Size parse_even_size(const std::string& text) {
   return {side(0), side(1)};
 }
 
+Rect parse_rect(const std::string& text) {
+  const std::vector<std::string> numbers = split(text, ",");
+  const auto number = [&](size_t i) {
+    const int value = numbers.size() == 4 ? parse_number<int>(numbers[i]).value_or(-1) : -1;
+    if (value < (i < 2 ? 0 : 1) || value > max_side) {
+      throw Error("'{}' is not x,y,width,height in whole pixels up to {}, such as 0,0,640,360",
+                  text, max_side);
+    }
+    return value;
+  };
+  return {number(0), number(1), number(2), number(3)};
+}
+
 Plane Plane::crop(const Rect& rect) const {
   return {row(rect.y) + static_cast<ptrdiff_t>(rect.x) * channels, stride, rect.size(), channels};
 }
@@ -51,6 +64,11 @@ Image ImageLayout::view(uint8_t* block, Colorimetry colorimetry) const {
 
 void copy(const Plane& from, const Plane& to) {
   for (int y = 0; y < from.size.height; ++y) std::memcpy(to.row(y), from.row(y), from.row_bytes());
+}
+
+void copy(const Image& from, const Image& to) {
+  copy(from.luma, to.luma);
+  copy(from.chroma, to.chroma);
 }
 
 }  // namespace npu

@@ -16,6 +16,9 @@ inline constexpr int max_side = 8192;
 /// Reads "640x360". Throws unless both sides are even and within `max_side`.
 Size parse_even_size(const std::string& text);
 
+/// Reads "x,y,width,height". Throws unless it is within `max_side`.
+Rect parse_rect(const std::string& text);
+
 /// Rows of samples in memory that someone else owns.
 struct Plane {
   uint8_t* data = nullptr;
@@ -55,5 +58,6 @@ struct ImageLayout {
 };
 
 void copy(const Plane& from, const Plane& to);
+void copy(const Image& from, const Image& to);
 
 }  // namespace npu

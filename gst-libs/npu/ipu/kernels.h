@@ -46,10 +46,9 @@ struct Kernels {
 
   /// The rounded mean of each 2x2 block.
   Halve halve_luma, halve_chroma;
-  /// One row of an upright bilinear scale. `down` is the weight of `bottom` in Q15.
-  void (*scale)(const uint8_t* top, const uint8_t* bottom, int16_t down, const Taps& taps,
-                uint8_t* out);
-  /// Bilinear samples along a ray.
+  /// An upright bilinear scale, with a tap in `rows` for each row of `out`.
+  void (*scale)(const Plane& source, const RowTap* rows, const Taps& taps, const Plane& out);
+  /// Bilinear samples along a ray. These alone write on, to a multiple of Taps::padding bytes.
   Warp warp_luma, warp_chroma;
   /// Luma and a chroma pair per pixel to three rows of another colour space.
   void (*convert)(const uint8_t* luma, const uint8_t* chroma, int count, const ColourGains& gains,

@@ -31,15 +31,19 @@ void halve(const uint8_t* top, const uint8_t* bottom, int count, uint8_t* out) {
   }
 }
 
-void scale(const uint8_t* top, const uint8_t* bottom, int16_t down, const Taps& taps,
-           uint8_t* out) {
+void scale(const Plane& source, const RowTap* rows, const Taps& taps, const Plane& out) {
   const int32_t* lefts = taps.left.data();
   const int8_t* weights = taps.weights.data();
-  for (int i = 0, count = taps.bytes, next = taps.to_right; i < count; ++i) {
-    const int left = lefts[i];
-    const int weight = -weights[2 * i + 1];
-    out[i] = mix_down(mix_across(top[left], top[left + next], weight),
-                      mix_across(bottom[left], bottom[left + next], weight), down);
+  for (int y = 0; y < out.size.height; ++y) {
+    const uint8_t* top = source.row(rows[y].top);
+    const uint8_t* bottom = source.row(rows[y].bottom);
+    uint8_t* row = out.row(y);
+    for (int i = 0, count = taps.bytes, next = taps.to_right, down = rows[y].down; i < count; ++i) {
+      const int left = lefts[i];
+      const int weight = -weights[2 * i + 1];
+      row[i] = mix_down(mix_across(top[left], top[left + next], weight),
+                        mix_across(bottom[left], bottom[left + next], weight), down);
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "npu/base/error.h"
 #include "npu/base/text.h"
@@ -79,142 +80,185 @@ void halve(const uint8_t* top, const uint8_t* bottom, int count, uint8_t* out) {
     (channels == 1 ? scalar.halve_luma : scalar.halve_chroma)(top, bottom, count, out);
     return;
   }
+  // The next two rows are fetched ahead in the order of their addresses, which is a third faster
+  // than the two streams side by side that the loads make.
+  const uint8_t* next = top + 2 * (bottom - top);
   for_each_vector<width>(count * channels, [=](ptrdiff_t at) HWY_ATTR {
+    for (int line = 0; line < 4 * width; line += 64) __builtin_prefetch(next + 4 * at + line);
     const WordVec low = block_means<channels>(top + 2 * at, bottom + 2 * at);
     const WordVec high = block_means<channels>(top + 2 * at + width, bottom + 2 * at + width);
     hn::StoreU(pack(low, high), d8, out + at);
   });
 }
 
-void scale(const uint8_t* top, const uint8_t* bottom, int16_t down, const Taps& taps,
-           uint8_t* out) {
-  if (taps.windows.empty()) {
-    scalar_kernels().scale(top, bottom, down, taps, out);
-    return;
-  }
-  const int32_t* windows = taps.windows.data();
-  const uint8_t* shuffles = taps.shuffles.data();
-  const int8_t* weights = taps.weights.data();
-  const WordVec downs = hn::Set(d16, down);
-  const auto words = [=](size_t at) HWY_ATTR {
-    const ByteVec shuffle = hn::LoadU(d8, shuffles + 2 * at);
-    const WeightVec across = hn::LoadU(dw, weights + 2 * at);
-    const int32_t* offsets = windows + at / Taps::block;
-    const ByteVec upper = hn::TableLookupBytes(load_windows(d8, top, offsets), shuffle);
-    const ByteVec lower = hn::TableLookupBytes(load_windows(d8, bottom, offsets), shuffle);
-    return mix_down(mul_add_pairs(upper, across), mul_add_pairs(lower, across), downs);
-  };
-
-  const size_t bytes = taps.bytes;
-  size_t at = 0;
-  for (; at + width <= bytes; at += width) {
-    hn::StoreU(pack(words(at), words(at + width / 2)), d8, out + at);
-  }
-  if (at < bytes) {
-    HWY_ALIGN uint8_t tail[width];
-    hn::Store(pack(words(at), words(at + width / 2)), d8, tail);
-    std::memcpy(out + at, tail, bytes - at);
-  }
-}
-
-/// A ray's positions in vectors: clamped, and split into offsets and fractions.
-class RaySamples {
+/// The taps of half a vector of output bytes.
+class StripTaps {
  public:
-  struct Lanes {
-    IntVec x, y;     ///< 16.16 positions.
-    IntVec offsets;  ///< Of the top left neighbours.
-  };
+  HWY_INLINE StripTaps(const Taps& taps, size_t at)
+      : shuffle_(hn::LoadU(d8, &taps.shuffles[2 * at])),
+        weights_(hn::LoadU(dw, &taps.weights[2 * at])) {
+    for (size_t i = 0; i < windows_.size(); ++i) windows_[i] = taps.windows[at / Taps::block + i];
+  }
 
-  /// Lane i of a vector holds the position `spacing` * i after its first.
-  HWY_INLINE RaySamples(const Plane& source, Ray ray, int spacing)
-      : ray_(ray),
-        lane_x_(hn::Mul(hn::Iota(d32, 0), hn::Set(d32, ray.dx * spacing))),
-        lane_y_(hn::Mul(hn::Iota(d32, 0), hn::Set(d32, ray.dy * spacing))),
-        last_x_(hn::Set(d32, ((source.size.width - 1) << 16) - 1)),
-        last_y_(hn::Set(d32, ((source.size.height - 1) << 16) - 1)),
-        stride_(hn::Set(d32, static_cast<int32_t>(source.stride))) {}
-
-  template <int channels>
-  HWY_INLINE Lanes from(ptrdiff_t first) const {
-    const auto i = static_cast<int32_t>(first);
-    const IntVec zero = hn::Zero(d32);
-    const IntVec x = hn::Clamp(hn::Add(hn::Set(d32, ray_.x + i * ray_.dx), lane_x_), zero, last_x_);
-    const IntVec y = hn::Clamp(hn::Add(hn::Set(d32, ray_.y + i * ray_.dy), lane_y_), zero, last_y_);
-    const IntVec column = hn::ShiftLeft<channels - 1>(hn::ShiftRight<16>(x));
-    return {x, y, hn::Add(hn::Mul(hn::ShiftRight<16>(y), stride_), column)};
+  HWY_INLINE WordVec mix_across(const uint8_t* row) const {
+    return mul_add_pairs(hn::TableLookupBytes(load_windows(d8, row, windows_.data()), shuffle_),
+                         weights_);
   }
 
  private:
-  Ray ray_;
-  IntVec lane_x_, lane_y_, last_x_, last_y_, stride_;
+  ByteVec shuffle_;
+  WeightVec weights_;
+  std::array<ptrdiff_t, width / 16> windows_;
 };
 
-/// The low 16 bits of each lane of `even` and of `odd`, side by side.
-HWY_INLINE WordVec low_halves(IntVec even, IntVec odd) {
-  return hn::OddEven(hn::BitCast(d16, hn::ShiftLeft<16>(odd)), hn::BitCast(d16, even));
+// Loads are what limits this, so it goes down a strip one vector wide: the taps stay in registers,
+// and a source row that two output rows share is mixed across only once.
+void scale(const Plane& source, const RowTap* rows, const Taps& taps, const Plane& out) {
+  if (taps.windows.empty()) {
+    scalar_kernels().scale(source, rows, taps, out);
+    return;
+  }
+  const Plane from = source;
+  const ptrdiff_t out_stride = out.stride;
+  const RowTap* const end = rows + out.size.height;
+  for (size_t at = 0, bytes = taps.bytes; at < bytes; at += width) {
+    const StripTaps low(taps, at), high(taps, at + width / 2);
+    WordVec low_bottom = hn::Zero(d16), high_bottom = hn::Zero(d16);
+    int mixed = -1;
+    uint8_t* to = out.data + at;
+    for (const RowTap* tap = rows; tap != end; ++tap, to += out_stride) {
+      __builtin_prefetch(to + 192, 1);
+      WordVec low_top = low_bottom, high_top = high_bottom;
+      if (tap->top != mixed) {
+        low_top = low.mix_across(from.row(tap->top));
+        high_top = high.mix_across(from.row(tap->top));
+      }
+      mixed = tap->bottom;
+      low_bottom = low.mix_across(from.row(mixed));
+      high_bottom = high.mix_across(from.row(mixed));
+      const WordVec down = hn::Set(d16, tap->down);
+      store_first(pack(mix_down(low_top, low_bottom, down), mix_down(high_top, high_bottom, down)),
+                  d8, bytes - at, to);
+    }
+  }
 }
 
-HWY_INLINE WordVec high_halves(IntVec even, IntVec odd) {
-  return hn::OddEven(hn::BitCast(d16, odd), hn::BitCast(d16, hn::ShiftRight<16>(even)));
-}
+/// One coordinate of a ray, with a 16-bit lane for each output byte.
+template <int channels>
+class RayLanes {
+ public:
+  /// Samples in a vector, and in one of its 16-byte blocks.
+  static constexpr int samples = width / 2 / channels;
+  static constexpr int per_block = Taps::block / channels;
 
-/// Mixes pairs of neighbours from two rows, by the 16-bit fractions of their positions.
-HWY_INLINE WordVec mix(ByteVec upper, ByteVec lower, WordVec fraction_x, WordVec fraction_y) {
-  const hn::RebindToUnsigned<Words> du16;
-  const WordVec half_x = hn::BitCast(d16, hn::ShiftRight<1>(hn::BitCast(du16, fraction_x)));
-  const WordVec down = hn::BitCast(d16, hn::ShiftRight<1>(hn::BitCast(du16, fraction_y)));
-  const WordVec right = hn::MulFixedPoint15(half_x, hn::Set(d16, 128));
-  // The word -255 right has the bytes (right, -right), and flipping a top bit subtracts 128.
-  const WordVec pair = hn::Xor(hn::Mul(right, hn::Set(d16, -255)), hn::Set(d16, 128));
-  const WeightVec across = hn::BitCast(dw, pair);
-  return mix_down(mul_add_pairs(upper, across), mul_add_pairs(lower, across), down);
-}
+  HWY_INLINE RayLanes(int32_t start, int32_t step)
+      : whole_step_(hn::Set(d16, static_cast<int16_t>(step * samples >> 16))),
+        fraction_step_(hn::Set(d16, static_cast<int16_t>(step * samples))),
+        least_lane_(hn::BitCast(d8, hn::Set(d16, step < 0 ? 0x0F0E : 0x0100))),
+        next_origin_(start + std::min(0, step * (per_block - 1))),
+        block_step_(step * per_block) {
+    const IntVec even = hn::Add(hn::Set(d32, start),
+                                hn::Mul(hn::Iota(d32, 0), hn::Set(d32, step * (2 / channels))));
+    const IntVec odd = channels == 1 ? hn::Add(even, hn::Set(d32, step)) : even;
+    whole_ = hn::OddEven(hn::BitCast(d16, odd), hn::BitCast(d16, hn::ShiftRight<16>(even)));
+    fraction_ = flip(hn::OddEven(hn::BitCast(d16, hn::ShiftLeft<16>(odd)), hn::BitCast(d16, even)));
+  }
 
-bool too_small_to_warp(const Plane& source, int count) {
-  return count * source.channels < width / 2 || source.size.width < 2 || source.size.height < 2;
-}
+  /// The least whole position of each block in turn.
+  HWY_INLINE int next_origin() {
+    return std::exchange(next_origin_, next_origin_ + block_step_) >> 16;
+  }
 
-HWY_INLINE void store_as_bytes(WordVec words, uint8_t* out) {
-  const hn::Half<Bytes> half;
-  hn::StoreU(hn::DemoteTo(half, words), half, out);
-}
+  /// Whole positions, from their block's origin.
+  HWY_INLINE WordVec offsets() const {
+    return hn::Sub(whole_,
+                   hn::BitCast(d16, hn::TableLookupBytes(hn::BitCast(d8, whole_), least_lane_)));
+  }
 
-void warp_luma(const Plane& source, Ray ray, int count, uint8_t* out) {
-  if (too_small_to_warp(source, count)) {
+  /// In Q15.
+  HWY_INLINE WordVec fractions() const {
+    const hn::RebindToUnsigned<Words> du16;
+    return hn::BitCast(d16, hn::ShiftRight<1>(hn::BitCast(du16, flip(fraction_))));
+  }
+
+  HWY_INLINE void advance() {
+    const WordVec before = std::exchange(fraction_, hn::Add(fraction_, fraction_step_));
+    whole_ = hn::Sub(hn::Add(whole_, whole_step_), hn::VecFromMask(d16, hn::Lt(fraction_, before)));
+  }
+
+ private:
+  /// Fractions are kept with their top bit flipped, so that a signed comparison sees a carry.
+  static HWY_INLINE WordVec flip(WordVec words) { return hn::Xor(words, hn::Set(d16, INT16_MIN)); }
+
+  WordVec whole_, fraction_, whole_step_, fraction_step_;
+  ByteVec least_lane_;
+  int32_t next_origin_, block_step_;
+};
+
+// Gathers are slow on x86 and absent on Arm. But the eight bytes of a block come from one 16-byte
+// window of a few rows, so this shuffles each of those rows and picks among them.
+template <int channels>
+void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
+  using Lanes = RayLanes<channels>;
+  constexpr int most_rows = 16;
+  const auto reach = [](int64_t step) {
+    return (std::abs(step) * (Lanes::per_block - 1) + 0xFFFF) >> 16;
+  };
+  const auto stays_within = [=](int64_t start, int64_t step, int64_t limit) {
+    const int64_t end = start + step * ((count - 1) | (Lanes::samples - 1));
+    return std::min(start, end) >= 0 && std::max(start, end) >> 16 <= limit;
+  };
+  const int rows = static_cast<int>(reach(ray.dy)) + 2;
+  if (rows > most_rows || reach(ray.dx) + 2 > 16 / channels ||
+      !stays_within(ray.x, ray.dx, source.size.width - 16 / channels) ||
+      !stays_within(ray.y, ray.dy, source.size.height - rows)) {
     scalar_kernels().warp_luma(source, ray, count, out);
     return;
   }
-  // A gather takes four bytes for the two wanted. The spare ones come after the upper pair and
-  // before the lower pair, so that they always lie inside the plane.
-  const uint8_t* top = source.data;
-  const uint8_t* bottom = source.row(1) - 2;
-  const RaySamples samples(source, ray, 2);
-  for_each_vector<width / 2>(count, [&](ptrdiff_t at) HWY_ATTR {
-    const auto even = samples.from<1>(at);
-    const auto odd = samples.from<1>(at + 1);
-    const WordVec upper = low_halves(gather(top, even.offsets), gather(top, odd.offsets));
-    const WordVec lower = high_halves(gather(bottom, even.offsets), gather(bottom, odd.offsets));
-    store_as_bytes(mix(hn::BitCast(d8, upper), hn::BitCast(d8, lower), low_halves(even.x, odd.x),
-                       low_halves(even.y, odd.y)),
-                   out + at);
-  });
-}
 
-void warp_chroma(const Plane& source, Ray ray, int count, uint8_t* out) {
-  if (too_small_to_warp(source, count)) {
-    scalar_kernels().warp_chroma(source, ray, count, out);
-    return;
+  const uint8_t* const data = source.data;
+  const ptrdiff_t stride = source.stride;
+  const uint8_t* const past_rows = source.row(rows);
+  // The left and right bytes of each lane at offset 0: (0, 1) for luma, (0, 2) and (1, 3) for
+  // chroma.
+  const WordVec neighbours =
+      hn::BitCast(d16, hn::Set(d32, channels == 1 ? 0x01000100 : 0x03010200));
+  Lanes x(ray.x, ray.dx), y(ray.y, ray.dy);
+  for (int left = count * channels; left > 0; left -= width / 2, out += width / 2) {
+    ptrdiff_t windows[width / 16];
+    for (ptrdiff_t& window : windows)
+      window = y.next_origin() * stride + x.next_origin() * channels;
+    // For the rows to come. No hardware prefetcher follows a slanted line.
+    __builtin_prefetch(past_rows + 8 * stride + windows[0]);
+    const ByteVec shuffle =
+        hn::BitCast(d8, hn::Add(hn::Mul(x.offsets(), hn::Set(d16, 0x0101 * channels)), neighbours));
+    const auto pairs = [&](const uint8_t* row) HWY_ATTR {
+      return hn::BitCast(dw, hn::TableLookupBytes(load_windows(d8, row, windows), shuffle));
+    };
+
+    // Both bytes of a lane count its rows down, so that the comparison's mask suits a byte blend.
+    const WordVec offsets = y.offsets();
+    WeightVec rows_to_go = hn::BitCast(dw, hn::Or(offsets, hn::ShiftLeft<8>(offsets)));
+    WeightVec upper = pairs(data);
+    WeightVec lower = pairs(data + stride);
+#pragma GCC unroll 1
+    for (const uint8_t* row = data + 2 * stride; row != past_rows; row += stride) {
+      const auto goes_on = hn::Gt(rows_to_go, hn::Zero(dw));
+      upper = hn::IfThenElse(goes_on, lower, upper);
+      lower = hn::IfThenElse(goes_on, pairs(row), lower);
+      rows_to_go = hn::Sub(rows_to_go, hn::Set(dw, 1));
+    }
+
+    // The word -255 right has the bytes (right, -right), and flipping a top bit subtracts 128.
+    const WordVec right = hn::MulFixedPoint15(x.fractions(), hn::Set(d16, 128));
+    const WeightVec across =
+        hn::BitCast(dw, hn::Xor(hn::Mul(right, hn::Set(d16, -255)), hn::Set(d16, 128)));
+    const WordVec levels = mix_down(mul_add_pairs(hn::BitCast(d8, upper), across),
+                                    mul_add_pairs(hn::BitCast(d8, lower), across), y.fractions());
+    hn::StoreU(hn::LowerHalf(pack(levels, levels)), hn::Half<Bytes>(), out);
+    x.advance();
+    y.advance();
   }
-  const uint8_t* top = source.data;
-  const uint8_t* bottom = source.row(1);
-  const RaySamples samples(source, ray, 1);
-  for_each_vector<width / 4>(count, [&](ptrdiff_t at) HWY_ATTR {
-    const auto lanes = samples.from<2>(at);
-    const ByteVec upper = pair_up_chroma(hn::BitCast(d8, gather(top, lanes.offsets)));
-    const ByteVec lower = pair_up_chroma(hn::BitCast(d8, gather(bottom, lanes.offsets)));
-    store_as_bytes(mix(upper, lower, low_halves(lanes.x, lanes.x), low_halves(lanes.y, lanes.y)),
-                   out + 2 * at);
-  });
 }
 
 struct YuvWords {
@@ -282,6 +326,7 @@ void normalise(const uint8_t* values, int count, const Normalisation& by, float*
   // Three vectors are a whole number of periods, so the phases in this loop are constants.
   int at = 0;
   for (; at + 3 * lanes <= count; at += 3 * lanes) {
+    for (int line = 0; line < 3 * lanes; line += 16) __builtin_prefetch(out + at + line + 256, 1);
     for (int i = 0; i < 3 * lanes; i += lanes) step(at + i, i % Normalisation::period);
   }
   for (; at < count; at += lanes) {
@@ -299,8 +344,8 @@ const Kernels* kernels() {
                                  .halve_luma = halve<1>,
                                  .halve_chroma = halve<2>,
                                  .scale = scale,
-                                 .warp_luma = warp_luma,
-                                 .warp_chroma = warp_chroma,
+                                 .warp_luma = warp<1>,
+                                 .warp_chroma = warp<2>,
                                  .convert = convert,
                                  .interleave = interleave,
                                  .normalise = normalise};

@@ -11,7 +11,6 @@ namespace {
 
 /// Steps of about the fourth root of two, from one base layer to the next.
 constexpr std::array shrinking_factors{0, 12, 26, 43};
-constexpr std::array enlarging_factors{50, 40, 32, 25, 20, 16};
 
 int even_below(int side) { return side & ~1; }
 
@@ -97,6 +96,11 @@ void LayerWishes::add(int index) {
   if (std::ranges::find(numbered, index, &LayerRequest::index) == numbered.end()) {
     numbered.push_back({index, 0, std::nullopt});
   }
+}
+
+void LayerWishes::add(const LayerWishes& more) {
+  for (const LayerRequest& request : more.numbered) add(request.index);
+  sized.insert(sized.end(), more.sized.begin(), more.sized.end());
 }
 
 void LayerWishes::add_for(const InputSpec& input, bool crops, Size frame) {

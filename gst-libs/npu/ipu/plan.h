@@ -15,6 +15,8 @@ namespace npu {
 inline constexpr int shrinking_layers = 24;
 /// Layers 24 to 29 enlarge parts of layer 0.
 inline constexpr int numbered_layers = 30;
+/// Their factors, which the hardware fixes.
+inline constexpr std::array enlarging_factors{50, 40, 32, 25, 20, 16};
 /// No numbered layer is smaller.
 inline constexpr Size least_layer{48, 32};
 
@@ -42,6 +44,7 @@ struct LayerWishes {
 
   /// Adds a layer with the usual factor, unless it is there.
   void add(int index);
+  void add(const LayerWishes& more);
   /// Adds what a model's input is best cut from: for crops, every base layer.
   void add_for(const InputSpec& input, bool crops, Size frame);
 };

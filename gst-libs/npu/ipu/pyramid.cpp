@@ -8,7 +8,7 @@ namespace npu {
 namespace {
 
 /// Frame rows between visits to the layers.
-constexpr int band = 16;
+constexpr int band = 32;
 /// Threads take slices that start on a multiple of this, so that even the chroma of the smallest
 /// base layer never needs a row of another slice.
 constexpr int slice_alignment = 64;
@@ -47,6 +47,8 @@ Pyramid::Pyramid(Size frame, std::vector<LayerPlan> plan, int threads, const Ker
           channels);
     }
   }
+  // Halving reads whole rows in order, which brings a band into the cache for the rest.
+  std::ranges::stable_partition(steps_, &Step::halves);
 }
 
 std::vector<Layer> Pyramid::build(const Image& frame) {
@@ -78,15 +80,22 @@ int Pyramid::Step::first_row_from(int frame_row) const {
   return static_cast<int>(found - rows.begin());
 }
 
-void Pyramid::make_row(const Step& step, int y) const {
-  const RowTap tap = step.rows[y];
-  const uint8_t* top = step.from.row(tap.top);
-  const uint8_t* bottom = step.from.row(tap.bottom);
-  if (step.halves) {
-    const auto halve = step.to.channels == 1 ? kernels_->halve_luma : kernels_->halve_chroma;
-    halve(top, bottom, step.to.size.width, step.to.row(y));
-  } else {
-    kernels_->scale(top, bottom, tap.down, step.taps, step.to.row(y));
+int Pyramid::Step::first_row_reaching(int frame_row) const {
+  const auto found = std::ranges::lower_bound(rows, frame_row >> shift, {}, &RowTap::bottom);
+  return static_cast<int>(found - rows.begin());
+}
+
+void Pyramid::make_rows(const Step& step, int first, int end) const {
+  if (first >= end) return;
+  const int width = step.to.size.width;
+  if (!step.halves) {
+    kernels_->scale(step.from, &step.rows[first], step.taps,
+                    step.to.crop({0, first, width, end - first}));
+    return;
+  }
+  const auto halve = step.to.channels == 1 ? kernels_->halve_luma : kernels_->halve_chroma;
+  for (int y = first; y < end; ++y) {
+    halve(step.from.row(2 * y), step.from.row(2 * y + 1), width, step.to.row(y));
   }
 }
 
@@ -97,10 +106,10 @@ void Pyramid::make_slice(int top, int bottom) const {
   for (int reached = top + band; reached <= bottom; reached += band) {
     for (size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
-      const int ready = reached >> step.shift;
-      for (int& y = next[i]; y < step.to.size.height && step.rows[y].bottom < ready; ++y) {
-        make_row(step, y);
-      }
+      const int first = next[i];
+      int& end = next[i];
+      while (end < step.to.size.height && step.rows[end].bottom < reached >> step.shift) ++end;
+      make_rows(step, first, end);
     }
   }
 }
@@ -108,10 +117,7 @@ void Pyramid::make_slice(int top, int bottom) const {
 /// Makes the rows that mix the last source row of one slice with the first of the next.
 void Pyramid::make_seam(int frame_row) const {
   for (const Step& step : steps_) {
-    for (int y = step.first_row_from(frame_row) - 1;
-         y >= 0 && step.rows[y].bottom >= frame_row >> step.shift; --y) {
-      make_row(step, y);
-    }
+    make_rows(step, step.first_row_reaching(frame_row), step.first_row_from(frame_row));
   }
 }
 

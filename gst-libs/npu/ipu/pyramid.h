@@ -38,11 +38,13 @@ class Pyramid {
     std::vector<RowTap> rows;
     Plane from, to;  ///< For the frame in hand.
 
-    /// The first row that reads nothing above `frame_row`.
+    /// The first row that reads something at or below `frame_row`.
+    int first_row_reaching(int frame_row) const;
+    /// The first row that reads nothing above it.
     int first_row_from(int frame_row) const;
   };
 
-  void make_row(const Step& step, int y) const;
+  void make_rows(const Step& step, int first, int end) const;
   void make_slice(int top, int bottom) const;
   void make_seam(int frame_row) const;
   int slice_top(int slice) const;

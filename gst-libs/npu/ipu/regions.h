@@ -16,6 +16,14 @@ struct CropRules {
   float margin = 0;     ///< Added on every side, as a fraction of the box.
 };
 
+/// The `parts` of a frame, or all of it if there are none but there is a grid. A grid cuts each
+/// into columns and rows of tiles that share `overlap` of a side, and keeps the uncut part too, for
+/// objects that no tile can hold. Throws for a part outside the frame.
+std::vector<Region> fixed_regions(Size frame, std::vector<Rect> parts, Size grid, float overlap);
+
+/// Reads "3x2", or "3" for 3x3.
+Size parse_grid(const std::string& text);
+
 /// In the order of the objects. Those whose box has no area get none.
 std::vector<Region> object_regions(const Results& results, const CropRules& rules);
 

@@ -20,6 +20,17 @@ void pad_row(uint8_t* row, int width, Span span, std::span<const uint8_t> sample
   }
 }
 
+/// Has `sample` write the covered part of each row, and pads the rest.
+template <class Sample>
+void fill_rows(const Plane& out, const Coverage& covered, std::span<const uint8_t> blank,
+               const Sample& sample) {
+  for (int y = 0; y < out.size.height; ++y) {
+    const Span span = covered.row(y);
+    if (span.count() > 0) sample(y, span, out.row(y) + span.begin * out.channels);
+    pad_row(out.row(y), out.size.width, span, blank);
+  }
+}
+
 /// The chroma samples that any of `content`'s pixels use.
 Rect chroma_of(const Rect& content) {
   return {content.x / 2, content.y / 2, (content.right() + 1) / 2 - content.x / 2,
@@ -35,46 +46,46 @@ void ImageResizer::cut(const Scene& scene, const Placement& placement, Pixel pad
                        const Image& out) {
   const Layer layer = scene.source_for(placement.to_frame, placement.content);
   const Affine to_layer = placement.to_frame.then(layer.from_frame);
-  luma_.aim(layer.image.luma, to_layer);
-  chroma_.aim(layer.image.chroma, chroma_to_luma.then(to_layer).then(luma_to_chroma));
-  full_chroma_.aim(layer.image.chroma, to_layer.then(luma_to_chroma));
+  const Rect& content = placement.content;
+  luma_.aim(layer.image.luma, to_layer, content.bottom());
+  full_chroma_.aim(layer.image.chroma, to_layer.then(luma_to_chroma), content.bottom());
+  chroma_.aim(layer.image.chroma, chroma_to_luma.then(to_layer).then(luma_to_chroma),
+              chroma_of(content).bottom());
 
   const ColourMap from_rgb = ColourMap::rgb_to_yuv(out.colorimetry);
   const Pixel blank = from_rgb(pad);
   const bool recolour = out.colorimetry != scene.frame.colorimetry;
   const auto gains = ColourGains::of(ColourMap::yuv_to_rgb(scene.frame.colorimetry).then(from_rgb));
-  const size_t width = out.size().width + 1;
-  scratch_.resize(6 * width);
-  const auto scratch = [&](size_t index) { return &scratch_[index * width]; };
+  const size_t width = out.size().width;
+  scratch_.resize(3 * width);
+  const std::array scratch{&scratch_[0], &scratch_[width], &scratch_[2 * width]};
 
-  for (int y = 0; y < out.luma.size.height; ++y) {
-    const Span span = span_inside(placement.to_frame, scene.frame.size(), placement.content, y);
-    uint8_t* start = out.luma.row(y) + span.begin;
-    luma_.row(y, span, recolour ? scratch(0) : start);
-    if (recolour) {
-      // Another matrix moves some of each pixel's colour into its luma.
-      full_chroma_.row(y, span, scratch(1));
-      const std::array rows{start, scratch(3), scratch(4)};
-      kernels_->convert(scratch(0), scratch(1), span.count(), gains, rows.data());
+  const Size frame = scene.frame.size();
+  const Coverage pixels(placement.to_frame, frame, content);
+  fill_rows(out.luma, pixels, std::span(blank).first(1), [&](int y, Span span, uint8_t* start) {
+    if (!recolour) {
+      std::copy_n(luma_.row(y, span), span.count(), start);
+      return;
     }
-    pad_row(out.luma.row(y), out.luma.size.width, span, std::span(blank).first(1));
-  }
+    // Another matrix moves some of each pixel's colour into its luma.
+    const std::array rows{start, scratch[1], scratch[2]};
+    kernels_->convert(luma_.row(y, span), full_chroma_.row(y, span), span.count(), gains,
+                      rows.data());
+  });
 
-  const Affine chroma_to_frame = chroma_to_luma.then(placement.to_frame);
-  for (int y = 0; y < out.chroma.size.height; ++y) {
-    // The last chroma sample of an odd side has its centre on the frame's edge, and must count.
-    const Size reach{scene.frame.size().width + 1, scene.frame.size().height + 1};
-    const Span span = span_inside(chroma_to_frame, reach, chroma_of(placement.content), y);
-    uint8_t* start = out.chroma.row(y) + ptrdiff_t{2} * span.begin;
-    chroma_.row(y, span, start);
-    if (recolour) {
-      // Chroma owes nothing to luma under any matrix, so whatever row is at hand will do for that.
-      const std::array rows{scratch(3), scratch(4), scratch(5)};
-      kernels_->convert(scratch(0), start, span.count(), gains, rows.data());
-      kernels_->interleave(&rows[1], 2, span.count(), start);
+  // The last chroma sample of an odd side has its centre on the frame's edge, and must count.
+  const Coverage samples(chroma_to_luma.then(placement.to_frame),
+                         {frame.width + 1, frame.height + 1}, chroma_of(content));
+  fill_rows(out.chroma, samples, std::span(blank).last(2), [&](int y, Span span, uint8_t* start) {
+    const uint8_t* pairs = chroma_.row(y, span);
+    if (!recolour) {
+      std::copy_n(pairs, 2 * span.count(), start);
+      return;
     }
-    pad_row(out.chroma.row(y), out.chroma.size.width, span, std::span(blank).last(2));
-  }
+    // Chroma owes nothing to luma under any matrix, so any bytes will do for that.
+    kernels_->convert(pairs, pairs, span.count(), gains, scratch.data());
+    kernels_->interleave(&scratch[1], 2, span.count(), start);
+  });
 }
 
 TensorResizer::TensorResizer(const InputSpec& input, std::span<const Tensor> tensors,
@@ -87,8 +98,8 @@ TensorResizer::TensorResizer(const InputSpec& input, std::span<const Tensor> ten
       chroma_(kernels) {
   if (input.format == PixelFormat::nv12) return;
   writer_.emplace(kernels, input, tensors[0].info);
-  // Luma, chroma of twice that, three channels, and an opaque fourth.
-  scratch_.assign(size_t{7} * input.size.width, 255);
+  // A row for each of three channels, and an opaque fourth.
+  scratch_.assign(size_t{4} * input.size.width, 255);
   blank_.resize(tensors[0].info.shape[0] * input.size.height);
 }
 
@@ -120,27 +131,30 @@ void TensorResizer::cut(const Scene& scene, const Placement& placement, int item
   }
   const Layer layer = scene.source_for(placement.to_frame, placement.content);
   const Affine to_layer = placement.to_frame.then(layer.from_frame);
-  luma_.aim(layer.image.luma, to_layer);
-  chroma_.aim(layer.image.chroma, to_layer.then(luma_to_chroma));
+  luma_.aim(layer.image.luma, to_layer, placement.content.bottom());
+  chroma_.aim(layer.image.chroma, to_layer.then(luma_to_chroma), placement.content.bottom());
+  const Coverage covered(placement.to_frame, scene.frame.size(), placement.content);
 
   const ColourMap from_rgb = rgb_to_channels();
   const Pixel blank = from_rgb(input_.pad);
   const auto gains = ColourGains::of(ColourMap::yuv_to_rgb(scene.frame.colorimetry).then(from_rgb));
   const auto [width, height] = input_.size;
   const auto scratch = [&, width = width](size_t index) { return &scratch_[index * width]; };
-  const std::array levels{scratch(3), scratch(4), scratch(5), scratch(6)};
+  const std::array levels{scratch(0), scratch(1), scratch(2), scratch(3)};
   uint8_t* out = tensors_[0].data + item * tensors_[0].info.strides[0];
 
   for (int y = 0; y < height; ++y) {
-    const Span span = span_inside(placement.to_frame, scene.frame.size(), placement.content, y);
+    const Span span = covered.row(y);
     auto is_blank = blank_[item * height + y];
     if (is_blank && span.count() == 0) continue;
     is_blank = span.count() == 0;
 
-    luma_.row(y, span, scratch(0));
-    chroma_.row(y, span, scratch(1));
-    const std::array starts{levels[0] + span.begin, levels[1] + span.begin, levels[2] + span.begin};
-    kernels_->convert(scratch(0), scratch(1), span.count(), gains, starts.data());
+    if (span.count() > 0) {
+      const std::array starts{levels[0] + span.begin, levels[1] + span.begin,
+                              levels[2] + span.begin};
+      kernels_->convert(luma_.row(y, span), chroma_.row(y, span), span.count(), gains,
+                        starts.data());
+    }
     if (span.count() < width) {
       for (size_t i = 0; i < 3; ++i) pad_row(levels[i], width, span, {&blank[i], 1});
     }

@@ -58,8 +58,8 @@ HWY_INLINE ByteVec pack(WordVec low, WordVec high) {
 }
 
 /// Fills each 16-byte block of a vector from its own offset into `row`.
-template <class D>
-HWY_INLINE hn::Vec<D> load_windows(D d, const uint8_t* row, const int32_t* offsets) {
+template <class D, class Offset>
+HWY_INLINE hn::Vec<D> load_windows(D d, const uint8_t* row, const Offset* offsets) {
   if constexpr (hn::MaxLanes(D()) == 16) {
     return hn::LoadU(d, row + offsets[0]);
   } else {
@@ -69,14 +69,14 @@ HWY_INLINE hn::Vec<D> load_windows(D d, const uint8_t* row, const int32_t* offse
   }
 }
 
-/// Four bytes from each offset, at any alignment.
-HWY_INLINE IntVec gather(const uint8_t* base, IntVec offsets) {
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_SSE4
-  return hn::GatherOffset(d32, reinterpret_cast<const int32_t*>(base), offsets);
-#else
-  HWY_ALIGN int32_t lanes[width / 4];
-  hn::Store(offsets, d32, lanes);
-  for (int32_t& lane : lanes) std::memcpy(&lane, base + lane, 4);
-  return hn::Load(d32, lanes);
-#endif
+/// Stores a vector, or its first `count` bytes if that is fewer.
+template <class D>
+HWY_INLINE void store_first(hn::Vec<D> bytes, D d, size_t count, uint8_t* out) {
+  if (HWY_LIKELY(count >= hn::MaxLanes(d))) {
+    hn::StoreU(bytes, d, out);
+    return;
+  }
+  HWY_ALIGN uint8_t whole[hn::MaxLanes(D())];
+  hn::Store(bytes, d, whole);
+  std::memcpy(out, whole, count);
 }

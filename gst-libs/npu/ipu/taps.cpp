@@ -4,27 +4,8 @@
 #include <algorithm>
 
 namespace npu {
-namespace {
-
-/// A position, which is never negative, to the nearest 1/2^bits.
-int to_fixed(double position, int bits) {
-  return static_cast<int>(2 * position * (1 << bits) + 1) / 2;
-}
-
-}  // namespace
-
 Axis Axis::of(double scale, double offset, int first, int outputs, int samples) {
   return {scale * (first + 0.5) + offset - 0.5, scale, outputs, samples};
-}
-
-double Axis::position(int output) const {
-  return std::clamp(start + output * step, 0.0, samples - 1.0);
-}
-
-RowTap RowTap::of(const Axis& axis, int output) {
-  const int fixed = to_fixed(axis.position(output), 15);
-  const int top = fixed >> 15;
-  return {top, std::min(top + 1, axis.samples - 1), static_cast<int16_t>(fixed & 0x7FFF)};
 }
 
 void Taps::compute(const Axis& axis, int channels) {
@@ -35,7 +16,7 @@ void Taps::compute(const Axis& axis, int channels) {
   weights.resize(2 * padded);
   size_t at = 0;
   for (int output = 0; at < padded; ++output) {
-    const int fixed = to_fixed(axis.position(std::min(output, axis.outputs - 1)), 7);
+    const int fixed = axis.position(std::min(output, axis.outputs - 1), 7);
     const int sample = std::min(fixed >> 7, std::max(0, axis.samples - 2));
     const int right_weight = fixed - sample * 128;
     for (int channel = 0; channel < channels; ++channel, ++at) {

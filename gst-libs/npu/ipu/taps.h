@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -16,7 +17,11 @@ struct Axis {
 
   /// For outputs [first, first + outputs) of the pixel map x' = scale x + offset.
   static Axis of(double scale, double offset, int first, int outputs, int samples);
-  double position(int output) const;
+  /// In 1/2^bits of a sample, rounded.
+  int position(int output, int bits) const {
+    const double exact = std::clamp(start + output * step, 0.0, samples - 1.0);
+    return static_cast<int>(exact * (2 << bits) + 1) >> 1;
+  }
   bool operator==(const Axis&) const = default;
 };
 
@@ -26,7 +31,11 @@ struct RowTap {
   int bottom;
   int16_t down;
 
-  static RowTap of(const Axis& axis, int output);
+  static RowTap of(const Axis& axis, int output) {
+    const int fixed = axis.position(output, 15);
+    const int top = fixed >> 15;
+    return {top, std::min(top + 1, axis.samples - 1), static_cast<int16_t>(fixed & 0x7FFF)};
+  }
 };
 
 /// What each byte of an output row reads. The same for every row, so it is worked out once.

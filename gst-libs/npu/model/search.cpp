@@ -82,15 +82,15 @@ std::optional<Located> search(const ModelFile& file, const std::string& folder) 
   return best;
 }
 
-std::string locate(const ModelFile& file, const std::string& folder) {
+std::string locate(const ModelFile& file, const std::string& folder, const std::string& model) {
   const std::optional<Located> found = search(file, folder);
   if (!found) {
     const std::string path = join(model_path(), ":");
-    throw Error(
-        "{} is not {}under GST_NPU_MODEL_PATH ({}) or in {}. {}", file.name,
-        folder.empty() ? "" : "in " + folder + ", ", path.empty() ? "not set" : path,
-        cache_folder(),
-        file.url.empty() ? "Put it in one of them." : "Download it with `gst-npu models fetch`.");
+    throw Error("{} is not {}under GST_NPU_MODEL_PATH ({}) or in {}. {}", file.name,
+                folder.empty() ? "" : "in " + folder + ", ", path.empty() ? "not set" : path,
+                cache_folder(),
+                file.url.empty() ? "Put it in one of them."
+                                 : "Download it with `gst-npu models fetch " + model + "`.");
   }
   refuse_impostor(found->path);
   if (!found->wrong_sha256.empty()) {

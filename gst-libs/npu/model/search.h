@@ -20,7 +20,8 @@ struct Located {
 };
 std::optional<Located> search(const ModelFile& file, const std::string& folder);
 
-/// The path that `search` finds. Throws if there is none, or its contents are wrong.
-std::string locate(const ModelFile& file, const std::string& folder);
+/// The path that `search` finds. Throws if there is none, or its contents are wrong. `model` is
+/// what to tell the user to fetch.
+std::string locate(const ModelFile& file, const std::string& folder, const std::string& model = "");
 
 }  // namespace npu

@@ -21,12 +21,14 @@ const Object* Results::find(int id) const {
 
 Object* Results::find(int id) { return const_cast<Object*>(std::as_const(*this).find(id)); }
 
-void Results::scale_to(Size size) {
-  const Affine scale = Affine::between(Box::of(frame), Box::of(size));
+void Results::move(const Affine& to_picture, Size size) {
   frame = size;
+  std::erase_if(objects, [&](const Object& object) {
+    return object.box.area() > 0 && to_picture(object.box).intersection(Box::of(size)).area() == 0;
+  });
   for (Object& object : objects) {
-    object.box = scale(object.box);
-    for (Point& landmark : object.landmarks) landmark = scale(landmark);
+    object.box = to_picture(object.box).intersection(Box::of(size));
+    for (Point& landmark : object.landmarks) landmark = to_picture(landmark);
   }
 }
 

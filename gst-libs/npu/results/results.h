@@ -39,6 +39,7 @@ struct Object {
 struct Results {
   Size frame;
   bool inferred = false;  ///< A model ran on it, so having no objects means that none are there.
+  bool skipped = false;   ///< A model passed it over, so it may show what no object covers.
   std::vector<Object> objects;
   std::vector<Embedding> embeddings;  ///< Of the whole frame.
   /// It was scaled to other proportions, perhaps with borders that the coordinates know nothing of.
@@ -48,8 +49,8 @@ struct Results {
   Object& add(Object object);
   const Object* find(int id) const;
   Object* find(int id);
-  /// Follows the frame to another size.
-  void scale_to(Size size);
+  /// Follows the frame into a picture of `size`. Objects that are not in that picture go.
+  void move(const Affine& to_picture, Size size);
 };
 
 /// The labels that a `select` property lists. An empty list selects everything.

@@ -9,6 +9,9 @@
 #include <map>
 #include <mutex>
 
+#include "npu/base/log.h"
+#include "npu/model/catalogue.h"
+
 namespace npu {
 namespace {
 
@@ -80,18 +83,22 @@ Runtime& open_backend(const std::string& name) {
   return *runtime;
 }
 
-std::string backend_for(const std::string& file) {
+Card card_to_run(const std::string& model, const std::string& backend) {
+  Card card = load_card(model, backend);
+  if (!card.backend.empty()) return card;
+  const std::string& file = card.file.name;
   const std::string extension = lower(fs::path(file).extension().string());
   std::vector<std::string> reasons;
-  for (const Registration& backend : registrations) {
-    const std::vector<std::string> readable = split(backend.extensions, " ");
+  for (const Registration& candidate : registrations) {
+    const std::vector<std::string> readable = split(candidate.extensions, " ");
     if (std::ranges::find(readable, extension) == readable.end()) continue;
     try {
-      open_backend(backend.name);
-      return backend.name;
+      open_backend(candidate.name);
     } catch (const Error& error) {
-      reasons.emplace_back(error.what());
+      log(LogLevel::warning, reasons.emplace_back(error.what()));
+      continue;
     }
+    return load_card(model, candidate.name);
   }
   if (reasons.empty()) reasons.push_back("set backend to one of " + join(known_backends()));
   throw Error("no back end here reads {}: {}", file, join(reasons, "; "));

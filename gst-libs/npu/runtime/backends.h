@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "npu/model/card.h"
 #include "npu/runtime/runtime.h"
 
 namespace npu {
@@ -14,7 +15,8 @@ std::vector<std::string> known_backends();
 /// Loads the module on first use, and never unloads it. Throws with the reason if it cannot be had.
 Runtime& open_backend(const std::string& name);
 
-/// The first back end that reads such a file and can be loaded.
-std::string backend_for(const std::string& file);
+/// A model's card with its back end settled. If neither `backend` nor the card names one, it is the
+/// first that reads such a file and can be loaded.
+Card card_to_run(const std::string& model, const std::string& backend);
 
 }  // namespace npu

@@ -11,7 +11,7 @@
 
 #include "npu/base/crew.h"
 #include "npu/base/file.h"
-#include "npu/model/catalogue.h"
+
 #include "npu/model/search.h"
 #include "npu/runtime/backends.h"
 #include "npu/runtime/core_budget.h"
@@ -86,8 +86,9 @@ struct Engine::Floor {
     pthread_setname_np(pthread_self(), "npu-request");
     std::vector<Effort> efforts;
     for (std::vector<Job> jobs = queue.take(); !jobs.empty(); jobs = queue.take()) {
+      std::erase_if(jobs, [](const Job& job) { return job.ticket->cancelled(); });
       std::string failure;
-      {
+      if (!jobs.empty()) {
         const CoreClaim claim(cores);
         bench.running_since = Clock::now();
         failure = bench.worker.run(jobs, efforts);
@@ -104,11 +105,10 @@ struct Engine::Floor {
 };
 
 std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
-  Card card = load_card(options.model, options.backend);
+  Card card = card_to_run(options.model, options.backend);
   const std::vector<std::string> files = naming(card.origin, [&] {
-    std::vector<std::string> paths{locate(card.file, card.folder)};
-    if (!card.weights.name.empty()) paths.push_back(locate(card.weights, card.folder));
-    if (card.backend.empty()) card.backend = backend_for(paths[0]);
+    std::vector<std::string> paths{locate(card.file, card.folder, card.name)};
+    if (!card.weights.name.empty()) paths.push_back(locate(card.weights, card.folder, card.name));
     return paths;
   });
 
@@ -138,6 +138,7 @@ Engine::Engine(Card card, const std::vector<std::string>& files, const EngineOpt
   Runtime& runtime = open_backend(card.backend);
   const EngineOptions chosen = with_defaults(options, runtime);
   threads_per_request_ = chosen.threads;
+  batch_asked_ = options.batch;
   const int cores = chosen.threads > 0 ? chosen.threads : usable_cores();
 
   const std::string subject = fmt::format("{} cannot use {} ({} bytes)", card.backend, files[0],
@@ -189,6 +190,12 @@ Engine::~Engine() {
   const bool all_left = floor_->left.wait_for(held, 2s, [&] { return floor_->serving == 0; });
   held.unlock();
   for (std::thread& thread : threads_) all_left ? thread.join() : thread.detach();
+}
+
+bool Engine::honours(const EngineOptions& options) const {
+  return (options.threads == 0 || options.threads == threads()) &&
+         (options.requests == 0 || options.requests == requests()) &&
+         (options.batch == 1 || options.batch == batch_asked_);
 }
 
 Clock::duration Engine::longest_run() const {

@@ -38,6 +38,8 @@ class Engine {
   int requests() const { return static_cast<int>(threads_.size()); }
   int threads() const { return threads_per_request_; }
   int batch() const { return batch_; }
+  /// Whether the threads, requests and batch that `options` asks for, if any, are those in force.
+  bool honours(const EngineOptions& options) const;
   /// How long a full batch took, once warm.
   Clock::duration warm_time() const { return warm_time_; }
   /// The age of the oldest run that has not come back.
@@ -52,6 +54,7 @@ class Engine {
   std::shared_ptr<const Model> model_;
   int threads_per_request_ = 0;
   int batch_ = 1;
+  int batch_asked_ = 1;
   Clock::duration warm_time_{};
   std::shared_ptr<Floor> floor_;  ///< All that the threads touch; they share its ownership.
   std::vector<std::thread> threads_;

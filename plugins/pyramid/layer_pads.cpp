@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "pyramid/layer_pads.h"
+
+#include <algorithm>
+
+#include "gst/npu/metas.h"
+
+namespace npu {
+namespace {
+
+/// The layer's own memory, read-only because other branches see it too.
+Buffer wrap(const Layer& layer, GstBuffer* frame) {
+  using Owner = std::shared_ptr<Memory>;
+  const Image& image = layer.image;
+  Buffer buffer(gst_buffer_new_wrapped_full(
+      GST_MEMORY_FLAG_READONLY, layer.memory->data(), layer.memory->size(), 0, layer.memory->size(),
+      new Owner(layer.memory), [](gpointer owner) { delete static_cast<Owner*>(owner); }));
+  std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{
+      0, static_cast<gsize>(image.chroma.data - image.luma.data)};
+  std::array<gint, GST_VIDEO_MAX_PLANES> strides{static_cast<gint>(image.luma.stride),
+                                                 static_cast<gint>(image.chroma.stride)};
+  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_NV12,
+                                 image.size().width, image.size().height, 2, offsets.data(),
+                                 strides.data());
+  gst_buffer_copy_into(buffer.get(), frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+  return buffer;
+}
+
+bool laid_out_as(const Image& image, const GstVideoInfo& info) {
+  return image.luma.stride == info.stride[0] && image.chroma.stride == info.stride[1] &&
+         image.chroma.data == image.luma.data + info.offset[1];
+}
+
+}  // namespace
+
+int layer_of(const SidePad& pad) {
+  const std::string_view name = GST_PAD_NAME(pad.pad());
+  return parse_number<int>(name.substr(name.find('_') + 1)).value_or(-1);
+}
+
+Size layer_size(int index, Size frame, const std::vector<LayerPlan>& plan) {
+  if (index == 0) return frame;
+  const auto layer = std::ranges::find(plan, index, &LayerPlan::index);
+  if (layer != plan.end()) return layer->size;
+  if (index < 0 || index >= numbered_layers) {
+    throw Error("there is no layer {}: the last is {}, and then come the sizes that `layers` lists",
+                index, numbered_layers - 1);
+  }
+  throw Error("layer {} of a frame of {} would be under the limit of {}", index, to_string(frame),
+              to_string(least_layer));
+}
+
+bool push_layer(SidePad& pad, GstBuffer* frame, const GstVideoInfo& info) {
+  const auto scene = scene_of(frame, info);
+  const auto layer = std::ranges::find(scene->layers, layer_of(pad), &Layer::index);
+  const bool whole = layer == scene->layers.end();
+  const Image& image = whole ? scene->frame : layer->image;
+  const bool readable = pad.takes_video_meta() || laid_out_as(image, pad.info());
+  if (!readable || (whole && gst_buffer_get_video_crop_meta(frame))) {
+    pad.push(pad.pool().make(pad.info(), frame, [&](const Image& to) { copy(image, to); }));
+    return true;
+  }
+  pad.push(whole ? Buffer(gst_buffer_ref(frame)) : wrap(*layer, frame));
+  return false;
+}
+
+}  // namespace npu

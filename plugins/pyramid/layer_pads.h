@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "base/side_pad.h"
+#include "npu/ipu/plan.h"
+
+// npupyramid's layer_%u pads.
+namespace npu {
+
+/// The number in the pad's name.
+int layer_of(const SidePad& pad);
+
+/// Throws if the plan left that layer out.
+Size layer_size(int index, Size frame, const std::vector<LayerPlan>& plan);
+
+/// Pushes the pad's layer of the frame. Returns whether it had to be copied, which is when its rows
+/// are padded and downstream cannot be told so.
+bool push_layer(SidePad& pad, GstBuffer* frame, const GstVideoInfo& info);
+
+}  // namespace npu

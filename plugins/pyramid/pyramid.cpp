@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// npupyramid: v4l2src ! npupyramid name=p ! npuinfer model=retinaface ! ...  p.layer_4 ! queue !
+// ...
+#include "base/registration.h"
+#include "npu/ipu/hb_vio.h"
+#include "npu/ipu/limits.h"
+#include "pyramid/layer_pads.h"
+
+namespace npu {
+namespace {
+
+struct Settings {
+  std::string layers = "auto";
+  std::string config;
+  std::string crop;
+  std::string scale;
+  std::string limits;
+  int threads = 1;
+
+  bool may_reframe() const { return !config.empty() || !crop.empty() || !scale.empty(); }
+};
+
+class PyramidElement : public ElementWith<Settings> {
+ public:
+  explicit PyramidElement(GstElement* self) : ElementWith(self) {
+    for (GstPad* pad : {sink_pad(), src_pad()}) GST_PAD_UNSET_PROXY_CAPS(pad);
+  }
+
+  void apply_settings() override {
+    const auto now = settings();
+    config_ = now->config.empty() ? IpuConfig() : read_hb_vio(now->config);
+    config_.layers.add(naming("layers", [&] { return LayerWishes::parse(now->layers); }));
+    if (!now->crop.empty())
+      config_.framing.crop = naming("crop", [&] { return parse_rect(now->crop); });
+    if (!now->scale.empty())
+      config_.framing.scale = naming("scale", [&] { return parse_even_size(now->scale); });
+    limits_ = naming("limits", [&] { return ChipLimits::find(now->limits); });
+    threads_ = now->threads > 0 ? now->threads : usable_cores();
+    if (info().width > 0) configure();
+  }
+
+  void stop() override {
+    pyramid_.reset();
+    framer_.reset();
+    pool_.clear();
+    frames_ = copies_ = 0;
+  }
+
+  GstFlowReturn chain(Buffer buffer) override {
+    if (gst_pad_check_reconfigure(src_pad()) || !pyramid_) plan();
+    if (makes_frames()) buffer = remade(buffer.get());
+    make_writable(buffer);
+    std::vector<Layer> layers =
+        pyramid_->build(MappedFrame(buffer.get(), out_, GST_MAP_READ).image());
+    Meta<Layers>::set(buffer.get(),
+                      std::make_shared<Layers>(Layers{size_of(out_), std::move(layers)}));
+    ++frames_;
+    for (const auto& side : planned_pads_) {
+      if (side->needs_caps()) start(*side);
+      if (push_layer(*side, buffer.get(), out_))
+        count_copy("a layer's rows are padded, and its pad's peer takes no video meta");
+    }
+    return push(std::move(buffer));
+  }
+
+  bool sink_event(Event event) override {
+    if (event->type != GST_EVENT_CAPS) return Element::sink_event(std::move(event));
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(event.get(), &caps);
+    in_caps_.reset(gst_caps_ref(caps));
+    return configure();
+  }
+
+  bool sink_query(GstQuery* query) override {
+    if (query->type == GST_QUERY_CAPS) return answer_caps(query, sink_pad(), src_pad());
+    // A pyramid further down replaces these layers, so what lies beyond it is its own concern.
+    if (DemandQuestion::in(query)) return false;
+    if (query->type != GST_QUERY_ALLOCATION || !makes_frames()) return Element::sink_query(query);
+    // Upstream's buffers end here, so downstream's pools and limits are nothing to it.
+    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    return true;
+  }
+
+  bool src_query(GstQuery* query) override {
+    return query->type == GST_QUERY_CAPS ? answer_caps(query, src_pad(), sink_pad())
+                                         : Element::src_query(query);
+  }
+
+  GstStructure* stats() const {
+    return make_structure("npupyramid-stats", {{"frames", frames_}, {"copies", copies_}});
+  }
+
+ private:
+  bool converts() const { return info().finfo->format != GST_VIDEO_FORMAT_NV12; }
+  bool makes_frames() const { return converts() || framer_; }
+
+  /// What the far side allows, but for the fields that this element changes.
+  bool answer_caps(GstQuery* query, GstPad* asked, GstPad* far_side) const {
+    const Caps far_template(gst_pad_get_pad_template_caps(far_side));
+    const Caps far(gst_caps_make_writable(gst_pad_peer_query_caps(far_side, far_template.get())));
+    for (guint i = 0; i < gst_caps_get_size(far.get()); ++i) {
+      GstStructure* fields = gst_caps_get_structure(far.get(), i);
+      gst_structure_remove_field(fields, "format");
+      if (settings()->may_reframe())
+        gst_structure_remove_fields(fields, "width", "height", nullptr);
+    }
+    Caps result(gst_caps_intersect_full(Caps(gst_pad_get_pad_template_caps(asked)).get(), far.get(),
+                                        GST_CAPS_INTERSECT_FIRST));
+    GstCaps* filter = nullptr;
+    gst_query_parse_caps(query, &filter);
+    if (filter)
+      result.reset(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
+    gst_query_set_caps_result(query, result.get());
+    return true;
+  }
+
+  /// Follows new caps or properties. Returns whether downstream takes the frames.
+  bool configure() {
+    const Size input = size_of(info());
+    const Size output = config_.framing.output_size(input);
+    if (config_.layer_0.value_or(output) != output) {
+      throw Error("{0} is for frames of {1}, but these are {2}. Set scale={1}.", settings()->config,
+                  to_string(*config_.layer_0), to_string(output));
+    }
+    framer_.reset();
+    if (config_.framing.changes(input)) framer_.emplace(config_.framing, input, threads_);
+    out_ = makes_frames() ? nv12_like(info(), output) : info();
+    plan();
+    for (const auto& side : planned_pads_) start(*side);
+    const Caps caps(makes_frames() ? gst_video_info_to_caps(&out_) : gst_caps_ref(in_caps_.get()));
+    return gst_pad_push_event(src_pad(), gst_event_new_caps(caps.get()));
+  }
+
+  void plan() {
+    const Size frame = size_of(out_);
+    LayerWishes wishes = config_.layers;
+    planned_pads_ = side_pads();
+    for (const auto& side : planned_pads_) {
+      if (layer_of(*side) >= 0 && layer_of(*side) < numbered_layers) wishes.add(layer_of(*side));
+    }
+    const std::vector<Demand> demands = DemandQuestion::ask(src_pad());
+    for (const Demand& demand : demands) {
+      if (demand.layer > 0 && demand.layer < numbered_layers) wishes.add(demand.layer);
+    }
+    if (limits_) limits_->check_pyramid(size_of(info()), config_.framing, wishes);
+    for (const Demand& demand : demands) {
+      if (demand.layer == 0) wishes.add_for(demand.input, demand.crops, frame);
+    }
+    if (limits_) wishes.sized.clear();
+    pyramid_.emplace(frame, plan_layers(frame, wishes), threads_);
+  }
+
+  void start(SidePad& side) {
+    side.start(nv12_like(out_, layer_size(layer_of(side), size_of(out_), pyramid_->plan())),
+               sink_pad());
+  }
+
+  /// Layer 0, where that is not the buffer that came.
+  Buffer remade(GstBuffer* buffer) {
+    const MappedFrame in(buffer, info(), GST_MAP_READ);
+    Buffer made = pool_.make(out_, buffer, [&](const Image& out) {
+      if (!converts()) {
+        framer_->frame(in.image(), out);
+      } else if (!framer_) {
+        in.convert_to(out);
+      } else {
+        const ImageLayout layout(size_of(info()));
+        const std::shared_ptr<Memory> memory = unframed_.acquire(layout.bytes());
+        const Image converted = layout.view(memory->data(), out.colorimetry);
+        in.convert_to(converted);
+        framer_->frame(converted, out);
+      }
+    });
+    copy_metas(buffer, made.get(), !framer_);
+    return made;
+  }
+
+  void count_copy(const char* reason) {
+    if (copies_++ == 0) GST_WARNING_OBJECT(self(), "copying, because %s", reason);
+  }
+
+  IpuConfig config_;
+  const ChipLimits* limits_ = nullptr;
+  int threads_ = 1;
+  Caps in_caps_;
+  GstVideoInfo out_{};
+  std::optional<Framer> framer_;
+  std::optional<Pyramid> pyramid_;
+  std::vector<std::shared_ptr<SidePad>> planned_pads_;
+  FramePool pool_;
+  MemoryPool unframed_;
+  std::atomic<uint64_t> frames_{0}, copies_{0};
+};
+
+}  // namespace
+
+ElementClass pyramid_class() {
+  return {
+      .type_name = "GstNpuPyramid",
+      .title = "Image pyramid",
+      .description =
+          "Crops and scales each frame, and attaches the smaller copies that model inputs are cut "
+          "from",
+      .sink_caps = "video/x-raw, format=NV12; video/x-raw, format={I420, YUY2, NV21}",
+      .src_caps = nv12_caps,
+      .side_pad = "layer_%u",
+      .properties =
+          {
+              property("layers", &Settings::layers,
+                       "Layers to make besides those needed downstream: base, all, or a list such "
+                       "as 4,5,8-11,640x360"),
+              property("config", &Settings::config,
+                       "A Horizon hb_vio JSON file to take the geometry from"),
+              property("crop", &Settings::crop,
+                       "The part of the frame to keep, as x,y,width,height"),
+              property("scale", &Settings::scale, "The size to scale that to, such as 1280x720"),
+              property("limits", &Settings::limits, "Refuse what this chip would: x2 or x3"),
+              property("threads", &Settings::threads,
+                       "The most threads to split a large frame across; 0 is every core", 0, 256),
+              stats_property<PyramidElement>("Counts since starting"),
+          },
+      .create = create<PyramidElement>};
+}
+
+}  // namespace npu

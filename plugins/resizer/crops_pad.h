@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <optional>
+
+#include "base/side_pad.h"
+#include "npu/ipu/resizer.h"
+
+namespace npu {
+
+/// Gives npuresizer's regions as video, on its `crops` pad.
+class CropsPad {
+ public:
+  /// Settles the pictures' size and colorimetry with the pad's peer. `next` is the next model's
+  /// input, if there is one; crops are then what it sees.
+  CropsPad(std::shared_ptr<SidePad> pad, const GstVideoInfo& frames,
+           const std::optional<InputSpec>& next, GstPad* sink);
+
+  SidePad& pad() const { return *pad_; }
+  /// A picture for each region, with the frame's timestamp and its object's id as the buffer's
+  /// offset.
+  void push(GstBuffer* frame, const GstVideoInfo& info, const std::vector<Region>& regions);
+
+ private:
+  std::shared_ptr<SidePad> pad_;
+  InputSpec input_;
+  ImageResizer resizer_;
+};
+
+}  // namespace npu

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// npuresizer: ... ! npupostproc ! npuresizer select=face ! npuinfer model=mobilefacenet ! ...
+#include "base/registration.h"
+#include "npu/ipu/limits.h"
+#include "npu/ipu/regions.h"
+#include "resizer/crops_pad.h"
+
+namespace npu {
+namespace {
+
+struct Settings {
+  std::string select;
+  int min_size = 0;
+  int max_objects = 0;
+  double margin = 0;
+  std::string roi;
+  std::string tiles;
+  double overlap = 0.2;
+  std::string limits;
+};
+
+class ResizerElement : public ElementWith<Settings> {
+ public:
+  using ElementWith::ElementWith;
+
+  void apply_settings() override {
+    const auto now = settings();
+    rules_ = {Selection(now->select), static_cast<float>(now->min_size), now->max_objects,
+              static_cast<float>(now->margin)};
+    rois_.clear();
+    for (const std::string& roi : split(now->roi, ";"))
+      rois_.push_back(naming("roi", [&] { return parse_rect(roi); }));
+    grid_ = now->tiles.empty() ? Size() : naming("tiles", [&] { return parse_grid(now->tiles); });
+    overlap_ = static_cast<float>(now->overlap);
+    limits_ = naming("limits", [&] { return ChipLimits::find(now->limits); });
+    if (info().width > 0) configure();
+  }
+
+  void stop() override { crops_.reset(); }
+
+  void process(GstBuffer* buffer) override {
+    if (gst_pad_check_reconfigure(src_pad()) || (crops_ && crops_->pad().needs_caps())) configure();
+    Results results = results_of(buffer);
+    const auto regions = std::make_shared<Regions>(
+        Regions{fixed_.empty() ? object_regions(results, rules_) : fixed_, !fixed_.empty()});
+    if (limits_ && next_) {
+      const auto scene = scene_of(buffer, info());
+      for (const Region& region : regions->regions)
+        limits_->check_crop(*scene, place(*next_, region));
+    }
+    if (crops_) crops_->push(buffer, info(), regions->regions);
+    Meta<Regions>::set(buffer, regions);
+    write_results(buffer, std::move(results));
+  }
+
+  bool sink_event(Event event) override {
+    if (event->type == GST_EVENT_CAPS) configure();
+    return Element::sink_event(std::move(event));
+  }
+
+  bool sink_query(GstQuery* query) override {
+    std::vector<Demand>* demands = DemandQuestion::in(query);
+    if (demands && !side_pads().empty()) demands->push_back({.crops = true});
+    return Element::sink_query(query);
+  }
+
+  bool src_query(GstQuery* query) override {
+    Supply* supply = SupplyQuestion::in(query);
+    if (supply) *supply = {.results = true, .regions = true};
+    return supply || Element::src_query(query);
+  }
+
+ private:
+  void configure() {
+    fixed_ = fixed_regions(size_of(info()), rois_, grid_, overlap_);
+    next_.reset();
+    for (const Demand& demand : DemandQuestion::ask(src_pad())) {
+      if (!next_ && !demand.input.size.empty()) next_ = demand.input;
+    }
+    crops_.reset();
+    for (const auto& side : side_pads()) crops_.emplace(side, info(), next_, sink_pad());
+  }
+
+  CropRules rules_;
+  std::vector<Rect> rois_;
+  Size grid_;
+  float overlap_ = 0;
+  const ChipLimits* limits_ = nullptr;
+  std::vector<Region> fixed_;
+  std::optional<InputSpec> next_;  ///< The input of the model that will take the regions.
+  std::optional<CropsPad> crops_;
+};
+
+}  // namespace
+
+ElementClass resizer_class() {
+  return {
+      .type_name = "GstNpuResizer",
+      .title = "ROI resizer",
+      .description = "Chooses the crops that the next npuinfer runs on: objects, regions or tiles",
+      .side_pad = "crops",
+      .properties =
+          {
+              property("select", &Settings::select,
+                       "Labels of the objects to crop, with commas between; all if unset"),
+              property("min-size", &Settings::min_size,
+                       "Skip objects whose shorter side has fewer pixels", 0, max_side),
+              property("max-objects", &Settings::max_objects,
+                       "Crop at most this many in a frame, the largest first; 0 is no limit", 0,
+                       G_MAXINT),
+              property("margin", &Settings::margin,
+                       "Added on every side of a box, as a fraction of its size", -0.45, 4.0),
+              property("roi", &Settings::roi,
+                       "Crop these instead of objects: x,y,width,height, with semicolons between"),
+              property("tiles", &Settings::tiles,
+                       "Crop columns by rows of tiles, such as 3x2, of the frame or of each roi"),
+              property("overlap", &Settings::overlap,
+                       "The fraction of a tile that its neighbour shares", 0.0, 0.9),
+              property("limits", &Settings::limits, "Refuse crops that this chip would: x2 or x3"),
+          },
+      .create = create<ResizerElement>};
+}
+
+}  // namespace npu
