@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npupyramid's framing, formats and pads, npuresizer's regions and crops, and the overlay's layer.
 #include "check/rig.h"
+#include "npu/results/json.h"
 #include "support/pictures.h"
 
 namespace npu {
@@ -136,13 +137,13 @@ TEST(Ipu, WhatIsPastALimitIsAnErrorThatNamesBoth) {
 
 TEST(Regions, TilesFindWhatTheWholeFrameIsTooCoarseForAndMergeIt) {
   const GstVideoInfo large = video({4096, 2048});
-  const std::vector<Patch> patches{{{1000, 500, 6, 6}, red}, {{1990, 950, 120, 120}, green}};
+  const std::vector<Patch> patches{{{996, 500, 8, 8}, red}, {{1990, 950, 120, 120}, green}};
   const auto found = [&](const std::string& resizer) {
     return results_on(Rig("npupyramid ! " + resizer + detect, large).run(frame_of(large, patches)));
   };
   EXPECT_EQ(found("").objects.size(), 1U);
   const Results tiled = found("npuresizer tiles=8x4 ! ");
-  ASSERT_EQ(tiled.objects.size(), 2U);
+  ASSERT_EQ(tiled.objects.size(), 2U) << result_line({}, tiled, false);
   EXPECT_TRUE(tiled.inferred);
   EXPECT_FALSE(tiled.objects[0].parent);
   EXPECT_TRUE(near(tiled.objects[0].box, Box::of(patches[0].rect), 2));

@@ -21,6 +21,8 @@ class Detections {
   Detections(const DecoderSpec& spec, float usual_threshold)
       : spec_(&spec), threshold_(spec.threshold.value_or(usual_threshold)) {}
 
+  float threshold() const { return threshold_; }
+
   void offer(float score, Anchor anchor) {
     // Written so that NaN passes, and is noticed.
     if (!(score < threshold_)) candidates_.emplace_back(score, anchor);

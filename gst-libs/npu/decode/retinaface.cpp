@@ -48,13 +48,10 @@ std::optional<Decoded> decode_tables(const DecoderInput& input) {
   if (boxes.size() != 1 || scores.size() != 1 || landmarks.size() != 1) return std::nullopt;
 
   Detections detections(input.spec, 0.6F);
-  std::array<int, 3> first_row{};
-  for (int level = 0, row = 0; level < 3; ++level) {
-    first_row[level] = row;
-    const TensorReader face = scores[0];
-    for (int index = 0, count = anchors_in(input.size, strides[level]); index < count; ++index) {
-      detections.offer(face(0, row++, 1), {level, index});
-    }
+  const std::array first_row{0, anchors_in(input.size, 8), rows - anchors_in(input.size, 32)};
+  for (const int row : scores[0].rows_reaching(1, detections.threshold())) {
+    const int level = (row >= first_row[1] ? 1 : 0) + (row >= first_row[2] ? 1 : 0);
+    detections.offer(scores[0](0, row, 1), {level, row - first_row[level]});
   }
   const auto prior_of = [&](Anchor anchor) {
     const Point cell = cell_of(input.size, anchor);

@@ -100,6 +100,8 @@ class StripTaps {
     for (size_t i = 0; i < windows_.size(); ++i) windows_[i] = taps.windows[at / Taps::block + i];
   }
 
+  HWY_INLINE ptrdiff_t start() const { return windows_[0]; }
+
   HWY_INLINE WordVec mix_across(const uint8_t* row) const {
     return mul_add_pairs(hn::TableLookupBytes(load_windows(d8, row, windows_.data()), shuffle_),
                          weights_);
@@ -121,26 +123,42 @@ void scale(const Plane& source, const RowTap* rows, const Taps& taps, const Plan
   const Plane from = source;
   const ptrdiff_t out_stride = out.stride;
   const RowTap* const end = rows + out.size.height;
-  for (size_t at = 0, bytes = taps.bytes; at < bytes; at += width) {
+  // The next call will want as many source rows again.
+  const ptrdiff_t ahead = (end[-1].bottom - rows->top) * from.stride;
+  const auto strip = [&](size_t at, const auto& store) HWY_ATTR {
     const StripTaps low(taps, at), high(taps, at + width / 2);
     WordVec low_bottom = hn::Zero(d16), high_bottom = hn::Zero(d16);
     int mixed = -1;
     uint8_t* to = out.data + at;
     for (const RowTap* tap = rows; tap != end; ++tap, to += out_stride) {
-      __builtin_prefetch(to + 192, 1);
       WordVec low_top = low_bottom, high_top = high_bottom;
       if (tap->top != mixed) {
-        low_top = low.mix_across(from.row(tap->top));
-        high_top = high.mix_across(from.row(tap->top));
+        const uint8_t* top = from.row(tap->top);
+        __builtin_prefetch(top + ahead + low.start(), 0, 2);
+        low_top = low.mix_across(top);
+        high_top = high.mix_across(top);
       }
       mixed = tap->bottom;
-      low_bottom = low.mix_across(from.row(mixed));
-      high_bottom = high.mix_across(from.row(mixed));
+      const uint8_t* bottom = from.row(mixed);
+      __builtin_prefetch(bottom + ahead + low.start(), 0, 2);
+      __builtin_prefetch(to + 192, 1);
+      low_bottom = low.mix_across(bottom);
+      high_bottom = high.mix_across(bottom);
       const WordVec down = hn::Set(d16, tap->down);
-      store_first(pack(mix_down(low_top, low_bottom, down), mix_down(high_top, high_bottom, down)),
-                  d8, bytes - at, to);
+      store(pack(mix_down(low_top, low_bottom, down), mix_down(high_top, high_bottom, down)), to);
     }
+  };
+  const size_t bytes = taps.bytes;
+  size_t at = 0;
+  for (; at + width <= bytes; at += width) {
+    strip(at, [](ByteVec levels, uint8_t* to) HWY_ATTR { hn::StoreU(levels, d8, to); });
   }
+  if (at == bytes) return;
+  strip(at, [&](ByteVec levels, uint8_t* to) HWY_ATTR {
+    HWY_ALIGN uint8_t whole[width];
+    hn::Store(levels, d8, whole);
+    std::memcpy(to, whole, bytes - at);
+  });
 }
 
 /// One coordinate of a ray, with a 16-bit lane for each output byte.
@@ -272,11 +290,20 @@ HWY_INLINE YuvWords load_yuv(const uint8_t* luma, const uint8_t* chroma) {
           hn::ShiftRight<1>(hn::ShiftLeft<8>(pairs)), hn::ShiftLeft<7>(hn::ShiftRight<8>(pairs))};
 }
 
-HWY_INLINE WordVec apply(const ColourGains::Channel& gain, const YuvWords& yuv) {
-  const WordVec luma = hn::MulFixedPoint15(yuv.y, hn::Set(d16, gain.y));
-  const WordVec chroma = hn::Add(hn::MulFixedPoint15(yuv.u, hn::Set(d16, gain.u)),
-                                 hn::MulFixedPoint15(yuv.v, hn::Set(d16, gain.v)));
-  return hn::ShiftRight<5>(hn::Add(hn::Add(luma, hn::Set(d16, gain.offset)), chroma));
+HWY_INLINE WordVec times(WordVec levels, int16_t gain) { return hn::MulFixedPoint15(levels, hn::Set(d16, gain)); }
+
+using Sums = std::array<WordVec, 3>;
+
+template <class Mix>
+HWY_INLINE void convert_by(const uint8_t* luma, const uint8_t* chroma, int count, std::array<uint8_t*, 3> rows,
+                           const Mix& mix) {
+  for_each_vector<width>(count, [&](ptrdiff_t at) HWY_ATTR {
+    const Sums low = mix(load_yuv(luma + at, chroma + 2 * at));
+    const Sums high = mix(load_yuv(luma + at + width / 2, chroma + 2 * at + width));
+    for (size_t i = 0; i < 3; ++i) {
+      hn::StoreU(pack(hn::ShiftRight<5>(low[i]), hn::ShiftRight<5>(high[i])), d8, rows[i] + at);
+    }
+  });
 }
 
 void convert(const uint8_t* luma, const uint8_t* chroma, int count, const ColourGains& gains,
@@ -285,15 +312,23 @@ void convert(const uint8_t* luma, const uint8_t* chroma, int count, const Colour
     scalar_kernels().convert(luma, chroma, count, gains, out);
     return;
   }
-  // Copies, which the compiler knows that no store to a row can change.
-  const std::array channels = gains.channels;
-  const std::array rows{out[0], out[1], out[2]};
-  for_each_vector<width>(count, [=](ptrdiff_t at) HWY_ATTR {
-    const YuvWords low = load_yuv(luma + at, chroma + 2 * at);
-    const YuvWords high = load_yuv(luma + at + width / 2, chroma + 2 * at + width);
-    for (size_t i = 0; i < 3; ++i) {
-      hn::StoreU(pack(apply(channels[i], low), apply(channels[i], high)), d8, rows[i] + at);
-    }
+  const size_t red = gains.channels[0].u == 0 ? 0 : 2;
+  const ColourGains::Channel r = gains.channels[red], g = gains.channels[1], b = gains.channels[2 - red];
+  const std::array rows{out[red], out[1], out[2 - red]};
+  // RGB takes five of the nine products: luma's gain is shared, red has no U, and blue no V.
+  if (r.y == g.y && b.y == g.y && r.u == 0 && b.v == 0 && r.offset == g.offset && b.offset == g.offset) {
+    convert_by(luma, chroma, count, rows, [=](const YuvWords& in) HWY_ATTR {
+      const WordVec grey = hn::Add(times(in.y, g.y), hn::Set(d16, g.offset));
+      return Sums{hn::Add(grey, times(in.v, r.v)), hn::Add(grey, hn::Add(times(in.u, g.u), times(in.v, g.v))),
+                  hn::Add(grey, times(in.u, b.u))};
+    });
+    return;
+  }
+  convert_by(luma, chroma, count, rows, [=](const YuvWords& in) HWY_ATTR {
+    const auto sum = [&](const ColourGains::Channel& gain) HWY_ATTR {
+      return hn::Add(hn::Add(times(in.y, gain.y), hn::Set(d16, gain.offset)), hn::Add(times(in.u, gain.u), times(in.v, gain.v)));
+    };
+    return Sums{sum(r), sum(g), sum(b)};
   });
 }
 

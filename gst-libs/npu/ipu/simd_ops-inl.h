@@ -69,14 +69,4 @@ HWY_INLINE hn::Vec<D> load_windows(D d, const uint8_t* row, const Offset* offset
   }
 }
 
-/// Stores a vector, or its first `count` bytes if that is fewer.
-template <class D>
-HWY_INLINE void store_first(hn::Vec<D> bytes, D d, size_t count, uint8_t* out) {
-  if (HWY_LIKELY(count >= hn::MaxLanes(d))) {
-    hn::StoreU(bytes, d, out);
-    return;
-  }
-  HWY_ALIGN uint8_t whole[hn::MaxLanes(D())];
-  hn::Store(bytes, d, whole);
-  std::memcpy(out, whole, count);
-}
+

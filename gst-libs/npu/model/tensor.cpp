@@ -157,6 +157,28 @@ std::vector<float> TensorReader::values() const {
   return all;
 }
 
+std::vector<int> TensorReader::rows_reaching(int column, float bar) const {
+  std::vector<int> found;
+  const auto scan = [&, rows = shape_[1]](const auto& value) {
+    // Nearly all fall short, so sixteen are tested with one branch.
+    for (int first = 0; first < rows; first += 16) {
+      bool all_below = first + 16 <= rows;
+      if (all_below) {
+        for (int i = 0; i < 16; ++i) all_below &= value(first + i) < bar;
+      }
+      for (int row = first; !all_below && row < std::min(first + 16, rows); ++row) {
+        if (!(value(row) < bar)) found.push_back(row);
+      }
+    }
+  };
+  if (plain_) {
+    scan([top = data_ + column * strides_[2], stride = strides_[1]](int row) { return load<float>(top + row * stride); });
+  } else {
+    scan([&](int row) { return (*this)(0, row, column); });
+  }
+  return found;
+}
+
 float TensorReader::decode(const uint8_t* at, std::array<int, 3> index) const {
   float stored = 0;
   switch (info_->type) {

@@ -94,6 +94,8 @@ class TensorReader {
   }
 
   std::vector<float> values() const;
+  /// The rows of a table whose value in `column` is not below `bar`. NaN is not below anything.
+  std::vector<int> rows_reaching(int column, float bar) const;
 
  private:
   float decode(const uint8_t* at, std::array<int, 3> index) const;
