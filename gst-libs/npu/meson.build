@@ -60,7 +60,8 @@ core_library = shared_library(
     'runtime/worker.cpp',
   ),
   include_directories: core_headers,
-  cpp_args: '-fno-semantic-interposition',
+  # Highway's NEON header for 32-bit Arm needs the half-precision type to exist.
+  cpp_args: ['-fno-semantic-interposition'] + (host_machine.cpu_family() == 'arm' ? ['-mfp16-format=ieee'] : []),
   dependencies: [
     dependency('dl'),
     dependency('threads'),
