@@ -1,4 +1,4 @@
-# Each back end is a module that the core loads by name, as libnpu-NAME.so.
+# Each is a module that the core loads by name, as libnpu-NAME.so.
 backends = {}
 
 onnxruntime_prefix = get_option('onnxruntime_prefix')
@@ -39,6 +39,11 @@ if opencv.found() and onnx_proto.found()
   }
 endif
 
+libdrm = dependency('libdrm', required: get_option('dmabuf'), kwargs: system)
+if libdrm.found()
+  backends += {'dmabuf': {'sources': files('dmabuf/memory.cpp'), 'dependencies': [core, libdrm]}}
+endif
+
 backend_modules = []
 foreach name, module : backends
   backend_modules += shared_module(
@@ -49,4 +54,4 @@ foreach name, module : backends
     kwargs: module,
   )
 endforeach
-summary('Back ends', backends.keys(), list_sep: ', ')
+summary('Modules', backends.keys(), list_sep: ', ')

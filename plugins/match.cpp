@@ -30,14 +30,12 @@ class MatchElement : public ElementWith<Settings> {
     }
   }
 
+  void flush() override { matcher_.forget_tracks(); }
   void stop() override { matcher_ = {}; }
 
   void process(GstBuffer* buffer) override {
     Results results = results_of(buffer);
-    if (results.objects.empty()) return;
-    for (Object& object : results.objects) {
-      if (!object.identity) object.identity = matcher_.identify(object, threshold_);
-    }
+    matcher_.name(results, threshold_);
     write_results(buffer, std::move(results));
   }
 

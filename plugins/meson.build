@@ -18,6 +18,8 @@ plugin = shared_module(
     'pyramid/pyramid.cpp',
     'resizer/crops_pad.cpp',
     'resizer/resizer.cpp',
+    'tracker.cpp',
+    'zones.cpp',
   ),
   dependencies: [gstnpu, dependency('pangocairo', kwargs: system)],
   gnu_symbol_visibility: 'hidden',

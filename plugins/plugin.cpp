@@ -8,7 +8,7 @@ namespace npu {
 
 // Each is defined beside its element.
 ElementClass pyramid_class(), resizer_class(), infer_class(), postproc_class(), match_class(),
-    overlay_class(), publish_class();
+    overlay_class(), publish_class(), tracker_class(), zones_class();
 
 namespace {
 
@@ -21,8 +21,9 @@ void log_to_gstreamer(LogLevel level, std::string_view message) {
 gboolean register_all(GstPlugin* plugin) {
   GST_DEBUG_CATEGORY_INIT(npu_debug, "npu", 0, "gst-npu's elements and runtimes");
   set_log_sink(log_to_gstreamer);
-  for (const auto describe : {pyramid_class, resizer_class, infer_class, postproc_class,
-                              match_class, overlay_class, publish_class}) {
+  for (const auto describe :
+       {pyramid_class, resizer_class, infer_class, postproc_class, match_class, overlay_class,
+        publish_class, tracker_class, zones_class}) {
     if (!register_element(plugin, describe())) return FALSE;
   }
   return TRUE;

@@ -29,6 +29,10 @@ class PostprocElement : public ElementWith<Settings> {
         Selection(now->select));
   }
 
+  void flush() override {
+    if (postprocessor_) postprocessor_->forget_tracks();
+  }
+
   void process(GstBuffer* buffer) override {
     const auto inferences = Meta<Inferences>::take(buffer);
     if (!inferences) {
@@ -38,7 +42,7 @@ class PostprocElement : public ElementWith<Settings> {
           "scaler between them.");
       return;
     }
-    if (inferences->runs.empty()) return;
+
     Results results = results_of(buffer);
     if (!postprocessor_->apply(*inferences, results)) {
       warn_once(fmt::format(

@@ -7,13 +7,13 @@ reports = meson.project_build_root() / 'reports'
 # Tests are many and brief, so compiling them costs more than running them.
 quick_to_compile = ['optimization=0']
 
+subdir('runtime')
 subdir('unit')
 if gst.found() and get_option('tools') and onnxruntime.found()
   # Debian's Python packages belong to Debian's Python, whichever is first on the path.
   system_python = find_program('/usr/bin/python3', 'python3')
   gst_check = dependency('gstreamer-check-1.0', required: false, disabler: true, kwargs: system)
   subdir('models')
-  subdir('runtime')
 
   test_env = {
     'GST_PLUGIN_PATH': meson.project_build_root() / 'plugins',

@@ -3,6 +3,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "npu/base/log.h"
 #include "npu/runtime/runtime.h"
@@ -42,14 +43,28 @@ class OnnxRequest : public Request {
 
   std::span<const Tensor> inputs() override { return inputs_; }
 
+  /// It reads any dense picture in place, but a batch must be one block.
+  bool bind(int /*item*/, const Image& picture) override {
+    const int width = picture.size().width;
+    const bool one_block = picture.chroma.data == picture.luma.row(picture.size().height);
+    if (inputs_[0].info.shape[0] != 1 || picture.luma.stride != width ||
+        picture.chroma.stride != width || (inputs_.size() == 1 && !one_block)) {
+      return false;
+    }
+    bound_ = {picture.luma.data, picture.chroma.data};
+    return true;
+  }
+
   void start(int count) override {
+    const std::vector<uint8_t*> bound = std::exchange(bound_, {});
     std::vector<Ort::Value> values;
     for (const Tensor& input : inputs_) {
       Shape shape = input.info.shape;
       shape[0] = count;
-      values.push_back(Ort::Value::CreateTensor(
-          host_memory_, input.data, count * input.info.strides[0], shape.data(), shape.size(),
-          element_types.at(static_cast<size_t>(input.info.type))));
+      values.push_back(
+          Ort::Value::CreateTensor(host_memory_, bound.empty() ? input.data : bound[values.size()],
+                                   count * input.info.strides[0], shape.data(), shape.size(),
+                                   element_types.at(static_cast<size_t>(input.info.type))));
     }
     outputs_ = session_->Run(options_, input_pointers_.data(), values.data(), values.size(),
                              output_pointers_.data(), output_pointers_.size());
@@ -71,6 +86,7 @@ class OnnxRequest : public Request {
  private:
   Ort::Session* session_;
   std::vector<Tensor> inputs_;
+  std::vector<uint8_t*> bound_;
   std::vector<std::string> output_names_;
   std::vector<const char*> input_pointers_, output_pointers_;
   Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
@@ -175,4 +191,4 @@ class OnnxRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(npu::OnnxRuntime)
+NPU_DEFINE_MODULE(runtime, npu::OnnxRuntime)

@@ -166,4 +166,4 @@ class OpenCvRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(npu::OpenCvRuntime)
+NPU_DEFINE_MODULE(runtime, npu::OpenCvRuntime)

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "base/registration.h"
+#include "gst/npu/allocation.h"
 #include "infer/backlog.h"
 #include "infer/pacing.h"
 #include "infer/settings.h"
@@ -131,7 +132,8 @@ class InferElement : public ElementWith<InferSettings> {
   bool sink_query(GstQuery* query) override {
     if (std::vector<Demand>* demands = DemandQuestion::in(query)) {
       if (const auto model = current_model()) {
-        demands->push_back({model->card.input, SupplyQuestion::ask(sink_pad()).regions});
+        demands->push_back({model->card.input, SupplyQuestion::ask(sink_pad()).regions,
+                            model->needs, pacing_.frames_to_hold()});
       }
     }
     if (GST_QUERY_IS_SERIALIZED(query)) {
@@ -140,6 +142,7 @@ class InferElement : public ElementWith<InferSettings> {
     }
     const bool answered = Element::sink_query(query);
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return answered;
+    offer_pool(query, current_model()->needs);
     add_held_frames(query, pacing_.frames_to_hold());
     return true;
   }
@@ -343,7 +346,15 @@ class InferElement : public ElementWith<InferSettings> {
     ++tally_.frames;
     if (!item.ticket) return;
     ++tally_.inferred;
-    tally_.effort += item.ticket->effort();
+    const Effort effort = item.ticket->effort();
+    if (effort.copies > 0 && tally_.effort.copies == 0) {
+      GST_WARNING_OBJECT(
+          self(),
+          "copying: the frame or a layer is the model's input as it is, but %s does not take its "
+          "memory or strides, or dump-dir is set",
+          model_->card.backend.c_str());
+    }
+    tally_.effort += effort;
   }
 
   // The streaming thread's.

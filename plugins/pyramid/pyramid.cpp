@@ -2,6 +2,7 @@
 // npupyramid: v4l2src ! npupyramid name=p ! npuinfer model=retinaface ! ...  p.layer_4 ! queue !
 // ...
 #include "base/registration.h"
+#include "gst/npu/allocation.h"
 #include "npu/ipu/hb_vio.h"
 #include "npu/ipu/limits.h"
 #include "pyramid/layer_pads.h"
@@ -9,12 +10,30 @@
 namespace npu {
 namespace {
 
+enum class Copy { never, always, when_needed };
+
+Copy parse_copy(const std::string& word) {
+  if (word == "true" || word == "false") return word == "true" ? Copy::always : Copy::never;
+  return Names<Copy, 3>{{"never", "always", "auto"}}.parse(word);
+}
+
+/// Whether the buffer's source has too few to let go of that many. It needs one to fill and one
+/// queued.
+bool would_starve(GstBuffer* buffer, int held) {
+  if (!buffer->pool || held == 0) return false;
+  g_autoptr(GstStructure) config = gst_buffer_pool_get_config(buffer->pool);
+  guint most = 0;
+  gst_buffer_pool_config_get_params(config, nullptr, nullptr, nullptr, &most);
+  return most != 0 && most < held + 2U;
+}
+
 struct Settings {
   std::string layers = "auto";
   std::string config;
   std::string crop;
   std::string scale;
   std::string limits;
+  std::string copy = "auto";
   int threads = 1;
 
   bool may_reframe() const { return !config.empty() || !crop.empty() || !scale.empty(); }
@@ -35,6 +54,7 @@ class PyramidElement : public ElementWith<Settings> {
     if (!now->scale.empty())
       config_.framing.scale = naming("scale", [&] { return parse_even_size(now->scale); });
     limits_ = naming("limits", [&] { return ChipLimits::find(now->limits); });
+    copy_ = naming("copy", [&] { return parse_copy(now->copy); });
     threads_ = now->threads > 0 ? now->threads : usable_cores();
     if (info().width > 0) configure();
   }
@@ -48,7 +68,13 @@ class PyramidElement : public ElementWith<Settings> {
 
   GstFlowReturn chain(Buffer buffer) override {
     if (gst_pad_check_reconfigure(src_pad()) || !pyramid_) plan();
-    if (makes_frames()) buffer = remade(buffer.get());
+    const bool spare_camera =
+        copy_ == Copy::when_needed && would_starve(buffer.get(), held_downstream_);
+    if (!converts() && !framer_ && (spare_camera || copy_ == Copy::always)) {
+      count_copy(spare_camera ? "the source has too few buffers for the frames held downstream"
+                              : "copy is always");
+    }
+    if (makes_frames() || spare_camera) buffer = remade(buffer.get());
     make_writable(buffer);
     std::vector<Layer> layers =
         pyramid_->build(MappedFrame(buffer.get(), out_, GST_MAP_READ).image());
@@ -75,7 +101,12 @@ class PyramidElement : public ElementWith<Settings> {
     if (query->type == GST_QUERY_CAPS) return answer_caps(query, sink_pad(), src_pad());
     // A pyramid further down replaces these layers, so what lies beyond it is its own concern.
     if (DemandQuestion::in(query)) return false;
-    if (query->type != GST_QUERY_ALLOCATION || !makes_frames()) return Element::sink_query(query);
+    if (query->type != GST_QUERY_ALLOCATION) return Element::sink_query(query);
+    if (!makes_frames()) {
+      Element::sink_query(query);
+      offer_pool(query, {});
+      return true;
+    }
     // Upstream's buffers end here, so downstream's pools and limits are nothing to it.
     gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
     return true;
@@ -92,7 +123,7 @@ class PyramidElement : public ElementWith<Settings> {
 
  private:
   bool converts() const { return info().finfo->format != GST_VIDEO_FORMAT_NV12; }
-  bool makes_frames() const { return converts() || framer_; }
+  bool makes_frames() const { return converts() || framer_ || copy_ == Copy::always; }
 
   /// What the far side allows, but for the fields that this element changes.
   bool answer_caps(GstQuery* query, GstPad* asked, GstPad* far_side) const {
@@ -148,6 +179,12 @@ class PyramidElement : public ElementWith<Settings> {
     }
     if (limits_) wishes.sized.clear();
     pyramid_.emplace(frame, plan_layers(frame, wishes), threads_);
+    held_downstream_ = 0;
+    for (const Demand& demand : demands) {
+      held_downstream_ += demand.frames_held;
+      pyramid_->provide_for(demand.input.size, demand.needs);
+      pool_.provide_for(demand.needs);
+    }
   }
 
   void start(SidePad& side) {
@@ -160,7 +197,7 @@ class PyramidElement : public ElementWith<Settings> {
     const MappedFrame in(buffer, info(), GST_MAP_READ);
     Buffer made = pool_.make(out_, buffer, [&](const Image& out) {
       if (!converts()) {
-        framer_->frame(in.image(), out);
+        framer_ ? framer_->frame(in.image(), out) : copy(in.image(), out);
       } else if (!framer_) {
         in.convert_to(out);
       } else {
@@ -181,6 +218,8 @@ class PyramidElement : public ElementWith<Settings> {
 
   IpuConfig config_;
   const ChipLimits* limits_ = nullptr;
+  Copy copy_ = Copy::when_needed;
+  int held_downstream_ = 0;
   int threads_ = 1;
   Caps in_caps_;
   GstVideoInfo out_{};
@@ -214,6 +253,9 @@ ElementClass pyramid_class() {
               property("crop", &Settings::crop,
                        "The part of the frame to keep, as x,y,width,height"),
               property("scale", &Settings::scale, "The size to scale that to, such as 1280x720"),
+              property("copy", &Settings::copy,
+                       "Copy frames out of the source's buffers: always, never, or auto if it has "
+                       "too few"),
               property("limits", &Settings::limits, "Refuse what this chip would: x2 or x3"),
               property("threads", &Settings::threads,
                        "The most threads to split a large frame across; 0 is every core", 0, 256),

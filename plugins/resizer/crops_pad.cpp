@@ -15,7 +15,8 @@ GstVideoInfo negotiate(GstPad* pad, const GstVideoInfo& frames, Size preferred) 
   caps.reset(gst_caps_make_writable(gst_caps_truncate(caps.release())));
   GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
   const auto side = [&](const char* name, int nearest) {
-    if (gst_structure_has_field(fields, name)) gst_structure_fixate_field_nearest_int(fields, name, nearest);
+    if (gst_structure_has_field(fields, name))
+      gst_structure_fixate_field_nearest_int(fields, name, nearest);
     gst_structure_get_int(fields, name, &nearest);
     if (nearest > max_side)
       throw Error("the crops' {} is {}, past the limit of {}", name, nearest, max_side);
@@ -30,7 +31,8 @@ GstVideoInfo negotiate(GstPad* pad, const GstVideoInfo& frames, Size preferred) 
   // A frame has any number of crops, so the rate varies.
   info.fps_n = 0;
   info.fps_d = info.par_n = info.par_d = 1;
-  if (gst_structure_has_field(fields, "framerate")) gst_structure_fixate_field_nearest_fraction(fields, "framerate", 0, 1);
+  if (gst_structure_has_field(fields, "framerate"))
+    gst_structure_fixate_field_nearest_fraction(fields, "framerate", 0, 1);
   gst_structure_get_fraction(fields, "framerate", &info.fps_n, &info.fps_d);
   return info;
 }

@@ -3,6 +3,7 @@
 #include "base/registration.h"
 #include "npu/ipu/limits.h"
 #include "npu/ipu/regions.h"
+#include "npu/track/refresh.h"
 #include "resizer/crops_pad.h"
 
 namespace npu {
@@ -13,6 +14,7 @@ struct Settings {
   int min_size = 0;
   int max_objects = 0;
   double margin = 0;
+  int refresh_interval = 0;
   std::string roi;
   std::string tiles;
   double overlap = 0.2;
@@ -25,7 +27,7 @@ class ResizerElement : public ElementWith<Settings> {
 
   void apply_settings() override {
     const auto now = settings();
-    rules_ = {Selection(now->select), static_cast<float>(now->min_size), now->max_objects,
+    rules_ = {Selection(now->select), static_cast<float>(now->min_size),
               static_cast<float>(now->margin)};
     rois_.clear();
     for (const std::string& roi : split(now->roi, ";"))
@@ -36,6 +38,7 @@ class ResizerElement : public ElementWith<Settings> {
     if (info().width > 0) configure();
   }
 
+  void flush() override { refresher_.clear(); }
   void stop() override { crops_.reset(); }
 
   void process(GstBuffer* buffer) override {
@@ -43,6 +46,10 @@ class ResizerElement : public ElementWith<Settings> {
     Results results = results_of(buffer);
     const auto regions = std::make_shared<Regions>(
         Regions{fixed_.empty() ? object_regions(results, rules_) : fixed_, !fixed_.empty()});
+    if (fixed_.empty()) {
+      refresher_.thin_out(regions->regions, results, settings()->refresh_interval,
+                          settings()->max_objects);
+    }
     if (limits_ && next_) {
       const auto scene = scene_of(buffer, info());
       for (const Region& region : regions->regions)
@@ -82,6 +89,7 @@ class ResizerElement : public ElementWith<Settings> {
   }
 
   CropRules rules_;
+  Refresher refresher_;
   std::vector<Rect> rois_;
   Size grid_;
   float overlap_ = 0;
@@ -110,6 +118,10 @@ ElementClass resizer_class() {
                        G_MAXINT),
               property("margin", &Settings::margin,
                        "Added on every side of a box, as a fraction of its size", -0.45, 4.0),
+              property("refresh-interval", &Settings::refresh_interval,
+                       "Crop a tracked object again after this many frames, or for a better view; "
+                       "0 is always",
+                       0, G_MAXINT),
               property("roi", &Settings::roi,
                        "Crop these instead of objects: x,y,width,height, with semicolons between"),
               property("tiles", &Settings::tiles,

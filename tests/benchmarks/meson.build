@@ -15,6 +15,24 @@ benchmarks = executable(
   build_by_default: false,
 )
 
+streams = executable(
+  'streams',
+  files('../check/rig.cpp', 'streams.cpp'),
+  include_directories: test_headers,
+  dependencies: [gst_check, gstnpu, gtest, json],
+  build_by_default: false,
+)
+
+benchmark(
+  'streams',
+  streams,
+  args: meson.project_build_root() / 'benchmarks-streams.json',
+  env: test_env,
+  depends: test_needs,
+  timeout: 900,
+  verbose: true,
+)
+
 benchmark(
   'peers',
   benchmarks,

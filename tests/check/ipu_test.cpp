@@ -146,8 +146,9 @@ TEST(Regions, TilesFindWhatTheWholeFrameIsTooCoarseForAndMergeIt) {
   ASSERT_EQ(tiled.objects.size(), 2U) << result_line({}, tiled, false);
   EXPECT_TRUE(tiled.inferred);
   EXPECT_FALSE(tiled.objects[0].parent);
-  EXPECT_TRUE(near(tiled.objects[0].box, Box::of(patches[0].rect), 2));
-  EXPECT_TRUE(near(tiled.objects[1].box, Box::of(patches[1].rect), 2));
+  // The tiny model sees whole pixels, and in a tile each of its pixels is 2.42 of the frame's.
+  for (size_t i = 0; i < 2; ++i)
+    EXPECT_TRUE(near(tiled.objects[i].box, Box::of(patches[i].rect), 2.42F));
 }
 
 TEST(Regions, FixedOnesAreAllThatAModelSees) {

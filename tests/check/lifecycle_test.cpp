@@ -116,11 +116,7 @@ TEST(Lifecycle, CapsThatWaitedBehindAFrameSurviveAFlush) {
   rig.push(frame_of(small));
   const GstVideoInfo larger = video({512, 256});
   rig.set_caps(larger);
-  gst_harness_push_event(rig.harness, gst_event_new_flush_start());
-  gst_harness_push_event(rig.harness, gst_event_new_flush_stop(TRUE));
-  GstSegment segment;
-  gst_segment_init(&segment, GST_FORMAT_TIME);
-  gst_harness_push_event(rig.harness, gst_event_new_segment(&segment));
+  rig.flush();
   rig.push(frame_of(larger, {{{300, 100, 80, 80}, red}}));
   const Results results = results_on(rig.finish().back());
   EXPECT_EQ(results.frame, (Size{512, 256}));

@@ -4,12 +4,15 @@ check_tests = executable(
     'frames_test.cpp',
     'ipu_test.cpp',
     'lifecycle_test.cpp',
+    'live_test.cpp',
     'main.cpp',
+    'memory_test.cpp',
     'rig.cpp',
     'stages_test.cpp',
   ),
   include_directories: test_headers,
   dependencies: [
+    gst_allocators,
     gst_check,
     gstnpu,
     gtest,
@@ -21,7 +24,8 @@ check_tests = executable(
 test(
   'check',
   check_tests,
-  args: '--gtest_output=xml:' + reports / 'check.xml',
+  # scripts/test-kernel runs the rest, in a virtual machine.
+  args: ['--gtest_filter=-Kernel*', '--gtest_output=xml:' + reports / 'check.xml'],
   env: test_env,
   depends: test_needs,
   timeout: 600,

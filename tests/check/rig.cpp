@@ -119,6 +119,14 @@ GstFlowReturn Rig::push(Buffer buffer) {
   return gst_harness_push(harness, buffer.release());
 }
 
+void Rig::flush() const {
+  gst_harness_push_event(harness, gst_event_new_flush_start());
+  gst_harness_push_event(harness, gst_event_new_flush_stop(TRUE));
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  gst_harness_push_event(harness, gst_event_new_segment(&segment));
+}
+
 Buffer Rig::pull() const {
   if (!eventually([&] { return gst_harness_buffers_in_queue(harness) > 0; })) {
     throw Error("no frame came out: {}", join(messages(GST_MESSAGE_ERROR)));

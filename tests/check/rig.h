@@ -60,6 +60,7 @@ class Rig : public Watched {
   void set_caps(const GstVideoInfo& info) const;
   /// Stamps it as the next frame.
   GstFlowReturn push(Buffer buffer);
+  void flush() const;
   Buffer pull() const;
   Buffer run(Buffer buffer);
   /// Sends EOS, waits for it to come out, and returns the frames before it.

@@ -115,6 +115,7 @@ echo(folder / "echo-half", [1, 48, 64, 3], "format: rgb, std: 255", TensorProto.
 echo(folder / "echo-yuv", [1, 48, 64, 3], "format: yuv444_128", TensorProto.INT8)
 nv12 = "format: nv12, range: limited"
 echo(folder / "echo-nv12", [1, 360, 320], nv12, TensorProto.UINT8)
+echo(folder / "echo-camera", [1, 540, 640], nv12, TensorProto.UINT8)
 echo(folder / "echo-planes", [1, 240, 320, 1], nv12, TensorProto.UINT8, [("uv", [1, 120, 160, 2])])
 squares(folder / "squares-shuffled", outputs=("landmarks", "boxes", "scores"))
 squares(folder / "squares-corner", fit="letterbox-corner")

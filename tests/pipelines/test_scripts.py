@@ -22,6 +22,7 @@ from product import (
     names_in,
     parse_lines,
     portrait,
+    recognise,
     run,
     tool,
 )
@@ -51,9 +52,36 @@ def test_the_demo_names_miranda_and_nobody_wrongly(assets, demo, record_property
     frames = parse_lines(Path("out/results.jsonl").read_text())
     named = [frame["frame"] for frame in frames if names_in(frame)]
     record_property("named", len(named))
-    assert len(named) >= 115 and min(named) >= 82 and max(named) <= 210
+    # The shot is frames 82 to 210, and the tracker notices the cut at its end.
+    assert len(named) >= 120 and min(named) >= 82 and max(named) <= 210
+    assert named == list(range(min(named), max(named) + 1)), "the name flickers"
     assert all(names_in(frames[number]) == ["miranda"] for number in named)
     assert len(launch(f"{decoded('out/annotated.mp4')} ! npupublish ! fakesink")) == 275
+
+
+def test_miranda_is_named_frame_by_frame_without_the_tracker(assets, record_property):
+    for name, file in {
+        "miranda": "lin-manuel-miranda.png",
+        "lacamoire": "alex-lacamoire.png",
+    }.items():
+        tool("gallery", "add", "people.db", name, assets / "data/demo" / file)
+    clip = decoded(assets / "data/demo/short_hamilton_clip.mp4")
+    frames = launch(f"{clip} ! {recognise()} ! npumatch gallery=people.db ! npupublish ! fakesink")
+    named = [frame for frame in frames if names_in(frame)]
+    record_property("named", len(named))
+    assert len(named) >= 115
+    assert all(names_in(frame) == ["miranda"] and 82 <= frame["frame"] <= 210 for frame in named)
+
+
+# Field fault 29.
+def test_face_plays_a_file_that_also_has_audio(red_is_enrolled):
+    launch(
+        "videotestsrc num-buffers=20 pattern=red ! video/x-raw,format=I420 ! x264enc ! matroskamux name=m"
+        " ! filesink location=talk.mkv audiotestsrc num-buffers=30 ! vorbisenc ! m."
+    )
+    frames = parse_lines(run(*FACE, "-o", "drawn.mp4", "talk.mkv").stdout)
+    assert list(map(names_in, frames)) == [["red"]] * 20
+    assert "would be overwritten" in run(*FACE, "-o", "talk.mkv", "talk.mkv", status=1).stderr
 
 
 def test_the_demo_without_assets_says_which_files_to_put_where(demo, tmp_path, monkeypatch):
@@ -104,6 +132,8 @@ def test_a_documented_launch_line_runs(assets, line):
         " ! x264enc speed-preset=ultrafast ! mp4mux ! filesink location=clip.mp4"
     )
     shutil.copy(assets / "data/demo/two_people.jpg", "photo.jpg")
+    zones = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/tracking.md").read_text(), re.S)
+    Path("zones.yaml").write_text(zones[1])
     tool("gallery", "add", "people.db", "left", "photo.jpg", "--face", 1)
     line = re.sub(r"v4l2src[^!]*", "filesrc location=clip.mp4 ", line).replace(
         "autovideosink", "fakesink"

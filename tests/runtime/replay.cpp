@@ -61,4 +61,4 @@ class ReplayRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(npu::ReplayRuntime)
+NPU_DEFINE_MODULE(runtime, npu::ReplayRuntime)

@@ -5,6 +5,14 @@
 //   delay=MS  every run takes at least that long, with the CPU idle
 //   fail=N    run N fails
 //   hang=N    run N does not return for a minute, even if it is cancelled
+//   descriptors=1  it reads NV12 pictures by descriptor, through a mapping of its own as a device
+//   would,
+//                  and adds an output that holds the descriptor's inode
+//   alignment=N    it takes only strides that are a multiple of N
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <map>
@@ -31,6 +39,28 @@ class ScriptedRequest : public Request {
 
   std::span<const Tensor> inputs() override { return real_->inputs(); }
 
+  bool bind(int /*item*/, const Image& picture) override {
+    if (!script_["descriptors"] || picture.luma.descriptor < 0 ||
+        picture.luma.stride % std::max(1, script_["alignment"]) != 0) {
+      return false;
+    }
+    uint8_t* to = inputs()[0].data;
+    for (Plane plane : {picture.luma, picture.chroma}) {
+      const size_t bytes =
+          plane.offset + plane.stride * (plane.size.height - 1) + plane.row_bytes();
+      void* own = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, plane.descriptor, 0);
+      if (own == MAP_FAILED) throw Error("the device cannot map descriptor {}", plane.descriptor);
+      plane.data = static_cast<uint8_t*>(own) + plane.offset;
+      for (int y = 0; y < plane.size.height; ++y)
+        to = std::copy_n(plane.row(y), plane.row_bytes(), to);
+      munmap(own, bytes);
+    }
+    struct stat status{};
+    fstat(picture.luma.descriptor, &status);
+    inode_ = static_cast<int64_t>(status.st_ino);
+    return true;
+  }
+
   void start(int count) override {
     const int run = ++script_.runs;
     if (run == script_["fail"]) throw Error("the device reported fault {}", run);
@@ -41,12 +71,18 @@ class ScriptedRequest : public Request {
 
   std::vector<Tensor> finish() override {
     std::this_thread::sleep_until(due_);
-    return real_->finish();
+    std::vector<Tensor> outputs = real_->finish();
+    if (script_["descriptors"]) {
+      outputs.push_back(Tensor::allocate(TensorInfo::dense("inode", DataType::int64, {1})));
+      *reinterpret_cast<int64_t*>(outputs.back().data) = std::exchange(inode_, 0);
+    }
+    return outputs;
   }
 
  private:
   std::unique_ptr<Request> real_;
   Script& script_;
+  int64_t inode_ = 0;
   std::chrono::steady_clock::time_point due_;
 };
 
@@ -62,6 +98,9 @@ class ScriptedNetwork : public Network {
   }
 
   std::vector<TensorInfo> inputs() const override { return real_->inputs(); }
+  MemoryNeeds needs() const override {
+    return {script_["descriptors"] != 0, std::max(16, script_["alignment"])};
+  }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
     return std::make_unique<ScriptedRequest>(real_->create_request(shapes), script_);
@@ -86,4 +125,4 @@ class ScriptedRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(npu::ScriptedRuntime)
+NPU_DEFINE_MODULE(runtime, npu::ScriptedRuntime)

@@ -15,7 +15,9 @@ Embedding embedding(std::vector<float> values, const std::string& model = "first
 }
 
 std::string name_of(const std::string& gallery, const Embedding& query) {
-  return Matcher(gallery).identify({.embeddings = {query}}, 0.7F).value_or(Identity{"nobody"}).name;
+  Results results{.objects = {{.embeddings = {query}}}};
+  Matcher(gallery).name(results, 0.7F);
+  return results.objects[0].identity.value_or(Identity{"nobody"}).name;
 }
 
 TEST(Gallery, MatchesTheNearestOfEachPersonsPhotographs) {

@@ -9,7 +9,9 @@ unit_tests = executable(
     'pyramid_test.cpp',
     'resizer_test.cpp',
     'results_test.cpp',
+    'scheduler_test.cpp',
     'tensor_test.cpp',
+    'track_test.cpp',
   ),
   include_directories: test_headers,
   dependencies: [core, gtest, sqlite],
@@ -17,4 +19,12 @@ unit_tests = executable(
   build_by_default: false,
 )
 
-test('unit', unit_tests, args: '--gtest_output=xml:' + reports / 'unit.xml', timeout: 900, priority: 2)
+test(
+  'unit',
+  unit_tests,
+  args: '--gtest_output=xml:' + reports / 'unit.xml',
+  env: {'GST_NPU_BACKEND_PATH': meson.project_build_root() / 'tests/runtime'},
+  depends: test_backends,
+  timeout: 300,
+  priority: 2,
+)

@@ -110,7 +110,7 @@ TEST(Pyramid, IsWithinTwoLevelsOfExactBilinearOnNoise) {
 }
 
 TEST(Pyramid, IsWithinOneLevelOfExactBilinearOnSmoothPictures) {
-  // tests/pipelines holds photographs to this; these waves need no assets.
+  // tests/pipelines/test_ipu.py holds photographs to the same bound.
   EXPECT_LE(
       worst_layer_error(Picture({641, 481}).waves().image, LayerWishes::parse("all,24,300x200")),
       1);

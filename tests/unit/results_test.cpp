@@ -61,7 +61,7 @@ TEST(Regions, BoxesWithNothingInTheFrameGetNoCrop) {
   const auto of = [](int id) { return testing::Field(&Region::object, id); };
   EXPECT_THAT(object_regions(results, CropRules()), ElementsAre(of(1), of(2), of(3), of(8)));
   EXPECT_THAT(object_regions(results, {Selection("Face, dog"), 25}), ElementsAre(of(8)));
-  EXPECT_THAT(object_regions(results, {Selection(), 0, 2}), ElementsAre(of(3), of(8)));
+
   EXPECT_THAT(object_regions(results, {Selection("dog")}), IsEmpty());
 }
 

@@ -5,6 +5,7 @@
 
 #include "face_pipeline.h"
 #include "npu/base/handle.h"
+#include "npu/image/memory.h"
 #include "npu/ipu/kernels.h"
 #include "npu/model/search.h"
 #include "npu/runtime/backends.h"
@@ -63,6 +64,13 @@ int doctor(Report& report) {
     has_backend |= checkup.check("backends", name, [&] {
       const Runtime& runtime = open_backend(name);
       return fmt::format("version {}; devices: {}", runtime.version(), join(runtime.devices()));
+    });
+  }
+  for (const std::string_view name : memory_kind_names.spellings) {
+    checkup.check("memory", std::string(name), [&] {
+      const MemoryKind kind = memory_kind_names.parse(name);
+      const Memory trial(1, kind);
+      return kind == best_memory_kind(false) ? "in use" : "";
     });
   }
   bool has_kernels = false;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "gst/npu/frame.h"
 
+#include <gst/allocators/allocators.h>
+
+#include "gst/npu/allocator.h"
 #include "gst/npu/metas.h"
 #include "npu/ipu/formats.h"
 
@@ -56,19 +59,35 @@ GstVideoInfo nv12_like(const GstVideoInfo& info, Size size) {
 
 MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access)
     : visible_(visible_part(buffer, info)), colorimetry_(colorimetry_of(info)) {
-  if (!gst_video_frame_map(&frame_, &info, buffer, access)) {
+  const Buffer stand_in = with_lasting_mappings(buffer, access);
+  if (!gst_video_frame_map(&frame_, &info, stand_in ? stand_in.get() : buffer, access)) {
     throw Error("cannot map a buffer of {} bytes as {} {}, which takes {}",
                 gst_buffer_get_size(buffer), to_string(size_of(info)), info.finfo->name, info.size);
   }
+  buffer_.reset(gst_buffer_ref(buffer));
 }
 
 MappedFrame::~MappedFrame() { gst_video_frame_unmap(&frame_); }
 
+void MappedFrame::find_descriptor(int index, Plane& plane) const {
+  guint position = 0, count = 0;
+  gsize skipped = 0;
+  if (!gst_buffer_find_memory(buffer_.get(), frame_.info.offset[index], 1, &position, &count,
+                              &skipped))
+    return;
+  GstMemory* memory = gst_buffer_peek_memory(buffer_.get(), position);
+  if (!gst_is_fd_memory(memory)) return;
+  plane.descriptor = gst_fd_memory_get_fd(memory);
+  plane.offset = memory->offset + skipped;
+}
+
 Image MappedFrame::image() const {
   const auto plane = [&](int i) { return static_cast<uint8_t*>(frame_.data[i]); };
-  return Image::view(size_of(frame_.info), plane(0), frame_.info.stride[0], plane(1),
-                     frame_.info.stride[1], colorimetry_)
-      .crop(visible_);
+  Image whole = Image::view(size_of(frame_.info), plane(0), frame_.info.stride[0], plane(1),
+                            frame_.info.stride[1], colorimetry_);
+  find_descriptor(0, whole.luma);
+  find_descriptor(1, whole.chroma);
+  return whole.crop(visible_);
 }
 
 void MappedFrame::convert_to(const Image& nv12) const {

@@ -30,7 +30,10 @@ class MappedFrame {
   void convert_to(const Image& nv12) const;
 
  private:
+  void find_descriptor(int index, Plane& plane) const;
+
   GstVideoFrame frame_{};
+  Buffer buffer_;
   Rect visible_;
   Colorimetry colorimetry_;
 };

@@ -1,7 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "gst/npu/frame_pool.h"
 
+#include "gst/npu/allocator.h"
+
 namespace npu {
+
+void FramePool::provide_for(MemoryNeeds needs) {
+  if (!needs.descriptors || allocator_) return;
+  allocator_ = make_allocator(best_memory_kind(true));
+  clear();
+}
 
 void FramePool::clear() {
   if (pool_) gst_buffer_pool_set_active(pool_.get(), FALSE);
@@ -16,7 +24,7 @@ Buffer FramePool::acquire(const GstVideoInfo& info, GstBuffer* like) {
     GstStructure* config = gst_buffer_pool_get_config(pool_.get());
     gst_buffer_pool_config_set_params(config, nullptr, size_, 0, 0);
     const GstAllocationParams cache_line{.align = 63};
-    gst_buffer_pool_config_set_allocator(config, nullptr, &cache_line);
+    gst_buffer_pool_config_set_allocator(config, allocator_.get(), &cache_line);
     gst_buffer_pool_set_config(pool_.get(), config);
     gst_buffer_pool_set_active(pool_.get(), TRUE);
   }

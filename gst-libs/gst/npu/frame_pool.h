@@ -21,12 +21,15 @@ class FramePool {
     return buffer;
   }
 
+  /// Puts the buffers to come where a back end with these needs can read them.
+  void provide_for(MemoryNeeds needs);
   void clear();
 
  private:
   Buffer acquire(const GstVideoInfo& info, GstBuffer* like);
 
   ObjectRef<GstBufferPool> pool_;
+  ObjectRef<GstAllocator> allocator_;
   size_t size_ = 0;
 };
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "gst/npu/queries.h"
 
-#include <gst/video/video.h>
-
 #include "gst/npu/references.h"
 
 namespace npu {
@@ -37,25 +35,5 @@ Answer* Question<Answer>::in(GstQuery* query) {
 
 template struct Question<std::vector<Demand>>;
 template struct Question<Supply>;
-
-void add_held_frames(GstQuery* allocation, unsigned frames) {
-  if (gst_query_get_n_allocation_pools(allocation) == 0) {
-    GstCaps* caps = nullptr;
-    gst_query_parse_allocation(allocation, &caps, nullptr);
-    GstVideoInfo info;
-    if (!caps || !gst_video_info_from_caps(&info, caps)) return;
-    gst_query_add_allocation_pool(allocation, nullptr, info.size, 0, 0);
-  }
-  for (guint i = 0; i < gst_query_get_n_allocation_pools(allocation); ++i) {
-    GstBufferPool* pool = nullptr;
-    guint size = 0, least = 0, most = 0;
-    gst_query_parse_nth_allocation_pool(allocation, i, &pool, &size, &least, &most);
-    const ObjectRef<GstBufferPool> held(pool);
-    // A pool that cannot grow that far would starve the source, which does better with its own.
-    const bool too_small = most != 0 && most < least + frames;
-    gst_query_set_nth_allocation_pool(allocation, i, too_small ? nullptr : pool, size,
-                                      least + frames, too_small ? 0 : most);
-  }
-}
 
 }  // namespace npu

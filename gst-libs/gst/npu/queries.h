@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "npu/image/descriptors.h"
 #include "npu/model/input.h"
 
 namespace npu {
@@ -13,7 +14,9 @@ namespace npu {
 struct Demand {
   InputSpec input;
   bool crops = false;  ///< Parts of the frame, not all of it.
-  int layer = 0;       ///< If not 0, it is no model that asks, and it wants just this layer.
+  MemoryNeeds needs;
+  int frames_held = 0;  ///< The most that its element keeps at once.
+  int layer = 0;        ///< If not 0, it is no model that asks, and it wants just this layer.
 };
 
 /// What the elements upstream put on each frame.
@@ -36,9 +39,5 @@ struct Question {
 using DemandQuestion = Question<std::vector<Demand>>;
 /// Goes upstream.
 using SupplyQuestion = Question<Supply>;
-
-/// Tells the source, through an allocation query that downstream has seen, of `frames` more that it
-/// will not get back at once.
-void add_held_frames(GstQuery* allocation, unsigned frames);
 
 }  // namespace npu

@@ -3,8 +3,6 @@
 
 #include <gst/video/video.h>
 
-#include <algorithm>
-
 namespace npu {
 namespace {
 
@@ -29,9 +27,10 @@ float signed_pixels(guint value) { return static_cast<float>(static_cast<gint>(v
 
 void adopt_foreign_regions(GstBuffer* buffer, Results& results) {
   // Metas keep their order, so those adopted before are the first.
-  auto adopted = std::ranges::count_if(results.objects, &Object::foreign);
+  int adopted = results.adopted_regions;
   for (GstVideoRegionOfInterestMeta* region : regions_on(buffer)) {
     if (is_mirror(region) || adopted-- > 0) continue;
+    ++results.adopted_regions;
     double score = 1;
     if (const auto* detection = gst_video_region_of_interest_meta_get_param(region, "detection")) {
       gst_structure_get_double(detection, "confidence", &score);

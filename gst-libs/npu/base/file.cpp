@@ -31,12 +31,20 @@ void read_pieces(const std::string& path, const std::function<bool(std::string_v
   } while (take({piece.data(), size}) && size == piece.size());
 }
 
+/// Not through iconv, whose converters small boards leave out.
 std::string from_utf16(const std::string& path, std::string_view bytes) {
-  gsize size = 0;
+  const size_t low = bytes.starts_with('\xFF') ? 0 : 1;
+  std::vector<gunichar2> units;
+  for (size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    units.push_back(static_cast<uint8_t>(bytes[at + low]) |
+                    static_cast<uint8_t>(bytes[at + 1 - low]) << 8);
+  }
+  if (units.empty()) return "";
+  glong size = 0;
   const Handle<char, g_free> text(
-      g_convert(bytes.data(), std::ssize(bytes), "UTF-8", "UTF-16", nullptr, &size, nullptr));
+      g_utf16_to_utf8(units.data(), std::ssize(units), nullptr, &size, nullptr));
   if (!text) throw Error("{} begins as UTF-16 but does not go on so. Save it as UTF-8.", path);
-  return {text.get(), size};
+  return {text.get(), static_cast<size_t>(size)};
 }
 
 std::string with_plain_line_ends(std::string_view text) {

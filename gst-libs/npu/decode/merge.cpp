@@ -10,7 +10,8 @@ namespace {
 bool cut_off(const Sighting& sighting, Size frame) {
   const Box& box = sighting.object.box;
   const float slack = 2 + 0.1F * std::max(box.width, box.height);
-  const Box reach = Box::around(box.centre(), box.width + slack, box.height + slack).intersection(Box::of(frame));
+  const Box reach =
+      Box::around(box.centre(), box.width + slack, box.height + slack).intersection(Box::of(frame));
   return reach.intersection(sighting.seen).area() < 0.999F * reach.area();
 }
 

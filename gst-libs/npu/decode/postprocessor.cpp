@@ -38,6 +38,22 @@ void Postprocessor::adopt(const std::shared_ptr<const Model>& model) {
   if (!overrides_.labels.empty()) spec_.labels = overrides_.labels;
   decoder_ = naming(model->card.origin, [&] { return find_decoder(spec_.type); });
   model_ = model;
+  forget_tracks();
+}
+
+/// Gives tracks that were not cropped on this frame what the model last said of them.
+void Postprocessor::repeat_for_tracks(Results& results) {
+  last_embeddings_.begin_frame(results);
+  for (Object& object : results.objects) {
+    if (!object.track) continue;
+    std::vector<float>& last = last_embeddings_[object];
+    const auto own = std::ranges::find(object.embeddings, model_, &Embedding::model);
+    if (own != object.embeddings.end()) {
+      last = own->values;
+    } else if (!last.empty()) {
+      object.embeddings.push_back({model_, last, true});
+    }
+  }
 }
 
 Decoded Postprocessor::decode(const Inference& inference) const {
@@ -79,6 +95,7 @@ bool Postprocessor::apply(const Inferences& inferences, Results& results) {
   for (Object& object : merge_views(std::move(sightings), results.frame, spec_.nms_threshold)) {
     results.add(std::move(object));
   }
+  if (decoder_ == decode_embedding) repeat_for_tracks(results);
   return sound;
 }
 

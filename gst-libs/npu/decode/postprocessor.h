@@ -7,6 +7,7 @@
 
 #include "npu/decode/decoder.h"
 #include "npu/model/model.h"
+#include "npu/track/per_track.h"
 
 namespace npu {
 
@@ -27,7 +28,10 @@ class Postprocessor {
   /// Returns false if some tensor held garbage; what could be read is still added.
   bool apply(const Inferences& inferences, Results& results);
 
+  void forget_tracks() { last_embeddings_.clear(); }
+
  private:
+  void repeat_for_tracks(Results& results);
   void adopt(const std::shared_ptr<const Model>& model);
   Decoded decode(const Inference& inference) const;
 
@@ -36,6 +40,7 @@ class Postprocessor {
   std::shared_ptr<const Model> model_;  ///< What the next two were made for.
   DecoderSpec spec_;
   Decoder decoder_ = nullptr;
+  PerTrack<std::vector<float>> last_embeddings_;
 };
 
 }  // namespace npu

@@ -2,6 +2,7 @@
 #include "npu/draw/annotate.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace npu {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 constexpr Pixel named_colour{80, 230, 120};
 constexpr Pixel landmark_colour{60, 255, 255};
 constexpr Pixel ink{0, 0, 0};
+/// For each Zone::Kind.
+constexpr std::array<Pixel, 3> zone_colours{{{130, 190, 255}, {190, 190, 190}, {255, 140, 220}}};
 constexpr std::array<Pixel, 6> label_colours{{{255, 200, 60},
                                               {90, 200, 255},
                                               {255, 150, 200},
@@ -48,14 +51,40 @@ class Painter {
     }
   }
 
+  void zone(const Zone& zone) const {
+    const bool is_line = zone.kind == Zone::Kind::line;
+    const Pixel colour = zone_colours.at(static_cast<size_t>(zone.kind));
+    for (size_t i = 0; i < (is_line ? 1 : zone.points.size()); ++i) {
+      canvas_.line(zone.points[i], zone.points[(i + 1) % zone.points.size()], stroke_, colour);
+    }
+    std::string text = zone.name;
+    if (zone.kind == Zone::Kind::area) text += fmt::format(": {}", zone.count);
+    if (is_line) {
+      text += fmt::format(": {} forward, {} back", zone.totals.forward, zone.totals.backward);
+      // A tick from the middle points forward.
+      const Point from = zone.points[0], to = zone.points[1];
+      const Point middle{(from.x + to.x) / 2, (from.y + to.y) / 2};
+      const float reach =
+          static_cast<float>(text_height()) / std::hypot(to.x - from.x, to.y - from.y);
+      canvas_.line(middle, {middle.x - (to.y - from.y) * reach, middle.y + (to.x - from.x) * reach},
+                   stroke_, colour);
+    }
+    const Rect corner = Box{zone.points[0].x, zone.points[0].y, 0, 0}.pixels_in(canvas_.size());
+    label(text, corner.x, corner.y, text_height(), colour);
+  }
+
   void caption(const Object& object) const {
     const Rect box = object.box.pixels_in(canvas_.size());
     if (box.empty()) return;
-    const std::string text = object.identity ? fmt::format("{} {:.2f}", object.identity->name,
-                                                           object.identity->similarity)
-                                             : fmt::format("{} {:.2f}", object.label, object.score);
+    std::string text = object.identity ? fmt::format("{} {:.2f}", object.identity->name,
+                                                     object.identity->similarity)
+                       : object.track  ? fmt::format("{} #{}", object.label, *object.track)
+                                       : fmt::format("{} {:.2f}", object.label, object.score);
+    for (const Stay& stay : object.stays) {
+      if (stay.seconds) text += fmt::format(", {} {:.0f} s", stay.zone, *stay.seconds);
+    }
     // In a crowd, captions of the full size would cover the neighbours. Names are always worth it.
-    const int full = std::max(14, side_ / 32);
+    const int full = text_height();
     label(text, box.x, box.y, object.identity ? full : std::clamp(box.width / 5, 10, full),
           colour_of(object));
   }
@@ -72,6 +101,8 @@ class Painter {
   }
 
  private:
+  int text_height() const { return std::max(14, side_ / 32); }
+
   const Canvas& canvas_;
   const Typesetter& typeset_;
   int side_;
@@ -89,6 +120,7 @@ void annotate(const Canvas& canvas, const Results& results, const Selection& hid
     if (hides(object)) canvas.pixelate(object.box.grown(hiding_margin).pixels_in(canvas.size()));
   }
   const Painter painter(canvas, typeset);
+  for (const Zone& zone : results.zones) painter.zone(zone);
   for (const Object& object : results.objects) painter.shapes(object, !hides(object));
   // Names go last, on top. Whoever is hidden is not named either.
   for (const bool named : {false, true}) {

@@ -2,6 +2,7 @@
 #include "npu/draw/canvas.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace npu {
 namespace {
@@ -56,6 +57,18 @@ void Canvas::outline(const Rect& rect, int thickness, Pixel colour) const {
   fill({even.x, even.bottom() - thickness, even.width, thickness}, colour);
   fill({even.x, even.y, thickness, even.height}, colour);
   fill({even.right() - thickness, even.y, thickness, even.height}, colour);
+}
+
+void Canvas::line(Point from, Point to, int thickness, Pixel colour) const {
+  // The limit is for ends far outside the picture.
+  const float length = std::min(std::hypot(to.x - from.x, to.y - from.y), 4.F * max_side);
+  const int steps = std::max(1, static_cast<int>(length));
+  for (int step = 0; step <= steps; ++step) {
+    const float along = static_cast<float>(step) / static_cast<float>(steps);
+    const Rect at =
+        Box{std::lerp(from.x, to.x, along), std::lerp(from.y, to.y, along), 1, 1}.pixels_in(size());
+    if (!at.empty()) fill({at.x & ~1, at.y & ~1, thickness, thickness}, colour);
+  }
 }
 
 void Canvas::stamp(const Stencil& stencil, int x, int y, Pixel colour) const {

@@ -25,6 +25,7 @@ class Canvas {
   void fill(const Rect& rect, Pixel colour) const;
   /// Inside `rect`.
   void outline(const Rect& rect, int thickness, Pixel colour) const;
+  void line(Point from, Point to, int thickness, Pixel colour) const;
   /// Changes brightness alone, which keeps thin strokes sharp.
   void stamp(const Stencil& stencil, int x, int y, Pixel colour) const;
   /// Replaces `rect` with a few flat cells. Unlike a smooth blur, that cannot be sharpened again.

@@ -21,9 +21,7 @@ Matcher::Matcher(const std::string& gallery) : path_(gallery) {
   faces_ = stored.faces();
 }
 
-std::optional<Identity> Matcher::identify(const Object& object,
-                                          std::optional<float> threshold) const {
-  if (!model_ || faces_.empty() || object.embeddings.empty()) return std::nullopt;
+const Embedding& Matcher::query_of(const Object& object) const {
   const auto own = std::ranges::find(object.embeddings, model_->fingerprint,
                                      [](const Embedding& one) { return one.model->fingerprint; });
   const Embedding& query = own != object.embeddings.end() ? *own : object.embeddings.front();
@@ -33,13 +31,37 @@ std::optional<Identity> Matcher::identify(const Object& object,
                 faces_[0].embedding.size(), query.values.size());
   }
 
-  std::optional<Identity> best;
-  float bar = threshold.value_or(query.model->card.decoder.threshold.value_or(usual_threshold));
+  return query;
+}
+
+Identity Matcher::nearest(const Embedding& query) const {
+  const Face* best = faces_.data();
+  float highest = -2;
   for (const Face& face : faces_) {
     const float score = similarity(face.embedding, query.values);
-    if (best ? score > bar : score >= bar) best = {face.name, bar = score};
+    if (score <= highest) continue;
+    best = &face;
+    highest = score;
   }
-  return best;
+  return {best->name, highest};
+}
+
+void Matcher::name(Results& results, std::optional<float> threshold) {
+  if (!model_ || faces_.empty()) return;
+  ballots_.begin_frame(results);
+  for (Object& object : results.objects) {
+    if (object.identity || object.embeddings.empty()) continue;
+    const Embedding& query = query_of(object);
+    std::optional<Ballot> only_view;
+    std::optional<Ballot>& ballot = object.track ? ballots_[object] : only_view;
+    if (!ballot || !query.repeated) {
+      if (!ballot) ballot.emplace();
+      ballot->add(
+          nearest(query),
+          threshold.value_or(query.model->card.decoder.threshold.value_or(usual_threshold)));
+    }
+    object.identity = ballot->winner();
+  }
 }
 
 }  // namespace npu

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "npu/gallery/gallery.h"
+#include "npu/track/ballot.h"
+#include "npu/track/per_track.h"
 
 namespace npu {
 
@@ -20,14 +22,19 @@ class Matcher {
   Matcher() = default;
   explicit Matcher(const std::string& gallery);
 
-  /// The person with the nearest face, if that reaches `threshold`, or else the card's. Throws if
-  /// none of the object's embeddings is from the gallery's model.
-  std::optional<Identity> identify(const Object& object, std::optional<float> threshold) const;
+  /// Gives each object the name of the nearest face, if that reaches `threshold`, or else the
+  /// card's. A track's name is the vote of its views. Throws if an object has embeddings, but none
+  /// from the gallery's model.
+  void name(Results& results, std::optional<float> threshold);
+  void forget_tracks() { ballots_.clear(); }
 
  private:
+  const Embedding& query_of(const Object& object) const;
+  Identity nearest(const Embedding& query) const;
   std::string path_;
   std::optional<GalleryModel> model_;
   std::vector<Face> faces_;
+  PerTrack<std::optional<Ballot>> ballots_;
 };
 
 }  // namespace npu

@@ -37,7 +37,8 @@ Rect parse_rect(const std::string& text) {
 }
 
 Plane Plane::crop(const Rect& rect) const {
-  return {row(rect.y) + static_cast<ptrdiff_t>(rect.x) * channels, stride, rect.size(), channels};
+  const ptrdiff_t skipped = rect.y * stride + rect.x * channels;
+  return {data + skipped, stride, rect.size(), channels, descriptor, offset + skipped};
 }
 
 Image Image::view(Size size, uint8_t* luma, ptrdiff_t luma_stride, uint8_t* chroma,
@@ -58,8 +59,11 @@ ImageLayout::ImageLayout(Size picture, int alignment)
       stride(static_cast<ptrdiff_t>((2 * chroma_size(picture).width + alignment - 1) / alignment) *
              alignment) {}
 
-Image ImageLayout::view(uint8_t* block, Colorimetry colorimetry) const {
-  return Image::view(size, block, stride, block + chroma_offset(), stride, colorimetry);
+Image ImageLayout::view(uint8_t* block, Colorimetry colorimetry, int descriptor) const {
+  Image image = Image::view(size, block, stride, block + chroma_offset(), stride, colorimetry);
+  image.luma.descriptor = image.chroma.descriptor = descriptor;
+  image.chroma.offset = chroma_offset();
+  return image;
 }
 
 void copy(const Plane& from, const Plane& to) {

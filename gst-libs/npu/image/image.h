@@ -26,6 +26,9 @@ struct Plane {
   Size size;             ///< In samples.
   int channels = 1;      ///< Bytes in a sample: 1 for luma, 2 for chroma.
 
+  int descriptor = -1;  ///< Of the DMA-BUF or memfd that holds it, if one does.
+  size_t offset = 0;    ///< Of `data` in that.
+
   uint8_t* row(int y) const { return data + y * stride; }
   int row_bytes() const { return size.width * channels; }
   Plane crop(const Rect& rect) const;
@@ -54,7 +57,7 @@ struct ImageLayout {
 
   size_t chroma_offset() const { return static_cast<size_t>(stride) * size.height; }
   size_t bytes() const { return chroma_offset() + stride * ((size.height + 1) / 2); }
-  Image view(uint8_t* block, Colorimetry colorimetry = {}) const;
+  Image view(uint8_t* block, Colorimetry colorimetry = {}, int descriptor = -1) const;
 };
 
 void copy(const Plane& from, const Plane& to);

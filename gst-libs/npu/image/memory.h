@@ -4,22 +4,31 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+
+#include "npu/image/descriptors.h"
 
 namespace npu {
 
-/// A block of bytes on a 64-byte boundary.
+/// A block of bytes on a 64-byte boundary: on the heap, or of a kind that has a descriptor.
 class Memory {
  public:
-  explicit Memory(size_t size);
+  explicit Memory(size_t size, std::optional<MemoryKind> kind = std::nullopt);
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory();
 
   uint8_t* data() const { return bytes_.data(); }
   size_t size() const { return bytes_.size(); }
+  /// -1 on the heap.
+  int descriptor() const { return descriptor_; }
+  /// Brackets the processor's writes, so that a device then sees them.
+  void set_writing(bool writing) const;
 
  private:
+  std::optional<MemoryKind> kind_;
+  int descriptor_ = -1;
   std::span<uint8_t> bytes_;
 };
 
@@ -27,7 +36,7 @@ class Memory {
 /// what rides on it, for as long as it likes. Blocks may outlive the pool, on any thread.
 class MemoryPool {
  public:
-  MemoryPool();
+  explicit MemoryPool(std::optional<MemoryKind> kind = std::nullopt);
 
   /// Asking for another size than last time drops the idle blocks.
   std::shared_ptr<Memory> acquire(size_t size);

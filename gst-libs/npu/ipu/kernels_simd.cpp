@@ -290,13 +290,15 @@ HWY_INLINE YuvWords load_yuv(const uint8_t* luma, const uint8_t* chroma) {
           hn::ShiftRight<1>(hn::ShiftLeft<8>(pairs)), hn::ShiftLeft<7>(hn::ShiftRight<8>(pairs))};
 }
 
-HWY_INLINE WordVec times(WordVec levels, int16_t gain) { return hn::MulFixedPoint15(levels, hn::Set(d16, gain)); }
+HWY_INLINE WordVec times(WordVec levels, int16_t gain) {
+  return hn::MulFixedPoint15(levels, hn::Set(d16, gain));
+}
 
 using Sums = std::array<WordVec, 3>;
 
 template <class Mix>
-HWY_INLINE void convert_by(const uint8_t* luma, const uint8_t* chroma, int count, std::array<uint8_t*, 3> rows,
-                           const Mix& mix) {
+HWY_INLINE void convert_by(const uint8_t* luma, const uint8_t* chroma, int count,
+                           std::array<uint8_t*, 3> rows, const Mix& mix) {
   for_each_vector<width>(count, [&](ptrdiff_t at) HWY_ATTR {
     const Sums low = mix(load_yuv(luma + at, chroma + 2 * at));
     const Sums high = mix(load_yuv(luma + at + width / 2, chroma + 2 * at + width));
@@ -313,20 +315,24 @@ void convert(const uint8_t* luma, const uint8_t* chroma, int count, const Colour
     return;
   }
   const size_t red = gains.channels[0].u == 0 ? 0 : 2;
-  const ColourGains::Channel r = gains.channels[red], g = gains.channels[1], b = gains.channels[2 - red];
+  const ColourGains::Channel r = gains.channels[red], g = gains.channels[1],
+                             b = gains.channels[2 - red];
   const std::array rows{out[red], out[1], out[2 - red]};
   // RGB takes five of the nine products: luma's gain is shared, red has no U, and blue no V.
-  if (r.y == g.y && b.y == g.y && r.u == 0 && b.v == 0 && r.offset == g.offset && b.offset == g.offset) {
+  if (r.y == g.y && b.y == g.y && r.u == 0 && b.v == 0 && r.offset == g.offset &&
+      b.offset == g.offset) {
     convert_by(luma, chroma, count, rows, [=](const YuvWords& in) HWY_ATTR {
       const WordVec grey = hn::Add(times(in.y, g.y), hn::Set(d16, g.offset));
-      return Sums{hn::Add(grey, times(in.v, r.v)), hn::Add(grey, hn::Add(times(in.u, g.u), times(in.v, g.v))),
+      return Sums{hn::Add(grey, times(in.v, r.v)),
+                  hn::Add(grey, hn::Add(times(in.u, g.u), times(in.v, g.v))),
                   hn::Add(grey, times(in.u, b.u))};
     });
     return;
   }
   convert_by(luma, chroma, count, rows, [=](const YuvWords& in) HWY_ATTR {
     const auto sum = [&](const ColourGains::Channel& gain) HWY_ATTR {
-      return hn::Add(hn::Add(times(in.y, gain.y), hn::Set(d16, gain.offset)), hn::Add(times(in.u, gain.u), times(in.v, gain.v)));
+      return hn::Add(hn::Add(times(in.y, gain.y), hn::Set(d16, gain.offset)),
+                     hn::Add(times(in.u, gain.u), times(in.v, gain.v)));
     };
     return Sums{sum(r), sum(g), sum(b)};
   });

@@ -51,13 +51,22 @@ Pyramid::Pyramid(Size frame, std::vector<LayerPlan> plan, int threads, const Ker
   std::ranges::stable_partition(steps_, &Step::halves);
 }
 
+void Pyramid::provide_for(Size size, MemoryNeeds needs) {
+  alignment_ = std::max(alignment_, needs.alignment);
+  for (size_t i = 0; i < plan_.size(); ++i) {
+    if (needs.descriptors && plan_[i].size == size) pools_[i] = MemoryPool(best_memory_kind(true));
+  }
+}
+
 std::vector<Layer> Pyramid::build(const Image& frame) {
   std::vector<Layer> layers;
   layers.reserve(plan_.size());
   for (size_t i = 0; i < plan_.size(); ++i) {
-    const ImageLayout layout(plan_[i].size);
+    const ImageLayout layout(plan_[i].size, alignment_);
     const std::shared_ptr<Memory> memory = pools_[i].acquire(layout.bytes());
-    layers.push_back({plan_[i].index, layout.view(memory->data(), frame.colorimetry),
+    memory->set_writing(true);
+    layers.push_back({plan_[i].index,
+                      layout.view(memory->data(), frame.colorimetry, memory->descriptor()),
                       plan_[i].from_frame, memory});
   }
   for (Step& step : steps_) {
@@ -66,6 +75,7 @@ std::vector<Layer> Pyramid::build(const Image& frame) {
   }
   crew_.run([this](int slice) { make_slice(slice_top(slice), slice_top(slice + 1)); });
   for (int slice = 1; slice < crew_.size(); ++slice) make_seam(slice_top(slice));
+  for (const Layer& layer : layers) layer.memory->set_writing(false);
   return layers;
 }
 

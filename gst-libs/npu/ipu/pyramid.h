@@ -21,6 +21,8 @@ class Pyramid {
           const Kernels& kernels = chosen_kernels());
 
   const std::vector<LayerPlan>& plan() const { return plan_; }
+  /// Puts the layers of that size where a back end with these needs can read them.
+  void provide_for(Size size, MemoryNeeds needs);
   /// In the plan's order.
   std::vector<Layer> build(const Image& frame);
   /// Blocks of pixels allocated so far. It stops rising once layers come back.
@@ -53,6 +55,7 @@ class Pyramid {
   Size frame_;
   std::vector<LayerPlan> plan_;
   std::vector<MemoryPool> pools_;
+  int alignment_ = MemoryNeeds().alignment;
   std::vector<Step> steps_;
   Crew crew_;
 };

@@ -11,9 +11,9 @@ namespace npu {
 /// Which objects get a crop.
 struct CropRules {
   Selection selection;
-  float min_size = 0;   ///< Of the shorter side, in pixels.
-  int max_objects = 0;  ///< The largest are taken first; 0 takes all.
-  float margin = 0;     ///< Added on every side, as a fraction of the box.
+  float min_size = 0;  ///< Of the shorter side, in pixels.
+
+  float margin = 0;  ///< Added on every side, as a fraction of the box.
 };
 
 /// The `parts` of a frame, or all of it if there are none but there is a grid. A grid cuts each
@@ -24,7 +24,7 @@ std::vector<Region> fixed_regions(Size frame, std::vector<Rect> parts, Size grid
 /// Reads "3x2", or "3" for 3x3.
 Size parse_grid(const std::string& text);
 
-/// In the order of the objects. Those whose box has no area get none.
+/// In the order of the objects. Those that are only predicted, or whose box has no area, get none.
 std::vector<Region> object_regions(const Results& results, const CropRules& rules);
 
 }  // namespace npu

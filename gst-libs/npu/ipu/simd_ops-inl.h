@@ -68,5 +68,3 @@ HWY_INLINE hn::Vec<D> load_windows(D d, const uint8_t* row, const Offset* offset
                        load_windows(half, row, offsets));
   }
 }
-
-

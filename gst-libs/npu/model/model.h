@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "npu/image/descriptors.h"
 #include "npu/ipu/placement.h"
 #include "npu/model/card.h"
 
@@ -15,6 +16,7 @@ struct Model {
   Card card;  ///< With the back end, input size and layout settled.
   /// The sha256 of the weights. Embeddings compare only if theirs agree.
   std::string fingerprint;
+  MemoryNeeds needs;
 };
 
 /// One run of a model on one region of a frame.

@@ -172,7 +172,9 @@ std::vector<int> TensorReader::rows_reaching(int column, float bar) const {
     }
   };
   if (plain_) {
-    scan([top = data_ + column * strides_[2], stride = strides_[1]](int row) { return load<float>(top + row * stride); });
+    scan([top = data_ + column * strides_[2], stride = strides_[1]](int row) {
+      return load<float>(top + row * stride);
+    });
   } else {
     scan([&](int row) { return (*this)(0, row, column); });
   }

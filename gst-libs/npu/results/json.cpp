@@ -46,6 +46,15 @@ Json to_json(const Object& object, bool with_embeddings) {
   for (const Point point : object.landmarks) {
     json["landmarks"].push_back({pixels(point.x), pixels(point.y)});
   }
+  if (object.track) json["track"] = *object.track;
+  if (object.predicted) json["predicted"] = true;
+  for (const Stay& stay : object.stays) {
+    json["zones"].push_back(stay.zone);
+    if (stay.seconds) json["dwell"][stay.zone] = rounded(*stay.seconds, 1000);
+  }
+  for (const Crossing& crossing : object.crossings) {
+    json["crossed"][crossing.line] = crossing.forward ? "forward" : "backward";
+  }
   if (object.identity) {
     json["identity"] = {{"name", object.identity->name},
                         {"similarity", fraction(object.identity->similarity)}};
@@ -65,6 +74,15 @@ std::string result_line(const FrameStamp& stamp, const Results& results, bool wi
   json["height"] = results.frame.height;
   json["inferred"] = results.inferred;
   if (with_embeddings) add_embeddings(json, results.embeddings);
+  if (!results.ended_tracks.empty()) json["ended"] = results.ended_tracks;
+  for (const Zone& zone : results.zones) {
+    if (zone.kind == Zone::Kind::area) {
+      json["zones"][zone.name] = {{"count", zone.count}, {"entered", zone.totals.entered}};
+    } else if (zone.kind == Zone::Kind::line) {
+      json["lines"][zone.name] = {{"forward", zone.totals.forward},
+                                  {"backward", zone.totals.backward}};
+    }
+  }
   Json& objects = json["objects"] = Json::array();
   for (const Object& object : results.objects) objects.push_back(to_json(object, with_embeddings));
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -23,6 +23,9 @@ Object* Results::find(int id) { return const_cast<Object*>(std::as_const(*this).
 
 void Results::move(const Affine& to_picture, Size size) {
   frame = size;
+  for (Zone& zone : zones) {
+    for (Point& point : zone.points) point = to_picture(point);
+  }
   std::erase_if(objects, [&](const Object& object) {
     return object.box.area() > 0 && to_picture(object.box).intersection(Box::of(size)).area() == 0;
   });

@@ -16,11 +16,37 @@ struct Model;
 struct Embedding {
   std::shared_ptr<const Model> model;
   std::vector<float> values;
+  bool repeated = false;  ///< It is from an earlier frame of the same track.
 };
 
 struct Identity {
   std::string name;
   float similarity = 0;
+};
+
+/// A polygon or a line of npuzones, and what has happened there.
+struct Zone {
+  enum class Kind { area, exclusion, line };
+  /// Of tracks, since the start.
+  struct Totals {
+    int64_t entered = 0, forward = 0, backward = 0;
+  };
+
+  std::string name;
+  Kind kind = Kind::area;
+  std::vector<Point> points;
+  int count = 0;  ///< Objects in it now.
+  Totals totals;
+};
+
+struct Stay {
+  std::string zone;
+  std::optional<double> seconds;  ///< Known for tracks.
+};
+
+struct Crossing {
+  std::string line;
+  bool forward;
 };
 
 struct Object {
@@ -32,7 +58,11 @@ struct Object {
   std::vector<Point> landmarks;
   std::vector<Embedding> embeddings;  ///< One for each embedding stage, in their order.
   std::optional<Identity> identity;
-  bool foreign = false;  ///< It came from another plugin's region of interest.
+  std::optional<int64_t> track;
+  bool predicted = false;  ///< The tracker put it on a frame that the detector skipped.
+  std::vector<Stay> stays;
+  std::vector<Crossing> crossings;  ///< On this frame.
+  bool foreign = false;             ///< It came from another plugin's region of interest.
 };
 
 /// What is known of a frame. Coordinates are in its pixels.
@@ -42,6 +72,10 @@ struct Results {
   bool skipped = false;   ///< A model passed it over, so it may show what no object covers.
   std::vector<Object> objects;
   std::vector<Embedding> embeddings;  ///< Of the whole frame.
+  std::vector<int64_t> ended_tracks;
+  std::vector<Zone> zones;
+  /// How many of other plugins' regions of interest have been made objects.
+  int adopted_regions = 0;
   /// It was scaled to other proportions, perhaps with borders that the coordinates know nothing of.
   bool reshaped = false;
 

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/runtime/backends.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -28,40 +25,15 @@ constexpr std::array registrations{
     Registration{"opencv", ".onnx .prototxt .caffemodel .cfg .weights"},
 };
 
-std::vector<std::string> module_folders() {
-  const char* variable = std::getenv("GST_NPU_BACKEND_PATH");
-  std::vector<std::string> folders = split(variable ? variable : "", ":");
-  Dl_info self{};
-  if (dladdr(&registrations, &self) != 0) {
-    const fs::path libraries = fs::weakly_canonical(self.dli_fname).parent_path();
-    const fs::path installed = libraries / "gst-npu";
-    const fs::path in_build_tree = (libraries / "../../hw").lexically_normal();
-    folders.push_back(fs::exists(in_build_tree) ? in_build_tree : installed);
-  }
-  return folders;
-}
-
-Runtime* load_module(const std::string& name) {
-  const std::string file = "libnpu-" + name + ".so";
-  const std::vector<std::string> folders = module_folders();
-  for (const std::string& folder : folders) {
-    const std::string path = fs::path(folder) / file;
-    if (!fs::exists(path)) continue;
-    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library) throw Error("the {} back end cannot be loaded: {}", name, dlerror());
-    const auto entry = reinterpret_cast<const Module* (*)()>(dlsym(library, "gst_npu_module"));
-    if (!entry) throw Error("{} is not a gst-npu back end", path);
-    if (std::string_view(entry()->version) != GST_NPU_VERSION) {
-      throw Error("{} was built for gst-npu {}, but this is {}. Rebuild it.", path,
-                  entry()->version, GST_NPU_VERSION);
-    }
-    return entry()->create();
-  }
+Runtime* create_runtime(const std::string& name) {
+  const Module* module = load_module(name);
+  if (module && module->runtime) return module->runtime();
   const std::vector<std::string> known = known_backends();
   if (std::ranges::find(known, name) == known.end()) {
     throw Error("there is no back end '{}'. {}", name, suggest(name, known));
   }
-  throw Error("the {} back end was not built: there is no {} in {}", name, file, join(folders));
+  throw Error("the {} back end was not built: there is no module for it in {}", name,
+              module_search_path());
 }
 
 }  // namespace
@@ -79,7 +51,7 @@ Runtime& open_backend(const std::string& name) {
   static auto& loaded = *new std::map<std::string, Runtime*>;
   const std::scoped_lock held(lock);
   Runtime*& runtime = loaded[name];
-  if (!runtime) runtime = load_module(name);
+  if (!runtime) runtime = create_runtime(name);
   return *runtime;
 }
 

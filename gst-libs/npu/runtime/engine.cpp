@@ -160,7 +160,8 @@ Engine::Engine(Card card, const std::vector<std::string>& files, const EngineOpt
 
   const ModelFile& weights = files.size() > 1 ? card.weights : card.file;
   std::string fingerprint = weights.sha256.empty() ? sha256_of_file(files.back()) : weights.sha256;
-  model_ = std::make_shared<Model>(Model{std::move(card), std::move(fingerprint)});
+  model_ = std::make_shared<Model>(
+      Model{std::move(card), std::move(fingerprint), floor_->network->needs()});
   for (Floor::Bench& bench : floor_->benches) {
     threads_.emplace_back(&Floor::serve, floor_, std::ref(bench));
   }

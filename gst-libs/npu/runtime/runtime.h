@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "npu/base/modules.h"
+#include "npu/image/descriptors.h"
 #include "npu/image/image.h"
 #include "npu/model/tensor.h"
 
@@ -41,6 +43,8 @@ class Network {
   virtual ~Network() = default;
 
   virtual std::vector<TensorInfo> inputs() const = 0;
+  /// Of the pictures offered to Request::bind.
+  virtual MemoryNeeds needs() const { return {}; }
   /// `shapes` closes the dimensions that inputs() left open, with the largest batch to come.
   virtual std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) = 0;
 };
@@ -65,18 +69,4 @@ class Runtime {
   virtual std::unique_ptr<Network> load(const LoadOptions& options) = 0;
 };
 
-/// What a module's one entry point, gst_npu_module, returns. The interface is C++ and not stable,
-/// so a module must come from the same release as the core.
-struct Module {
-  const char* version;
-  Runtime* (*create)();
-};
-
 }  // namespace npu
-
-#define NPU_DEFINE_MODULE(RuntimeClass)                                                        \
-  extern "C" __attribute__((visibility("default"))) const npu::Module* gst_npu_module() {      \
-    static constexpr npu::Module module{GST_NPU_VERSION,                                       \
-                                        []() -> npu::Runtime* { return new (RuntimeClass); }}; \
-    return &module;                                                                            \
-  }

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "npu/base/names.h"
+
+// Memory that has a file descriptor, so that devices can share it.
+namespace npu {
+
+/// In order of preference. All but memfd are DMA-BUFs.
+enum class MemoryKind { dma_heap, udmabuf, drm, memfd };
+
+inline constexpr Names<MemoryKind, 4> memory_kind_names{{"dma-heap", "udmabuf", "drm", "memfd"}};
+
+/// What a back end needs of pictures that it is to read as they are.
+struct MemoryNeeds {
+  bool descriptors = false;
+  int alignment = 16;  ///< Of strides, in bytes; a power of two.
+};
+
+/// What the dmabuf module implements.
+class DeviceMemory {
+ public:
+  virtual ~DeviceMemory() = default;
+
+  /// A DMA-BUF, which the caller closes. Throws with the reason if the kernel has none of that
+  /// kind.
+  virtual int allocate(MemoryKind kind, size_t size) = 0;
+  /// Whether the processor reads that kind through its cache. Graphics memory is many times slower.
+  virtual bool cached(MemoryKind kind) = 0;
+  /// Brackets the processor's writes.
+  virtual void set_writing(int descriptor, bool writing) = 0;
+};
+
+/// The caller closes it. Throws with the reason if there is no such memory here.
+int allocate_descriptor(MemoryKind kind, size_t size);
+
+void set_writing(MemoryKind kind, int descriptor, bool writing);
+
+/// The kind that GST_NPU_MEMORY names, or else the first that works. Uncached memory is chosen only
+/// for a device's sake.
+MemoryKind best_memory_kind(bool for_device);
+
+}  // namespace npu

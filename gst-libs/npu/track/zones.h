@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "npu/track/per_track.h"
+
+namespace npu {
+
+/// A zones file. docs/zones.md describes the format.
+struct ZoneMap {
+  static constexpr int version = 1;
+
+  std::vector<Zone> zones;
+  std::optional<Size> size;  ///< Of the picture that the points were taken from.
+  bool by_feet = false;  ///< An object is where the middle of its lower edge is, not its centre.
+
+  static ZoneMap read(const std::string& path);
+};
+
+/// Says which zones objects are in and which lines they cross, and keeps the totals.
+class ZoneWatcher {
+ public:
+  explicit ZoneWatcher(ZoneMap map) : map_(std::move(map)) {}
+
+  /// Removes the selected objects that are in an exclusion. `seconds` is the frame's time.
+  void update(Results& results, const Selection& selection, double seconds);
+  /// Forgets where the tracks were. The totals stay.
+  void clear() { tracks_.clear(); }
+
+ private:
+  /// One track and one zone or line.
+  struct Visit {
+    std::optional<double> since;  ///< When it came into the zone.
+    std::optional<Point> last;    ///< Where it last was clear of the line.
+  };
+
+  Point anchor_of(const Object& object) const;
+  void watch_area(Zone& zone, Object& object, Visit& visit, double seconds) const;
+  void watch_line(Zone& line, Object& object, Visit& visit) const;
+
+  ZoneMap map_;
+  PerTrack<std::vector<Visit>> tracks_;
+};
+
+}  // namespace npu

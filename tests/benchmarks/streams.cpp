@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// Usage: streams FILE. Measures whole pipelines with the real face models, on every core, and
+// writes the figures to FILE. It needs the assets folder, as GST_NPU_ASSETS.
+#include <unistd.h>
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "check/rig.h"
+#include "npu/base/crew.h"
+#include "npu/base/file.h"
+#include "npu/model/search.h"
+#include "npu/runtime/backends.h"
+#include "npu/runtime/ticket.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+using Json = nlohmann::ordered_json;
+
+const GstVideoInfo full_hd = video({1920, 1080});
+
+double seconds_since(Clock::time_point start) { return milliseconds(Clock::now() - start) / 1000; }
+
+/// The demo clip at 1080p, in memory, as a camera would deliver it.
+std::vector<Buffer> load_clip(const std::string& assets) {
+  const Launch launch(
+      "filesrc location=\"" + assets +
+      "/data/demo/short_hamilton_clip.mp4\" ! decodebin ! videoconvert ! videoscale"
+      " ! video/x-raw,format=NV12,width=1920,height=1080,colorimetry=bt601 ! fakesink name=sink");
+  std::vector<Buffer> frames;
+  launch.on_frames("sink", "sink",
+                   [&](Buffer& frame) { frames.emplace_back(gst_buffer_copy_deep(frame.get())); });
+  if (launch.play_to_end() != "EOS") throw Error("cannot decode the clip");
+  return frames;
+}
+
+std::string faces(const char* detector, const char* between) {
+  return fmt::format(
+      "npupyramid ! npuinfer name=detector model=retinaface {} ! npupostproc ! {} ! npuinfer "
+      "name=embedder"
+      " model=mobilefacenet ! npupostproc ! npumatch ! npupublish location=/dev/null",
+      detector, between);
+}
+
+/// Frames a second. `live` paces the frames at 30 a second.
+double play(Rig& rig, const std::vector<Buffer>& clip, bool live = false) {
+  gst_harness_set_drop_buffers(rig.harness, TRUE);
+  const Clock::time_point start = Clock::now();
+  for (size_t i = 0; i < clip.size(); ++i) {
+    if (live) std::this_thread::sleep_until(start + i * 1'000'000us / 30);
+    rig.push(Buffer(gst_buffer_copy(clip[i].get())));
+  }
+  rig.finish();
+  return static_cast<double>(clip.size()) / seconds_since(start);
+}
+
+/// The frame rate of those inferences with nothing around them, from `requests` threads.
+double runtime_alone(int frames, int crops, int requests) {
+  struct Loaded {
+    std::unique_ptr<Network> network;
+    std::vector<std::unique_ptr<Request>> requests;
+  };
+  std::vector<Loaded> models;
+  for (const char* name : {"retinaface", "mobilefacenet"}) {
+    const Card card = card_to_run(name, "");
+    Loaded& model = models.emplace_back(Loaded{
+        open_backend(card.backend).load({locate(card.file, ""), "", "", usable_cores() / requests}),
+        {}});
+    for (int i = 0; i < requests; ++i) {
+      model.requests.push_back(model.network->create_request({model.network->inputs()[0].shape}));
+      model.requests[i]->start(1);
+    }
+  }
+  std::atomic<int> next{0};
+  const Clock::time_point start = Clock::now();
+  Crew(requests).run([&](int member) {
+    for (int job = next++; job < frames + crops; job = next++) {
+      Request& request = *models[job < frames ? 0 : 1].requests[member];
+      request.start(1);
+      request.finish();
+    }
+  });
+  return frames / seconds_since(start);
+}
+
+Json every_frame(const std::vector<Buffer>& clip) {
+  Rig rig(faces("", "npuresizer"), full_hd);
+  const double ours = play(rig, clip);
+  const auto crops = static_cast<int>(rig.count("embedder", "inferences"));
+  const auto frames = static_cast<int>(clip.size());
+  const double alone =
+      std::max(runtime_alone(frames, crops, usable_cores()), runtime_alone(frames, crops, 1));
+  return {{"fps", ours},
+          {"runtime_alone_fps", alone},
+          {"share", ours / alone},
+          {"met", ours >= 0.95 * alone}};
+}
+
+Json tracked(const std::vector<Buffer>& clip) {
+  const std::string line =
+      faces("interval=3 leaky=true", "nputracker ! npuresizer refresh-interval=15") +
+      " ! npuoverlay";
+  Json result;
+  for (const bool live : {false, true}) {
+    Rig rig(line, full_hd, live);
+    result[live ? "live_fps" : "flat_out_fps"] = play(rig, clip, live);
+    if (live) result["live_frames_late"] = rig.count("detector", "late");
+  }
+  result["met"] = result["flat_out_fps"] >= 30 && result["live_fps"] >= 29.5;
+  return result;
+}
+
+double resident_megabytes() {
+  long size = 0, resident = 0;
+  std::ifstream("/proc/self/statm") >> size >> resident;
+  return static_cast<double>(resident * sysconf(_SC_PAGESIZE)) / 1e6;
+}
+
+/// Live 360p cameras join one detector, which is far too slow for all their frames.
+Json many_cameras() {
+  std::vector<std::unique_ptr<Launch>> cameras;
+  Json result;
+  for (const size_t count : {1, 4, 8, 12, 16}) {
+    while (cameras.size() < count) {
+      cameras.push_back(std::make_unique<Launch>(
+          "videotestsrc is-live=true pattern=black ! "
+          "video/x-raw,format=NV12,width=640,height=360,framerate=15/1 ! npupyramid"
+          " ! npuinfer name=detector model=retinaface leaky=true ! npupostproc ! fakesink"));
+      cameras.back()->go(GST_STATE_PLAYING);
+    }
+    std::this_thread::sleep_for(2s);
+    result["resident_mb"][std::to_string(count)] = std::round(resident_megabytes());
+  }
+  std::vector<uint64_t> shares(cameras.size());
+  for (size_t i = 0; i < shares.size(); ++i) shares[i] -= cameras[i]->count("detector", "inferred");
+  std::this_thread::sleep_for(12s);
+  for (size_t i = 0; i < shares.size(); ++i) shares[i] += cameras[i]->count("detector", "inferred");
+
+  // Each loaded copy of a model has its own request threads.
+  int request_threads = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    request_threads += read_start(task.path() / "comm", 99) == "npu-request\n" ? 1 : 0;
+  }
+  const auto [least, most] = std::ranges::minmax(shares);
+  result.update({{"least_share", least},
+                 {"most_share", most},
+                 {"request_threads", request_threads},
+                 {"met", 10 * most <= 11 * least && request_threads <= 2}});
+  return result;
+}
+
+}  // namespace
+}  // namespace npu
+
+int main(int count, char** arguments) try {
+  const char* assets = std::getenv("GST_NPU_ASSETS");
+  if (!assets) {
+    std::cout << "Skipped: set GST_NPU_ASSETS to the folder with models/ and data/.\n";
+    return 77;
+  }
+  setenv("GST_NPU_MODEL_PATH", assets, 1);
+  gst_init(nullptr, nullptr);
+  npu::Json results{{"cores", npu::usable_cores()}};
+  results["sixteen-cameras"] = npu::many_cameras();
+  const std::vector<npu::Buffer> clip = npu::load_clip(assets);
+  results["every-frame"] = npu::every_frame(clip);
+  results["tracked"] = npu::tracked(clip);
+  std::cout << results.dump(2) << '\n';
+  if (count > 1) npu::write_file(arguments[1], results.dump(2) + "\n");
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <numeric>
+#include <random>
+
+#include "npu/ipu/regions.h"
+#include "npu/results/json.h"
+#include "npu/track/assignment.h"
+#include "npu/track/ballot.h"
+#include "npu/track/refresh.h"
+#include "npu/track/tracker.h"
+#include "npu/track/zones.h"
+#include "support/expect.h"
+
+namespace npu {
+namespace {
+
+Object face(float x, float score = 0.9F, std::optional<int64_t> track = {}, float side = 40) {
+  return {.label = "face", .score = score, .box = {x, 100, side, side}, .track = track};
+}
+
+Results frame_with(const std::vector<Object>& objects) {
+  Results results{.frame = {640, 480}, .inferred = true};
+  for (const Object& object : objects) results.add(object);
+  return results;
+}
+
+std::vector<int64_t> tracks_of(Tracker& tracker, const std::vector<Object>& objects) {
+  Results results = frame_with(objects);
+  tracker.update(results, {Selection(), 0.6F, 5});
+  std::vector<int64_t> numbers;
+  numbers.reserve(objects.size());
+  for (const Object& object : results.objects) numbers.push_back(object.track.value_or(0));
+  return numbers;
+}
+
+TEST(Assignment, IsAsGoodAsTryingEveryOne) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::vector worth(1 + random() % 5, std::vector<float>(random() % 6));
+    for (auto& row : worth)
+      std::ranges::generate(row, [&] { return static_cast<float>(random() % 10) - 3; });
+    std::array<size_t, 5> columns{0, 1, 2, 3, 4};
+    float best = 0, found = 0;
+    do {
+      float sum = 0;
+      for (size_t row = 0; row < worth.size(); ++row)
+        sum += columns[row] < worth[row].size() ? std::max(0.F, worth[row][columns[row]]) : 0;
+      best = std::max(best, sum);
+    } while (std::next_permutation(columns.begin(), columns.end()));
+    const auto chosen = assign(worth);
+    for (size_t row = 0; row < worth.size(); ++row)
+      found += chosen[row] ? worth[row][*chosen[row]] : 0;
+    ASSERT_EQ(found, best) << round;
+  }
+}
+
+TEST(Tracker, TwoWhoPassEachOtherKeepTheirNumbers) {
+  Tracker tracker;
+  for (int step = 0; step < 40; ++step) {
+    const auto gone = static_cast<float>(7 * step);
+    ASSERT_THAT(tracks_of(tracker, {face(100 + gone), face(400 - gone)}), ElementsAre(1, 2))
+        << step;
+  }
+}
+
+TEST(Tracker, ADoubtfulDetectionContinuesATrackButBeginsNone) {
+  Tracker tracker;
+  tracks_of(tracker, {face(100)});
+  EXPECT_THAT(tracks_of(tracker, {face(102, 0.3F), face(300, 0.3F)}), ElementsAre(1, 0));
+}
+
+TEST(Tracker, ALostTrackIsTakenUpAgainUntilItIsTooOld) {
+  Tracker tracker;
+  for (const int absence : {0, 3, 6}) {
+    for (int frame = 0; frame < absence; ++frame) tracks_of(tracker, {});
+    EXPECT_THAT(tracks_of(tracker, {face(100)}), ElementsAre(absence < 6 ? 1 : 2));
+  }
+}
+
+TEST(Refresher, CropsATrackAtFirstThenRarelyOrForABetterViewOrAfterAGap) {
+  Refresher refresher;
+  std::string cropped;
+  for (int frame = 0; frame < 24; ++frame) {
+    const Results results =
+        frame == 19 ? frame_with({}) : frame_with({face(100, 0.9F, 1, frame < 12 ? 40 : 60)});
+    std::vector<Region> regions = object_regions(results, CropRules());
+    refresher.thin_out(regions, results, 6, 0);
+    cropped += regions.empty() ? '-' : 'C';
+  }
+  EXPECT_EQ(cropped, "CCC-----C---C-----C-CCC-");
+}
+
+TEST(Refresher, UnderALimitTakesTheLargestAndThenThoseWhoWaited) {
+  Refresher refresher;
+  const Results results =
+      frame_with({face(0, 0.9F, 1, 30), face(100, 0.9F, 2, 60), face(200, 0.9F, 3, 40)});
+  for (const int expected : {1, 2, 0, 1}) {
+    std::vector<Region> regions = object_regions(results, CropRules());
+    refresher.thin_out(regions, results, 0, 1);
+    EXPECT_THAT(regions, ElementsAre(testing::Field(&Region::object, expected)));
+  }
+}
+
+TEST(Ballot, ANameOutlastsPoorViewsAndAStrayMatchButNotAStranger) {
+  Ballot ballot;
+  std::string names;
+  for (const Identity& view : std::vector<Identity>{{"a", 0.1F},
+                                                    {"a", 0.5F},
+                                                    {"a", 0.3F},
+                                                    {"b", 0.6F},
+                                                    {"a", 0.7F},
+                                                    {"b", 0.1F},
+                                                    {"b", 0.1F},
+                                                    {"b", 0.1F},
+                                                    {"b", 0.5F}}) {
+    ballot.add(view, 0.4F);
+    names += ballot.winner() ? ballot.winner()->name : "-";
+  }
+  EXPECT_EQ(names, "-aaaaaa-b");
+}
+
+ZoneMap zones_in(const std::string& text) {
+  return ZoneMap::read(Scratch().write("zones.yaml", text));
+}
+
+TEST(Zones, CountDwellAndCrossingsPerTrack) {
+  ZoneWatcher watcher(zones_in(R"(
+size: [320, 240]
+zones: {Porch: [[100, 0], [200, 0], [200, 100], [100, 100]]}
+exclusions: {poster: [[280, 0], [320, 0], [320, 240], [280, 240]]}
+lines: {door: [[150, 100], [150, 0]], elsewhere: [[150, 240], [150, 200]]})"));
+  Results results;
+  std::string crossings;
+  double seconds = 0;
+  // The centre goes in, trembles on the line at 300, crosses it, and comes back.
+  for (const float centre : {150, 250, 299, 301, 299, 301, 350, 250}) {
+    results = frame_with({face(centre - 20, 0.9F, 1), face(580, 0.9F, 2)});
+    watcher.update(results, Selection(), seconds++);
+    ASSERT_EQ(results.objects.size(), 1U);
+    for (const Crossing& crossing : results.objects[0].crossings)
+      crossings += fmt::format("{}:{} ", centre, crossing.forward);
+  }
+  EXPECT_EQ(crossings, "350:true 250:false ");
+  EXPECT_THAT(
+      result_line({}, results, false),
+      AllOf(
+          HasSubstr(
+              R"("zones":{"Porch":{"count":1,"entered":1}},"lines":{"door":{"forward":1,"backward":1},"elsewhere":{"forward":0,"backward":0}})"),
+          HasSubstr(
+              R"("track":1,"zones":["Porch"],"dwell":{"Porch":6.0},"crossed":{"door":"backward"})")));
+}
+
+TEST(Zones, MistakesAreNamedWithTheirLine) {
+  const auto fault = [](const char* text) { return fault_of([&] { zones_in(text); }); };
+  EXPECT_THAT(fault("zones:\n  porch: [[0, 0], [5, 5]]"),
+              HasSubstr(":2: porch: a polygon is at least three"));
+  EXPECT_THAT(fault("lines:\n  door: [[0.5, 0], [0.5, 1]]"), HasSubstr("size: [1, 1]"));
+  EXPECT_THAT(fault("zone: {}"), HasSubstr("'zones'?"));
+}
+
+}  // namespace
+}  // namespace npu
