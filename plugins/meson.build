@@ -8,6 +8,7 @@ plugin = shared_module(
     'infer/backlog.cpp',
     'infer/infer.cpp',
     'infer/pacing.cpp',
+    'infer/tally.cpp',
     'match.cpp',
     'overlay/lettering.cpp',
     'overlay/overlay.cpp',

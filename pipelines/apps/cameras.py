@@ -9,6 +9,7 @@ import argparse
 import signal
 import sys
 import time
+from collections.abc import Callable
 
 import gi  # type: ignore[import-not-found]
 
@@ -25,9 +26,14 @@ LINE = """
 """
 
 
+OUR_ELEMENTS = {"detector", "embedder", "match", "publish"}
+
+
 class Camera:
-    def __init__(self, name: str, uri: str, options: argparse.Namespace) -> None:
-        self.name, self.options = name, options
+    def __init__(
+        self, name: str, uri: str, options: argparse.Namespace, give_up: Callable[[str], None]
+    ) -> None:
+        self.name, self.options, self.give_up = name, options, give_up
         self.pipeline = Gst.parse_launch(LINE)
         element = self.pipeline.get_by_name
         element("camera").set_property("uri", uri)
@@ -85,7 +91,10 @@ class Camera:
         return Gst.PadProbeReturn.OK
 
     def on_message(self, _bus: Gst.Bus, message: Gst.Message) -> bool:
-        if message.type == Gst.MessageType.ERROR:
+        if message.type == Gst.MessageType.ERROR and message.src.get_name() in OUR_ELEMENTS:
+            # A missing model or a full disk is no camera's fault, and trying again will not mend it.
+            self.give_up(message.parse_error()[0].message)
+        elif message.type == Gst.MessageType.ERROR:
             self.restart(message.parse_error()[0].message)
         elif message.type == Gst.MessageType.EOS:
             self.restart("the stream ended")
@@ -126,13 +135,22 @@ def main() -> None:
     named = [camera.partition("=")[::2] for camera in options.cameras]
     if not all(Gst.uri_is_valid(uri) for _, uri in named):
         parser.error("each camera is NAME=URI")
-    cameras = [Camera(name, uri, options) for name, uri in named]
+    if options.interval < 1:
+        parser.error("--interval is at least 1")
     loop = GLib.MainLoop()
+    faults: list[str] = []
+
+    def give_up(fault: str) -> None:
+        faults.append(fault)
+        loop.quit()
+
+    cameras = [Camera(name, uri, options, give_up) for name, uri in named]
     for number in (signal.SIGINT, signal.SIGTERM):
         GLib.unix_signal_add(GLib.PRIORITY_HIGH, number, loop.quit)
     loop.run()
     for camera in cameras:
         camera.pipeline.set_state(Gst.State.NULL)
+    sys.exit(faults[0] if faults else 0)
 
 
 if __name__ == "__main__":

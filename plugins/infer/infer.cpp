@@ -3,7 +3,6 @@
 //
 // The streaming thread submits each frame's inferences and returns. The source pad's task waits for
 // the oldest frame's, attaches the tensors and pushes it.
-#include <filesystem>
 #include <future>
 
 #include "base/registration.h"
@@ -11,7 +10,7 @@
 #include "infer/backlog.h"
 #include "infer/pacing.h"
 #include "infer/settings.h"
-#include "npu/base/file.h"
+#include "infer/tally.h"
 #include "npu/model/npy.h"
 
 namespace npu {
@@ -24,24 +23,6 @@ EngineOptions engine_options(const InferSettings& settings) {
           settings.requests, settings.batch_size, settings.timeout * 1ms};
 }
 
-void dump(const std::string& folder, const Inferences& inferences, uint64_t frame) {
-  // Crops and embeddings of faces are biometric data.
-  if (g_mkdir_with_parents(folder.c_str(), 0700) != 0) {
-    throw Error("cannot make the dump-dir {}: {}", folder, system_reason());
-  }
-  const std::string model = std::filesystem::path(inferences.model->card.name).filename();
-  for (size_t crop = 0; crop < inferences.runs.size(); ++crop) {
-    const auto save = [&](const char* side, const std::vector<Tensor>& tensors) {
-      for (size_t i = 0; i < tensors.size(); ++i) {
-        write_npy(fmt::format("{}/{}-{:06}-{}-{}{}.npy", folder, model, frame, crop, side, i),
-                  tensors[i]);
-      }
-    };
-    save("input", inferences.runs[crop].inputs);
-    save("output", inferences.runs[crop].outputs);
-  }
-}
-
 class InferElement : public ElementWith<InferSettings> {
  public:
   using ElementWith::ElementWith;
@@ -51,8 +32,7 @@ class InferElement : public ElementWith<InferSettings> {
     if (!stream_) {
       wanted_ = engine_options(*applied_);
       use(std::make_shared<Stream>(wanted_));
-      const std::scoped_lock held(lock_);
-      tally_ = {};
+      tally_.clear();
     }
     update_pacing();
   }
@@ -157,25 +137,7 @@ class InferElement : public ElementWith<InferSettings> {
     return answered;
   }
 
-  GstStructure* stats() const {
-    const std::scoped_lock held(lock_);
-    const Effort& effort = tally_.effort;
-    const auto mean_ms = [&](Clock::duration total) {
-      return milliseconds(total) / static_cast<double>(std::max<uint64_t>(effort.inferences, 1));
-    };
-    return make_structure("npuinfer-stats",
-                          {{"frames", tally_.frames},
-                           {"inferred", tally_.inferred},
-                           {"late", tally_.late},
-                           {"inferences", effort.inferences},
-                           {"batches", effort.batches},
-                           {"zero-copy", effort.zero_copy},
-                           {"copies", effort.copies}},
-                          {{"wait-ms", mean_ms(effort.waiting)},
-                           {"prepare-ms", mean_ms(effort.preparing)},
-                           {"run-ms", mean_ms(effort.running)},
-                           {"latency-ms", milliseconds(pacing_.latency())}});
-  }
+  GstStructure* stats() const { return tally_.structure(pacing_.latency()); }
 
  private:
   std::shared_ptr<const Model> current_model() const {
@@ -260,8 +222,7 @@ class InferElement : public ElementWith<InferSettings> {
       return true;
     }
     if (may_leak && applied_->leaky && late(buffer)) {
-      const std::scoped_lock held(lock_);
-      ++tally_.late;
+      tally_.count_late();
       return true;
     }
     to_skip_ = applied_->interval - 1;
@@ -332,29 +293,19 @@ class InferElement : public ElementWith<InferSettings> {
       });
       if (inferences->runs.empty()) return;
       if (pacing_.observe(item.ticket->finished_at() - item.arrival)) announce_latency();
-      if (item.ticket->keeps_inputs()) dump(item.dump_folder, *inferences, item.number);
+      if (item.ticket->keeps_inputs()) dump_tensors(item.dump_folder, *inferences, item.number);
     }
-    count(item);
-    make_writable(item.frame);
-    Meta<Inferences>::set(item.frame.get(), std::move(inferences));
-    const GstFlowReturn flow = gst_pad_push(src_pad(), item.frame.release());
-    if (flow != GST_FLOW_OK) unreported_flow_ = flow;
-  }
-
-  void count(const Backlog::Item& item) {
-    const std::scoped_lock held(lock_);
-    ++tally_.frames;
-    if (!item.ticket) return;
-    ++tally_.inferred;
-    const Effort effort = item.ticket->effort();
-    if (effort.copies > 0 && tally_.effort.copies == 0) {
+    if (tally_.count_frame(item.ticket.get())) {
       GST_WARNING_OBJECT(
           self(),
           "copying: the frame or a layer is the model's input as it is, but %s does not take its "
           "memory or strides, or dump-dir is set",
-          model_->card.backend.c_str());
+          inferences->model->card.backend.c_str());
     }
-    tally_.effort += effort;
+    make_writable(item.frame);
+    Meta<Inferences>::set(item.frame.get(), std::move(inferences));
+    const GstFlowReturn flow = gst_pad_push(src_pad(), item.frame.release());
+    if (flow != GST_FLOW_OK) unreported_flow_ = flow;
   }
 
   // The streaming thread's.
@@ -367,15 +318,12 @@ class InferElement : public ElementWith<InferSettings> {
 
   Backlog backlog_;
   Pacing pacing_;
+  Tally tally_;
   std::atomic<GstFlowReturn> unreported_flow_{GST_FLOW_OK};
   std::atomic<GstClockTime> not_before_{0};  ///< Frames of an earlier running time are late.
 
-  mutable std::mutex lock_;  // Guards the rest.
+  mutable std::mutex lock_;  // Guards the pointer.
   std::shared_ptr<const Model> model_;
-  struct {
-    uint64_t frames, inferred, late;
-    Effort effort;
-  } tally_{};
 };
 
 }  // namespace

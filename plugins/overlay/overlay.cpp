@@ -4,6 +4,7 @@
 
 #include "base/registration.h"
 #include "npu/draw/annotate.h"
+#include "npu/ipu/resizer.h"
 #include "overlay/lettering.h"
 
 namespace npu {
@@ -31,6 +32,7 @@ class OverlayElement : public ElementWith<Settings> {
 
   void stop() override {
     pool_.clear();
+    sent_size_ = {};
     caps_due_ = false;
   }
 
@@ -40,14 +42,15 @@ class OverlayElement : public ElementWith<Settings> {
     GstVideoInfo out = info();
     if (layer_ != 0) {
       const auto scene = scene_of(buffer.get(), info());
-      const auto layer = std::ranges::find(scene->layers, layer_, &Layer::index);
-      if (layer == scene->layers.end()) return missing_layer();
-      out = nv12_like(info(), layer->image.size());
-      buffer = pool_.make(out, buffer.get(), [&](const Image& to) { copy(layer->image, to); });
-      results.move(layer->from_frame, size_of(out));
+      const Layer layer = layer_in(*scene);
+      out = nv12_like(info(), layer.image.size());
+      const Placement placement{layer.from_frame.inverse(), Rect::of(size_of(out))};
+      buffer = pool_.make(out, buffer.get(), [&](const Image& to) {
+        layer.memory ? copy(layer.image, to) : ImageResizer().cut(*scene, placement, {}, to);
+      });
+      results.move(layer.from_frame, size_of(out));
       write_results(buffer.get(), results);
     }
-    frames_without_layer_ = 0;
     if (caps_due_ || (layer_ != 0 && size_of(out) != sent_size_)) send_caps(out);
     // The layers would still show what is about to be hidden.
     Meta<Layers>::take(buffer.get());
@@ -99,16 +102,20 @@ class OverlayElement : public ElementWith<Settings> {
     return true;
   }
 
-  /// After a change of layer, frames that were already past the pyramid lack it, and are dropped.
-  GstFlowReturn missing_layer() {
-    constexpr int most_under_way = 300;
-    if (gst_pad_has_current_caps(src_pad()) && ++frames_without_layer_ < most_under_way)
-      return GST_FLOW_OK;
-    throw Error(
+  /// After a change, frames that were already past the pyramid lack the layer. So that none is
+  /// lost, one with no pixels yet stands in, at the size that was last sent.
+  Layer layer_in(const Scene& scene) {
+    const auto layer = std::ranges::find(scene.layers, layer_, &Layer::index);
+    if (layer != scene.layers.end()) return *layer;
+    const std::string fault = fmt::format(
         "the frame has no layer {}. That takes an npupyramid upstream, no converter or other "
-        "overlay "
-        "since, and a layer of at least 48x32.",
+        "overlay since, and a layer of at least 48x32.",
         layer_);
+    if (sent_size_.empty()) throw Error("{}", fault);
+    warn_once("The output keeps its size for as long as " + fault);
+    return {layer_,
+            {.luma = {.size = sent_size_}},
+            Affine::between(Box::of(scene.frame.size()), Box::of(sent_size_))};
   }
 
   void send_caps(const GstVideoInfo& out) {
@@ -150,7 +157,6 @@ class OverlayElement : public ElementWith<Settings> {
   FramePool pool_;
   bool caps_due_ = false;
   Size sent_size_;
-  int frames_without_layer_ = 0;
 };
 
 }  // namespace

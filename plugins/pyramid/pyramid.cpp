@@ -148,7 +148,8 @@ class PyramidElement : public ElementWith<Settings> {
   /// Follows new caps or properties. Returns whether downstream takes the frames.
   bool configure() {
     const Size input = size_of(info());
-    const Size output = config_.framing.output_size(input);
+    const Size output = naming(settings()->crop.empty() ? settings()->config : "crop",
+                               [&] { return config_.framing.output_size(input); });
     if (config_.layer_0.value_or(output) != output) {
       throw Error("{0} is for frames of {1}, but these are {2}. Set scale={1}.", settings()->config,
                   to_string(*config_.layer_0), to_string(output));

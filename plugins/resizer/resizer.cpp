@@ -35,7 +35,10 @@ class ResizerElement : public ElementWith<Settings> {
     grid_ = now->tiles.empty() ? Size() : naming("tiles", [&] { return parse_grid(now->tiles); });
     overlap_ = static_cast<float>(now->overlap);
     limits_ = naming("limits", [&] { return ChipLimits::find(now->limits); });
-    if (info().width > 0) configure();
+    if (info().width == 0) return;
+    configure();
+    // A new crops pad wants layers that the pyramid may not be making.
+    gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
   }
 
   void flush() override { refresher_.clear(); }

@@ -73,6 +73,37 @@ TEST(Ipu, WebcamFormatsBecomeTheSameNv12) {
   }
 }
 
+TEST(Ipu, CropMetaCountsInEveryFormat) {
+  Picture picture({128, 128});
+  picture.waves();
+  for (const GstVideoFormat format :
+       {GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_YUY2, GST_VIDEO_FORMAT_NV21}) {
+    const std::string convert =
+        fmt::format("videoconvert chroma-mode=none ! capsfilter caps=video/x-raw,format={}",
+                    gst_video_format_to_string(format));
+    Buffer in = Rig(convert, video({128, 128})).run(frame_of(video({128, 128}), picture.image));
+    make_writable(in);
+    gst_buffer_add_video_meta(in.get(), GST_VIDEO_FRAME_FLAG_NONE, format, 128, 128);
+    GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(in.get());
+    crop->x = crop->y = 32;
+    crop->width = crop->height = 64;
+    GstVideoInfo info;
+    gst_video_info_set_format(&info, format, 64, 64);
+    const Buffer out = Rig("npupyramid", info).run(std::move(in));
+    EXPECT_TRUE(same_pixels(scene_of(out.get(), video({64, 64}))->frame,
+                            picture.image.crop({32, 32, 64, 64})));
+  }
+}
+
+TEST(Ipu, ALayerThatGoesMissingCostsAWarningAndNoFrame) {
+  Rig rig("npupyramid ! npuoverlay name=overlay layer=4", hd);
+  rig.run(frame_of(hd, faces));
+  rig.set("overlay", "layer", "20");
+  EXPECT_EQ(
+      scene_of(rig.run(frame_of(hd, faces)).get(), video({640, 360}))->frame.luma.row(90)[140], 81);
+  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("no layer 20")));
+}
+
 TEST(Ipu, MakesTheLayersThatModelsBehindATeeNeed) {
   Launch launch(
       hd_source +

@@ -88,6 +88,7 @@ TEST(Memory, ASourceFillsOurPoolAndTheBackEndReadsItsDescriptors) {
 TEST(Memory, ThePoolHasTheBackEndsAlignmentAndRoomForWhatIsHeld) {
   const GstVideoInfo info = video({650, 360});
   Rig rig("npupyramid ! " + device + "/alignment=256 requests=3 ! " + embed, info);
+  gst_harness_add_propose_allocation_meta(rig.harness, GST_VIDEO_META_API_TYPE, nullptr);
   const Caps caps(gst_video_info_to_caps(&info));
   const Query query(gst_query_new_allocation(caps.get(), TRUE));
   ASSERT_TRUE(gst_pad_peer_query(rig.harness->srcpad, query.get()));
@@ -96,7 +97,7 @@ TEST(Memory, ThePoolHasTheBackEndsAlignmentAndRoomForWhatIsHeld) {
   gst_query_parse_nth_allocation_pool(query.get(), 0, &offered, &size, &least, nullptr);
   const ObjectRef<GstBufferPool> pool(offered);
   EXPECT_GE(least, (3U + 2) + (1 + 2));
-  EXPECT_FALSE(gst_query_find_allocation_meta(query.get(), GST_VIDEO_META_API_TYPE, nullptr));
+  EXPECT_FALSE(gst_query_find_allocation_meta(query.get(), GST_VIDEO_CROP_META_API_TYPE, nullptr));
 
   GstStructure* config = gst_buffer_pool_get_config(offered);
   gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
@@ -106,6 +107,31 @@ TEST(Memory, ThePoolHasTheBackEndsAlignmentAndRoomForWhatIsHeld) {
   ASSERT_EQ(gst_buffer_pool_acquire_buffer(offered, &buffer, nullptr), GST_FLOW_OK);
   EXPECT_EQ(gst_buffer_get_video_meta(Buffer(buffer).get())->stride[0] % 256, 0);
   gst_buffer_pool_set_active(offered, FALSE);
+}
+
+TEST(Memory, RowsAreNotPaddedForASinkThatReadsNoVideoMeta) {
+  Launch launch(
+      test_source +
+      " ! video/x-raw,format=RGB,width=100,height=60 ! videoconvert ! video/x-raw,format=NV12 ! " +
+      recognise + " ! fakesink name=sink");
+  launch.on_frames("sink", "sink",
+                   [](Buffer& buffer) { EXPECT_EQ(gst_buffer_get_size(buffer.get()), 9000U); });
+  EXPECT_EQ(launch.play_to_end(), "EOS");
+}
+
+TEST(Memory, AConverterAfterADecoderFillsOurPool) {
+  Launch launch(
+      "videotestsrc num-buffers=5 ! video/x-raw,format=I420,width=650,height=360 ! x264enc ! "
+      "avdec_h264 ! videoconvert"
+      " ! video/x-raw,format=NV12 ! " +
+      recognise + " ! npuoverlay ! fakevideosink name=sink sync=false");
+  int seen = 0;
+  launch.on_frames("sink", "sink", [&](Buffer& buffer) {
+    EXPECT_TRUE(gst_is_fd_memory(gst_buffer_peek_memory(buffer.get(), 0)));
+    seen += results_on(buffer).objects.size() == 3 ? 1 : 0;
+  });
+  EXPECT_EQ(launch.play_to_end(), "EOS");
+  EXPECT_EQ(seen, 5);
 }
 
 TEST(Memory, AFrameWithNoDescriptorIsCopiedAndCounted) {

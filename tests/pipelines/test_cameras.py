@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
-from product import BLUE, RED, ROOT, TINY_FLAGS, Camera, names_in, parse_lines, portrait, tool
+from product import BLUE, RED, ROOT, TINY_FLAGS, Camera, names_in, parse_lines, portrait, run, tool
 
 
 def lines():
@@ -31,6 +31,16 @@ def wait_for_frames(*cameras):
             for name in cameras
         )
     )
+
+
+def test_a_missing_model_ends_the_application():
+    command = [
+        ROOT / "pipelines/apps/cameras.py",
+        "door=file:///dev/null",
+        *TINY_FLAGS,
+        "--detector=nope",
+    ]
+    assert "no built-in model 'nope'" in run(*command, status=1).stderr
 
 
 def test_a_camera_that_dies_or_stalls_comes_back_and_the_other_never_stops():

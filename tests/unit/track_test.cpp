@@ -156,6 +156,10 @@ TEST(Zones, MistakesAreNamedWithTheirLine) {
               HasSubstr(":2: porch: a polygon is at least three"));
   EXPECT_THAT(fault("lines:\n  door: [[0.5, 0], [0.5, 1]]"), HasSubstr("size: [1, 1]"));
   EXPECT_THAT(fault("zone: {}"), HasSubstr("'zones'?"));
+  Results results = frame_with({});
+  ZoneWatcher astray(zones_in("lines: {door: [[2000, 0], [2000, 900]]}"));
+  EXPECT_THAT(fault_of([&] { astray.update(results, Selection(), 0); }),
+              HasSubstr("'door' lies outside"));
 }
 
 }  // namespace

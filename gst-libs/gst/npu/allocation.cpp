@@ -12,6 +12,8 @@ namespace {
 struct Pool {
   GstVideoBufferPool parent;
   MemoryNeeds needs;
+  bool may_pad;  ///< Downstream reads video meta. Converters ask for that meta whether it does or
+                 ///< not.
 };
 
 gboolean set_config(GstBufferPool* pool, GstStructure* config) try {
@@ -21,7 +23,8 @@ gboolean set_config(GstBufferPool* pool, GstStructure* config) try {
   params.align |= needs.alignment - 1;
   gst_buffer_pool_config_set_allocator(
       config, make_allocator(best_memory_kind(needs.descriptors)).get(), &params);
-  if (gst_buffer_pool_config_has_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META)) {
+  if (reinterpret_cast<Pool*>(pool)->may_pad &&
+      gst_buffer_pool_config_has_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META)) {
     GstVideoAlignment alignment{};
     if (gst_buffer_pool_config_has_option(config, GST_BUFFER_POOL_OPTION_VIDEO_ALIGNMENT)) {
       gst_buffer_pool_config_get_video_alignment(config, &alignment);
@@ -77,6 +80,8 @@ void offer_pool(GstQuery* allocation, MemoryNeeds needs) {
   const ObjectRef<GstBufferPool> pool(
       GST_BUFFER_POOL(gst_object_ref_sink(g_object_new(pool_type(), nullptr))));
   reinterpret_cast<Pool*>(pool.get())->needs = needs;
+  reinterpret_cast<Pool*>(pool.get())->may_pad =
+      gst_query_find_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, nullptr);
   GstStructure* config = gst_buffer_pool_get_config(pool.get());
   gst_buffer_pool_config_set_params(config, caps, info.size, first.least, 0);
   gst_buffer_pool_set_config(pool.get(), config);

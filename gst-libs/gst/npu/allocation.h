@@ -9,7 +9,8 @@
 namespace npu {
 
 /// Offers a pool of frames that have descriptors. It goes before a pool of downstream's only for a
-/// back end that reads descriptors. Its strides are aligned if the source uses video meta.
+/// back end that reads descriptors. Its strides are aligned if both source and downstream use video
+/// meta.
 void offer_pool(GstQuery* allocation, MemoryNeeds needs);
 
 /// Tells the source of `frames` more that it will not get back at once.

@@ -92,7 +92,11 @@ Image MappedFrame::image() const {
 
 void MappedFrame::convert_to(const Image& nv12) const {
   const auto plane = [&](int i, const Plane& like, int channels) {
-    return Plane{static_cast<uint8_t*>(frame_.data[i]), frame_.info.stride[i], like.size, channels};
+    const Plane stored{static_cast<uint8_t*>(frame_.data[i]), frame_.info.stride[i], {}, channels};
+    // A packed pixel cannot be parted from its pair.
+    const int left = i == 0 && channels == 2 ? visible_.x & ~1 : visible_.x;
+    const int step = i == 0 ? 1 : 2;
+    return stored.crop({left / step, visible_.y / step, like.size.width, like.size.height});
   };
   switch (frame_.info.finfo->format) {
     case GST_VIDEO_FORMAT_YUY2: from_yuy2(plane(0, nv12.luma, 2), nv12); break;

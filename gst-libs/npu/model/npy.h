@@ -3,11 +3,12 @@
 
 #include <string>
 
-#include "npu/model/tensor.h"
+#include "npu/model/model.h"
 
 namespace npu {
 
-/// Saves a tensor's stored values, without padding, in NumPy's format.
-void write_npy(const std::string& path, const Tensor& tensor);
+/// Saves the stored values of a frame's inputs and outputs, without padding, in NumPy's format. A
+/// new folder is its owner's alone, since crops and embeddings of faces are biometric data.
+void dump_tensors(const std::string& folder, const Inferences& inferences, uint64_t frame);
 
 }  // namespace npu

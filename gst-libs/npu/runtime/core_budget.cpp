@@ -33,9 +33,8 @@ CoreClaim::CoreClaim(int cores) : cores_(std::min(cores, budget().total)) {
   Budget& all = budget();
   std::unique_lock held(all.lock);
   all.waiting.push_back(this);
-  all.changed.wait_for(held, std::chrono::seconds(1), [&] {
-    return all.waiting.front() == this && all.claimed <= all.total;
-  });
+  all.changed.wait_for(held, std::chrono::seconds(1),
+                       [&] { return all.waiting.front() == this && all.claimed <= all.total; });
   all.waiting.remove(this);
   all.claimed += cores_;
   all.changed.notify_all();

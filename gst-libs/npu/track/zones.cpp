@@ -26,6 +26,18 @@ bool contains(const std::vector<Point>& polygon, Point point) {
   return inside;
 }
 
+void require_in_view(const Zone& zone, Size frame) {
+  const auto [left, right] = std::ranges::minmax(zone.points, {}, &Point::x);
+  const auto [top, bottom] = std::ranges::minmax(zone.points, {}, &Point::y);
+  const Box view = Box::of(frame);
+  if (right.x < 0 || bottom.y < 0 || left.x > view.width || top.y > view.height) {
+    throw Error(
+        "'{}' lies outside the frame, which is {}. Set 'size' in the zones file to that of the "
+        "picture that its points are from.",
+        zone.name, to_string(frame));
+  }
+}
+
 Zone read_zone(const Setting& entry, Zone::Kind kind, const ZoneMap& map) {
   Zone zone{.name = entry.key(), .kind = kind, .points = entry.points()};
   const std::vector<Point>& points = zone.points;
@@ -82,6 +94,7 @@ void ZoneWatcher::update(Results& results, const Selection& selection, double se
   for (size_t i = 0; i < map_.zones.size(); ++i) {
     Zone& zone = results.zones.emplace_back(map_.zones[i]);
     for (Point& point : zone.points) point = to_frame(point);
+    require_in_view(zone, results.frame);
     if (zone.kind != Zone::Kind::exclusion) continue;
     std::erase_if(results.objects, [&](const Object& object) {
       return selection.has(object) && contains(zone.points, anchor_of(object));
