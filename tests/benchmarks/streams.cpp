@@ -10,6 +10,7 @@
 #include "check/rig.h"
 #include "npu/base/crew.h"
 #include "npu/base/file.h"
+#include "npu/ipu/resizer.h"
 #include "npu/model/search.h"
 #include "npu/runtime/backends.h"
 #include "npu/runtime/ticket.h"
@@ -57,20 +58,24 @@ double play(Rig& rig, const std::vector<Buffer>& clip, bool live = false) {
   return static_cast<double>(clip.size()) / seconds_since(start);
 }
 
-/// The frame rate of those inferences with nothing around them, from `requests` threads.
-double runtime_alone(int frames, int crops, int requests) {
+/// The frame rate of those inferences with nothing around them, from `requests` threads. Their
+/// inputs are cut from `picture` beforehand, since a network runs faster on zeros.
+double runtime_alone(const Scene& picture, int frames, int crops, int requests) {
   struct Loaded {
     std::unique_ptr<Network> network;
     std::vector<std::unique_ptr<Request>> requests;
   };
   std::vector<Loaded> models;
   for (const char* name : {"retinaface", "mobilefacenet"}) {
-    const Card card = card_to_run(name, "");
+    Card card = card_to_run(name, "");
     Loaded& model = models.emplace_back(Loaded{
         open_backend(card.backend).load({locate(card.file, ""), "", "", usable_cores() / requests}),
         {}});
     for (int i = 0; i < requests; ++i) {
-      model.requests.push_back(model.network->create_request({model.network->inputs()[0].shape}));
+      model.requests.push_back(
+          model.network->create_request(settle_input(card.input, model.network->inputs(), 1)));
+      TensorResizer(card.input, model.requests[i]->inputs())
+          .cut(picture, place(card.input, {Box::of(picture.frame.size())}), 0);
       model.requests[i]->start(1);
     }
   }
@@ -86,16 +91,27 @@ double runtime_alone(int frames, int crops, int requests) {
   return frames / seconds_since(start);
 }
 
+/// A shared machine's speed drifts, so the two take turns, and the round with the middle share
+/// counts.
 Json every_frame(const std::vector<Buffer>& clip) {
-  Rig rig(faces("", "npuresizer"), full_hd);
-  const double ours = play(rig, clip);
-  const auto crops = static_cast<int>(rig.count("embedder", "inferences"));
+  const auto picture = scene_of(clip[clip.size() / 2].get(), full_hd);
   const auto frames = static_cast<int>(clip.size());
-  const double alone =
-      std::max(runtime_alone(frames, crops, usable_cores()), runtime_alone(frames, crops, 1));
+  std::vector<std::pair<double, double>> rounds;
+  double one_request = 0;
+  for (int round = 0; round < 3; ++round) {
+    Rig rig(faces("", "npuresizer"), full_hd);
+    const double ours = play(rig, clip);
+    const auto crops = static_cast<int>(rig.count("embedder", "inferences"));
+    const double alone = runtime_alone(*picture, frames, crops, usable_cores());
+    if (round == 0) one_request = runtime_alone(*picture, frames / 4, crops / 4, 1);
+    rounds.emplace_back(ours, std::max(alone, one_request));
+  }
+  std::ranges::sort(rounds, {}, [](const auto& round) { return round.first / round.second; });
+  const auto [ours, alone] = rounds[1];
   return {{"fps", ours},
           {"runtime_alone_fps", alone},
           {"share", ours / alone},
+          {"rounds", rounds},
           {"met", ours >= 0.95 * alone}};
 }
 

@@ -121,14 +121,15 @@ TEST(Memory, RowsAreNotPaddedForASinkThatReadsNoVideoMeta) {
 
 TEST(Memory, AConverterAfterADecoderFillsOurPool) {
   Launch launch(
-      "videotestsrc num-buffers=5 ! video/x-raw,format=I420,width=650,height=360 ! x264enc ! "
+      "videotestsrc num-buffers=5 pattern=blue ! video/x-raw,format=I420,width=650,height=360 ! "
+      "x264enc ! "
       "avdec_h264 ! videoconvert"
       " ! video/x-raw,format=NV12 ! " +
       recognise + " ! npuoverlay ! fakevideosink name=sink sync=false");
   int seen = 0;
   launch.on_frames("sink", "sink", [&](Buffer& buffer) {
     EXPECT_TRUE(gst_is_fd_memory(gst_buffer_peek_memory(buffer.get(), 0)));
-    seen += results_on(buffer).objects.size() == 3 ? 1 : 0;
+    seen += colour_of(results_on(buffer).objects.at(0)) == 2 ? 1 : 0;
   });
   EXPECT_EQ(launch.play_to_end(), "EOS");
   EXPECT_EQ(seen, 5);

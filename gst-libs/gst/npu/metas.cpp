@@ -124,7 +124,9 @@ Results read_results(GstBuffer* buffer, Size frame) {
 }
 
 void write_results(GstBuffer* buffer, Results results) {
-  mirror_as_regions(buffer, results);
+  // Most stages add to the objects and move none.
+  const auto before = Meta<Results>::find(buffer);
+  if (!before || !same_mirrors(*before, results)) mirror_as_regions(buffer, results);
   Meta<Results>::set(buffer, std::make_shared<Results>(std::move(results)));
 }
 

@@ -3,6 +3,9 @@
 
 #include <gst/video/video.h>
 
+#include <algorithm>
+#include <tuple>
+
 namespace npu {
 namespace {
 
@@ -41,6 +44,14 @@ void adopt_foreign_regions(GstBuffer* buffer, Results& results) {
                          signed_pixels(region->w), signed_pixels(region->h)},
                  .foreign = true});
   }
+}
+
+bool same_mirrors(const Results& a, const Results& b) {
+  const auto mirrored = [](const Object& one) {
+    return std::tie(one.id, one.parent, one.label, one.score, one.box.x, one.box.y, one.box.width,
+                    one.box.height);
+  };
+  return std::ranges::equal(a.objects, b.objects, {}, mirrored, mirrored);
 }
 
 void mirror_as_regions(GstBuffer* buffer, const Results& results) {

@@ -15,6 +15,8 @@ inline constexpr int first_mirror_id = 0x4E500000;
 /// Adds an object for each of other plugins' regions that has none yet.
 void adopt_foreign_regions(GstBuffer* buffer, Results& results);
 
+bool same_mirrors(const Results& a, const Results& b);
+
 /// Replaces our mirrors with one for each object that is ours.
 void mirror_as_regions(GstBuffer* buffer, const Results& results);
 

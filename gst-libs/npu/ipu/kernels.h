@@ -36,10 +36,10 @@ struct Normalisation {
   std::array<float, period + 16> scale{};
 };
 
-/// The row operations that all image work is made of, for one instruction set. Every set gives the
+/// The operations that all image work is made of, for one instruction set. Every set gives the
 /// same bytes as the scalar one, and none touches memory outside its rows. Counts are in samples.
 struct Kernels {
-  using Halve = void (*)(const uint8_t* top, const uint8_t* bottom, int count, uint8_t* out);
+  using Halve = void (*)(const Plane& source, const Plane& out);
   using Warp = void (*)(const Plane& source, Ray ray, int count, uint8_t* out);
 
   std::string_view name;

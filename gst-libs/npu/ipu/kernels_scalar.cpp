@@ -23,11 +23,16 @@ uint8_t mix_down(int top, int bottom, int down) {
 }
 
 template <int channels>
-void halve(const uint8_t* top, const uint8_t* bottom, int count, uint8_t* out) {
-  for (int i = 0; i < count * channels; ++i) {
-    const int at = 2 * i - i % channels;
-    const int sum = top[at] + top[at + channels] + bottom[at] + bottom[at + channels];
-    out[i] = static_cast<uint8_t>((sum + 2) >> 2);
+void halve(const Plane& source, const Plane& out) {
+  for (int y = 0; y < out.size.height; ++y) {
+    const uint8_t* top = source.row(2 * y);
+    const uint8_t* bottom = source.row(2 * y + 1);
+    uint8_t* row = out.row(y);
+    for (int i = 0, bytes = out.row_bytes(); i < bytes; ++i) {
+      const int at = 2 * i - i % channels;
+      const int sum = top[at] + top[at + channels] + bottom[at] + bottom[at + channels];
+      row[i] = static_cast<uint8_t>((sum + 2) >> 2);
+    }
   }
 }
 

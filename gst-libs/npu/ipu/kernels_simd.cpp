@@ -74,21 +74,28 @@ HWY_INLINE WordVec block_means(const uint8_t* top, const uint8_t* bottom) {
 }
 
 template <int channels>
-void halve(const uint8_t* top, const uint8_t* bottom, int count, uint8_t* out) {
-  if (count * channels < width) {
+void halve(const Plane& source, const Plane& out) {
+  const int bytes = out.row_bytes();
+  if (bytes < width) {
     const Kernels& scalar = scalar_kernels();
-    (channels == 1 ? scalar.halve_luma : scalar.halve_chroma)(top, bottom, count, out);
+    (channels == 1 ? scalar.halve_luma : scalar.halve_chroma)(source, out);
     return;
   }
-  // The next two rows are fetched ahead in the order of their addresses, which is a third faster
-  // than the two streams side by side that the loads make.
-  const uint8_t* next = top + 2 * (bottom - top);
-  for_each_vector<width>(count * channels, [=](ptrdiff_t at) HWY_ATTR {
-    for (int line = 0; line < 4 * width; line += 64) __builtin_prefetch(next + 4 * at + line);
-    const WordVec low = block_means<channels>(top + 2 * at, bottom + 2 * at);
-    const WordVec high = block_means<channels>(top + 2 * at + width, bottom + 2 * at + width);
-    hn::StoreU(pack(low, high), d8, out + at);
-  });
+  const Plane from = source, to = out;
+  for (int y = 0; y < to.size.height; ++y) {
+    const uint8_t* top = from.row(2 * y);
+    const uint8_t* bottom = top + from.stride;
+    const uint8_t* next = bottom + from.stride;
+    uint8_t* row = to.row(y);
+    for_each_vector<width>(bytes, [=](ptrdiff_t at) HWY_ATTR {
+      // The next two rows are fetched ahead in the order of their addresses, which is a third
+      // faster than the two streams side by side that the loads make.
+      for (int line = 0; line < 4 * width; line += 64) __builtin_prefetch(next + 4 * at + line);
+      const WordVec low = block_means<channels>(top + 2 * at, bottom + 2 * at);
+      const WordVec high = block_means<channels>(top + 2 * at + width, bottom + 2 * at + width);
+      hn::StoreU(pack(low, high), d8, row + at);
+    });
+  }
 }
 
 /// The taps of half a vector of output bytes.

@@ -97,15 +97,12 @@ int Pyramid::Step::first_row_reaching(int frame_row) const {
 
 void Pyramid::make_rows(const Step& step, int first, int end) const {
   if (first >= end) return;
-  const int width = step.to.size.width;
-  if (!step.halves) {
-    kernels_->scale(step.from, &step.rows[first], step.taps,
-                    step.to.crop({0, first, width, end - first}));
-    return;
-  }
-  const auto halve = step.to.channels == 1 ? kernels_->halve_luma : kernels_->halve_chroma;
-  for (int y = first; y < end; ++y) {
-    halve(step.from.row(2 * y), step.from.row(2 * y + 1), width, step.to.row(y));
+  const Plane out = step.to.crop({0, first, step.to.size.width, end - first});
+  if (step.halves) {
+    const auto halve = out.channels == 1 ? kernels_->halve_luma : kernels_->halve_chroma;
+    halve(step.from.crop({0, 2 * first, 2 * out.size.width, 2 * out.size.height}), out);
+  } else {
+    kernels_->scale(step.from, &step.rows[first], step.taps, out);
   }
 }
 
@@ -117,8 +114,10 @@ void Pyramid::make_slice(int top, int bottom) const {
     for (size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
       const int first = next[i];
-      int& end = next[i];
-      while (end < step.to.size.height && step.rows[end].bottom < reached >> step.shift) ++end;
+      const int ready = reached >> step.shift;
+      int end = step.halves ? std::min(ready / 2, step.to.size.height) : first;
+      while (end < step.to.size.height && step.rows[end].bottom < ready) ++end;
+      next[i] = end;
       make_rows(step, first, end);
     }
   }

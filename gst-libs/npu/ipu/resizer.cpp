@@ -138,8 +138,8 @@ void TensorResizer::cut(const Scene& scene, const Placement& placement, int item
   const ColourMap from_rgb = rgb_to_channels();
   const Pixel blank = from_rgb(input_.pad);
   const auto gains = ColourGains::of(ColourMap::yuv_to_rgb(scene.frame.colorimetry).then(from_rgb));
-  const auto [width, height] = input_.size;
-  const auto scratch = [&, width = width](size_t index) { return &scratch_[index * width]; };
+  const int width = input_.size.width, height = input_.size.height;
+  const auto scratch = [&](size_t index) { return &scratch_[index * width]; };
   const std::array levels{scratch(0), scratch(1), scratch(2), scratch(3)};
   uint8_t* out = tensors_[0].data + item * tensors_[0].info.strides[0];
 
