@@ -3,6 +3,8 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <iostream>
+#include <sstream>
 #include <utility>
 
 #include "npu/base/log.h"
@@ -131,6 +133,27 @@ void forward_log(void* /*context*/, OrtLoggingLevel level, const char* /*categor
   log(level >= ORT_LOGGING_LEVEL_ERROR ? LogLevel::warning : LogLevel::debug, message);
 }
 
+/// Sends std::cerr to the log for as long as it lives. Debian 13's build registers every operator
+/// twice as it starts, and libonnx complains of each there.
+class Hush {
+ public:
+  Hush() = default;
+  Hush(const Hush&) = delete;
+  ~Hush() {
+    std::cerr.rdbuf(usual_);
+    if (!said_.view().empty()) log(LogLevel::debug, said_.view());
+  }
+
+ private:
+  std::stringbuf said_;
+  std::streambuf* usual_ = std::cerr.rdbuf(&said_);
+};
+
+Ort::Env quiet_environment() {
+  const Hush hush;
+  return {ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
+}
+
 class OnnxRuntime : public Runtime {
  public:
   OnnxRuntime() { environment_.DisableTelemetryEvents(); }
@@ -185,7 +208,7 @@ class OnnxRuntime : public Runtime {
     }
   }
 
-  Ort::Env environment_{ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
+  Ort::Env environment_ = quiet_environment();
 };
 
 }  // namespace

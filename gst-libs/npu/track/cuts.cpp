@@ -18,9 +18,10 @@ std::vector<float> thumbnail(const Plane& luma) {
   for (int y = 0; y < points.height; ++y) {
     const uint8_t* row = luma.row((2 * y + 1) * luma.size.height / (2 * points.height));
     for (int x = 0; x < points.width; ++x) {
+      const int column = (2 * x + 1) * luma.size.width / (2 * points.width);
+      const float level = row[column];
       cells[y / points_across * grid.width + x / points_across] +=
-          row[(2 * x + 1) * luma.size.width / (2 * points.width)] /
-          float{points_across * points_across};
+          level / (points_across * points_across);
     }
   }
   const float mean = std::reduce(cells.begin(), cells.end()) / static_cast<float>(cells.size());
