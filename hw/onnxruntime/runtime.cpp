@@ -3,6 +3,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <atomic>
 #include <iostream>
 #include <sstream>
 #include <utility>
@@ -134,7 +135,7 @@ void forward_log(void* /*context*/, OrtLoggingLevel level, const char* /*categor
 }
 
 /// Sends std::cerr to the log for as long as it lives. Debian 13's build registers every operator
-/// twice as it starts, and libonnx complains of each there.
+/// again for its first model, and libonnx complains of each there.
 class Hush {
  public:
   Hush() = default;
@@ -148,11 +149,6 @@ class Hush {
   std::stringbuf said_;
   std::streambuf* usual_ = std::cerr.rdbuf(&said_);
 };
-
-Ort::Env quiet_environment() {
-  const Hush hush;
-  return {ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
-}
 
 class OnnxRuntime : public Runtime {
  public:
@@ -176,6 +172,8 @@ class OnnxRuntime : public Runtime {
     // Idle threads would spin on cores that the decoder and the other stage need.
     session.AddConfigEntry("session.intra_op.allow_spinning", "0");
     if (!options.device.empty()) use_provider(session, options.device);
+    std::optional<Hush> hush;
+    if (!has_loaded_.exchange(true)) hush.emplace();
     return std::make_unique<OnnxNetwork>(Ort::Session(environment_, options.file.c_str(), session));
   }
 
@@ -208,7 +206,8 @@ class OnnxRuntime : public Runtime {
     }
   }
 
-  Ort::Env environment_ = quiet_environment();
+  Ort::Env environment_{ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
+  std::atomic<bool> has_loaded_{false};
 };
 
 }  // namespace
