@@ -4,7 +4,9 @@ project(
   version: '0.1.0',
   license: 'LGPL-2.1-or-later',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  # Most of a file's compiling is its headers, so files are compiled together. To work on the
+  # code, -Dunity=off rebuilds less.
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'unity=on', 'unity_size=24'],
 )
 
 cxx = meson.get_compiler('cpp')

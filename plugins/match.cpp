@@ -8,12 +8,12 @@
 namespace npu {
 namespace {
 
-struct Settings {
+struct MatchSettings {
   std::string gallery;
   double threshold = -1;
 };
 
-class MatchElement : public ElementWith<Settings> {
+class MatchElement : public ElementWith<MatchSettings> {
  public:
   using ElementWith::ElementWith;
 
@@ -47,17 +47,18 @@ class MatchElement : public ElementWith<Settings> {
 }  // namespace
 
 ElementClass match_class() {
-  return {.type_name = "GstNpuMatch",
-          .title = "Gallery matcher",
-          .description = "Names the objects whose embeddings are in a gallery",
-          .sink_caps = any_video_caps,
-          .properties =
-              {
-                  property("gallery", &Settings::gallery, "The file that `gst-npu gallery` made"),
-                  property("threshold", &Settings::threshold,
-                           "The least cosine similarity of a match; -1 is the card's", -1.0, 1.0),
-              },
-          .create = create<MatchElement>};
+  return {
+      .type_name = "GstNpuMatch",
+      .title = "Gallery matcher",
+      .description = "Names the objects whose embeddings are in a gallery",
+      .sink_caps = any_video_caps,
+      .properties =
+          {
+              property("gallery", &MatchSettings::gallery, "The file that `gst-npu gallery` made"),
+              property("threshold", &MatchSettings::threshold,
+                       "The least cosine similarity of a match; -1 is the card's", -1.0, 1.0),
+          },
+      .create = create<MatchElement>};
 }
 
 }  // namespace npu

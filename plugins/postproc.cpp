@@ -6,7 +6,7 @@
 namespace npu {
 namespace {
 
-struct Settings {
+struct PostprocSettings {
   std::string select;
   std::string decoder;
   double threshold = -1;
@@ -15,7 +15,7 @@ struct Settings {
   std::string labels;
 };
 
-class PostprocElement : public ElementWith<Settings> {
+class PostprocElement : public ElementWith<PostprocSettings> {
  public:
   using ElementWith::ElementWith;
 
@@ -69,17 +69,18 @@ ElementClass postproc_class() {
       .sink_caps = any_video_caps,
       .properties =
           {
-              property("select", &Settings::select,
+              property("select", &PostprocSettings::select,
                        "Labels of the objects to keep, with commas between; all if unset"),
-              property("decoder", &Settings::decoder, "The decoder's type; the card's if unset"),
-              property("threshold", &Settings::threshold,
+              property("decoder", &PostprocSettings::decoder,
+                       "The decoder's type; the card's if unset"),
+              property("threshold", &PostprocSettings::threshold,
                        "The least score of a detection; -1 is the card's", -1.0, 1.0),
-              property("nms-threshold", &Settings::nms_threshold,
+              property("nms-threshold", &PostprocSettings::nms_threshold,
                        "Boxes that overlap more are one object; -1 is the card's", -1.0, 1.0),
-              property("top-k", &Settings::top_k,
+              property("top-k", &PostprocSettings::top_k,
                        "Keep this many results of each inference; 0 is all, -1 the card's", -1,
                        G_MAXINT),
-              property("labels", &Settings::labels,
+              property("labels", &PostprocSettings::labels,
                        "A file with a label on each line; the card's if unset"),
           },
       .create = create<PostprocElement>};

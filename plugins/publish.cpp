@@ -7,7 +7,7 @@
 namespace npu {
 namespace {
 
-struct Settings {
+struct PublishSettings {
   std::string location = "-";
   std::string source;
   bool embeddings = false;
@@ -15,7 +15,7 @@ struct Settings {
   bool append = false;
 };
 
-class PublishElement : public ElementWith<Settings> {
+class PublishElement : public ElementWith<PublishSettings> {
  public:
   using ElementWith::ElementWith;
 
@@ -52,7 +52,7 @@ class PublishElement : public ElementWith<Settings> {
     return now - std::chrono::nanoseconds(clock - captured);
   }
 
-  std::shared_ptr<const Settings> applied_;
+  std::shared_ptr<const PublishSettings> applied_;
   std::optional<LineFile> file_;
   uint64_t frames_ = 0;
 };
@@ -60,21 +60,23 @@ class PublishElement : public ElementWith<Settings> {
 }  // namespace
 
 ElementClass publish_class() {
-  return {.type_name = "GstNpuPublish",
-          .title = "Result writer",
-          .description = "Passes video on, and writes each frame's results as a line of JSON",
-          .sink_caps = any_video_caps,
-          .properties =
-              {
-                  property("location", &Settings::location, "A file, or - for standard output"),
-                  property("source", &Settings::source, "A name for the camera, put in every line"),
-                  property("embeddings", &Settings::embeddings,
-                           "Write embeddings too; they are biometric data"),
-                  property("masks", &Settings::masks,
-                           "Write masks and fields of flow too, which are large"),
-                  property("append", &Settings::append, "Keep what the file already holds"),
-              },
-          .create = create<PublishElement>};
+  return {
+      .type_name = "GstNpuPublish",
+      .title = "Result writer",
+      .description = "Passes video on, and writes each frame's results as a line of JSON",
+      .sink_caps = any_video_caps,
+      .properties =
+          {
+              property("location", &PublishSettings::location, "A file, or - for standard output"),
+              property("source", &PublishSettings::source,
+                       "A name for the camera, put in every line"),
+              property("embeddings", &PublishSettings::embeddings,
+                       "Write embeddings too; they are biometric data"),
+              property("masks", &PublishSettings::masks,
+                       "Write masks and fields of flow too, which are large"),
+              property("append", &PublishSettings::append, "Keep what the file already holds"),
+          },
+      .create = create<PublishElement>};
 }
 
 }  // namespace npu

@@ -8,14 +8,14 @@
 namespace npu {
 namespace {
 
-struct Settings {
+struct TrackerSettings {
   std::string select;
   double threshold = 0.6;
   int max_age = 30;
   bool cuts = true;
 };
 
-class TrackerElement : public ElementWith<Settings> {
+class TrackerElement : public ElementWith<TrackerSettings> {
  public:
   using ElementWith::ElementWith;
 
@@ -56,14 +56,14 @@ ElementClass tracker_class() {
               "Gives objects numbers that last, and boxes on the frames that inference skipped",
           .properties =
               {
-                  property("select", &Settings::select,
+                  property("select", &TrackerSettings::select,
                            "Labels of the objects to track, with commas between; all if unset"),
-                  property("threshold", &Settings::threshold,
+                  property("threshold", &TrackerSettings::threshold,
                            "A detection that scores less can continue a track, but not begin one",
                            0.0, 1.0),
-                  property("max-age", &Settings::max_age,
+                  property("max-age", &TrackerSettings::max_age,
                            "Frames for which a lost track can be taken up again", 0, 9000),
-                  property("cuts", &Settings::cuts,
+                  property("cuts", &TrackerSettings::cuts,
                            "End every track when the picture cuts to another scene"),
               },
           .create = create<TrackerElement>};

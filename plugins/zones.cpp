@@ -7,12 +7,12 @@
 namespace npu {
 namespace {
 
-struct Settings {
+struct ZonesSettings {
   std::string config;
   std::string select;
 };
 
-class ZonesElement : public ElementWith<Settings> {
+class ZonesElement : public ElementWith<ZonesSettings> {
  public:
   using ElementWith::ElementWith;
 
@@ -52,8 +52,9 @@ ElementClass zones_class() {
       .sink_caps = any_video_caps,
       .properties =
           {
-              property("config", &Settings::config, "A YAML file of zones, exclusions and lines"),
-              property("select", &Settings::select,
+              property("config", &ZonesSettings::config,
+                       "A YAML file of zones, exclusions and lines"),
+              property("select", &ZonesSettings::select,
                        "Labels of the objects to watch, with commas between; all if unset"),
           },
       .create = create<ZonesElement>};

@@ -2,6 +2,18 @@ fmt = dependency('fmt', kwargs: system)
 highway = dependency('libhwy', version: '>= 1.0.3', kwargs: system)
 sqlite = dependency('sqlite3', kwargs: system)
 core_headers = include_directories('..')
+# Highway's NEON header for 32-bit Arm needs the half-precision type to exist.
+core_flags = ['-fno-semantic-interposition'] + (host_machine.cpu_family() == 'arm' ? ['-mfp16-format=ieee'] : [])
+
+# Apart from the rest, because it includes itself once for each instruction set.
+simd_kernels = static_library(
+  'kernels',
+  'ipu/kernels_simd.cpp',
+  include_directories: core_headers,
+  cpp_args: core_flags,
+  dependencies: [fmt, highway],
+  override_options: ['unity=off'],
+)
 
 core_library = shared_library(
   'npu',
@@ -42,7 +54,6 @@ core_library = shared_library(
     'ipu/framing.cpp',
     'ipu/hb_vio.cpp',
     'ipu/kernels_scalar.cpp',
-    'ipu/kernels_simd.cpp',
     'ipu/layer_maker.cpp',
     'ipu/limits.cpp',
     'ipu/placement.cpp',
@@ -87,8 +98,8 @@ core_library = shared_library(
     'track/zones.cpp',
   ),
   include_directories: core_headers,
-  # Highway's NEON header for 32-bit Arm needs the half-precision type to exist.
-  cpp_args: ['-fno-semantic-interposition'] + (host_machine.cpu_family() == 'arm' ? ['-mfp16-format=ieee'] : []),
+  cpp_args: core_flags,
+  link_whole: simd_kernels,
   dependencies: [
     dependency('dl'),
     dependency('threads'),

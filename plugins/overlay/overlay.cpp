@@ -10,12 +10,12 @@
 namespace npu {
 namespace {
 
-struct Settings {
+struct OverlaySettings {
   std::string blur;
   int layer = 0;
 };
 
-class OverlayElement : public ElementWith<Settings> {
+class OverlayElement : public ElementWith<OverlaySettings> {
  public:
   using ElementWith::ElementWith;
 
@@ -168,9 +168,9 @@ ElementClass overlay_class() {
           .description = "Draws boxes, landmarks and names on the frame, or on one of its layers",
           .properties =
               {
-                  property("blur", &Settings::blur,
+                  property("blur", &OverlaySettings::blur,
                            "Labels of the objects to hide, with commas between"),
-                  property("layer", &Settings::layer,
+                  property("layer", &OverlaySettings::layer,
                            "Output this layer of the pyramid; 0 is the frame", 0, 255),
               },
           .create = create<OverlayElement>};

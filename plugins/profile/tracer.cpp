@@ -150,7 +150,7 @@ void start(Tracer* self) {
   hook("element-change-state-post", on_state);
 }
 
-void init_class(gpointer type_class, gpointer /*data*/) {
+void init_tracer_class(gpointer type_class, gpointer /*data*/) {
   static auto* const base = static_cast<GObjectClass*>(g_type_class_peek_parent(type_class));
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->constructed = [](GObject* object) {
@@ -172,7 +172,7 @@ void init_class(gpointer type_class, gpointer /*data*/) {
 bool register_tracer(GstPlugin* plugin) {
   const GType type =
       g_type_register_static_simple(GST_TYPE_TRACER, "GstNpuProfileTracer", sizeof(GstTracerClass),
-                                    init_class, sizeof(Tracer), nullptr, {});
+                                    init_tracer_class, sizeof(Tracer), nullptr, {});
   return gst_tracer_register(plugin, "npuprofile", type);
 }
 

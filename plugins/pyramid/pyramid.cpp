@@ -28,7 +28,7 @@ bool would_starve(GstBuffer* buffer, int held) {
   return most != 0 && most < held + 2U;
 }
 
-struct Settings {
+struct PyramidSettings {
   std::string layers = "auto";
   std::string config;
   std::string crop;
@@ -41,7 +41,7 @@ struct Settings {
   bool may_reframe() const { return !config.empty() || !crop.empty() || !scale.empty(); }
 };
 
-class PyramidElement : public ElementWith<Settings> {
+class PyramidElement : public ElementWith<PyramidSettings> {
  public:
   explicit PyramidElement(GstElement* self) : ElementWith(self) {
     for (GstPad* pad : {sink_pad(), src_pad()}) GST_PAD_UNSET_PROXY_CAPS(pad);
@@ -259,21 +259,22 @@ ElementClass pyramid_class() {
       .side_pad = "layer_%u",
       .properties =
           {
-              property("layers", &Settings::layers,
+              property("layers", &PyramidSettings::layers,
                        "Layers to make besides those needed downstream: base, all, or a list such "
                        "as 4,5,8-11,640x360"),
-              property("config", &Settings::config,
+              property("config", &PyramidSettings::config,
                        "A Horizon hb_vio JSON file to take the geometry from"),
-              property("crop", &Settings::crop,
+              property("crop", &PyramidSettings::crop,
                        "The part of the frame to keep, as x,y,width,height"),
-              property("scale", &Settings::scale, "The size to scale that to, such as 1280x720"),
-              property("copy", &Settings::copy,
+              property("scale", &PyramidSettings::scale,
+                       "The size to scale that to, such as 1280x720"),
+              property("copy", &PyramidSettings::copy,
                        "Copy frames out of the source's buffers: always, never, or auto if it has "
                        "too few"),
-              property("device", &Settings::device,
+              property("device", &PyramidSettings::device,
                        "What makes the layers: cpu, or horizon for the X3's hardware pyramid"),
-              property("limits", &Settings::limits, "Refuse what this chip would: x2 or x3"),
-              property("threads", &Settings::threads,
+              property("limits", &PyramidSettings::limits, "Refuse what this chip would: x2 or x3"),
+              property("threads", &PyramidSettings::threads,
                        "The most threads to split a large frame across; 0 is every core", 0, 256),
               stats_property<PyramidElement>("Counts since starting"),
           },

@@ -9,7 +9,7 @@
 namespace npu {
 namespace {
 
-struct Settings {
+struct ResizerSettings {
   std::string select;
   int min_size = 0;
   int max_objects = 0;
@@ -22,7 +22,7 @@ struct Settings {
   std::string mode = "image";
 };
 
-class ResizerElement : public ElementWith<Settings> {
+class ResizerElement : public ElementWith<ResizerSettings> {
  public:
   using ElementWith::ElementWith;
 
@@ -118,29 +118,30 @@ ElementClass resizer_class() {
       .side_pad = "crops",
       .properties =
           {
-              property("select", &Settings::select,
+              property("select", &ResizerSettings::select,
                        "Labels of the objects to crop, with commas between; all if unset"),
-              property("min-size", &Settings::min_size,
+              property("min-size", &ResizerSettings::min_size,
                        "Skip objects whose shorter side has fewer pixels", 0, max_side),
-              property("max-objects", &Settings::max_objects,
+              property("max-objects", &ResizerSettings::max_objects,
                        "Crop at most this many in a frame, the largest first; 0 is no limit", 0,
                        G_MAXINT),
-              property("margin", &Settings::margin,
+              property("margin", &ResizerSettings::margin,
                        "Added on every side of a box, as a fraction of its size", -0.45, 4.0),
-              property("refresh-interval", &Settings::refresh_interval,
+              property("refresh-interval", &ResizerSettings::refresh_interval,
                        "Crop a tracked object again after this many frames, or for a better view; "
                        "0 is always",
                        0, G_MAXINT),
-              property("roi", &Settings::roi,
+              property("roi", &ResizerSettings::roi,
                        "Crop these instead of objects: x,y,width,height, with semicolons between"),
-              property("tiles", &Settings::tiles,
+              property("tiles", &ResizerSettings::tiles,
                        "Crop columns by rows of tiles, such as 3x2, of the frame or of each roi"),
-              property("overlap", &Settings::overlap,
+              property("overlap", &ResizerSettings::overlap,
                        "The fraction of a tile that its neighbour shares", 0.0, 0.9),
-              property("mode", &Settings::mode,
+              property("mode", &ResizerSettings::mode,
                        "What to crop: image, or an R-CNN's feature maps by roi-align, "
                        "roi-align-centred or roi-pool"),
-              property("limits", &Settings::limits, "Refuse crops that this chip would: x2 or x3"),
+              property("limits", &ResizerSettings::limits,
+                       "Refuse crops that this chip would: x2 or x3"),
           },
       .create = create<ResizerElement>};
 }

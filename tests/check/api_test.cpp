@@ -3,7 +3,7 @@
 #include "gst/npu/npu.h"
 
 namespace npu {
-namespace {
+namespace api_test {
 
 const GstVideoInfo small = video({64, 32});
 
@@ -48,5 +48,5 @@ TEST(Api, AnApplicationsOwnDecoderIsUsedLikeAnyOther) {
   EXPECT_THAT(wrong.play_to_end(), testing::HasSubstr("the greenness decoder expects"));
 }
 
-}  // namespace
+}  // namespace api_test
 }  // namespace npu

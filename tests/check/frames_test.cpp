@@ -7,7 +7,7 @@
 #include "support/pictures.h"
 
 namespace npu {
-namespace {
+namespace frames_test {
 
 const std::vector<Patch> two_faces{{{200, 100, 300, 300}, red}, {{1100, 700, 380, 380}, blue}};
 
@@ -160,5 +160,5 @@ TEST(Frames, ABufferSmallerThanItsCapsIsAnError) {
               ElementsAre(AllOf(HasSubstr("115200"), HasSubstr("640x480"))));
 }
 
-}  // namespace
+}  // namespace frames_test
 }  // namespace npu

@@ -5,7 +5,7 @@
 #include "support/pictures.h"
 
 namespace npu {
-namespace {
+namespace ipu_test {
 
 const GstVideoInfo hd = video({1280, 720});
 const std::vector<Patch> faces{{{200, 100, 160, 160}, red}, {{800, 400, 240, 240}, blue}};
@@ -239,5 +239,5 @@ TEST(Crops, FollowAFlushingSeek) {
   ASSERT_TRUE(launch.go(GST_STATE_NULL));
 }
 
-}  // namespace
+}  // namespace ipu_test
 }  // namespace npu

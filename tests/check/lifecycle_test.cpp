@@ -8,7 +8,7 @@
 #include "npu/model/tensor_reader.h"
 
 namespace npu {
-namespace {
+namespace lifecycle_test {
 
 using namespace std::chrono_literals;
 
@@ -191,5 +191,5 @@ TEST(Lifecycle, AnUnlinkedOutputIsAnErrorEvenAfterTheSourceHasEnded) {
   EXPECT_THAT(launch.play_to_end(), HasSubstr("data stream error"));
 }
 
-}  // namespace
+}  // namespace lifecycle_test
 }  // namespace npu

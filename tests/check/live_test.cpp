@@ -9,7 +9,7 @@
 #include "support/pictures.h"
 
 namespace npu {
-namespace {
+namespace live_test {
 
 using namespace std::chrono_literals;
 
@@ -247,5 +247,5 @@ TEST(Tracking, WithBlurNoFaceShowsBetweenInferences) {
         << "the white spot shows";
 }
 
-}  // namespace
+}  // namespace live_test
 }  // namespace npu

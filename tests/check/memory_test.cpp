@@ -10,7 +10,7 @@
 #include "support/pictures.h"
 
 namespace npu {
-namespace {
+namespace memory_test {
 
 /// It takes 640x360 NV12 and gives it back.
 const std::string device =
@@ -190,5 +190,5 @@ TEST_P(KernelMemory, TakesALayerToTheBackEnd) {
 
 INSTANTIATE_TEST_SUITE_P(Kernel, KernelMemory, testing::Values("dma-heap", "udmabuf", "drm"));
 
-}  // namespace
+}  // namespace memory_test
 }  // namespace npu

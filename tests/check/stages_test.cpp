@@ -6,7 +6,7 @@
 #include "support/pictures.h"
 
 namespace npu {
-namespace {
+namespace stages_test {
 
 const GstVideoInfo vga = video({640, 480});
 const std::vector<Patch> faces{{{80, 60, 120, 120}, red}, {{400, 240, 160, 160}, green}};
@@ -194,5 +194,5 @@ TEST(Overlay, BlurHidesTheDetailOfTheLabelsItLists) {
   EXPECT_LE(edges(" ! npuoverlay blur=face"), 4);
 }
 
-}  // namespace
+}  // namespace stages_test
 }  // namespace npu

@@ -25,7 +25,7 @@ struct Run {
   bool asked = false;
 };
 
-std::map<HI_U64, std::shared_ptr<CompiledModel>> models;  // By the address of their file.
+std::map<HI_U64, std::shared_ptr<CompiledModel>> loaded_models;  // By the address of their file.
 std::map<SVP_NNIE_HANDLE, Run> runs;
 std::set<HI_U64> task_buffers;
 
@@ -81,7 +81,7 @@ std::vector<float> planes_of(const Picture& picture, npu::Size size) {
 
 void compute(const Run& run) {
   device_view(run.model->stBase.u64PhyAddr, run.model->stBase.u32Size);
-  CompiledModel& model = *models.at(run.model->stBase.u64PhyAddr);
+  CompiledModel& model = *loaded_models.at(run.model->stBase.u64PhyAddr);
   const bool last = run.control.u32NetSegId + 1 == run.model->u32NetSegNum;
   for (HI_U32 item = 0; item < run.input.u32Num; ++item) {
     const Picture picture = picture_of(run.input, item, model.input);
@@ -123,7 +123,7 @@ HI_S32 HI_MPI_SYS_MmzFlushCache(HI_U64 physical, void* data, HI_U32 size) {
 
 HI_S32 HI_MPI_SYS_MmzFree(HI_U64 physical, void*) {
   const auto held = lock_chip();
-  require(!models.contains(physical) && !task_buffers.contains(physical),
+  require(!loaded_models.contains(physical) && !task_buffers.contains(physical),
           "memory is freed while the driver has it");
   release(physical);
   return HI_SUCCESS;
@@ -135,7 +135,7 @@ HI_S32 HI_MPI_SVP_NNIE_LoadModel(const SVP_MEM_INFO_S* file, SVP_NNIE_MODEL_S* m
   const auto parsed = CompiledModel::parse(
       {reinterpret_cast<char*>(device_view(file->u64PhyAddr, file->u32Size)), file->u32Size});
   if (parsed.empty()) return failure;
-  const CompiledModel& compiled = *(models[file->u64PhyAddr] = parsed[0]);
+  const CompiledModel& compiled = *(loaded_models[file->u64PhyAddr] = parsed[0]);
   count("models", 1);
   *model = {SVP_NNIE_RUN_MODE_CHIP, compiled.segments > 1 ? 2U : 1U, scratch_bytes, *file};
   for (SVP_NNIE_SEG_S& segment : model->astSeg) segment = {SVP_NNIE_NET_TYPE_CNN, 1, 1};
@@ -157,7 +157,7 @@ HI_S32 HI_MPI_SVP_NNIE_LoadModel(const SVP_MEM_INFO_S* file, SVP_NNIE_MODEL_S* m
 
 HI_S32 HI_MPI_SVP_NNIE_UnloadModel(SVP_NNIE_MODEL_S* model) {
   const auto held = lock_chip();
-  count("models", -static_cast<int>(models.erase(model->stBase.u64PhyAddr)));
+  count("models", -static_cast<int>(loaded_models.erase(model->stBase.u64PhyAddr)));
   return HI_SUCCESS;
 }
 

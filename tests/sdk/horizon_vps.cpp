@@ -17,7 +17,7 @@ using namespace standin;
 
 namespace {
 
-constexpr int failure = -1;
+constexpr int vps_failure = -1;
 constexpr unsigned kept_by_driver = 5;
 
 struct Group {
@@ -33,7 +33,7 @@ bool configured = false, initialised = false;
 
 int advance(const Call& call, int id, decltype(Group::state) from, decltype(Group::state) to) {
   require(groups.contains(id) && groups[id].state == from, "a group's calls are out of order");
-  if (call.fails()) return failure;
+  if (call.fails()) return vps_failure;
   groups[id].state = to;
   return 0;
 }
@@ -87,7 +87,7 @@ int HB_VP_Init() {
 int HB_SYS_Alloc(uint64_t* physical, void** data, uint32_t size) {
   const Call call(__func__);
   require(initialised, "memory is asked for before HB_VP_Init");
-  if (call.fails()) return failure;
+  if (call.fails()) return vps_failure;
   const Allocation made = allocate(size, false);
   *physical = made.physical;
   *data = made.data;
@@ -109,7 +109,7 @@ int HB_SYS_CacheInvalidate(uint64_t, void* data, uint32_t size) {
 int HB_VPS_CreateGrp(int id, const VPS_GRP_ATTR_S* attributes) {
   const Call call(__func__);
   require(id >= 0 && id < 8, "there is no such group");
-  if (call.fails() || id == 7 || groups.contains(id)) return failure;
+  if (call.fails() || id == 7 || groups.contains(id)) return vps_failure;
   groups[id].attributes = *attributes;
   count("groups", 1);
   return 0;
@@ -141,7 +141,7 @@ int HB_VPS_SendFrame(int id, void* frame, int timeout_ms) {
           "a frame has another size");
   require((image.paddr[0] | image.paddr[1] | image.stride_size) % 16 == 0,
           "a frame is not aligned to 16");
-  if (call.fails()) return failure;
+  if (call.fails()) return vps_failure;
   group.sent = image;
   return 0;
 }
@@ -152,7 +152,7 @@ int HB_VPS_GetChnFrame(int id, int, void* layers, int) {
   require(group.sent.has_value(), "layers are asked for with no frame");
   require(group.lent.size() + kept_by_driver < group.pyramid.frameDepth,
           "the driver has no buffer left");
-  if (call.fails()) return failure;
+  if (call.fails()) return vps_failure;
   pym_buffer_t& out = *static_cast<pym_buffer_t*>(layers) = {};
   out.pym[0] = *std::exchange(group.sent, std::nullopt);
   std::vector<uint64_t> blocks;

@@ -13,7 +13,7 @@ using namespace standin;
 
 namespace {
 
-constexpr MI_S32 failure = 25, too_large = 9;
+constexpr MI_S32 mi_failure = 25, too_large = 9;
 
 std::optional<MI_U32> device_size;
 std::map<MI_IPU_CHN, std::shared_ptr<CompiledModel>> channels;
@@ -70,7 +70,7 @@ uint8_t* device_memory(MI_PHY physical, size_t size) {
 
 MI_S32 MI_SYS_Init(unsigned short) {
   const Call call(__func__);
-  if (call.fails()) return failure;
+  if (call.fails()) return mi_failure;
   count("users of MI_SYS", 1);
   return MI_SUCCESS;
 }
@@ -86,7 +86,7 @@ MI_S32 MI_SYS_Exit(unsigned short) {
 MI_S32 MI_SYS_MMA_Alloc(unsigned short, unsigned char*, MI_U32 size, MI_PHY* physical) {
   const Call call(__func__);
   require(counted("users of MI_SYS") > 0, "memory is asked for before MI_SYS_Init");
-  if (call.fails()) return failure;
+  if (call.fails()) return mi_failure;
   *physical = allocate(size, true).physical;
   return MI_SUCCESS;
 }
@@ -99,7 +99,7 @@ MI_S32 MI_SYS_MMA_Free(unsigned short, MI_PHY physical) {
 
 MI_S32 MI_SYS_Mmap(MI_PHY physical, MI_U32, void** data, unsigned char) {
   const Call call(__func__);
-  if (call.fails()) return failure;
+  if (call.fails()) return mi_failure;
   *data = at(physical).data;
   count("mappings", 1);
   return MI_SUCCESS;
@@ -114,7 +114,7 @@ MI_S32 MI_SYS_Munmap(void* data, MI_U32 size) {
 
 MI_S32 MI_SYS_FlushInvCache(void* data, MI_U32 size) {
   const Call call(__func__);
-  if (call.fails()) return failure;
+  if (call.fails()) return mi_failure;
   clean(data, size);
   invalidate(data, size);
   return MI_SUCCESS;
@@ -123,7 +123,7 @@ MI_S32 MI_SYS_FlushInvCache(void* data, MI_U32 size) {
 MI_S32 MI_IPU_GetOfflineModeStaticInfo(void*, char* path, MI_IPU_OfflineModelStaticInfo_t* info) {
   const Call call(__func__);
   const auto model = read(path);
-  if (call.fails() || !model) return failure;
+  if (call.fails() || !model) return mi_failure;
   info->u32VariableBufferSize = model->memory;
   return MI_SUCCESS;
 }
@@ -136,7 +136,7 @@ MI_S32 MI_IPU_CreateDevice(MI_IPU_DevAttr_t* attributes, void*, char*, MI_U32) {
               attributes->u32YUV420_H_Pitch_Alignment == 2 &&
               attributes->u32XRGB_W_Pitch_Alignment == 16,
           "the alignments must be 16, 2 and 16");
-  if (call.fails() || attributes->u32MaxVariableBufSize > 1 << 28) return failure;
+  if (call.fails() || attributes->u32MaxVariableBufSize > 1 << 28) return mi_failure;
   device_size = attributes->u32MaxVariableBufSize;
   count("devices", 1);
   return MI_SUCCESS;
@@ -156,7 +156,7 @@ MI_S32 MI_IPU_CreateCHN(MI_IPU_CHN* channel, MI_IPUChnAttr_t* attributes, void*,
   require(attributes->u32InputBufDepth == 0 && attributes->u32OutputBufDepth == 0,
           "buffers of one's own need depth 0");
   const auto model = read(path);
-  if (call.fails() || !model || channels.size() == 16) return failure;
+  if (call.fails() || !model || channels.size() == 16) return mi_failure;
   if (static_cast<MI_U32>(model->memory) > *device_size) return too_large;
   static MI_IPU_CHN last = 0;
   channels[*channel = ++last] = model;
@@ -172,7 +172,7 @@ MI_S32 MI_IPU_DestroyCHN(MI_IPU_CHN channel) {
 MI_S32 MI_IPU_GetInOutTensorDesc(MI_IPU_CHN channel, MI_IPU_SubNet_InputOutputDesc_t* tensors) {
   const Call call(__func__);
   *tensors = describe(model_on(channel));
-  return call.fails() ? failure : MI_SUCCESS;
+  return call.fails() ? mi_failure : MI_SUCCESS;
 }
 
 MI_S32 MI_IPU_Invoke(MI_IPU_CHN channel, MI_IPU_TensorVector_t* inputs,
@@ -181,7 +181,7 @@ MI_S32 MI_IPU_Invoke(MI_IPU_CHN channel, MI_IPU_TensorVector_t* inputs,
   CompiledModel& model = model_on(channel);
   require(inputs->u32TensorCount == 1 && outputs->u32TensorCount == model.outputs.size(),
           "the tensors are not counted");
-  if (call.fails()) return failure;
+  if (call.fails()) return mi_failure;
   const int stride = stride_of(model), plane = stride * model.size.height;
   const MI_PHY* planes = inputs->astArrayTensors[0].phyTensorAddr;
   const uint8_t* data = device_memory(planes[0], plane);

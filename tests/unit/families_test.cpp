@@ -18,7 +18,7 @@ Tensor tensor_of(const Shape& shape, const std::vector<float>& values = {}) {
   return tensor;
 }
 
-Decoded decode(const DecoderSpec& spec, const std::vector<Tensor>& tensors) {
+Decoded decode_family(const DecoderSpec& spec, const std::vector<Tensor>& tensors) {
   return find_decoder(spec.type)({spec, {96, 64}, tensors});
 }
 
@@ -71,7 +71,7 @@ TEST(Reaching, EveryInstructionSetSkipsAlike) {
 }
 
 TEST(Ssd, ReadsCaffesDetectionOutput) {
-  const Decoded decoded = decode(
+  const Decoded decoded = decode_family(
       {.type = "ssd", .labels = {"cat", "dog"}},
       {tensor_of({1, 1, 3, 7},
                  {0, 2, 0.9, 0.25, 0.5, 0.5, 1, 0, 1, 0.1, 0, 0, 1, 1, -1, 1, 1, 0, 0, 1, 1})});
@@ -80,10 +80,10 @@ TEST(Ssd, ReadsCaffesDetectionOutput) {
 }
 
 TEST(Ssd, ReadsTensorFlowsListsUpToTheirCount) {
-  const Decoded decoded =
-      decode({.type = "ssd", .corners = Corners::yxyx},
-             {tensor_of({1, 2}, {0.9, 0.8}), tensor_of({1, 2, 4}, {0.5, 0.25, 1, 0.5, 0, 0, 1, 1}),
-              tensor_of({1}, {1}), tensor_of({1, 2}, {17, 3})});
+  const Decoded decoded = decode_family(
+      {.type = "ssd", .corners = Corners::yxyx},
+      {tensor_of({1, 2}, {0.9, 0.8}), tensor_of({1, 2, 4}, {0.5, 0.25, 1, 0.5, 0, 0, 1, 1}),
+       tensor_of({1}, {1}), tensor_of({1, 2}, {17, 3})});
   ASSERT_EQ(decoded.objects.size(), 1U);
   EXPECT_EQ(summary(decoded.objects[0]), std::tuple("17", Rect{24, 32, 24, 32}));
 }
@@ -94,7 +94,7 @@ TEST(Ssd, TakesLogitsThroughASoftmaxOrASigmoid) {
   DecoderSpec spec{.type = "ssd", .anchors = {{.grid = {2, 1}, .sizes = {{20, 10}}}}};
   for (const Activation activation : {Activation::softmax, Activation::sigmoid}) {
     spec.activation = activation;
-    const Decoded decoded = decode(spec, tensors);
+    const Decoded decoded = decode_family(spec, tensors);
     ASSERT_EQ(decoded.objects.size(), 1U);
     EXPECT_NEAR(decoded.objects[0].score, 0.75, 1e-3);
     EXPECT_EQ(summary(decoded.objects[0]), std::tuple("1", Rect{14, 27, 20, 10}));
@@ -105,12 +105,12 @@ TEST(Rcnn, PutsASmallMaskOverItsBox) {
   std::vector<float> left_half(16);
   for (int i = 0; i < 16; ++i) left_half[i] = i % 4 < 2 ? 1 : 0;
   const Decoded decoded =
-      decode({.type = "rcnn"}, {tensor_of({1, 4}, {40, 8, 80, 48}), tensor_of({1}, {3}),
-                                tensor_of({1}, {0.9}), tensor_of({1, 1, 4, 4}, left_half)});
+      decode_family({.type = "rcnn"}, {tensor_of({1, 4}, {40, 8, 80, 48}), tensor_of({1}, {3}),
+                                       tensor_of({1}, {0.9}), tensor_of({1, 1, 4, 4}, left_half)});
   const std::vector<uint8_t> row = rasterise(decoded.objects.at(0).mask.value(), {0, 28, 96, 1});
   EXPECT_EQ(std::ranges::find(row, 1) - row.begin(), 40);
   EXPECT_EQ(std::ranges::count(row, 1), 20);
-  EXPECT_TRUE(decode({.type = "rcnn"}, {tensor_of({0, 4}), tensor_of({0}), tensor_of({0})})
+  EXPECT_TRUE(decode_family({.type = "rcnn"}, {tensor_of({0, 4}), tensor_of({0}), tensor_of({0})})
                   .objects.empty());
 }
 
@@ -120,7 +120,7 @@ TEST(Segmentation, ReadsALabelMapAndChannelsLast) {
   const Tensor logits = tensor_of({1, 2, 3, 5});
   reinterpret_cast<float*>(logits.data)[4 * 5 + 4] = 0.1F;
   for (const Tensor& tensor : {labels, logits}) {
-    const Decoded decoded = decode({.type = "segmentation"}, {tensor});
+    const Decoded decoded = decode_family({.type = "segmentation"}, {tensor});
     EXPECT_THAT(*std::get<Segmentation>(decoded.attribute.value()).grid.cells,
                 testing::ElementsAre(0, 0, 0, 0, 4, 0));
   }
@@ -146,7 +146,7 @@ TEST(Decoders, AnswerOrRefuseAnyTensors) {
           "yolox", "yolov8", "scrfd", "rcnn", "segmentation", "flow"}) {
       try {
         const Decoded decoded =
-            decode({.type = type, .stage = static_cast<RcnnStage>(round % 4)}, tensors);
+            decode_family({.type = type, .stage = static_cast<RcnnStage>(round % 4)}, tensors);
         for (const Object& object : decoded.objects)
           EXPECT_TRUE(object.box.finite() && std::isfinite(object.score)) << type;
         ++answers;

@@ -53,11 +53,11 @@ std::string simd_state(const std::string& name) {
   return chosen_kernels().name == name ? "in use" : "";
 }
 
-struct Options {
+struct DoctorOptions {
   std::string model, backend, device;
 };
 
-int examine_model(const Options& options, Report& report) {
+int examine_model(const DoctorOptions& options, Report& report) {
   Checkup checkup(report);
   Conformance suite(card_to_run(options.model, options.backend), options.device);
   bool conforms = true;
@@ -104,7 +104,7 @@ int examine_machine(Report& report) {
 }  // namespace
 
 void add_doctor(Command top) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DoctorOptions>();
   top.subcommand("doctor", "Show what works on this machine, and why the rest does not")
       .option("--model", options->model, "Put a back end through its paces with this model instead")
       .option("--backend", options->backend,

@@ -34,13 +34,13 @@ constexpr std::array kinds{
          "lraspp", ""},
 };
 
-struct Options {
+struct EvalOptions {
   DataOptions data;
   std::string model, backend, device, stages;
   std::string results, save;
 };
 
-void run_model(const Kind& kind, const Options& options, Task& task, Report& report) {
+void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report& report) {
   const bool own_stages = !options.stages.empty();
   Pipeline pipeline({line_through(
       own_stages ? options.stages
@@ -87,7 +87,7 @@ void read_results(const std::string& path, Task& task) {
     throw Error("{} has lines for only {} of the {} images", path, seen.size(), task.images.size());
 }
 
-int evaluate(const Kind& kind, const Options& options, Report& report) {
+int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
   if (!options.results.empty() && !options.save.empty())
     throw Error("give --results or --save, not both");
   const std::unique_ptr<Task> task = kind.open(options.data);
@@ -118,7 +118,7 @@ void add_eval(Command top) {
   const Command eval = top.subcommand("eval", "Measure accuracy through the real elements");
   add_eval_lfw(eval);
   for (const Kind& kind : kinds) {
-    const auto options = std::make_shared<Options>(Options{.model = kind.model});
+    const auto options = std::make_shared<EvalOptions>(EvalOptions{.model = kind.model});
     const Command command = eval.subcommand(kind.name, kind.help);
     command.option("FOLDER", options->data.folder, "The data set, as it unpacks")
         .option("--annotations", options->data.annotations,

@@ -12,7 +12,7 @@
 namespace npu {
 namespace {
 
-struct Options {
+struct LfwOptions {
   std::string folder;
   std::string pairs;
   int folds = 0;
@@ -20,7 +20,7 @@ struct Options {
 };
 
 /// The embedding of the face nearest the middle of each image, or none.
-std::vector<std::vector<float>> embed_all(const Options& options, const LfwPairs& list,
+std::vector<std::vector<float>> embed_all(const LfwOptions& options, const LfwPairs& list,
                                           Report& report) {
   std::vector<std::string> paths;
   for (const std::string& image : list.images) {
@@ -40,7 +40,7 @@ std::vector<std::vector<float>> embed_all(const Options& options, const LfwPairs
   return embeddings;
 }
 
-int evaluate_lfw(const Options& options, Report& report) {
+int evaluate_lfw(const LfwOptions& options, Report& report) {
   if (options.folds < 0 || options.folds == 1) {
     throw Error("--folds is {}, but each fold is scored by the others, so it takes 2 or more",
                 options.folds);
@@ -86,7 +86,7 @@ int evaluate_lfw(const Options& options, Report& report) {
 }  // namespace
 
 void add_eval_lfw(Command eval) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<LfwOptions>();
   const Command lfw = eval.subcommand("lfw", "Face verification on Labeled Faces in the Wild");
   lfw.option("FOLDER", options->folder, "A folder for each person, and pairs.txt")
       .option("--pairs", options->pairs, "The list of pairs, if it is not FOLDER/pairs.txt")

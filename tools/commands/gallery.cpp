@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-struct Options {
+struct GalleryOptions {
   std::string gallery;
   std::string name;
   std::string folder;
@@ -58,7 +58,8 @@ struct Album {
 /// verdict.
 class Enrolment {
  public:
-  Enrolment(const Options& options, Report& report) : path_(options.gallery), report_(report) {
+  Enrolment(const GalleryOptions& options, Report& report)
+      : path_(options.gallery), report_(report) {
     options.choice.check();
     if (fs::exists(path_)) gallery_.emplace(path_, Gallery::Access::write);
     report.json()["photographs"] = Json::array();
@@ -101,7 +102,7 @@ class Enrolment {
   std::map<std::string, int> usable_;
 };
 
-int enrol_album(const Options& options, const Album& album, Report& report) {
+int enrol_album(const GalleryOptions& options, const Album& album, Report& report) {
   Enrolment enrolment(options, report);
   look_at_photographs(options.models, album.paths, [&](size_t index, const Look& look) {
     enrolment.record(album.names[index], album.paths[index], judge(look, options.choice));
@@ -110,7 +111,7 @@ int enrol_album(const Options& options, const Album& album, Report& report) {
   return enrolment.conclude();
 }
 
-int enrol_from_camera(const Options& options, Report& report) {
+int enrol_from_camera(const GalleryOptions& options, Report& report) {
   Enrolment enrolment(options, report);
   // A camera's address may hold its password, which must not be stored or printed.
   const std::string source = "camera";
@@ -131,7 +132,7 @@ int enrol_from_camera(const Options& options, Report& report) {
   return enrolment.conclude();
 }
 
-int add(const Options& options, Report& report) {
+int add(const GalleryOptions& options, Report& report) {
   check_name(options.name);
   if (is_picture_name(options.name) && fs::exists(options.name)) {
     throw Error("{} is a picture; the person's name comes first", options.name);
@@ -146,7 +147,7 @@ int add(const Options& options, Report& report) {
   return enrol_album(options, album, report);
 }
 
-int import_folder(const Options& options, Report& report) {
+int import_folder(const GalleryOptions& options, Report& report) {
   if (!fs::is_directory(options.folder)) throw Error("{} is not a folder", options.folder);
   std::vector<fs::path> places(fs::directory_iterator(options.folder), {});
   std::ranges::sort(places);
@@ -169,7 +170,7 @@ int import_folder(const Options& options, Report& report) {
   return enrol_album(options, album, report);
 }
 
-int list(const Options& options, Report& report) {
+int list(const GalleryOptions& options, Report& report) {
   const Gallery gallery(options.gallery, Gallery::Access::read);
   std::map<std::string, int> people;
   for (const Face& face : gallery.faces()) ++people[face.name];
@@ -190,7 +191,7 @@ int list(const Options& options, Report& report) {
   return 0;
 }
 
-int remove_person(const Options& options, Report& report) {
+int remove_person(const GalleryOptions& options, Report& report) {
   const int removed = Gallery(options.gallery, Gallery::Access::write).remove(options.name);
   if (removed == 0) {
     throw Error("{} has nobody called '{}'. `gst-npu gallery list` shows who it has.",
@@ -204,9 +205,10 @@ int remove_person(const Options& options, Report& report) {
 }  // namespace
 
 void add_gallery(Command top) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<GalleryOptions>();
   const Command gallery = top.subcommand("gallery", "Who is known");
-  const auto verb = [&](const char* name, int (*work)(const Options&, Report&), const char* help) {
+  const auto verb = [&](const char* name, int (*work)(const GalleryOptions&, Report&),
+                        const char* help) {
     const Command command = gallery.subcommand(name, help);
     command.option("GALLERY", options->gallery, "The gallery's file");
     command.action([options, work](Report& report) { return work(*options, report); });

@@ -11,7 +11,7 @@
 namespace npu {
 namespace {
 
-struct Options {
+struct ModelsOptions {
   std::vector<std::string> names;
   std::string backend;
 };
@@ -28,7 +28,7 @@ std::string path_of(const ModelFile& file, const Card& card) {
   return found && found->wrong_sha256.empty() ? found->path : "";
 }
 
-int list(Report& report) {
+int list_models(Report& report) {
   std::vector<std::vector<std::string>> rows{{"NAME", "HERE", "LICENCE", "GIVES"}};
   for (const BuiltInCard& built_in : built_in_cards()) {
     const Card card = load_card(std::string(built_in.name));
@@ -74,7 +74,7 @@ void fetch_file(const ModelFile& file, const Card& card, Report& report) {
   report.line(fmt::format("{}: {} {}", card.name, wanted ? "downloaded" : "already have", path));
 }
 
-int fetch(const Options& options, Report& report) {
+int fetch(const ModelsOptions& options, Report& report) {
   if (options.names.empty())
     throw Error("name the models to fetch; `gst-npu models list` has them");
   std::vector<std::string> faults;
@@ -93,9 +93,10 @@ int fetch(const Options& options, Report& report) {
 }  // namespace
 
 void add_models(Command top) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ModelsOptions>();
   const Command models = top.subcommand("models", "Built-in models");
-  models.subcommand("list", "Show the built-in cards, and whose files are here").action(list);
+  models.subcommand("list", "Show the built-in cards, and whose files are here")
+      .action(list_models);
   models.subcommand("fetch", "Download models' files into the cache, and verify them")
       .option("NAME", options->names, "Built-in names, or paths of cards")
       .option("--backend", options->backend, "Fetch the files for this runtime")

@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-struct Options {
+struct ProfileOptions {
   std::vector<std::string> words;
   std::string output;
   int seconds = 0;
@@ -51,7 +51,7 @@ class Recording {
 };
 
 /// Until the end of the stream. Ctrl-C or the time limit sends one, so that files are finished.
-void play(const Options& options, const Recording& recording, Report& report) {
+void play(const ProfileOptions& options, const Recording& recording, Report& report) {
   std::vector<std::string> words = options.words;
   if (words.size() > 1 && words[0].ends_with("gst-launch-1.0")) words.erase(words.begin());
   Pipeline pipeline(words);
@@ -76,7 +76,7 @@ void play(const Options& options, const Recording& recording, Report& report) {
   }
 }
 
-int profile(const Options& options, Report& report) {
+int profile(const ProfileOptions& options, Report& report) {
   if (options.words.empty()) {
     throw Error(
         "give a pipeline, as in: gst-npu profile -- videotestsrc num-buffers=99 ! fakesink");
@@ -110,7 +110,7 @@ int profile(const Options& options, Report& report) {
 }  // namespace
 
 void add_profile(Command top) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ProfileOptions>();
   const Command command = top.subcommand("profile", "Run a pipeline, and say where its time went");
   command.option("PIPELINE", options->words, "After --, as for gst-launch-1.0")
       .option("-o,--output", options->output, "Keep the profile, for `gst-npu report`")

@@ -9,12 +9,12 @@
 namespace npu {
 namespace {
 
-struct Options {
+struct ReportOptions {
   std::vector<std::string> files;
   Presentation presentation;
 };
 
-int show(const Options& options, Report& report) {
+int show(const ReportOptions& options, Report& report) {
   const std::vector<std::string>& files = options.files;
   if (files.empty() || files.size() > 2) throw Error("name one profile, or two to compare");
   options.presentation.check(files);
@@ -40,7 +40,7 @@ int show(const Options& options, Report& report) {
 }  // namespace
 
 void add_report(Command top) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ReportOptions>();
   const Command command = top.subcommand("report", "Summarise a recorded profile, or compare two");
   command.option("FILE", options->files,
                  "What the npuprofile tracer wrote; of two, the earlier first");

@@ -40,7 +40,7 @@ int all_anchors(Size input) {
   return anchors_in(input, 8) + anchors_in(input, 16) + anchors_in(input, 32);
 }
 
-std::optional<Decoded> decode_tables(const DecoderInput& input) {
+std::optional<Decoded> decode_face_tables(const DecoderInput& input) {
   const int rows = all_anchors(input.size);
   const auto boxes = input.tables(rows, 4);
   const auto scores = input.tables(rows, 2);
@@ -82,7 +82,7 @@ std::optional<Decoded> decode_tables(const DecoderInput& input) {
       });
 }
 
-std::optional<Decoded> decode_maps(const DecoderInput& input) {
+std::optional<Decoded> decode_face_maps(const DecoderInput& input) {
   Detections detections(input.spec, 0.8F);
   std::vector<TensorReader> boxes, landmarks;
   for (int level = 0; level < 3; ++level) {
@@ -133,8 +133,8 @@ std::optional<Decoded> decode_maps(const DecoderInput& input) {
 }  // namespace
 
 Decoded decode_retinaface(const DecoderInput& input) {
-  if (auto decoded = decode_tables(input)) return std::move(*decoded);
-  if (auto decoded = decode_maps(input)) return std::move(*decoded);
+  if (auto decoded = decode_face_tables(input)) return std::move(*decoded);
+  if (auto decoded = decode_face_maps(input)) return std::move(*decoded);
   input.mismatch(
       fmt::format("1x{0}x4, 1x{0}x2 and 1x{0}x10 for an input of {1}, or maps of 4, 8 and 20 "
                   "channels at strides "

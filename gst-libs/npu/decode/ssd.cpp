@@ -65,7 +65,7 @@ Box corners_of(const DecoderInput& input, const TensorReader& table, int row, in
                          at(3 - x) * unit.y);
 }
 
-std::optional<Decoded> decode_tables(const DecoderInput& input) {
+std::optional<Decoded> decode_ssd_tables(const DecoderInput& input) {
   if (input.tensors.size() != 2) return std::nullopt;
   // With four classes the two are alike, and the boxes must come first.
   for (const int first : {0, 1}) {
@@ -115,7 +115,7 @@ std::optional<Decoded> decode_detection_output(const DecoderInput& input) {
 }  // namespace
 
 Decoded decode_ssd(const DecoderInput& input) {
-  if (auto decoded = decode_tables(input)) return std::move(*decoded);
+  if (auto decoded = decode_ssd_tables(input)) return std::move(*decoded);
   if (auto decoded = decode_detection_output(input)) return std::move(*decoded);
   if (auto decoded = decode_finished(input, Units::fractions)) return std::move(*decoded);
   input.mismatch("Nx4 boxes with NxC scores, or Nx7, or Nx4 boxes with N labels and N scores");

@@ -10,8 +10,8 @@ namespace {
 
 using Anchor = Detections::Anchor;
 
-constexpr float usual_threshold = 0.25F;
-constexpr int usual_top_k = 300;
+constexpr float ultralytics_threshold = 0.25F;
+constexpr int ultralytics_top_k = 300;
 
 /// Of the cells that passed, whose rows are classes, only the best of each column.
 std::vector<TensorReader::Cell> best_of_each_column(std::vector<TensorReader::Cell> cells,
@@ -68,7 +68,7 @@ std::optional<Decoded> decode_table(const DecoderInput& input) {
   if (classes < 1 || anchors != table->shape()[2]) return std::nullopt;
   input.require_labels(classes);
 
-  Detections detections(input.spec, usual_threshold, usual_top_k);
+  Detections detections(input.spec, ultralytics_threshold, ultralytics_top_k);
   for (const auto& cell : best_of_each_column(
            table->reaching(detections.threshold(), 0, {4, 4 + classes}, {}), anchors)) {
     detections.offer(cell.value, {0, cell.column, cell.row - 4});
@@ -93,7 +93,7 @@ std::optional<Decoded> decode_table(const DecoderInput& input) {
 std::optional<Decoded> decode_maps(const DecoderInput& input) {
   constexpr int steps = 16;
   const bool logits = input.spec.activation != Activation::none;
-  Detections detections(input.spec, usual_threshold, usual_top_k);
+  Detections detections(input.spec, ultralytics_threshold, ultralytics_top_k);
   std::vector<TensorReader> boxes;
   for (int level = 0; level < 3; ++level) {
     const Size grid = grid_of(input.size, 8 << level);

@@ -8,7 +8,7 @@
 
 namespace npu {
 namespace {
-constexpr float usual_threshold = 0.4F;
+constexpr float usual_similarity = 0.4F;
 }
 
 float similarity(std::span<const float> a, std::span<const float> b) {
@@ -58,7 +58,7 @@ void Matcher::name(Results& results, std::optional<float> threshold) {
       if (!ballot) ballot.emplace();
       ballot->add(
           nearest(query),
-          threshold.value_or(query.model->card.decoder.threshold.value_or(usual_threshold)));
+          threshold.value_or(query.model->card.decoder.threshold.value_or(usual_similarity)));
     }
     object.identity = ballot->winner();
   }

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Deep enough for any folder of models, and it ends a loop of links.
-constexpr int max_depth = 8;
+constexpr int max_folder_depth = 8;
 
 std::vector<std::string> model_path() {
   const char* variable = std::getenv("GST_NPU_MODEL_PATH");
@@ -26,7 +26,7 @@ std::vector<std::string> model_path() {
 std::vector<fs::path> with_subfolders(const fs::path& root) {
   std::vector<fs::path> folders{root};
   size_t next = 0;
-  for (int depth = 0; depth < max_depth; ++depth) {
+  for (int depth = 0; depth < max_folder_depth; ++depth) {
     const size_t level_end = folders.size();
     for (; next < level_end; ++next) {
       std::error_code ignored;

@@ -10,22 +10,22 @@
 namespace npu {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 /// Digits beyond these are noise, and would double the line's length.
 double rounded(double value, double per_unit) { return std::round(value * per_unit) / per_unit; }
 double pixels(float value) { return rounded(value, 100); }
 double fraction(float value) { return rounded(value, 10'000); }
-Json to_json(Point point) { return {pixels(point.x), pixels(point.y)}; }
-Json to_json(const Box& box) {
+OrderedJson to_json(Point point) { return {pixels(point.x), pixels(point.y)}; }
+OrderedJson to_json(const Box& box) {
   return {pixels(box.x), pixels(box.y), pixels(box.width), pixels(box.height)};
 }
-Json to_json(const Class& one) {
+OrderedJson to_json(const Class& one) {
   return {{"index", one.index}, {"label", one.label}, {"score", fraction(one.score)}};
 }
 
-Json to_json(const std::vector<Class>& classes) {
-  Json list = Json::array();
+OrderedJson to_json(const std::vector<Class>& classes) {
+  OrderedJson list = OrderedJson::array();
   for (const Class& one : classes) list.push_back(to_json(one));
   return list;
 }
@@ -42,7 +42,7 @@ std::string utc(std::chrono::system_clock::time_point time) {
 }
 
 template <class Shape>
-Json runs_of(const Shape& shape, const Box& box, Size frame) {
+OrderedJson runs_of(const Shape& shape, const Box& box, Size frame) {
   const Rect rect = pixels_centred_in(box, frame);
   const std::vector<uint8_t> values = rasterise(shape, rect);
   std::vector<ptrdiff_t> runs;
@@ -58,20 +58,20 @@ class Writer {
  public:
   Writer(Size frame, Detail detail) : frame_(frame), detail_(detail) {}
 
-  Json operator()(const std::vector<float>& values) const {
-    Json list;
+  OrderedJson operator()(const std::vector<float>& values) const {
+    OrderedJson list;
     for (const float value : values) list.push_back(fraction(value));
     return values.size() == 1 ? list[0] : list;
   }
 
-  Json operator()(const std::vector<Class>& classes) const {
-    Json best = to_json(classes.at(0));
+  OrderedJson operator()(const std::vector<Class>& classes) const {
+    OrderedJson best = to_json(classes.at(0));
     if (classes.size() > 1) best["classes"] = to_json(classes);
     return best;
   }
 
-  Json operator()(const std::vector<Keypoint>& points) const {
-    Json list = Json::array();
+  OrderedJson operator()(const std::vector<Keypoint>& points) const {
+    OrderedJson list = OrderedJson::array();
     for (const Keypoint& point : points) {
       list.push_back(to_json(point.at));
       if (point.score) list.back().push_back(fraction(*point.score));
@@ -79,13 +79,13 @@ class Writer {
     return list;
   }
 
-  Json operator()(const Segmentation& segmentation) const {
-    Json json{{"areas", to_json(segmentation.areas)}};
+  OrderedJson operator()(const Segmentation& segmentation) const {
+    OrderedJson json{{"areas", to_json(segmentation.areas)}};
     if (detail_.masks) json["mask"] = runs_of(segmentation, segmentation.box, frame_);
     return json;
   }
 
-  Json operator()(const Flow& flow) const {
+  OrderedJson operator()(const Flow& flow) const {
     const Rect part = pixels_centred_in(flow.grid.to_frame.inverse()(flow.box), flow.grid.size);
     const double cells = std::max(1, part.width * part.height);
     double across = 0, down = 0, fastest = 0;
@@ -99,8 +99,8 @@ class Writer {
         if (detail_.masks) vectors.insert(vectors.end(), {pixels(move.x), pixels(move.y)});
       }
     }
-    Json json{{"mean", {rounded(across, 100), rounded(down, 100)}},
-              {"max", rounded(std::sqrt(fastest), 100)}};
+    OrderedJson json{{"mean", {rounded(across, 100), rounded(down, 100)}},
+                     {"max", rounded(std::sqrt(fastest), 100)}};
     if (detail_.masks)
       json["field"] = {
           {"box", to_json(flow.box)}, {"size", {part.width, part.height}}, {"vectors", vectors}};
@@ -108,10 +108,10 @@ class Writer {
   }
 
   /// Of an object or the frame.
-  void add_later_stages(Json& json, const std::vector<Embedding>& embeddings,
+  void add_later_stages(OrderedJson& json, const std::vector<Embedding>& embeddings,
                         const std::vector<Attribute>& attributes, bool is_frame) const {
     // Two stages may have cards of one name.
-    const auto slot = [&](const Model& model) -> Json& {
+    const auto slot = [&](const Model& model) -> OrderedJson& {
       std::string key = model.card.name;
       for (int n = 2; json["attributes"].contains(key); ++n)
         key = fmt::format("{}-{}", model.card.name, n);
@@ -126,13 +126,13 @@ class Writer {
       }
     }
     for (size_t i = 0; detail_.embeddings && i < embeddings.size(); ++i) {
-      Json& values = i == 0 ? json["embedding"] : slot(*embeddings[i].model);
+      OrderedJson& values = i == 0 ? json["embedding"] : slot(*embeddings[i].model);
       for (const float value : embeddings[i].values) values.push_back(rounded(value, 1e6));
     }
   }
 
-  Json object(const Object& object) const {
-    Json json{{"id", object.id}};
+  OrderedJson object(const Object& object) const {
+    OrderedJson json{{"id", object.id}};
     if (object.parent) json["parent"] = *object.parent;
     json["label"] = object.label;
     if (object.class_index) json["class"] = *object.class_index;
@@ -165,12 +165,12 @@ class Writer {
 }  // namespace
 
 std::string quoted_for_json(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return OrderedJson(text).dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 std::string result_line(const FrameStamp& stamp, const Results& results, Detail detail) {
   const Writer writer(results.frame, detail);
-  Json json{{"frame", stamp.frame}};
+  OrderedJson json{{"frame", stamp.frame}};
   if (stamp.pts) json["pts"] = rounded(*stamp.pts, 1e6);
   json["time"] = utc(stamp.time);
   if (!stamp.source.empty()) json["source"] = stamp.source;
@@ -187,9 +187,9 @@ std::string result_line(const FrameStamp& stamp, const Results& results, Detail 
                                   {"backward", zone.totals.backward}};
     }
   }
-  Json& objects = json["objects"] = Json::array();
+  OrderedJson& objects = json["objects"] = OrderedJson::array();
   for (const Object& object : results.objects) objects.push_back(writer.object(object));
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 
 }  // namespace npu

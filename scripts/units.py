@@ -1,0 +1,17 @@
+"""Usage: units.py BUILD. Lists what a build compiles, once each, with the most code first."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+build = Path(sys.argv[1])
+units: dict[tuple[Path, ...], Path] = {}
+for entry in json.loads((build / "compile_commands.json").read_text()):
+    unit = (build / entry["file"]).resolve()
+    if not unit.exists():
+        continue
+    members = re.findall(r"#include<(.*\.cpp)>", unit.read_text())
+    units.setdefault(tuple((unit.parent / name).resolve() for name in members) or (unit,), unit)
+for sources in sorted(units, key=len, reverse=True):
+    print(units[sources])
