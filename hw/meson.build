@@ -102,6 +102,11 @@ if libdrm.found()
   backends += {'dmabuf': {'sources': files('dmabuf/memory.cpp'), 'dependencies': [core, libdrm]}}
 endif
 
+pango = dependency('pangocairo', required: get_option('pango'), kwargs: system)
+if pango.found()
+  backends += {'pango': {'sources': files('pango/lettering.cpp'), 'dependencies': [core, pango]}}
+endif
+
 backend_modules = []
 foreach name, module : backends
   backend_modules += shared_module(

@@ -1,10 +1,3 @@
-pango = dependency('pangocairo', required: get_option('overlay'), kwargs: system)
-overlay = declare_dependency(
-  sources: files('overlay/lettering.cpp', 'overlay/overlay.cpp'),
-  compile_args: '-DWITH_OVERLAY',
-  dependencies: pango,
-)
-
 plugin = shared_module(
   'gstnpu',
   files(
@@ -17,6 +10,8 @@ plugin = shared_module(
     'infer/pacing.cpp',
     'infer/tally.cpp',
     'match.cpp',
+    'overlay/overlay.cpp',
+    'overlay/sub_stream.cpp',
     'plugin.cpp',
     'postproc.cpp',
     'profile/follower.cpp',
@@ -31,7 +26,7 @@ plugin = shared_module(
     'tracker.cpp',
     'zones.cpp',
   ),
-  dependencies: [gstnpu, dependency('gstreamer-base-1.0', kwargs: system), pango.found() ? overlay : []],
+  dependencies: [gstnpu, dependency('gstreamer-base-1.0', kwargs: system)],
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',

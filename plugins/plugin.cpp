@@ -23,10 +23,7 @@ gboolean register_all(GstPlugin* plugin) {
   GST_DEBUG_CATEGORY_INIT(npu_debug, "npu", 0, "gst-npu's elements and runtimes");
   set_log_sink(log_to_gstreamer);
   for (const auto describe :
-       {pyramid_class, resizer_class, infer_class, postproc_class, match_class,
-#ifdef WITH_OVERLAY
-        overlay_class,
-#endif
+       {pyramid_class, resizer_class, infer_class, postproc_class, match_class, overlay_class,
         publish_class, tracker_class, zones_class}) {
     if (!register_element(plugin, describe())) return FALSE;
   }

@@ -38,8 +38,7 @@ class PostprocElement : public ElementWith<PostprocSettings> {
     if (!inferences) {
       warn_once(
           "There are no tensors to decode. npupostproc must follow an npuinfer, with no converter "
-          "or "
-          "scaler between them.");
+          "or scaler between them.");
       return;
     }
 
@@ -50,6 +49,8 @@ class PostprocElement : public ElementWith<PostprocSettings> {
           "mean and scale in its card.",
           inferences->model->card.name));
     }
+    if (const std::string stray = postprocessor_->stray_selection(); !stray.empty())
+      warn_once(stray);
     write_results(buffer, std::move(results));
   }
 

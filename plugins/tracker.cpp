@@ -35,6 +35,7 @@ class TrackerElement : public ElementWith<TrackerSettings> {
     const bool cut =
         settings()->cuts && cuts_.is_cut(MappedFrame(buffer, info(), GST_MAP_READ).image().luma);
     Results results = results_of(buffer);
+    check_labels("select", rules_.selection, results);
     const bool resized = std::exchange(frame_, results.frame) != results.frame;
     tracker_.update(results, rules_, cut || resized);
     write_results(buffer, std::move(results));

@@ -26,6 +26,13 @@ std::string load_plugin() {
   return gst_plugin_get_filename(plugin.get());
 }
 
+bool is_unset(GstElement* element, const char* property) {
+  GParamSpec* spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), property);
+  g_auto(GValue) value = G_VALUE_INIT;
+  g_object_get_property(G_OBJECT(element), property, &value);
+  return g_param_value_defaults(spec, &value);
+}
+
 Pipeline::Pipeline(const std::vector<std::string>& words) {
   load_plugin();
   std::vector<const char*> pointers(words.size() + 1);
@@ -42,6 +49,18 @@ Pipeline::~Pipeline() { gst_element_set_state(get(), GST_STATE_NULL); }
 
 ObjectRef<GstElement> Pipeline::element(const char* name) const {
   return ObjectRef<GstElement>(gst_bin_get_by_name(GST_BIN(get()), name));
+}
+
+std::vector<ObjectRef<GstElement>> Pipeline::elements_of(std::string_view factory) const {
+  std::vector<ObjectRef<GstElement>> found;
+  g_autoptr(GstIterator) from_the_sink = gst_bin_iterate_sorted(GST_BIN(get()));
+  g_auto(GValue) item = G_VALUE_INIT;
+  while (gst_iterator_next(from_the_sink, &item) == GST_ITERATOR_OK) {
+    ObjectRef<GstElement> one(GST_ELEMENT(g_value_dup_object(&item)));
+    if (GST_OBJECT_NAME(gst_element_get_factory(one.get())) == factory)
+      found.insert(found.begin(), std::move(one));
+  }
+  return found;
 }
 
 void Pipeline::play() {

@@ -12,6 +12,9 @@ namespace npu {
 /// Starts GStreamer and makes sure that it has the plugin. Returns the plugin's path.
 std::string load_plugin();
 
+/// Whether a property has its default value.
+bool is_unset(GstElement* element, const char* property);
+
 /// A launch line that a command runs. Its errors are thrown, and its warnings printed.
 class Pipeline {
  public:
@@ -21,6 +24,8 @@ class Pipeline {
 
   GstElement* get() const { return pipeline_.get(); }
   ObjectRef<GstElement> element(const char* name) const;
+  /// Those of one factory, such as "npuinfer", from the source on.
+  std::vector<ObjectRef<GstElement>> elements_of(std::string_view factory) const;
   void play();
   /// Deals with the bus for up to `patience`. Returns whether the stream has ended.
   bool wait(Clock::duration patience);

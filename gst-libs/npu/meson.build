@@ -30,6 +30,7 @@ core_library = shared_library(
     'decode/finished.cpp',
     'decode/maps.cpp',
     'decode/merge.cpp',
+    'decode/plausibility.cpp',
     'decode/postprocessor.cpp',
     'decode/rcnn.cpp',
     'decode/retinaface.cpp',

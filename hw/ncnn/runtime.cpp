@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Tencent's ncnn: a .param and its .bin, float or int8.
 #include <ncnn/datareader.h>
-#include <utility>
-
 #include <ncnn/net.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "graph.h"
 #include "npu/base/file.h"
@@ -105,6 +105,8 @@ class NcnnNetwork : public Network {
     // Idle threads would spin on cores that the decoder and the other stage need.
     net.opt.openmp_blocktime = 0;
     net.opt.use_vulkan_compute = on_gpu;
+    // Requests have pools of their own; this one would keep what check_fit used for good.
+    net.opt.use_local_pool_allocator = false;
     const std::string text = read_text(options.file);
     layers_ = read_layers(text);
     if (net.load_param_mem(text.c_str()) != 0) throw Error("ncnn cannot parse it");

@@ -164,9 +164,23 @@ GstClockTime Element::running_time_of(GstBuffer* buffer) const {
   return gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
 }
 
+bool Element::lost_results(GstBuffer* buffer) {
+  const auto found = Meta<Results>::find(buffer);
+  return found ? found->frame != size_of(info_) : supply().results;
+}
+
+void Element::check_labels(const char* property, const Selection& selection,
+                           const Results& results) {
+  if (!results.labels || results.adopted_regions > 0) return;
+  const std::string label = selection.first_outside(*results.labels);
+  if (label.empty()) return;
+  warn_once(fmt::format("{} names '{}', which no model upstream gives. {}", property, label,
+                        suggest(label, *results.labels)));
+}
+
 Results Element::results_of(GstBuffer* buffer) {
   const auto found = Meta<Results>::find(buffer);
-  if (found ? found->frame != size_of(info_) : supply().results) {
+  if (lost_results(buffer)) {
     warn_once(
         "An element upstream dropped the results, as videoflip, videocrop and compositor do. Put "
         "it before the first npuinfer, or after the last element that reads results.");

@@ -88,6 +88,9 @@ class Element {
   GstClockTime running_time_of(GstBuffer* buffer) const;
   /// The frame's results. Warns if an element upstream lost them, or may have misplaced them.
   Results results_of(GstBuffer* buffer);
+  bool lost_results(GstBuffer* buffer);
+  /// Warns if a property names a label that no detector upstream gives.
+  void check_labels(const char* property, const Selection& selection, const Results& results);
   /// From any thread.
   void warn(const std::string& message);
   void warn_once(const std::string& message);

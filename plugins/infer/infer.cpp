@@ -115,7 +115,7 @@ class InferElement : public ElementWith<InferSettings> {
     if (std::vector<Demand>* demands = DemandQuestion::in(query)) {
       if (const auto model = current_model()) {
         demands->push_back({model->card.input, SupplyQuestion::ask(sink_pad()).regions,
-                            model->needs, pacing_.frames_to_hold() + model->card.input.frames - 1});
+                            model->needs, most_frames_held(*model)});
       }
     }
     if (GST_QUERY_IS_SERIALIZED(query)) {
@@ -126,7 +126,7 @@ class InferElement : public ElementWith<InferSettings> {
     const bool answered = Element::sink_query(query);
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return answered;
     offer_pool(query, current_model()->needs);
-    add_held_frames(query, pacing_.frames_to_hold() + current_model()->card.input.frames - 1);
+    add_held_frames(query, most_frames_held(*current_model()));
     return true;
   }
 
@@ -146,6 +146,10 @@ class InferElement : public ElementWith<InferSettings> {
   std::shared_ptr<const Model> current_model() const {
     const std::scoped_lock held(lock_);
     return model_;
+  }
+
+  int most_frames_held(const Model& model) const {
+    return pacing_.frames_to_hold() + model.card.input.frames - 1;
   }
 
   void use(std::shared_ptr<Stream> stream) {

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "npu/base/crew.h"
+
 namespace npu {
 namespace {
 
@@ -48,8 +50,10 @@ Clock::duration Pacing::latency() const {
 
 int Pacing::frames_to_hold() const {
   const std::scoped_lock held(lock_);
-  // One more is on its way out, and one more waits so that no request ever does.
-  const int working = terms_.in_flight + 2;
+  // One more is on its way out. With a second core to prepare it, one more waits so that no request
+  // ever does.
+  static const int spare = usable_cores() > 1 ? 2 : 1;
+  const int working = terms_.in_flight + spare;
   if (!terms_.leaky) return working;
   // Skipped frames keep their place behind the one being inferred, and must not hold up the camera.
   const int64_t waiting =

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npuoverlay: ... ! npupostproc ! npuoverlay blur=face ! videoconvert ! autovideosink
-#include <algorithm>
-
 #include "base/registration.h"
+#include "npu/base/modules.h"
 #include "npu/draw/annotate.h"
-#include "npu/ipu/resizer.h"
-#include "overlay/lettering.h"
+#include "overlay/sub_stream.h"
 
 namespace npu {
 namespace {
@@ -21,7 +19,10 @@ class OverlayElement : public ElementWith<OverlaySettings> {
 
   void apply_settings() override {
     hidden_ = Selection(settings()->blur);
-    if (!lettering_) lettering_.emplace();
+    if (const Module* pango = lettering_ ? nullptr : load_module("pango"))
+      lettering_.reset(pango->lettering());
+    if (!lettering_)
+      warn_once("There will be no captions: libnpu-pango.so is not in " + module_search_path());
     if (std::exchange(layer_, settings()->layer) == layer_ || info().width == 0) return;
     // The pyramid makes the new layer from its next frame on.
     caps_due_ = true;
@@ -31,32 +32,25 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   void flush() override { last_seen_.reset(); }
 
   void stop() override {
-    pool_.clear();
-    sent_size_ = {};
+    sub_stream_.clear();
     caps_due_ = false;
   }
 
   GstFlowReturn chain(Buffer buffer) override {
     make_writable(buffer);
     Results results = results_of(buffer.get());
+    check_labels("blur", hidden_, results);
+    const bool unseen = results.skipped || lost_results(buffer.get());
     GstVideoInfo out = info();
-    if (layer_ != 0) {
-      const auto scene = scene_of(buffer.get(), info());
-      const Layer layer = layer_in(*scene);
-      out = nv12_like(info(), layer.image.size());
-      const Placement placement{layer.from_frame.inverse(), Rect::of(size_of(out))};
-      buffer = pool_.make(out, buffer.get(), [&](const Image& to) {
-        layer.memory ? copy(layer.image, to) : ImageResizer().cut(*scene, placement, {}, to);
-      });
-      results.move(layer.from_frame, size_of(out));
-      write_results(buffer.get(), results);
+    if (layer_ != 0 && !sub_stream_.replace(buffer, out, results, layer_)) {
+      warn_once("The output keeps its size for as long as " + SubStream::missing(layer_));
     }
-    if (caps_due_ || (layer_ != 0 && size_of(out) != sent_size_)) send_caps(out);
+    if (caps_due_ || (layer_ != 0 && size_of(out) != sub_stream_.last_size())) send_caps(out);
     // The layers would still show what is about to be hidden.
     Meta<Layers>::take(buffer.get());
     if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() ||
         !hidden_.everything())
-      draw(buffer.get(), out, results);
+      draw(buffer.get(), out, results, unseen);
     return push(std::move(buffer));
   }
 
@@ -80,59 +74,29 @@ class OverlayElement : public ElementWith<OverlaySettings> {
       gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
       return true;
     }
-    return answer_with_any_size(query) || Element::sink_query(query);
+    return SubStream::answer_with_any_size(query) || Element::sink_query(query);
   }
 
   bool src_query(GstQuery* query) override {
-    return (settings()->layer != 0 && answer_with_any_size(query)) || Element::src_query(query);
+    return (settings()->layer != 0 && SubStream::answer_with_any_size(query)) ||
+           Element::src_query(query);
   }
 
  private:
-  static bool answer_with_any_size(GstQuery* query) {
-    if (query->type != GST_QUERY_CAPS && query->type != GST_QUERY_ACCEPT_CAPS) return false;
-    Caps caps(gst_caps_from_string(nv12_caps));
-    GstCaps* asked = nullptr;
-    if (query->type == GST_QUERY_ACCEPT_CAPS) {
-      gst_query_parse_accept_caps(query, &asked);
-      gst_query_set_accept_caps_result(query, gst_caps_can_intersect(asked, caps.get()));
-      return true;
-    }
-    gst_query_parse_caps(query, &asked);
-    if (asked) caps.reset(gst_caps_intersect_full(asked, caps.get(), GST_CAPS_INTERSECT_FIRST));
-    gst_query_set_caps_result(query, caps.get());
-    return true;
-  }
-
-  /// After a change, frames that were already past the pyramid lack the layer. So that none is
-  /// lost, one with no pixels yet stands in, at the size that was last sent.
-  Layer layer_in(const Scene& scene) {
-    const auto layer = std::ranges::find(scene.layers, layer_, &Layer::index);
-    if (layer != scene.layers.end()) return *layer;
-    const std::string fault = fmt::format(
-        "the frame has no layer {}. That takes an npupyramid upstream, no converter or other "
-        "overlay since, and a layer of at least 48x32.",
-        layer_);
-    if (sent_size_.empty()) throw Error("{}", fault);
-    warn_once("The output keeps its size for as long as " + fault);
-    return {layer_,
-            {.luma = {.size = sent_size_}},
-            Affine::between(Box::of(scene.frame.size()), Box::of(sent_size_))};
-  }
-
   void send_caps(const GstVideoInfo& out) {
-    sent_size_ = size_of(out);
+    sub_stream_.set_last_size(size_of(out));
     caps_due_ = false;
     gst_pad_push_event(src_pad(), gst_event_new_caps(Caps(gst_video_info_to_caps(&out)).get()));
     copy_sticky_events(sink_pad(), src_pad(), GST_EVENT_CAPS);
   }
 
-  void draw(GstBuffer* buffer, const GstVideoInfo& out, const Results& results) {
+  void draw(GstBuffer* buffer, const GstVideoInfo& out, const Results& results, bool unseen) {
     const MappedFrame frame(buffer, out, GST_MAP_READWRITE);
     const Canvas canvas(frame.image());
     const ImageLayout layout(canvas.size());
     // A face can turn up anywhere in a frame that no model saw, so the last one seen is shown
     // again.
-    if (results.skipped && !hidden_.everything()) {
+    if (unseen && !hidden_.everything()) {
       if (last_seen_ && seen_size_ == canvas.size()) {
         copy(layout.view(last_seen_->data()), frame.image());
       } else {
@@ -140,7 +104,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
       }
       return;
     }
-    annotate(canvas, results, hidden_, std::bind_front(&Lettering::set, &*lettering_));
+    annotate(canvas, results, hidden_, lettering_.get());
     last_seen_.reset();
     if (hidden_.everything()) return;
     last_seen_ = memory_.acquire(layout.bytes());
@@ -149,15 +113,14 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   }
 
   Selection hidden_;
-  std::optional<Lettering> lettering_;
+  std::unique_ptr<Lettering> lettering_;
   MemoryPool memory_;
   std::shared_ptr<Memory> last_seen_;
   Size seen_size_;
 
   int layer_ = 0;
-  FramePool pool_;
+  SubStream sub_stream_;
   bool caps_due_ = false;
-  Size sent_size_;
 };
 
 }  // namespace

@@ -53,8 +53,10 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     const auto regions = std::make_shared<Regions>(
         Regions{fixed_.empty() ? object_regions(results, rules_) : fixed_, !fixed_.empty()});
     if (fixed_.empty()) {
+      check_labels("select", rules_.selection, results);
       refresher_.thin_out(regions->regions, results, settings()->refresh_interval,
                           settings()->max_objects);
+      mark_withheld(results, rules_.selection, regions->regions);
     }
     if (pooling_ != Pooling::none) {
       aim_at_features(regions->regions, results, pooling_);

@@ -194,5 +194,77 @@ TEST(Overlay, BlurHidesTheDetailOfTheLabelsItLists) {
   EXPECT_LE(edges(" ! npuoverlay blur=face"), 4);
 }
 
+/// A person, found by another plugin, whose green face has stripes.
+Buffer person_with_a_face(int x) {
+  std::vector<Patch> striped{{{x + 40, 60, 120, 120}, green}};
+  for (int y = 70; y < 170; y += 8) striped.push_back({{x + 50, y, 100, 4}, {0, 0, 0}});
+  Buffer frame = frame_of(vga, striped);
+  gst_buffer_add_video_region_of_interest_meta(frame.get(), "person", x, 20, 256, 256);
+  return frame;
+}
+
+int stripes_in(const Buffer& frame, int x) {
+  const auto scene = scene_of(frame.get(), vga);
+  int count = 0;
+  for (int y = 80; y < 160; ++y)
+    count += scene->frame.luma.row(y)[x + 60] != scene->frame.luma.row(y + 1)[x + 60];
+  return count;
+}
+
+TEST(Overlay, AFaceInAWithheldCropIsRepeatedAndStaysHidden) {
+  Rig rig("nputracker cuts=false ! npuresizer refresh-interval=100 ! " + detect +
+              " ! npuoverlay blur=face",
+          vga);
+  for (int x = 0; x < 80; x += 10) {
+    ASSERT_EQ(stripes_in(person_with_a_face(x), x), 20);
+    const Buffer frame = rig.run(person_with_a_face(x));
+    EXPECT_LE(stripes_in(frame, x), 4);
+    const Results results = results_on(frame);
+    ASSERT_EQ(results.objects.size(), 2U);
+    EXPECT_EQ(results.objects[1].parent, 0);
+    EXPECT_EQ(results.objects[1].predicted, x >= 30);
+    EXPECT_TRUE(near(results.objects[1].box, Box::of(Rect{x + 40, 60, 120, 120}), 3));
+  }
+}
+
+TEST(Overlay, APersonWhoIsNeverCroppedIsHiddenWhole) {
+  Rig rig("npuresizer min-size=300 ! " + detect + " ! npuoverlay blur=face", vga);
+  EXPECT_LE(stripes_in(rig.run(person_with_a_face(0)), 0), 4);
+}
+
+TEST(Overlay, WhatLiesInAHiddenObjectIsHiddenToo) {
+  const auto picture = [](const char* blur) {
+    Rig rig("npuresizer ! " + detect + " ! npuoverlay blur=" + blur, vga);
+    const Buffer frame = rig.run(person_with_a_face(0));
+    std::string bytes(vga.size, 0);
+    gst_buffer_extract(frame.get(), 0, bytes.data(), bytes.size());
+    return bytes;
+  };
+  EXPECT_TRUE(picture("person") == picture("person,face"));
+  EXPECT_FALSE(picture("person") == picture("face"));
+}
+
+TEST(Overlay, HidesAFrameWhoseResultsWereLost) {
+  Rig rig(detect +
+              " ! videoflip video-direction=horiz ! videoflip video-direction=horiz ! npuoverlay "
+              "blur=face",
+          vga);
+  EXPECT_LE(stripes_in(rig.run(person_with_a_face(0)), 0), 4);
+}
+
+TEST(Stages, ALabelThatNoModelGivesGetsAWarning) {
+  for (const char* stage : {" select=faces", " ! nputracker select=faces",
+                            " ! npuresizer select=faces", " ! npuoverlay blur=faces"}) {
+    Rig rig(detect + stage, vga);
+    rig.run(frame_of(vga));
+    EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING),
+                testing::ElementsAre(testing::HasSubstr("Did you mean 'face'?")))
+        << stage;
+  }
+  Rig rig(detect + " select=Face ! npuoverlay blur=FACE", vga);
+  rig.run(frame_of(vga));
+  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), testing::IsEmpty());
+}
+
 }  // namespace stages_test
 }  // namespace npu

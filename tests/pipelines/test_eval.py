@@ -44,6 +44,13 @@ def test_voc_and_wider_on_real_data(assets):
     assert 0.2 < tool("eval", "widerface", assets / "data/widerface")["ap"] < 0.9
 
 
+def test_stages_get_the_tasks_threshold_and_the_back_end(assets):
+    wider = ["eval", "widerface", assets / "data/widerface"]
+    stages = ["--stages", "npuinfer model=retinaface ! npupostproc"]
+    assert tool(*wider, *stages) == tool(*wider)
+    assert "nonesuch" in tool(*wider, *stages, "--backend", "nonesuch", status=1)["error"]
+
+
 def save(path, content):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(content) if isinstance(content, str) else content.save(path)
@@ -84,6 +91,8 @@ def test_voc_counts_doubles_as_wrong_and_passes_over_the_difficult():
     lines = recorded(found((0.9, 0), (0.8, 1), (0.7, 60), (0.6, 20), label="airplane"))
     result = tool("eval", "voc", "voc", *lines)
     assert result["map"] == result["classes"]["aeroplane"] == pytest.approx((1 + 2 / 3) / 3)
+    numbered = recorded(found((0.9, 0), label="4"))
+    assert "decoder.labels" in tool("eval", "voc", "voc", *numbered, status=1)["error"]
     save("voc/Annotations/a.xml", "<annotation><size>")
     assert "a.xml is not XML" in tool("eval", "voc", "voc", *lines, status=1)["error"]
 
@@ -97,6 +106,8 @@ def test_widers_own_list_and_lines_matched_by_source():
     )
     lines = recorded(found((0.9, 0)) | {"source": "b.jpg"}, found((0.8, 0)) | {"source": "a"})
     assert tool("eval", "widerface", "wider", *lines) == {"ap": 0.5, "recall": 1, "images": 2}
+    strays = recorded({"source": "c"}, {"source": "a"})
+    assert "'c' names none" in tool("eval", "widerface", "wider", *strays, status=1)["error"]
     assert "only 1 of the 2" in tool("eval", "widerface", "wider", *recorded({}), status=1)["error"]
     assert (
         "board.jsonl:2"

@@ -14,6 +14,7 @@ from product import (
     frame_of,
     iou,
     launch,
+    launch_fault,
     need_backend,
     parse_lines,
     pixels_of,
@@ -354,3 +355,24 @@ def test_each_pipeline_runs_and_draws(assets, script, options, picture, shows):
         objects = {one["id"]: one for one in parse_lines(text)[0]["objects"]}
         faces = [one for one in objects.values() if one["label"] == "face"]
         assert [objects[face["parent"]]["label"] for face in faces] == ["person"] * 2
+
+
+# Field fault 24.
+@pytest.mark.parametrize(
+    ("model", "decoder", "cause"),
+    [
+        ("yolox-nano", "yolov5", "top left corner"),
+        ("yolov5n", "yolov3", "far outside"),
+        ("yolov8n", "heatmaps", "expects a map"),
+        ("yolov8n", "segmentation", "expects a map"),
+        ("face-mask", None, "negative width"),
+    ],
+)
+def test_a_wrong_decoder_whose_shapes_fit_is_refused(assets, model, decoder, cause):
+    stages = f"npuinfer model={model} ! npupostproc decoder={decoder}"
+    if not decoder:
+        card = (ROOT / f"pipelines/cards/{model}.yaml").read_text()
+        Path("bare.yaml").write_text(card.split("  anchors:")[0])
+        stages = "npuinfer model=bare.yaml ! npupostproc"
+    photo = decoded(assets / "data/demo/two_people.jpg")
+    assert cause in launch_fault(f"{photo} ! npupyramid ! {stages} ! fakesink")

@@ -19,19 +19,17 @@ struct Kind {
   const char* help;
   OpenTask* open;
   const char* model;
-  const char* decoding;  ///< Precision over all recalls needs even the least likely detections.
+  double threshold;  ///< Precision over all recalls needs even the least likely detections.
+  int top_k = -1;
 };
 
 constexpr std::array kinds{
-    Kind{"imagenet", "Top-1 and top-5 accuracy", open_imagenet, "mobilenet-v2",
-         "top-k=5 threshold=0"},
-    Kind{"voc", "Mean average precision on PASCAL VOC", open_voc, "yolox-nano", "threshold=0.001"},
-    Kind{"coco", "Average precision of boxes and masks on COCO", open_coco, "yolox-nano",
-         "threshold=0.001"},
-    Kind{"widerface", "Average precision on WIDER FACE", open_widerface, "retinaface",
-         "threshold=0.02"},
+    Kind{"imagenet", "Top-1 and top-5 accuracy", open_imagenet, "mobilenet-v2", 0, 5},
+    Kind{"voc", "Mean average precision on PASCAL VOC", open_voc, "yolox-nano", 0.001},
+    Kind{"coco", "Average precision of boxes and masks on COCO", open_coco, "yolox-nano", 0.001},
+    Kind{"widerface", "Average precision on WIDER FACE", open_widerface, "retinaface", 0.02},
     Kind{"segmentation", "Mean intersection over union on VOC or Cityscapes", open_segmentation,
-         "lraspp", ""},
+         "lraspp", -1},
 };
 
 struct EvalOptions {
@@ -40,15 +38,30 @@ struct EvalOptions {
   std::string results, save;
 };
 
-void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report& report) {
-  const bool own_stages = !options.stages.empty();
-  Pipeline pipeline({line_through(
-      own_stages ? options.stages
-                 : fmt::format("npuinfer name=model timeout=0 ! npupostproc {}", kind.decoding))});
-  if (!own_stages) {
-    g_object_set(pipeline.element("model").get(), "model", options.model.c_str(), "backend",
-                 options.backend.c_str(), "device", options.device.c_str(), nullptr);
+/// Gives the last stage the task's decoding, and every model the back end, wherever the line says
+/// nothing.
+void complete_stages(const Kind& kind, const EvalOptions& options, const Pipeline& pipeline) {
+  const auto fill = [](GstElement* element, const char* property, auto value) {
+    if (is_unset(element, property)) g_object_set(element, property, value, nullptr);
+  };
+  for (const auto& infer : pipeline.elements_of("npuinfer")) {
+    fill(infer.get(), "model", options.model.c_str());
+    fill(infer.get(), "backend", options.backend.c_str());
+    fill(infer.get(), "device", options.device.c_str());
+    fill(infer.get(), "timeout", 0);
   }
+
+  const auto decoders = pipeline.elements_of("npupostproc");
+  if (decoders.empty())
+    throw Error("--stages has no npupostproc, so there would be nothing to score");
+  fill(decoders.back().get(), "threshold", kind.threshold);
+  fill(decoders.back().get(), "top-k", kind.top_k);
+}
+
+void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report& report) {
+  Pipeline pipeline(
+      {line_through(options.stages.empty() ? "npuinfer ! npupostproc" : options.stages)});
+  complete_stages(kind, options, pipeline);
   std::optional<LineFile> saved;
   if (!options.save.empty()) saved.emplace(options.save, LineFile::Options());
   look_at_photographs(pipeline, task.images, [&](size_t index, const Look& look) {
@@ -63,18 +76,27 @@ void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report&
   });
 }
 
-/// A line is of the image that its `source` names, or else of the one that its `frame` counts to.
+/// A line is of the image that its `source` names. If all have one source, it names a camera, and
+/// `frame` counts the images.
 void read_results(const std::string& path, Task& task) {
   std::map<std::string, size_t> by_name;
   for (size_t i = 0; i < task.images.size(); ++i) by_name[stem_of(task.images[i])] = i;
   std::set<size_t> seen;
+  std::optional<std::string> first_source;
   size_t number = 0;
   for (const std::string& text : lines(read_text(path, size_t{1} << 30))) {
     const std::string place = fmt::format("{}:{}", path, ++number);
     if (text.empty()) continue;
     const Json line = parse_json(text, place);
     naming(place, [&] {
-      const auto named = by_name.find(stem_of(line.value("source", "")));
+      const std::string source = line.value("source", "");
+      const auto named = by_name.find(stem_of(source));
+      if (!first_source) first_source = source;
+      if (source != *first_source &&
+          (named == by_name.end() || !by_name.contains(stem_of(*first_source)))) {
+        throw Error("the source '{}' names none of the images",
+                    named == by_name.end() ? source : *first_source);
+      }
       const size_t image = named != by_name.end() ? named->second : line.at("frame").get<size_t>();
       if (image >= task.images.size())
         throw Error("it is of frame {}, but there are only {} images", image, task.images.size());

@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "npu/base/error.h"
+
 namespace npu {
 
 void BoxTask::add_image(const std::string& path, Size size, std::vector<Truth> truths) {
@@ -31,6 +33,8 @@ void BoxTask::add(size_t image, const Json& line) {
       const float overlap = truth.label == label ? iou(truth.box, box) : 0;
       if (overlap >= 0.5F && overlap > best) nearest = &truth, best = overlap;
     }
+    any_known_ |= tallies_.contains(label);
+    if (!any_known_) stray_label_ = label;
     if (!tallies_.contains(label) || (nearest && nearest->difficult)) continue;
     tallies_[label].verdicts.emplace_back(object.at("score"),
                                           nearest && found.insert(nearest).second);
@@ -38,6 +42,12 @@ void BoxTask::add(size_t image, const Json& line) {
 }
 
 Json BoxTask::score() {
+  if (!any_known_ && !stray_label_.empty() && only_label_.empty()) {
+    throw Error(
+        "no label that was found, such as '{}', is a class of the data set. Classes are matched by "
+        "name: set decoder.labels in the card.",
+        stray_label_);
+  }
   Json classes = Json::object();
   double sum = 0, found = 0, all = 0;
   for (auto& [label, tally] : tallies_) {

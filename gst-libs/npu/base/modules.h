@@ -6,6 +6,7 @@
 namespace npu {
 
 class DeviceMemory;
+class Lettering;
 class PyramidDevice;
 class Runtime;
 
@@ -16,6 +17,7 @@ struct Module {
   Runtime* (*runtime)() = nullptr;
   DeviceMemory* (*memory)() = nullptr;
   PyramidDevice* (*pyramid)() = nullptr;
+  Lettering* (*lettering)() = nullptr;
 };
 
 /// Loads libnpu-NAME.so, and never unloads it. Null if there is no such file; throws if it is

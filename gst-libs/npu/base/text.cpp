@@ -71,7 +71,10 @@ std::string suggest(std::string_view word, const std::vector<std::string>& known
   if (nearest != known.end() && distance(*nearest) <= std::min<size_t>(2, word.size() / 3)) {
     return "Did you mean '" + *nearest + "'?";
   }
-  return "Expected one of: " + join(known) + ".";
+  constexpr ptrdiff_t most = 40;
+  if (std::ssize(known) <= most) return "Expected one of: " + join(known) + ".";
+  return "Expected one of: " + join({known.begin(), known.begin() + most}) + " and " +
+         std::to_string(known.size() - most) + " more.";
 }
 
 }  // namespace npu

@@ -112,6 +112,19 @@ Decoder find_decoder(const std::string& type) {
   throw Error("there is no decoder '{}'. {}", type, suggest(type, known));
 }
 
+std::optional<std::vector<std::string>> detected_labels(const DecoderSpec& spec) {
+  using Names = std::vector<std::string>;
+  const bool faces = spec.type == "retinaface" || spec.type == "scrfd" || spec.type == "yunet";
+  const bool rcnn = spec.type == "rcnn" && spec.stage != RcnnStage::mask;
+  if (rcnn && spec.stage == RcnnStage::proposals) return Names{"proposal"};
+  if (faces) return Names{spec.labels.empty() ? "face" : spec.labels[0]};
+  const Names others{"ssd", "yolov3", "yolov5", "yolov8", "yolox"};
+  if (!rcnn && std::ranges::find(others, spec.type) == others.end()) return std::nullopt;
+  Names numbers;
+  for (int i = 0; spec.labels.empty() && i < 2000; ++i) numbers.push_back(std::to_string(i));
+  return spec.labels.empty() ? numbers : spec.labels;
+}
+
 bool register_decoder(const std::string& type, Decoder decoder) {
   const std::scoped_lock held(registry_lock);
   return registry().emplace(lower(type), std::move(decoder)).second;

@@ -56,6 +56,9 @@ using Decoder = std::function<DecodeFunction>;
 
 /// Throws for an unknown type.
 Decoder find_decoder(const std::string& type);
+/// The labels that its objects can have, if it is one of our detectors. Without labels in the card,
+/// they are numbers.
+std::optional<std::vector<std::string>> detected_labels(const DecoderSpec& spec);
 /// For an application's own. Returns false if the type is taken.
 bool register_decoder(const std::string& type, Decoder decoder);
 

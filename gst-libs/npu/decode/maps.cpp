@@ -14,8 +14,11 @@ TensorReader finest_map(const DecoderInput& input, const char* expected) {
   const auto cells = [](const TensorReader& map) { return map.shape()[1] * map.shape()[2]; };
   for (const Tensor& tensor : input.tensors) {
     const TensorReader map = input.as_map(tensor);
-    if (map.shape()[1] > 1 && map.shape()[0] > 0 && cells(map) > 1 &&
-        (!best || cells(map) >= cells(*best)))
+    // A detector's table is far from the input's proportions.
+    const double distortion =
+        1.0 * map.shape()[2] * input.size.height / map.shape()[1] / input.size.width;
+    if (map.shape()[1] > 1 && map.shape()[0] > 0 && cells(map) > 1 && distortion > 0.33 &&
+        distortion < 3 && (!best || cells(map) >= cells(*best)))
       best = map;
   }
   if (!best) input.mismatch(expected);

@@ -2,6 +2,9 @@
 #include "npu/decode/postprocessor.h"
 #include <algorithm>
 #include <set>
+#include <utility>
+
+#include "npu/decode/plausibility.h"
 
 #include "npu/ipu/roi_pooler.h"
 
@@ -57,8 +60,48 @@ void Postprocessor::adopt(const std::shared_ptr<const Model>& model) {
   if (!overrides_.labels.empty()) spec_.labels = overrides_.labels;
   decoder_ = naming(model->card.origin, [&] { return find_decoder(spec_.type); });
   model_ = model;
-  describes_ = false;
+  describes_ = proven_ = false;
   forget_tracks();
+  labels_ = labels_before_ = labels_after_ = nullptr;
+  stray_selection_.clear();
+  auto labels = detected_labels(spec_);
+  if (!labels) return;
+  for (std::string& label : *labels) label = lower(label);
+  if (const std::string stray = selection_.first_outside(*labels); !stray.empty()) {
+    stray_selection_ = fmt::format("select names '{}', which {} does not give. {}", stray,
+                                   model->card.name, suggest(stray, *labels));
+  }
+  std::erase_if(*labels,
+                [&](const std::string& label) { return !selection_.has({.label = label}); });
+  labels_after_ = labels_ = std::make_shared<std::vector<std::string>>(std::move(*labels));
+}
+
+/// Notes what may lie unseen in the objects that got no crop, and gives those with a track the
+/// children that they last had.
+void Postprocessor::cover_withheld(Results& results, int first_new_id) {
+  last_said_.begin_frame(results);
+  std::vector<Object> repeated;
+  for (Object& object : results.objects) {
+    if (object.withheld) object.unsearched = united(object.unsearched, labels_);
+    // On a skipped frame, a tracker of the children would predict them too.
+    if (!object.track || results.skipped) continue;
+    Said& last = last_said_[object];
+    if (!object.withheld) {
+      last = {.box = object.box};
+      std::ranges::copy_if(results.objects, std::back_inserter(last.children),
+                           [&](const Object& child) {
+                             return child.id >= first_new_id && child.parent == object.id;
+                           });
+      continue;
+    }
+    for (const Object& child : last.children) {
+      Object& moved = repeated.emplace_back(child);
+      moved.move(Affine::between(last.box, object.box), Box::of(results.frame));
+      moved.parent = object.id;
+      moved.predicted = true;
+    }
+  }
+  for (Object& child : repeated) results.add(std::move(child));
 }
 
 /// Gives tracks that were not cropped on this frame what the model last said of them.
@@ -84,15 +127,25 @@ void Postprocessor::repeat_for_tracks(Results& results) {
   }
 }
 
-Decoded Postprocessor::decode(const Inference& inference, const Object* subject) const {
+Decoded Postprocessor::decode(const Inference& inference, const Object* subject) {
   const std::vector<Tensor> chosen = named_outputs(inference.outputs, spec_.outputs);
-  return decoder_({spec_, model_->card.input.size, chosen.empty() ? inference.outputs : chosen,
-                   subject, &inference});
+  const Size size = model_->card.input.size;
+  Decoded decoded =
+      decoder_({spec_, size, chosen.empty() ? inference.outputs : chosen, subject, &inference});
+  if (proven_ || !labels_ || decoded.objects.empty()) return decoded;
+  if (const std::string odd = implausibility(decoded.objects, size); !odd.empty()) {
+    throw Error(
+        "the {} decoder makes no sense of {}: {}. Check decoder.type, anchors, units and "
+        "activation in the card.",
+        spec_.type, describe(inference.outputs), odd);
+  }
+  proven_ = true;
+  return decoded;
 }
 
 /// Adds what was said of the crop as a whole to its object, or else to the frame.
-void Postprocessor::describe(const Inference& run, const Box& seen, Decoded& decoded,
-                             Results& results) {
+void Postprocessor::add_description(const Inference& run, const Box& seen, Decoded& decoded,
+                                    Results& results) {
   if (decoded.embedding.empty() && !decoded.attribute && !decoded.mask) return;
   describes_ = true;
   Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
@@ -133,7 +186,7 @@ bool Postprocessor::add_runs(const Inferences& inferences, Results& results) {
     const Affine& to_frame = run.placement.to_frame;
     const Box seen =
         decoded.refines ? frame : to_frame(Box::of(run.placement.content)).intersection(frame);
-    describe(run, seen, decoded, results);
+    add_description(run, seen, decoded, results);
     for (Object& object : decoded.objects) {
       object.parent = parent;
       object.move(to_frame, frame);
@@ -161,8 +214,16 @@ bool Postprocessor::add_runs(const Inferences& inferences, Results& results) {
 
 bool Postprocessor::apply(const Inferences& inferences, Results& results) {
   if (inferences.model != model_) adopt(inferences.model);
+  const int first_new_id = results.objects.empty() ? 0 : results.objects.back().id + 1;
   const bool sound = naming(model_->card.origin, [&] { return add_runs(inferences, results); });
   if (describes_) repeat_for_tracks(results);
+  if (labels_) {
+    cover_withheld(results, first_new_id);
+    if (std::exchange(labels_before_, results.labels) != results.labels)
+      labels_after_ = united(results.labels, labels_);
+    results.labels = labels_after_;
+  }
+  for (Object& object : results.objects) object.withheld = false;
   return sound;
 }
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/draw/annotate.h"
 
-#include "npu/draw/figures.h"
-
 #include <algorithm>
 #include <cmath>
+
+#include "npu/draw/figures.h"
 
 namespace npu {
 namespace {
@@ -26,9 +26,9 @@ Pixel colour_of(const Object& object) {
 /// Draws at a size that suits the picture.
 class Painter {
  public:
-  Painter(const Canvas& canvas, const Typesetter& typeset)
+  Painter(const Canvas& canvas, Lettering* lettering)
       : canvas_(canvas),
-        typeset_(typeset),
+        lettering_(lettering),
         side_(std::min(canvas.size().width, canvas.size().height)),
         stroke_(2 * std::max(1, side_ / 540)) {}
 
@@ -91,7 +91,8 @@ class Painter {
 
   /// Text on a plate whose bottom left corner is at (x, y), moved into the picture if need be.
   void label(const std::string& text, int x, int y, int height, Pixel colour) const {
-    const Stencil& letters = typeset_(text, height);
+    if (!lettering_) return;
+    const Stencil& letters = lettering_->set(text, height);
     const int inset = height / 4;
     Rect plate{x, y - letters.size.height, letters.size.width + 2 * inset, letters.size.height};
     plate.x = std::max(0, std::min(plate.x, canvas_.size().width - plate.width));
@@ -104,24 +105,33 @@ class Painter {
   int text_height() const { return std::max(14, side_ / 32); }
 
   const Canvas& canvas_;
-  const Typesetter& typeset_;
+  Lettering* lettering_;
   int side_;
   int stroke_;
 };
 
+/// What lies in a hidden object is hidden with it.
+bool is_hidden(const Object& object, const Results& results, const Selection& hidden) {
+  if (hidden.everything()) return false;
+  if (hidden.has(object) || (object.unsearched && hidden.has_any(*object.unsearched))) return true;
+  for (const Object* inner = &object; inner->parent && *inner->parent < inner->id;) {
+    inner = results.find(*inner->parent);
+    if (!inner || hidden.has(*inner)) return inner != nullptr;
+  }
+  return false;
+}
+
 }  // namespace
 
 void annotate(const Canvas& canvas, const Results& results, const Selection& hidden,
-              const Typesetter& typeset) {
-  const auto hides = [&](const Object& object) {
-    return !hidden.everything() && hidden.has(object);
-  };
+              Lettering* lettering) {
+  const auto hides = [&](const Object& object) { return is_hidden(object, results, hidden); };
   for (const Object& object : results.objects) {
     if (hides(object)) canvas.pixelate(object.box.grown(hiding_margin).pixels_in(canvas.size()));
   }
   shade(canvas, results.attributes);
   for (const Object& object : results.objects) shade(canvas, object, colour_of(object));
-  const Painter painter(canvas, typeset);
+  const Painter painter(canvas, lettering);
   painter.heading(results.attributes);
   for (const Zone& zone : results.zones) painter.zone(zone);
   for (const Object& object : results.objects) painter.shapes(object, !hides(object));

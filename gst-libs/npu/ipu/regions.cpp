@@ -74,4 +74,10 @@ std::vector<Region> object_regions(const Results& results, const CropRules& rule
   return regions;
 }
 
+void mark_withheld(Results& results, const Selection& selection,
+                   const std::vector<Region>& regions) {
+  for (Object& object : results.objects) object.withheld = selection.has(object);
+  for (const Region& region : regions) results.find(*region.object)->withheld = false;
+}
+
 }  // namespace npu

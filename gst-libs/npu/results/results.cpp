@@ -41,10 +41,28 @@ void Results::move(const Affine& to_picture, Size size) {
   features_to_frame = features_to_frame.then(to_picture);
 }
 
+Labels united(const Labels& some, const Labels& others) {
+  if (!some || !others) return some ? some : others;
+  auto all = std::make_shared<std::vector<std::string>>(*some);
+  all->insert(all->end(), others->begin(), others->end());
+  return all;
+}
+
 Selection::Selection(const std::string& labels) : labels_(split(lower(labels), ",")) {}
 
 bool Selection::has(const Object& object) const {
   return everything() || std::ranges::find(labels_, lower(object.label)) != labels_.end();
+}
+
+bool Selection::has_any(const std::vector<std::string>& labels) const {
+  return std::ranges::find_first_of(labels_, labels) != labels_.end();
+}
+
+std::string Selection::first_outside(const std::vector<std::string>& labels) const {
+  for (const std::string& label : labels_) {
+    if (std::ranges::find(labels, label) == labels.end()) return label;
+  }
+  return "";
 }
 
 }  // namespace npu

@@ -49,6 +49,9 @@ struct Crossing {
   bool forward;
 };
 
+/// In lower case.
+using Labels = std::shared_ptr<const std::vector<std::string>>;
+
 struct Object {
   int id = 0;  ///< Unique within its frame.
   std::optional<int> parent;
@@ -59,7 +62,9 @@ struct Object {
   std::vector<Embedding> embeddings;  ///< One for each embedding stage, in their order.
   std::optional<Identity> identity;
   std::optional<int64_t> track;
-  bool predicted = false;  ///< The tracker put it on a frame that the detector skipped.
+  bool predicted = false;  ///< It follows a track, on a frame where its detector did not look.
+  bool withheld = false;   ///< npuresizer selects it, but gives the next model no crop this time.
+  Labels unsearched;       ///< What a detector would have looked for in that crop.
   std::vector<Stay> stays;
   std::vector<Crossing> crossings;  ///< On this frame.
   bool foreign = false;             ///< It came from another plugin's region of interest.
@@ -82,6 +87,7 @@ struct Results {
   /// What a backbone made, for the heads after it, and where its input lay.
   std::shared_ptr<const FeatureMaps> features;
   Affine features_to_frame;
+  Labels labels;  ///< All that the detectors so far can give. Null before the first.
   std::vector<int64_t> ended_tracks;
   std::vector<Zone> zones;
   /// How many of other plugins' regions of interest have been made objects.
@@ -97,12 +103,17 @@ struct Results {
   void move(const Affine& to_picture, Size size);
 };
 
+Labels united(const Labels& some, const Labels& others);
+
 /// The labels that a `select` property lists. An empty list selects everything.
 class Selection {
  public:
   explicit Selection(const std::string& labels = "");
 
   bool has(const Object& object) const;
+  bool has_any(const std::vector<std::string>& labels) const;
+  /// The first of its own that is not one of those, or nothing.
+  std::string first_outside(const std::vector<std::string>& labels) const;
   bool everything() const { return labels_.empty(); }
 
  private:

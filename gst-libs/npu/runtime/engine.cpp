@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/runtime/engine.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 
 #include "npu/base/crew.h"
 #include "npu/base/file.h"
-
 #include "npu/model/search.h"
 #include "npu/runtime/backends.h"
 #include "npu/runtime/core_budget.h"
@@ -43,6 +43,13 @@ Error hung(Clock::duration timeout) {
       "a run has not finished after {} ms. Raise the timeout property if the model is that slow; "
       "otherwise the runtime has hung.",
       timeout / 1ms);
+}
+
+/// Loading leaves holes in the heap where the file and the unpacked weights were.
+void release_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 /// Differs whenever loading again could give another model.
@@ -154,6 +161,7 @@ Engine::Engine(Card card, LoadOptions files, const EngineOptions& options) {
       floor_->benches.emplace_back(
           Worker(floor_->network->create_request(shapes), card.input, inputs[0].shape[0] > 0));
     }
+    release_free_memory();
     warm_time_ = warm_up(options.timeout);
   });
 

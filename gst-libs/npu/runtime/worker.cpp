@@ -3,10 +3,10 @@
 
 #include <unistd.h>
 
-#include "npu/ipu/roi_pooler.h"
-
 #include <algorithm>
 #include <cmath>
+
+#include "npu/ipu/roi_pooler.h"
 
 namespace npu {
 namespace {
@@ -92,9 +92,8 @@ void Worker::infer(std::vector<Job>& jobs) {
   thread_local const int thread = gettid();
   const int count = static_cast<int>(jobs.size());
   Timing timing{.begun = Clock::now(), .cpu = -cpu_time(), .batch = count, .thread = thread};
-  for (int item = 0; item < count; ++item) {
-    jobs[item].inference().timing.input = prepare(jobs[item], item);
-  }
+  std::vector<InputPath> paths(count);
+  for (int item = 0; item < count; ++item) paths[item] = prepare(jobs[item], item);
   timing.prepared = Clock::now();
   const int batch = fixed_batch_ ? capacity_ : count;
   request_->set_priority(std::ranges::max_element(jobs, {}, &Job::priority)->priority);
@@ -108,7 +107,7 @@ void Worker::infer(std::vector<Job>& jobs) {
     for (const Tensor& output : outputs) inference.outputs.push_back(output.item(item, batch));
     timing.submitted = jobs[item].submitted;
     timing.leads_batch = item == 0;
-    timing.input = inference.timing.input;
+    timing.input = paths[item];
     inference.timing = timing;
   }
 }

@@ -53,6 +53,12 @@ void Tracker::follow_detections(Results& results, const TrackRules& rules) {
     newcomer->track = next_number_++;
     tracks_.push_back({*newcomer->track, *newcomer, Motion(newcomer->box)});
   }
+  for (Track& track : tracks_) {
+    if (track.missed) continue;
+    const Object* parent = track.last.parent ? results.find(*track.last.parent) : nullptr;
+    track.parent.reset();
+    if (parent && parent->track) track.parent.emplace(*parent->track, parent->label);
+  }
 }
 
 void Tracker::add_predictions(Results& results) const {
@@ -64,6 +70,10 @@ void Tracker::add_predictions(Results& results) const {
     for (Embedding& embedding : object.embeddings) embedding.repeated = true;
     object.box = box;
     object.parent.reset();
+    for (const Object& other : results.objects) {
+      if (other.track && track.parent == std::pair(*other.track, other.label))
+        object.parent = other.id;
+    }
     object.foreign = false;
     object.predicted = true;
     results.add(std::move(object));

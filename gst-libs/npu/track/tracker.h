@@ -30,6 +30,8 @@ class Tracker {
     int64_t number;
     Object last;
     Motion motion;
+    std::optional<std::pair<int64_t, std::string>>
+        parent;           ///< Its track and label, if it has a track.
     int unseen = 0;       ///< Frames since `last`.
     bool missed = false;  ///< The detector has looked since, and not found it.
   };

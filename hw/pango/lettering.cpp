@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "overlay/lettering.h"
+// Text set by Pango in the system's fonts.
+#include "npu/draw/lettering.h"
 
 #include <pango/pangocairo.h>
+
+#include <map>
+
+#include "npu/base/handle.h"
+#include "npu/base/modules.h"
 
 namespace npu {
 namespace {
@@ -9,9 +15,22 @@ namespace {
 constexpr size_t most_cached = 1024;
 constexpr int widest_in_heights = 40;
 
-}  // namespace
+class PangoLettering : public Lettering {
+ public:
+  PangoLettering();
+  const Stencil& set(const std::string& text, int height) override;
 
-Lettering::Lettering()
+ private:
+  Stencil render(const std::string& text, int height);
+
+  // A font map of its own: the default one belongs to whichever thread first asks for it.
+  Handle<PangoFontMap, g_object_unref> fonts_;
+  Handle<PangoContext, g_object_unref> context_;
+  Handle<PangoLayout, g_object_unref> layout_;
+  std::map<std::pair<std::string, int>, Stencil> cache_;
+};
+
+PangoLettering::PangoLettering()
     : fonts_(pango_cairo_font_map_new()),
       context_(pango_font_map_create_context(fonts_.get())),
       layout_(pango_layout_new(context_.get())) {
@@ -23,14 +42,14 @@ Lettering::Lettering()
   render("0", 16);
 }
 
-const Stencil& Lettering::set(const std::string& text, int height) {
+const Stencil& PangoLettering::set(const std::string& text, int height) {
   if (cache_.size() >= most_cached) cache_.clear();
   const auto [entry, is_new] = cache_.try_emplace({text, height});
   if (is_new) entry->second = render(text, height);
   return entry->second;
 }
 
-Stencil Lettering::render(const std::string& text, int height) {
+Stencil PangoLettering::render(const std::string& text, int height) {
   const Handle<PangoFontDescription, pango_font_description_free> font(
       pango_font_description_from_string("Sans Bold"));
   pango_font_description_set_absolute_size(font.get(), height * PANGO_SCALE);
@@ -52,4 +71,7 @@ Stencil Lettering::render(const std::string& text, int height) {
   return stencil;
 }
 
+}  // namespace
 }  // namespace npu
+
+NPU_DEFINE_MODULE(lettering, npu::PangoLettering)

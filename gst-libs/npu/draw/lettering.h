@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "npu/draw/canvas.h"
+
+namespace npu {
+
+/// Text in any script. It is a module, since Pango's libraries take 4 MB that only an overlay
+/// needs.
+class Lettering {
+ public:
+  virtual ~Lettering() = default;
+  /// A line whose letters are about `height` pixels tall, valid until the next call. The text is
+  /// never read as markup.
+  virtual const Stencil& set(const std::string& text, int height) = 0;
+};
+
+}  // namespace npu
