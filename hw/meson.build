@@ -10,7 +10,7 @@ sdks = {
     'library': 'onnxruntime',
   },
   'openvino': {'sources': files('openvino/runtime.cpp'), 'header': 'openvino/openvino.hpp', 'library': 'openvino'},
-  'ncnn': {'sources': files('ncnn/graph.cpp', 'ncnn/runtime.cpp'), 'header': 'ncnn/net.h', 'library': 'ncnn', 'openmp': true},
+  'ncnn': {'sources': files('ncnn/arena.cpp', 'ncnn/graph.cpp', 'ncnn/runtime.cpp'), 'header': 'ncnn/net.h', 'library': 'ncnn', 'openmp': true},
   'horizon': {
     'sources': files('horizon/dnn.cpp', 'horizon/runtime.cpp'),
     'header': 'dnn/hb_dnn_ext.h',

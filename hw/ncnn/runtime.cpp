@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "arena.h"
 #include "graph.h"
 #include "npu/base/file.h"
 #include "npu/runtime/runtime.h"
@@ -71,8 +72,8 @@ class NcnnRequest : public Request {
     // An extractor remembers its blobs, so each run needs a new one. Layers that work in place
     // leave the input alone, because we hold a reference to it.
     ncnn::Extractor extractor = loaded_.net.create_extractor();
-    extractor.set_blob_allocator(&blobs_);
-    extractor.set_workspace_allocator(&workspace_);
+    extractor.set_blob_allocator(&arena_);
+    extractor.set_workspace_allocator(&arena_);
     extractor.input(loaded_.input.c_str(), mat_);
     for (const std::string& name : loaded_.outputs) {
       ncnn::Mat output;
@@ -81,7 +82,7 @@ class NcnnRequest : public Request {
             "ncnn cannot compute the blob {}: status {}. Check input.width and input.height.", name,
             status);
       }
-      // The pool is this thread's alone, and an output may outlive it.
+      // An output may outlive the arena.
       outputs_.push_back(tensor_of(name, output.clone()));
     }
   }
@@ -90,8 +91,7 @@ class NcnnRequest : public Request {
 
  private:
   const Loaded& loaded_;
-  ncnn::UnlockedPoolAllocator blobs_;
-  ncnn::PoolAllocator workspace_;
+  Arena arena_;
   ncnn::Mat mat_;
   Tensor input_;
   std::vector<Tensor> outputs_;
@@ -105,7 +105,7 @@ class NcnnNetwork : public Network {
     // Idle threads would spin on cores that the decoder and the other stage need.
     net.opt.openmp_blocktime = 0;
     net.opt.use_vulkan_compute = on_gpu;
-    // Requests have pools of their own; this one would keep what check_fit used for good.
+    // Requests have arenas of their own; this pool would keep what check_fit used for good.
     net.opt.use_local_pool_allocator = false;
     const std::string text = read_text(options.file);
     layers_ = read_layers(text);

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Usage: ncnn-alone DETECTOR EMBEDDER, each a path without .param. Runs the face models with
-// nothing of gst-npu in the process, so that its peak memory is the runtime's own.
+// Usage: ncnn-alone DETECTOR EMBEDDER [no-pools], the first two each a path without .param. Runs
+// the face models with nothing of gst-npu in the process, so that its peak memory is the runtime's
+// own.
 #include <ncnn/net.h>
 
 #include <string>
 
 int main(int count, char** arguments) {
-  if (count != 3) return 1;
+  if (count < 3) return 1;
   ncnn::Net nets[2];
   for (const int i : {0, 1}) {
     const std::string stem = arguments[i + 1];
     nets[i].opt.num_threads = 1;
+    if (count > 3) nets[i].opt.use_local_pool_allocator = false;
     if (nets[i].load_param((stem + ".param").c_str()) != 0 ||
         nets[i].load_model((stem + ".bin").c_str()) != 0)
       return 1;

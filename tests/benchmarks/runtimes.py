@@ -64,8 +64,14 @@ def small_board(ncnn_alone):
         line = f"multifilesrc location={frame.name} num-buffers=60 caps={caps},framerate=30/1 ! {faces('ncnn')}"
         ours = peak_mb_on_one_core("gst-launch-1.0", *line.split())
     stems = ("retinaface/ncnn/mnet.25-opt", "mobilefacenet/ncnn/mobilefacenet")
-    alone = peak_mb_on_one_core(ncnn_alone, *(f"{assets}/models/{stem}" for stem in stems))
-    return {"pipeline_mb": ours, "ncnn_alone_mb": alone, "met": ours - alone <= 20}
+    models = [f"{assets}/models/{stem}" for stem in stems]
+    alone = peak_mb_on_one_core(ncnn_alone, *models)
+    return {
+        "pipeline_mb": ours,
+        "ncnn_alone_mb": alone,
+        "ncnn_without_pools_mb": peak_mb_on_one_core(ncnn_alone, *models, "no-pools"),
+        "met": ours - alone <= 20,
+    }
 
 
 working = {backend["name"] for backend in tool("doctor")["backends"] if backend["works"]}
