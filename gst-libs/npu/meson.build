@@ -36,6 +36,7 @@ core_library = shared_library(
     'decode/retinaface.cpp',
     'decode/scrfd.cpp',
     'decode/ssd.cpp',
+    'decode/suppression.cpp',
     'decode/vectors.cpp',
     'decode/yolo.cpp',
     'decode/yolov8.cpp',

@@ -3,6 +3,8 @@ libyuv = cxx.find_library('yuv', has_headers: 'libyuv.h', required: false, disab
 benchmarks = executable(
   'benchmarks',
   files('../check/rig.cpp', 'contest.cpp', 'decoders.cpp', 'elements.cpp', 'pyramid.cpp', 'resizer.cpp'),
+  # A peer's short loop takes twice as long if it happens to straddle a cache line.
+  cpp_args: '-falign-loops=64',
   include_directories: test_headers,
   dependencies: [
     dependency('benchmark', required: false, disabler: true, kwargs: system),

@@ -58,14 +58,17 @@ TEST(Reaching, FindsWhatAPlainSearchDoesInEveryTypeAndLayout) {
   }
 }
 
-TEST(Reaching, EveryInstructionSetSkipsAlike) {
+TEST(Reaching, EveryInstructionSetFindsTheSame) {
   constexpr std::array<float, 4> bars{1, 9, 1, 9};
   for (const Kernels* kernels : supported_kernels()) {
     for (int place = 0; place < 303; ++place) {
       std::vector<float> values(303, 0.5F);
       values[place] = place % 3 == 0 ? NAN : 2;
-      const int expected = place < 300 && (place % 2 == 0 || place % 3 == 0) ? place / 4 * 4 : 300;
-      EXPECT_EQ(kernels->skip_below(values.data(), 303, bars.data()), expected) << kernels->name;
+      values[302] = 1;
+      std::vector<int32_t> found(303), expected{302};
+      if (place < 302 && (place % 2 == 0 || place % 3 == 0)) expected = {place, 302};
+      found.resize(kernels->find_reaching(values.data(), 303, bars.data(), found.data()));
+      EXPECT_EQ(found, expected) << kernels->name;
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <mutex>
+#include <utility>
 
 namespace npu {
 namespace {
@@ -57,6 +58,15 @@ std::vector<TensorReader> DecoderInput::tables(int rows, int columns) const {
       found.push_back(*table);
   }
   return found;
+}
+
+std::optional<TensorReader> DecoderInput::table(int rows, int columns) const {
+  std::optional<TensorReader> only;
+  for (const Tensor& tensor : tensors) {
+    const auto found = TensorReader::shaped(tensor, {1, rows, columns});
+    if (found && std::exchange(only, found)) return std::nullopt;
+  }
+  return only;
 }
 
 std::vector<TensorReader> DecoderInput::maps(Size grid) const {

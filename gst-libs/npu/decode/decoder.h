@@ -29,6 +29,8 @@ struct DecoderInput {
 
   /// The tensors that are a table of `rows` by `columns`.
   std::vector<TensorReader> tables(int rows, int columns) const;
+  /// None unless just one is.
+  std::optional<TensorReader> table(int rows, int columns) const;
   /// The tensors that are feature maps on that grid, channels first or last, seen channels first.
   std::vector<TensorReader> maps(Size grid) const;
   std::optional<TensorReader> map(Size grid, int channels) const;

@@ -2,102 +2,70 @@
 #include "npu/decode/detections.h"
 
 #include <algorithm>
-#include <bit>
+
 #include <cmath>
 #include <functional>
 
 namespace npu {
-namespace {
-
 /// Suppression is quadratic, so when nearly every anchor passes only the best are considered.
-constexpr ptrdiff_t max_candidates = 5000;
-
-/// The boxes kept so far, laid out so that a new one meets four at a time.
-class Survivors {
- public:
-  explicit Survivors(float overlap) : share_(overlap / (1 + overlap)) {}
-
-  /// i / (a + b - i) > t is i > t / (1 + t) * (a + b), which needs no division.
-  bool hide(const Box& box, int kind) const {
-    const Four left = box.x - Four{}, top = box.y - Four{}, right = box.right() - Four{},
-               bottom = box.bottom() - Four{};
-    const float own = share_ * box.area();
-    // The latest first: anchors of one object have like scores.
-    for (auto next = groups_.rbegin(); next != groups_.rend(); ++next) {
-      const Group& group = *next;
-      const Four width =
-          (group.right < right ? group.right : right) - (group.left > left ? group.left : left);
-      const Four height =
-          (group.bottom < bottom ? group.bottom : bottom) - (group.top > top ? group.top : top);
-      const auto hits = std::bit_cast<std::array<uint64_t, 2>>(
-          (width > 0) & (width * height > group.part + own) & (group.kind == kind));
-      if ((hits[0] | hits[1]) != 0) return true;
-    }
-    return false;
+void Detections::keep_the_best() {
+  constexpr size_t most = 5000;
+  if (scores_.size() <= most) return;
+  std::vector<float> ranked = scores_;
+  std::ranges::nth_element(ranked, ranked.begin() + most - 1, std::greater());
+  const float least = ranked[most - 1];
+  // Of those that tie for the last places, the first offered.
+  ptrdiff_t ties = std::count(ranked.begin(), ranked.begin() + most, least);
+  for (size_t from = 0, to = 0; to < most; ++from) {
+    if (scores_[from] < least || (scores_[from] == least && ties-- <= 0)) continue;
+    scores_[to] = scores_[from];
+    anchors_[to++] = anchors_[from];
   }
+  scores_.resize(most);
+  anchors_.resize(most);
+}
 
-  void add(const Box& box, int kind) {
-    if (count_ % 4 == 0) groups_.emplace_back();
-    Group& group = groups_.back();
-    const size_t lane = count_++ % 4;
-    group.left[lane] = box.x;
-    group.top[lane] = box.y;
-    group.right[lane] = box.right();
-    group.bottom[lane] = box.bottom();
-    group.part[lane] = share_ * box.area();
-    group.kind[lane] = kind;
+Decoded Detections::resolve(const std::function<Box(Anchor)>& box_of, const Finish& finish) {
+  return resolve_by_fours(
+      [&](const Anchor* anchors) {
+        FourBoxes boxes{};
+        for (int i = 0; i < 4; ++i) {
+          const Box box = box_of(anchors[i]);
+          boxes.left[i] = box.x;
+          boxes.top[i] = box.y;
+          boxes.width[i] = box.width;
+          boxes.height[i] = box.height;
+        }
+        return boxes;
+      },
+      finish);
+}
+
+Decoded Detections::resolve_by_fours(const std::function<FourBoxes(const Anchor*)>& boxes_of,
+                                     const Finish& finish) {
+  keep_the_best();
+  while (scores_.size() % 4 != 0) {
+    scores_.push_back(Suppression::struck);
+    anchors_.push_back(anchors_[0]);
   }
-
- private:
-  using Four = float __attribute__((vector_size(16)));
-  using Kinds = int32_t __attribute__((vector_size(16)));
-  struct Group {
-    Four left{}, top{}, right{}, bottom{}, part{};
-    Kinds kind = -1 - Kinds{};
-  };
-
-  float share_;
-  size_t count_ = 0;
-  std::vector<Group> groups_;
-};
-
-}  // namespace
-
-Decoded Detections::resolve(const std::function<Box(Anchor)>& box_of,
-                            const std::function<void(Anchor, Object&)>& finish) {
-  Decoded decoded;
-  decoded.garbage = std::erase_if(candidates_, [](const Candidate& one) {
-                      return !std::isfinite(one.score);
-                    }) > 0;
-  // The best first, and of equals the first offered. Scores are not negative, so their bits are in
-  // order.
-  std::vector<uint64_t> order(candidates_.size());
-  for (size_t i = 0; i < order.size(); ++i) {
-    order[i] = uint64_t{~std::bit_cast<uint32_t>(candidates_[i].score + 0.F)} << 32 | i;
+  thread_local std::vector<Suppression::Group> groups;
+  groups.clear();
+  for (int first = 0; first < std::ssize(scores_); first += 4) {
+    const float* score = &scores_[first];
+    const Anchor* anchor = &anchors_[first];
+    groups.push_back({boxes_of(anchor), Four{score[0], score[1], score[2], score[3]},
+                      FourWhole{anchor[0].kind, anchor[1].kind, anchor[2].kind, anchor[3].kind},
+                      first + FourWhole{0, 1, 2, 3}});
   }
-  const auto end = order.begin() + std::min(std::ssize(order), max_candidates);
-  if (end != order.end()) std::nth_element(order.begin(), end, order.end());
-  std::sort(order.begin(), end);
-
-  Survivors survivors(overlap_);
-  std::vector<std::pair<const Candidate*, Box>> kept;
-  kept.reserve(32);
-  for (auto next = order.begin(); next != end && (top_k_ == 0 || std::ssize(kept) < top_k_);
-       ++next) {
-    const Candidate& candidate = candidates_[static_cast<uint32_t>(*next)];
-    const Box box = box_of(candidate.anchor);
-    if (overlap_ < 1 && survivors.hide(box, candidate.anchor.kind)) continue;
-    decoded.garbage |= !box.finite();
-    if (!box.finite()) continue;
-    survivors.add(box, candidate.anchor.kind);
-    kept.emplace_back(&candidate, box);
-  }
+  Suppression suppression(groups);
+  const std::vector<Suppression::Survivor> kept = suppression.survivors(overlap_, top_k_);
+  Decoded decoded{.garbage = garbage_ || suppression.met_garbage()};
   decoded.objects.reserve(kept.size());
-  for (const auto& [candidate, box] : kept) {
+  for (const auto& [index, box] : kept) {
     Object& object = decoded.objects.emplace_back();
-    object.score = candidate->score;
+    object.score = scores_[index];
     object.box = box;
-    finish(candidate->anchor, object);
+    finish(anchors_[index], object);
     if (std::ranges::all_of(object.landmarks,
                             [](Point point) { return std::isfinite(point.x + point.y); }))
       continue;
@@ -108,7 +76,7 @@ Decoded Detections::resolve(const std::function<Box(Anchor)>& box_of,
 }
 
 Decoded Detections::resolve(const DecoderInput& input, const std::function<Box(Anchor)>& box_of,
-                            const std::function<void(Anchor, Object&)>& finish) {
+                            const Finish& finish) {
   return resolve(box_of, [&](Anchor anchor, Object& object) {
     object.label = input.label(anchor.kind);
     object.class_index = anchor.kind;

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <cmath>
 #include <functional>
+
 #include "npu/decode/decoder.h"
+#include "npu/decode/suppression.h"
 
 namespace npu {
 
@@ -17,11 +20,14 @@ class Detections {
     int kind = 0;  ///< Its class. Only boxes of one kind suppress each other.
   };
 
+  using Finish = std::function<void(Anchor, Object&)>;
+
   Detections(const DecoderSpec& spec, float usual_threshold, int usual_top_k = 0)
       : overlap_(spec.nms_threshold),
         threshold_(spec.threshold.value_or(usual_threshold)),
         top_k_(spec.top_k.value_or(usual_top_k)) {
-    candidates_.reserve(64);
+    scores_.reserve(128);
+    anchors_.reserve(80);
   }
 
   float threshold() const { return threshold_; }
@@ -29,27 +35,33 @@ class Detections {
   void keep_overlaps() { overlap_ = 1; }
 
   void offer(float score, Anchor anchor) {
-    // Written so that NaN passes, and is noticed.
-    if (!(score < threshold_)) candidates_.push_back({score, anchor});
+    if (score < threshold_) return;
+    if (std::isfinite(score)) {
+      scores_.push_back(score);
+      anchors_.push_back(anchor);
+    } else {
+      garbage_ = true;
+    }
   }
 
   /// The survivors of non-maximum suppression, best first. `finish` adds labels and landmarks.
-  Decoded resolve(const std::function<Box(Anchor)>& box_of,
-                  const std::function<void(Anchor, Object&)>& finish);
+  Decoded resolve(const std::function<Box(Anchor)>& box_of, const Finish& finish);
+  /// The same, for a decoder that makes the boxes of four anchors at once.
+  Decoded resolve_by_fours(const std::function<FourBoxes(const Anchor*)>& boxes_of,
+                           const Finish& finish);
   /// The same, for a detector whose kinds are its classes.
   Decoded resolve(const DecoderInput& input, const std::function<Box(Anchor)>& box_of,
-                  const std::function<void(Anchor, Object&)>& finish = nullptr);
+                  const Finish& finish = nullptr);
 
  private:
-  struct Candidate {
-    float score;
-    Anchor anchor;
-  };
+  void keep_the_best();
 
+  bool garbage_ = false;
   float overlap_;
   float threshold_;
   int top_k_;
-  std::vector<Candidate> candidates_;
+  std::vector<float> scores_;
+  std::vector<Anchor> anchors_;
 };
 
 /// The cells of a feature map with the given stride.

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // RetinaFace comes in two forms: three tables with a row per prior box, as PyTorch ports export it,
 // and three feature maps per stride, as InsightFace does.
+#include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "npu/decode/detections.h"
 
@@ -24,11 +26,55 @@ struct Prior {
   }
 };
 
+/// Within three parts in ten million, and several times as fast as the library's calls. It is 2 to
+/// the power of x / ln 2, whose whole part goes straight into the exponent.
+Four exp_of(Four x) {
+  constexpr float rounder = 0x1.8p23F;
+  Four power = x * std::numbers::log2e_v<float>;
+  power = power < -126 ? -126 : power;
+  power = power > 128 ? 128 : power;
+  const Four rounded = power + rounder, rest = power - (rounded - rounder), square = rest * rest;
+  const Four series =
+      (1 + rest * 0.69314720F) +
+      square * ((0.24022648F + rest * 0.05550332F) +
+                square * ((0.00961844F + rest * 0.00133989F) + square * 0.00015353F));
+  using Bits = uint32_t __attribute__((vector_size(16)));
+  return series * std::bit_cast<Four>((std::bit_cast<Bits>(rounded) + 127) << 23);
+}
+
 /// Anchors count row, column, then size within a level.
 Point cell_of(Size input, Anchor anchor) {
   const int columns = (input.width + strides[anchor.level] - 1) >> (3 + anchor.level);
   const int row = anchor.index / 2 / columns;
   return {static_cast<float>(anchor.index / 2 % columns), static_cast<float>(row)};
+}
+
+/// Of the table form, which centres anchors in their cells.
+struct FourPriors {
+  Four x, y, side;
+
+  FourPriors(Size input, FourWhole level, FourWhole index) {
+    const auto real = [](FourWhole whole) { return __builtin_convertvector(whole, Four); };
+    const auto per_level = [&](int first, int second, int third) {
+      return real(level == 0 ? first : level == 1 ? second : third + FourWhole{});
+    };
+    const Four stride = per_level(8, 16, 32);
+    const Four columns =
+        per_level(grid_of(input, 8).width, grid_of(input, 16).width, grid_of(input, 32).width);
+    const Four cell = real(index >> 1) + 0.5F,
+               row = real(__builtin_convertvector(cell / columns, FourWhole));
+    x = (cell - row * columns) * stride;
+    y = (row + 0.5F) * stride;
+    side = stride * stride / 4 * real(1 + (index & 1));
+  }
+};
+
+/// Of four rows of a table that has four columns.
+std::array<Four, 4> columns_of(const TensorReader& table, FourWhole rows) {
+  std::array<Four, 4> read;
+  for (int i = 0; i < 4; ++i) read[i] = std::bit_cast<Four>(table.row<4>(0, rows[i]));
+  const auto column = [&](int i) { return Four{read[0][i], read[1][i], read[2][i], read[3][i]}; };
+  return {column(0), column(1), column(2), column(3)};
 }
 
 int anchors_in(Size input, int stride) {
@@ -42,41 +88,37 @@ int all_anchors(Size input) {
 
 std::optional<Decoded> decode_face_tables(const DecoderInput& input) {
   const int rows = all_anchors(input.size);
-  const auto boxes = input.tables(rows, 4);
-  const auto scores = input.tables(rows, 2);
-  const auto landmarks = input.tables(rows, 10);
-  if (boxes.size() != 1 || scores.size() != 1 || landmarks.size() != 1) return std::nullopt;
+  const auto boxes = input.table(rows, 4), scores = input.table(rows, 2),
+             landmarks = input.table(rows, 10);
+  if (!boxes || !scores || !landmarks) return std::nullopt;
 
   Detections detections(input.spec, 0.6F);
   const std::array first_row{0, anchors_in(input.size, 8), rows - anchors_in(input.size, 32)};
-  for (const auto& [row, column, score] : scores[0].reaching(detections.threshold(), 0, {}, {1})) {
+  for (const auto& [row, column, score] : scores->reaching(detections.threshold(), 0, {}, {1})) {
     const int level = (row >= first_row[1] ? 1 : 0) + (row >= first_row[2] ? 1 : 0);
     detections.offer(score, {level, row - first_row[level]});
   }
-  const auto prior_of = [&](Anchor anchor) {
-    const Point cell = cell_of(input.size, anchor);
-    const auto stride = static_cast<float>(strides[anchor.level]);
-    return Prior{{(cell.x + 0.5F) * stride, (cell.y + 0.5F) * stride},
-                 anchor_sides[anchor.level][anchor.index % 2]};
-  };
   // The offsets were divided by variances of 0.1 and 0.2 in training.
-  return detections.resolve(
-      [&](Anchor anchor) {
-        const auto offset = [&](int i) {
-          return boxes[0](0, first_row[anchor.level] + anchor.index, i);
-        };
-        const Prior prior = prior_of(anchor);
-        return Box::around(prior.moved(offset(0), offset(1), 0.1F),
-                           prior.side * std::exp(0.2F * offset(2)),
-                           prior.side * std::exp(0.2F * offset(3)));
+  return detections.resolve_by_fours(
+      [&](const Anchor* four) {
+        const FourWhole level{four[0].level, four[1].level, four[2].level, four[3].level};
+        const FourWhole index{four[0].index, four[1].index, four[2].index, four[3].index};
+        const FourWhole row = index + ((level == 1) & first_row[1]) + ((level == 2) & first_row[2]);
+        const std::array<Four, 4> offsets = columns_of(*boxes, row);
+        const FourPriors priors(input.size, level, index);
+        const Four width = priors.side * exp_of(0.2F * offsets[2]),
+                   height = priors.side * exp_of(0.2F * offsets[3]);
+        return FourBoxes{priors.x + 0.1F * offsets[0] * priors.side - width / 2,
+                         priors.y + 0.1F * offsets[1] * priors.side - height / 2, width, height};
       },
       [&](Anchor anchor, Object& face) {
         const int row = first_row[anchor.level] + anchor.index;
-        const Prior prior = prior_of(anchor);
+        const FourPriors same(input.size, anchor.level + FourWhole{}, anchor.index + FourWhole{});
+        const Prior prior{{same.x[0], same.y[0]}, same.side[0]};
         face.label = input.label(0, "face");
         face.landmarks.reserve(5);
         for (int i = 0; i < 10; i += 2) {
-          face.landmarks.push_back(prior.moved(landmarks[0](0, row, i), landmarks[0](0, row, i + 1),
+          face.landmarks.push_back(prior.moved((*landmarks)(0, row, i), (*landmarks)(0, row, i + 1),
                                                0.1F * input.spec.landmark_scale));
         }
       });

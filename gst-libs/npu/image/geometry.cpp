@@ -22,10 +22,6 @@ Box Box::of(const Rect& rect) {
           static_cast<float>(rect.height)};
 }
 
-Box Box::around(Point centre, float width, float height) {
-  return {centre.x - width / 2, centre.y - height / 2, width, height};
-}
-
 bool Box::finite() const { return std::isfinite(right()) && std::isfinite(bottom()); }
 
 Box Box::intersection(const Box& other) const {

@@ -49,7 +49,9 @@ struct Box {
 
   static Box of(Size size) { return of(Rect::of(size)); }
   static Box of(const Rect& rect);
-  static Box around(Point centre, float width, float height);
+  static Box around(Point centre, float width, float height) {
+    return {centre.x - width / 2, centre.y - height / 2, width, height};
+  }
 
   float right() const { return x + width; }
   float bottom() const { return y + height; }

@@ -57,9 +57,9 @@ struct Kernels {
   void (*interleave)(const uint8_t* const* rows, int channels, int count, uint8_t* out);
   /// (value - mean) * scale.
   void (*normalise)(const uint8_t* values, int count, const Normalisation& by, float* out);
-  /// For decoders. Values take turns at the four bars; this is the first that is not below its own,
-  /// rounded down to a multiple of four. Failing that, it is where less than four are left.
-  int64_t (*skip_below)(const float* values, int64_t count, const float* bars);
+  /// For decoders. Values take turns at the four bars; this lists those that are not below their
+  /// own, and returns how many.
+  int (*find_reaching)(const float* values, int count, const float* bars, int32_t* indices);
 };
 
 /// The reference.

@@ -103,10 +103,12 @@ void normalise(const uint8_t* values, int count, const Normalisation& by, float*
   }
 }
 
-int64_t skip_below(const float* values, int64_t count, const float* bars) {
-  int64_t at = 0;
-  while (at + 4 <= count && std::equal(bars, bars + 4, values + at, std::greater())) at += 4;
-  return at;
+int find_reaching(const float* values, int count, const float* bars, int32_t* indices) {
+  int found = 0;
+  for (int at = 0; at < count; ++at) {
+    if (!(values[at] < bars[at % 4])) indices[found++] = at;
+  }
+  return found;
 }
 
 }  // namespace
@@ -133,7 +135,7 @@ const Kernels& scalar_kernels() {
                                .convert = convert,
                                .interleave = interleave,
                                .normalise = normalise,
-                               .skip_below = skip_below};
+                               .find_reaching = find_reaching};
   return kernels;
 }
 

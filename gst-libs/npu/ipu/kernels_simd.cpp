@@ -2,6 +2,7 @@
 // The kernels in Highway, which compiles this file once per instruction set. The arithmetic is
 // derived in kernels_scalar.cpp.
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -383,23 +384,27 @@ void normalise(const uint8_t* values, int count, const Normalisation& by, float*
   }
 }
 
-int64_t skip_below(const float* values, int64_t count, const float* bars) {
-  constexpr int lanes = width / 4, group = 8 * lanes;
+int find_reaching(const float* values, int count, const float* bars, int32_t* indices) {
+  constexpr int lanes = width / 4, group = std::min(64, 8 * lanes);
   const auto all_bars = hn::LoadDup128(df, bars);
-  const auto below = [&](int64_t at)
-                         HWY_ATTR { return hn::Lt(hn::LoadU(df, values + at), all_bars); };
-  int64_t at = 0;
-  // Hits come in runs, so the next vector is tried alone first.
-  const bool near = count >= lanes && !hn::AllTrue(df, below(0));
-  for (; !near && at + group <= count; at += group) {
+  const auto below = [&](int at) HWY_ATTR { return hn::Lt(hn::LoadU(df, values + at), all_bars); };
+  int at = 0, found = 0;
+  for (; at + group <= count; at += group) {
     auto all = below(at);
     for (int i = lanes; i < group; i += lanes) all = hn::And(all, below(at + i));
-    if (!hn::AllTrue(df, all)) break;
+    if (HWY_LIKELY(hn::AllTrue(df, all))) continue;
+    uint64_t hits = 0;
+    for (int i = 0; i < group; i += lanes) {
+      uint64_t bits = 0;
+      hn::StoreMaskBits(df, hn::Not(below(at + i)), reinterpret_cast<uint8_t*>(&bits));
+      hits |= bits << i;
+    }
+    for (; hits != 0; hits &= hits - 1) indices[found++] = at + std::countr_zero(hits);
   }
-  for (; at + lanes <= count; at += lanes) {
-    if (!hn::AllTrue(df, below(at))) return at + hn::FindFirstTrue(df, hn::Not(below(at))) / 4 * 4;
+  for (; at < count; ++at) {
+    if (!(values[at] < bars[at % 4])) indices[found++] = at;
   }
-  return at + scalar_kernels().skip_below(values + at, count - at, bars);
+  return found;
 }
 
 const Kernels* kernels() {
@@ -416,7 +421,7 @@ const Kernels* kernels() {
                                  .convert = convert,
                                  .interleave = interleave,
                                  .normalise = normalise,
-                                 .skip_below = skip_below};
+                                 .find_reaching = find_reaching};
   return &table;
 }
 

@@ -55,6 +55,18 @@ class TensorReader {
     return value;
   }
 
+  /// The first values of a row.
+  template <int count>
+  std::array<float, count> row(int i, int j) const {
+    std::array<float, count> values;
+    if (plain_ && strides_[2] == sizeof(float)) {
+      std::memcpy(values.data(), data_ + i * strides_[0] + j * strides_[1], sizeof values);
+    } else {
+      for (int k = 0; k < count; ++k) values[k] = (*this)(i, j, k);
+    }
+    return values;
+  }
+
   std::vector<float> values() const;
   /// The cells of one plane whose value is not below `bar`, in no set order. NaN is not below
   /// anything.
@@ -66,7 +78,7 @@ class TensorReader {
  private:
   TensorReader(const Tensor& tensor, Sides dimensions);
   TensorReader reordered(Sides order) const;
-  float decode(Sides index) const;
+  [[gnu::pure]] float decode(Sides index) const;
 
   const TensorInfo* info_;
   const uint8_t* data_;

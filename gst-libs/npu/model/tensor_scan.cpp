@@ -47,18 +47,6 @@ void scan(const uint8_t* data, int64_t count, T bar, const std::array<bool, 16>&
     return (halves[0] & halves[1]) == ~uint64_t{0};
   };
   int64_t first = 0;
-  if constexpr (std::is_same_v<T, float>) {
-    static const auto skip_below = chosen_kernels().skip_below;
-    const Vector own_bars = ignored != 0 ? std::numeric_limits<float>::infinity() - Vector{} : bars;
-    const auto* values = reinterpret_cast<const float*>(data);
-    for (; (first +=
-            skip_below(values + first, count - first, reinterpret_cast<const float*>(&own_bars))) +
-               4 <=
-           count;
-         first += 4) {
-      one_by_one(first, first + 4);
-    }
-  }
   for (; first + block <= count; first += block) {
     if (all_below(first, 8)) continue;
     for (int64_t part = first; part < first + block; part += lanes) {
@@ -69,6 +57,23 @@ void scan(const uint8_t* data, int64_t count, T bar, const std::array<bool, 16>&
     if (!all_below(first, 1)) one_by_one(first, first + lanes);
   }
   one_by_one(first, count);
+}
+
+template <class Found>
+void scan(const uint8_t* data, int64_t count, float bar, const std::array<bool, 16>& wanted,
+          const Found& found) {
+  static const auto find_reaching = chosen_kernels().find_reaching;
+  std::array<float, 4> bars{};
+  for (size_t lane = 0; lane < 4; ++lane)
+    bars[lane] = wanted[lane] ? bar : std::numeric_limits<float>::infinity();
+  std::array<int32_t, 4096> hits;
+  for (int64_t first = 0; first < count; first += hits.size()) {
+    const int size = static_cast<int>(std::min<int64_t>(hits.size(), count - first));
+    for (const int32_t hit : std::span(hits).first(find_reaching(
+             reinterpret_cast<const float*>(data) + first, size, bars.data(), hits.data()))) {
+      if (wanted[hit & 3]) found(first + hit);
+    }
+  }
 }
 
 /// `lines` runs of `length` adjacent elements, `pitch` bytes apart. Calls `found(line, element)`.
@@ -85,13 +90,13 @@ void scan_lines(const uint8_t* data, int lines, int length, int64_t pitch, doubl
     // Short lines, as of a table of two columns, are scanned as one, with the other lanes left out.
     for (int lane = 0; lane < Lanes<T>::count; ++lane) wanted[lane] = lane % period < length;
     const int shift = std::countr_zero(static_cast<unsigned>(period));
-    scan<T>(data, (lines - 1) * period + length, bar, wanted,
-            [&](int64_t i) { found(i >> shift, i & (period - 1)); });
+    scan(data, (lines - 1) * period + length, bar, wanted,
+         [&](int64_t i) { found(i >> shift, i & (period - 1)); });
     return;
   }
   wanted.fill(true);
   for (int line = 0; line < lines; ++line) {
-    scan<T>(data + line * pitch, length, bar, wanted, [&](int64_t i) { found(line, i); });
+    scan(data + line * pitch, length, bar, wanted, [&](int64_t i) { found(line, i); });
   }
 }
 
@@ -119,7 +124,7 @@ std::vector<TensorReader::Cell> TensorReader::reaching(float bar, int plane, Ran
   rows.end = std::min(rows.end, shape_[1]);
   columns.end = std::min(columns.end, shape_[2]);
   if (rows.first >= rows.end || columns.first >= columns.end) return cells;
-  cells.reserve(80);
+  cells.reserve(80);  // The most that malloc has ready.
   const auto consider = [&](int row, int column) {
     const float value = (*this)(plane, row, column);
     if (!(value < bar)) cells.push_back({row, column, value});
