@@ -11,7 +11,7 @@ project(
 
 cxx = meson.get_compiler('cpp')
 fs = import('fs')
-python = find_program('python3')
+embed = [find_program('python3'), files('scripts/embed.py')]
 
 add_project_arguments(
   '-DGST_NPU_VERSION="@0@"'.format(meson.project_version()),

@@ -59,6 +59,7 @@ const Command& Command::option(const std::string& name, Value& value,
 
 template const Command& Command::option(const std::string&, std::string&, const std::string&) const;
 template const Command& Command::option(const std::string&, int&, const std::string&) const;
+template const Command& Command::option(const std::string&, double&, const std::string&) const;
 template const Command& Command::option(const std::string&, std::vector<std::string>&,
                                         const std::string&) const;
 

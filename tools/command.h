@@ -41,12 +41,8 @@ class Command {
   Outcome* outcome_;
 };
 
-void add_doctor(Command top);
-void add_eval(Command top);
-void add_eval_lfw(Command eval);
-void add_gallery(Command top);
-void add_models(Command top);
-void add_profile(Command top);
-void add_report(Command top);
+using AddCommand = void(Command parent);
+AddCommand add_models, add_gallery, add_doctor, add_info, add_check, add_import, add_export,
+    add_quantize, add_verify, add_perf, add_eval, add_eval_lfw, add_profile, add_report;
 
 }  // namespace npu

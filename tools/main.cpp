@@ -3,11 +3,11 @@
 
 int main(int count, char** arguments) {
   return npu::Command::run(count, arguments, [](npu::Command top) {
-    npu::add_models(top);
-    npu::add_gallery(top);
-    npu::add_doctor(top);
-    npu::add_eval(top);
-    npu::add_profile(top);
-    npu::add_report(top);
+    using namespace npu;
+    for (AddCommand* add :
+         {add_models, add_gallery, add_doctor, add_info, add_check, add_import, add_export,
+          add_quantize, add_verify, add_perf, add_eval, add_profile, add_report}) {
+      add(top);
+    }
   });
 }

@@ -74,6 +74,15 @@ Colours read_colours(const std::string& path) {
   return colours;
 }
 
+void write_png(const std::string& path, const Colours& colours) {
+  const auto [width, height] = colours.size;
+  const Pixbuf rgb(gdk_pixbuf_new_from_data(colours.pixels.at(0).data(), GDK_COLORSPACE_RGB, FALSE,
+                                            8, width, height, 3 * width, nullptr, nullptr));
+  g_autoptr(GError) error = nullptr;
+  if (!gdk_pixbuf_save(rgb.get(), path.c_str(), "png", &error, nullptr))
+    throw Error("cannot write {}: {}", path, error->message);
+}
+
 bool is_picture_name(const std::string& path) {
   // Kinds that may not be readable are here too: those deserve a verdict, not silence.
   constexpr std::array extensions{".jpg",  ".jpeg", ".jfif", ".png",  ".bmp", ".gif", ".tif",

@@ -28,6 +28,7 @@ struct Colours {
 
 /// For pictures whose colours are labels, and must stay exact.
 Colours read_colours(const std::string& path);
+void write_png(const std::string& path, const Colours& colours);
 
 /// By its name: whether a file in a folder is meant as a picture, or is a stray.
 bool is_picture_name(const std::string& path);

@@ -80,6 +80,11 @@ void Report::progress(const std::string& what, uint64_t done, uint64_t total) {
   live(fmt::format("{}: {}{}", what, done, share));
 }
 
+void Report::warning(const std::string& message) {
+  clear_progress();
+  std::cerr << "gst-npu: warning: " << message << '\n';
+}
+
 void Report::fault(const std::string& message) {
   clear_progress();
   std::cerr << "gst-npu: " << message << '\n';

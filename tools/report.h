@@ -33,6 +33,7 @@ class Report {
   void live(const std::string& text);
   /// Shown on a terminal only. `total` may be 0 if it is not known.
   void progress(const std::string& what, uint64_t done, uint64_t total);
+  void warning(const std::string& message);
   void fault(const std::string& message);
   /// Returns false if standard output could not be written.
   bool close();

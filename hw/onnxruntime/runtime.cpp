@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // ONNX Runtime. `device` names an execution provider, with its device after a colon: cuda:1.
 #include <onnxruntime_cxx_api.h>
+#include <map>
 
 #include <algorithm>
 #include <atomic>
 #include <iostream>
 #include <sstream>
 #include <utility>
+
+#include <nlohmann/json.hpp>
 
 #include "npu/base/file.h"
 #include "npu/base/log.h"
@@ -88,6 +91,21 @@ class OnnxRequest : public Request {
                          value->GetTensorMutableData<uint8_t>(), value});
     }
     return tensors;
+  }
+
+  std::vector<OperatorTime> operator_times() override {
+    std::map<std::string, OperatorTime> latest;
+    const auto path = session_->EndProfilingAllocated(Ort::AllocatorWithDefaultOptions());
+    for (const auto& event : nlohmann::json::parse(read_text(path.get(), size_t{1} << 30))) {
+      constexpr std::string_view ending = "_kernel_time";
+      const std::string name = event.value("name", "");
+      if (!name.ends_with(ending)) continue;
+      latest[name] = {name.substr(0, name.size() - ending.size()),
+                      event.at("args").value("op_name", ""), event.value("dur", 0.0) / 1000};
+    }
+    std::vector<OperatorTime> times;
+    for (auto& [name, time] : latest) times.push_back(std::move(time));
+    return times;
   }
 
   void cancel() override { options_.SetTerminate(); }
@@ -185,6 +203,8 @@ class OnnxRuntime : public Runtime {
     session.SetIntraOpNumThreads(options.threads);
     // Idle threads would spin on cores that the decoder and the other stage need.
     session.AddConfigEntry("session.intra_op.allow_spinning", "0");
+    if (!options.timing_folder.empty())
+      session.EnableProfiling((options.timing_folder + "/times").c_str());
     if (!options.device.empty()) use_provider(session, options.device);
     std::optional<Hush> hush;
     if (!has_loaded_.exchange(true)) hush.emplace();

@@ -96,6 +96,19 @@ class OpenCvRequest : public Request {
     return tensors;
   }
 
+  std::vector<OperatorTime> operator_times() override {
+    std::vector<double> ticks;
+    net_.getPerfProfile(ticks);
+    const std::vector<std::string> layers = net_.getLayerNames();
+    std::vector<OperatorTime> times;
+    for (size_t i = 0; i < std::min(ticks.size(), layers.size()); ++i) {
+      if (ticks[i] > 0)
+        times.push_back({layers[i], net_.getLayer(static_cast<int>(i) + 1)->type,
+                         1000 * ticks[i] / cv::getTickFrequency()});
+    }
+    return times;
+  }
+
  private:
   dnn::Net net_;
   Tensor input_;

@@ -91,6 +91,16 @@ class OpenVinoRequest : public Request {
     return std::move(outputs_);
   }
 
+  std::vector<OperatorTime> operator_times() override {
+    std::vector<OperatorTime> times;
+    for (const ov::ProfilingInfo& one : request_.get_profiling_info()) {
+      if (one.status != ov::ProfilingInfo::Status::EXECUTED) continue;
+      times.push_back({one.node_name, one.node_type + " " + one.exec_type,
+                       static_cast<double>(one.real_time.count()) / 1000});
+    }
+    return times;
+  }
+
  private:
   Tensor fresh_output(size_t index, const ov::Shape& shape) {
     const TensorInfo info = info_of(ports_[index], shape_of(shape));
@@ -122,12 +132,13 @@ class OpenVinoNetwork : public Network {
       if (model_->has_rt_info(section, "names"))
         names_ = model_->get_rt_info<std::string>(section, "names");
     }
+    if (!options.timing_folder.empty()) settings_.insert(ov::enable_profiling(true));
     if (device_ != "CPU") return;
     // Left alone, it would pin every model's threads to the same cores, and round to bfloat16.
-    settings_ = {ov::num_streams(options.requests),
-                 ov::inference_num_threads(options.threads * options.requests),
-                 ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true),
-                 ov::hint::inference_precision(ov::element::f32)};
+    settings_.insert({ov::num_streams(options.requests),
+                      ov::inference_num_threads(options.threads * options.requests),
+                      ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true),
+                      ov::hint::inference_precision(ov::element::f32)});
   }
 
   std::vector<TensorInfo> inputs() const override { return inputs_; }

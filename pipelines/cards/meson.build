@@ -32,7 +32,7 @@ cards = files(
 )
 
 built_in_cards = custom_target(
-  input: ['embed.py', cards],
+  input: cards,
   output: 'built_in_cards.cpp',
-  command: [python, '@INPUT@', '@OUTPUT@'],
+  command: [embed, 'built_in_cards', '@INPUT@', '@OUTPUT@'],
 )

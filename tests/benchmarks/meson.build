@@ -55,6 +55,16 @@ benchmark(
   verbose: true,
 )
 
+benchmark(
+  'quantiser',
+  system_python,
+  args: [files('quantiser.py'), meson.project_build_root() / 'benchmarks-quantiser.json'],
+  env: test_env,
+  depends: test_needs,
+  timeout: 3600,
+  verbose: true,
+)
+
 ncnn_alone = []
 if 'ncnn' in backends
   ncnn_alone = executable(

@@ -118,7 +118,7 @@ TEST(Card, AVariantChangesOnlyWhatItNames) {
 
 TEST(Card, BuiltInOnesSayWhereTheirFilesComeFrom) {
   ASSERT_GE(built_in_cards().size(), 6U);
-  for (const BuiltInCard& built_in : built_in_cards()) {
+  for (const BuiltInFile& built_in : built_in_cards()) {
     const Card card = load_card(std::string(built_in.name));
     // The rest open with a comment that says how to export theirs.
     EXPECT_TRUE(card.file.url.starts_with("https://") || card.text.starts_with("# ")) << card.name;

@@ -30,7 +30,7 @@ std::string path_of(const ModelFile& file, const Card& card) {
 
 int list_models(Report& report) {
   std::vector<std::vector<std::string>> rows{{"NAME", "HERE", "LICENCE", "GIVES"}};
-  for (const BuiltInCard& built_in : built_in_cards()) {
+  for (const BuiltInFile& built_in : built_in_cards()) {
     const Card card = load_card(std::string(built_in.name));
     Json files = Json::array();
     bool present = true;

@@ -9,6 +9,7 @@
 #include "profile/presentation.h"
 #include "profile/reader.h"
 #include "report.h"
+#include "scratch.h"
 
 namespace npu {
 namespace {
@@ -31,22 +32,16 @@ class Recording {
  public:
   explicit Recording(int frames) {
     load_plugin();
-    const Handle<char, g_free> made(g_dir_make_tmp("gst-npu-XXXXXX", nullptr));
-    if (!made) throw Error("cannot make a folder in {}: {}", g_get_tmp_dir(), system_reason());
-    folder_ = made.get();
+
     const std::string parameters = fmt::format("location={},frames={}", path(), frames);
     tracer_.reset(GST_OBJECT(gst_object_ref_sink(g_object_new(
         g_type_from_name("GstNpuProfileTracer"), "params", parameters.c_str(), nullptr))));
-  }
-  ~Recording() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
   }
 
   std::string path() const { return folder_ / "profile.json"; }
 
  private:
-  fs::path folder_;
+  Scratch folder_;
   ObjectRef<GstObject> tracer_;
 };
 

@@ -10,7 +10,8 @@ namespace npu {
 
 namespace fs = std::filesystem;
 
-FileIndex::FileIndex(const std::string& folder, const std::string& extension) : folder_(folder) {
+std::vector<std::string> find_files(const std::string& folder, const std::string& extension) {
+  std::vector<std::string> paths;
   if (!fs::is_directory(folder)) throw Error("{} is not a folder", folder);
   const auto options = fs::directory_options::follow_directory_symlink |
                        fs::directory_options::skip_permission_denied;
@@ -23,9 +24,17 @@ FileIndex::FileIndex(const std::string& folder, const std::string& extension) : 
     if (path.filename().string().starts_with('.') ||
         (extension.empty() ? !is_picture_name(path) : own != extension))
       continue;
+    paths.push_back(path);
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+FileIndex::FileIndex(const std::string& folder, const std::string& extension) : folder_(folder) {
+  for (const std::string& path : find_files(folder, extension)) {
     // VOC keeps label images under the photographs' own names, as PNG.
-    const auto [known, is_new] = paths_.try_emplace(path.stem(), path);
-    if (!is_new && own != ".png") known->second = path;
+    const auto [known, is_new] = paths_.try_emplace(fs::path(path).stem(), path);
+    if (!is_new && !lower(path).ends_with(".png")) known->second = path;
   }
 }
 

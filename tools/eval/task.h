@@ -33,10 +33,13 @@ class Task {
 using OpenTask = std::unique_ptr<Task>(const DataOptions& options);
 OpenTask open_imagenet, open_voc, open_coco, open_widerface, open_segmentation;
 
-/// The files under a folder, however deep, by their names without folder or extension.
+/// The pictures under a folder, however deep, or else the files with that extension. They are
+/// sorted.
+std::vector<std::string> find_files(const std::string& folder, const std::string& extension = "");
+
+/// Those files by their names without folder or extension.
 class FileIndex {
  public:
-  /// Of pictures, unless it is given an extension.
   explicit FileIndex(const std::string& folder, const std::string& extension = "");
 
   /// Throws if there is none of that name.

@@ -10,6 +10,12 @@
 
 namespace npu {
 
+/// A file of the source tree that scripts/embed.py has compiled in, by its stem.
+struct BuiltInFile {
+  std::string_view name;
+  std::string_view text;
+};
+
 inline void close_file(FILE* file) { std::fclose(file); }
 
 /// The path of a file that was provided is this, then its name.

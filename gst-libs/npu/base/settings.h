@@ -39,6 +39,7 @@ class Setting {
 
   /// The key as the file spells it.
   const std::string& key() const { return key_; }
+  int line() const { return line_; }
   std::string text() const;
   double number(double low = -1e30, double high = 1e30) const;
   int integer(int low, int high) const;

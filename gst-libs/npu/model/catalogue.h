@@ -5,17 +5,13 @@
 #include <string>
 #include <string_view>
 
+#include "npu/base/file.h"
 #include "npu/model/card.h"
 
 namespace npu {
 
-struct BuiltInCard {
-  std::string_view name;
-  std::string_view text;
-};
-
 /// The files of pipelines/cards, compiled in.
-std::span<const BuiltInCard> built_in_cards();
+std::span<const BuiltInFile> built_in_cards();
 
 /// `model` is a built-in card's name, a card's path, or a model file with a card of the same stem
 /// beside it. `backend` may be empty.

@@ -7,8 +7,12 @@
 
 namespace npu {
 
-/// Saves the stored values of a frame's inputs and outputs, without padding, in NumPy's format. A
-/// new folder is its owner's alone, since crops and embeddings of faces are biometric data.
+/// Reads what the next one writes.
+Tensor read_npy(const std::string& path);
+
+/// Saves a frame's inputs as they are stored, and its outputs with quantised ones as float32,
+/// without padding, in NumPy's format. A new folder is its owner's alone, since crops and
+/// embeddings of faces are biometric data.
 void dump_tensors(const std::string& folder, const Inferences& inferences, uint64_t frame);
 
 }  // namespace npu

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/model/tensor.h"
+#include <utility>
 
 #include <algorithm>
 #include <bit>
@@ -10,14 +11,17 @@
 namespace npu {
 namespace {
 
-void copy_elements(const TensorInfo& info, size_t dimension, const uint8_t* from, uint8_t*& to) {
-  if (dimension == info.shape.size()) {
-    to = std::copy_n(from, element_bytes(info.type), to);
-    return;
+/// Calls `visit` with each stretch of adjacent elements, in order.
+template <class Visit>
+void each_run(const TensorInfo& info, size_t dimension, uint8_t* data, const Visit& visit) {
+  const int size = element_bytes(info.type);
+  if (dimension == info.shape.size()) return visit(data, size);
+  if (dimension + 1 == info.shape.size() && info.strides[dimension] == size &&
+      (info.block == 0 || dimension != 1)) {
+    return visit(data, size * info.shape[dimension]);
   }
-  for (int64_t i = 0; i < info.shape[dimension]; ++i) {
-    copy_elements(info, dimension + 1, from + info.offset(dimension, i), to);
-  }
+  for (int64_t i = 0; i < info.shape[dimension]; ++i)
+    each_run(info, dimension + 1, data + info.offset(dimension, i), visit);
 }
 
 }  // namespace
@@ -112,8 +116,21 @@ Tensor Tensor::dense_copy() const {
   Tensor copy = allocate(TensorInfo::dense(info.name, info.type, info.shape));
   copy.info.quantisation = info.quantisation;
   uint8_t* to = copy.data;
-  copy_elements(info, 0, data, to);
+  each_run(info, 0, data,
+           [&](const uint8_t* run, int64_t bytes) { to = std::copy_n(run, bytes, to); });
   return copy;
+}
+
+void Tensor::fill_from(const Tensor& dense) const {
+  if (dense.info.type != info.type || dense.info.shape != info.shape) {
+    throw Error("{} is {} {}, not {} {}", info.name, data_type_names.of(info.type),
+                to_string(info.shape), data_type_names.of(dense.info.type),
+                to_string(dense.info.shape));
+  }
+  const uint8_t* from = dense.data;
+  each_run(info, 0, data, [&](uint8_t* run, int64_t bytes) {
+    std::copy_n(std::exchange(from, from + bytes), bytes, run);
+  });
 }
 
 std::string describe(std::span<const Tensor> tensors) {

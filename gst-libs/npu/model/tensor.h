@@ -79,6 +79,8 @@ struct Tensor {
   Tensor item(int index, int batch) const;
   /// A copy with no padding.
   Tensor dense_copy() const;
+  /// The other way. Throws unless `dense` has this one's type and shape.
+  void fill_from(const Tensor& dense) const;
 };
 
 /// Names and shapes, for messages.

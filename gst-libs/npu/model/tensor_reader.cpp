@@ -90,6 +90,14 @@ TensorReader TensorReader::as_map_of(Size input) const {
 }
 
 std::vector<float> real_values(const Tensor& tensor) {
+  if (tensor.info.type == DataType::float32 && tensor.info.quantisation.scales.empty()) {
+    std::vector<float> values(tensor.info.elements());
+    const bool dense =
+        tensor.info.bytes() == values.size() * sizeof(float) && tensor.info.block == 0;
+    std::copy_n(reinterpret_cast<const float*>((dense ? tensor : tensor.dense_copy()).data),
+                values.size(), values.begin());
+    return values;
+  }
   // With its dimensions merged round the quantised one.
   Tensor flat = tensor.dense_copy();
   const Quantisation& quantisation = tensor.info.quantisation;

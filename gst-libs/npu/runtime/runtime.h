@@ -14,6 +14,11 @@
 // What a back end implements. Every method reports failure by throwing.
 namespace npu {
 
+struct OperatorTime {
+  std::string name, type;
+  double ms;
+};
+
 /// The memory and state for one batch in flight. One thread uses it at a time, but for cancel().
 class Request {
  public:
@@ -41,6 +46,8 @@ class Request {
   /// Waits for the run. The outputs are the caller's to keep: a later run must not touch them.
   virtual std::vector<Tensor> finish() = 0;
 
+  /// Of the last run, if it was loaded with a timing_folder and the runtime tells. Only once.
+  virtual std::vector<OperatorTime> operator_times() { return {}; }
   /// From any thread: asks a run to end early. The request is not used again.
   virtual void cancel() {}
 };
@@ -70,6 +77,7 @@ struct LoadOptions {
   std::string network;               ///< Which one, of a packed file.
   InputSpec input;                   ///< As the card has it.
   std::vector<std::string> outputs;  ///< Those that will be read; empty for all.
+  std::string timing_folder;  ///< If it is to time its operators: where it may keep its notes.
 
   /// For a runtime that cannot load from memory. Throws if the application provided the file.
   const std::string& file_on_disk() const;

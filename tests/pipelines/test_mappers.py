@@ -1,0 +1,131 @@
+"""`import` and `export`: the vendors' configurations, to a card and back."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from product import decoded, launch, tool
+from test_toolchain import images, network  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("images")
+IMAGES = ["--images", "my images"]
+HB_MAPPER = """model_parameters:
+  onnx_model: './net.onnx'  # 模型
+  output_model_file_prefix: "net_nv12"
+input_parameters:
+  input_name: ""
+  input_type_train: 'bgr'
+  input_layout_train: 'NCHW'
+  norm_type: 'data_mean_and_scale'
+  mean_value: 100 110 120
+  scale_value: 0.0166666667
+"""
+SIGMASTAR = """[INPUT_CONFIG]
+inputs = image;
+training_input_formats = BGR;
+; mean_red = 1;
+mean_red = 120;
+mean_green = 110;
+mean_blue = 100;
+std_value = 60;
+"""
+NNIE = """# [norm_type] 0
+[prototxt_file] .\\model\\net.prototxt
+[caffemodel_file]  ./model/net.caffemodel
+[RGB_order] BGR
+[data_scale] 0.0166666667
+[mean_file] ./elsewhere/mean.txt
+[norm_type] 5"""
+
+
+def input_of(model):
+    launch(
+        f"{decoded('my images/0.png')} ! npupyramid ! npuinfer model={model} dump-dir=dump ! fakesink"
+    )
+    return np.load(next(Path("dump").glob(f"{Path(model).stem}-*input0.npy")))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", [HB_MAPPER, SIGMASTAR, NNIE], ids=["horizon", "sigmastar", "nnie"])
+def test_an_imported_card_gives_the_tensor_that_the_configuration_means(text, encoding):
+    Path("mean.txt").write_text("100\n110\n120\n")
+    Path("config").write_text(text, encoding, newline="\r\n")
+    tool("import", "config", "--model", network(), "-o", "imported.yaml")
+    assert input_of("imported.yaml") == pytest.approx(input_of("net.onnx"), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (HB_MAPPER.replace("100 110 120", "100 110"), "config:9: mean_value is '100 110'"),
+        (HB_MAPPER.replace("'bgr'", "'bgr;bgr'"), "one input"),
+        (SIGMASTAR.replace("= 60", "= 0"), "config:8: std_value"),
+        (NNIE.replace("] 5", "] 4"), "mean image"),
+        ("<html>", "has none of"),
+    ],
+)
+def test_a_bad_configuration_gets_its_line_and_cause(text, cause):
+    Path("config").write_text(text)
+    assert cause in tool("import", "config", "-o", "card.yaml", status=1)["error"]
+    assert not Path("card.yaml").exists()
+
+
+def test_configurations_that_people_published(assets):
+    files = [
+        path
+        for kind in ("*.ini", "*.cfg", "mapper*")
+        for path in assets.glob(f"vendor/configs/{kind}")
+    ]
+    cards = {path.stem: tool("import", path)["card"] for path in files}
+    assert "mean: [123.675, 116.28, 103.53]" in cards["mapper_fasternet_x5_nv12"]
+    assert "yolov3-voc.prototxt" in cards["nnie_yolov3_inst"]
+    assert "scale: 0.003921569" in cards["sigmastar_input_config"]
+
+
+@pytest.mark.parametrize(
+    ("target", "file"), [("horizon-x5", "hb_mapper.yaml"), ("sigmastar", "input_config.ini")]
+)
+def test_export_holds_the_pipelines_pixels_and_imports_again(target, file):
+    # Of one hue, since videoconvert and the command place chroma differently.
+    ramp = np.add.outer(np.arange(64), np.arange(64) // 2)[..., None] + [150, 90, 30]
+    Image.fromarray(np.uint8(ramp)).save("my images/0.png")
+    assert tool("export", network(), "--target", target, *IMAGES, "-o", "out")["samples"] == 6
+    tensor = input_of("net.onnx")
+    levels = tensor[0] * 60 + np.reshape([100, 110, 120], (3, 1, 1))
+    if target == "sigmastar":
+        written = np.transpose(Image.open("out/calibration/0000.png"), (2, 0, 1))[::-1]
+    else:
+        written = np.fromfile("out/calibration/0000.bin", np.float32).reshape(3, 32, 32)
+    assert np.abs(written - levels).max() < 2.1
+    tool("import", f"out/{file}", "--model", "net.onnx", "-o", "again.yaml")
+    assert input_of("again.yaml") == pytest.approx(tensor, abs=1e-4)
+    assert (
+        "there already"
+        in tool("export", "net.onnx", "--target", target, *IMAGES, "-o", "out", status=1)["error"]
+    )
+
+
+def test_export_for_nnie_takes_caffe_files(assets):
+    assert (
+        "Caffe"
+        in tool("export", network(), "--target", "hisilicon", *IMAGES, "-o", "out", status=1)[
+            "error"
+        ]
+    )
+    tool("export", "face-mask", "--target", "hisilicon", *IMAGES, "-o", "out")
+    assert "scale: 0.003921569" in tool("import", "out/nnie.cfg")["card"]
+    listed = Path("out/images.txt").read_text().split()
+    assert [Image.open(Path("out", name)).size for name in listed] == [(260, 260)] * 6
+
+
+def test_an_ncnn_table_has_127_over_each_range():
+    tool("export", network(), "--target", "ncnn", *IMAGES, "-o", "out")
+    rows = {
+        name: values
+        for name, *values in map(str.split, Path("out/net.table").read_text().splitlines())
+    }
+    layers = ["first", "second", "third", "embedding"]
+    assert list(rows) == [f"{name}_param_0" for name in layers] + layers
+    assert [len(values) for values in rows.values()] == [32, 32, 32, 64, 1, 1, 1, 1]
+    assert 127 / float(rows["first"][0]) == pytest.approx(155 / 60, rel=0.25)

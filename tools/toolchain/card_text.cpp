@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "toolchain/card_text.h"
+#include <algorithm>
+#include <set>
+
+#include <yaml-cpp/yaml.h>
+
+namespace npu {
+namespace {
+
+/// A card's keys take any case. Returns the mapping with those keys left out and the rest in lower
+/// case.
+YAML::Node without(const YAML::Node& mapping, const std::set<std::string>& keys) {
+  YAML::Node rest(YAML::NodeType::Map);
+  for (const auto& entry : mapping) {
+    if (const std::string key = lower(entry.first.Scalar()); !keys.contains(key))
+      rest[key] = entry.second;
+  }
+  return rest;
+}
+
+std::string numbers(std::span<const float> values) {
+  if (std::ranges::count(values, values[0]) == std::ssize(values))
+    return fmt::format("{}", values[0]);
+  std::vector<std::string> words;
+  for (const float value : values) words.push_back(fmt::format("{}", value));
+  return "[" + join(words) + "]";
+}
+
+}  // namespace
+
+std::string card_for(const Card& card, const std::string& file,
+                     const std::optional<Colorimetry>& nv12) {
+  YAML::Node top =
+      without(YAML::Load(card.text), {"name", "file", "weights", "backend", "backends", "cost"});
+  top["version"] = card_version;
+  top["file"] = file;
+  if (nv12) {
+    top["input"] =
+        without(top["input"], {"format", "mean", "scale", "std", "layout", "matrix", "range"});
+    top["input"]["format"] = "nv12";
+    top["input"]["matrix"] = std::string(yuv_matrix_names.of(nv12->matrix));
+    top["input"]["range"] = std::string(yuv_range_names.of(nv12->range));
+  }
+  // A file of labels may not be found from the new place.
+  if (!card.decoder.labels.empty()) {
+    top["decoder"] = without(top["decoder"], {"labels"});
+    top["decoder"]["labels"] = card.decoder.labels;
+    top["decoder"]["labels"].SetStyle(YAML::EmitterStyle::Flow);
+  }
+  return YAML::Dump(top) + '\n';
+}
+
+std::string input_section(const InputSpec& input) {
+  std::string text = fmt::format("input:\n  format: {}\n", pixel_format_names.of(input.format));
+  const std::string mean = numbers(std::span(input.mean).first(input.channels())),
+                    scale = numbers(std::span(input.scale).first(input.channels()));
+  if (mean != "0") text += "  mean: " + mean + '\n';
+  if (scale != "1") text += "  scale: " + scale + '\n';
+  if (input.layout == Layout::nhwc) text += "  layout: nhwc\n";
+  if (input.fit != Fit::stretch) text += fmt::format("  fit: {}\n", fit_names.of(input.fit));
+  if (input.pad[0] != 0) text += fmt::format("  pad: {}\n", input.pad[0]);
+  if (!input.size.empty())
+    text += fmt::format("  width: {}\n  height: {}\n", input.size.width, input.size.height);
+  return text;
+}
+
+}  // namespace npu

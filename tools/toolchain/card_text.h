@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "npu/model/card.h"
+
+// Cards that the toolchain writes.
+namespace npu {
+
+/// `card` for another ONNX file beside the new card. With `nv12`, that file takes such frames.
+std::string card_for(const Card& card, const std::string& file,
+                     const std::optional<Colorimetry>& nv12);
+
+/// The `input` section of a card, with only the keys that are not the default.
+std::string input_section(const InputSpec& input);
+
+}  // namespace npu

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "toolchain/graph.h"
+#include <algorithm>
+
+#include <onnx/onnx_pb.h>
+
+#include "npu/base/file.h"
+
+// From libonnx's version_converter/convert.h, which takes most of a minute to check.
+namespace onnx::version_conversion {
+ModelProto ConvertVersion(const ModelProto& model, int opset);
+}
+
+namespace npu {
+namespace {
+
+using Attribute = onnx::AttributeProto;
+
+/// In the order of DataType.
+constexpr std::array element_types{onnx::TensorProto::FLOAT, onnx::TensorProto::FLOAT16,
+                                   onnx::TensorProto::UINT8, onnx::TensorProto::INT8,
+                                   onnx::TensorProto::INT16, onnx::TensorProto::INT32,
+                                   onnx::TensorProto::INT64};
+
+int opset_of(const onnx::ModelProto& model) {
+  for (const auto& set : model.opset_import()) {
+    if (set.domain().empty() || set.domain() == "ai.onnx") return static_cast<int>(set.version());
+  }
+  return 0;
+}
+
+onnx::ModelProto read_model(const std::string& path, int least_opset) {
+  onnx::ModelProto model;
+  const FileBytes bytes(path);
+  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      model.graph().node().empty()) {
+    throw Error("{} is cut short, or is not ONNX", path);
+  }
+  for (const onnx::TensorProto& weights : model.graph().initializer()) {
+    if (weights.data_location() == onnx::TensorProto::EXTERNAL)
+      throw Error("{} keeps its weights in other files. Export it as one.", path);
+  }
+  if (opset_of(model) >= least_opset) return model;
+  return naming(
+      fmt::format("{} is of opset {}. Export it with {} or later, since it cannot be converted",
+                  path, opset_of(model), least_opset),
+      [&] { return onnx::version_conversion::ConvertVersion(model, least_opset); });
+}
+
+Node node_of(const onnx::NodeProto& stored) {
+  Node node{stored.op_type(),
+            {stored.input().begin(), stored.input().end()},
+            {stored.output().begin(), stored.output().end()}};
+  node.name = stored.name().empty() ? stored.output(0) : stored.name();
+  node.domain = stored.domain();
+  node.stored = stored.SerializeAsString();
+  for (const Attribute& attribute : stored.attribute()) {
+    if (attribute.type() == Attribute::INT) node.integers[attribute.name()] = {attribute.i()};
+    if (attribute.type() == Attribute::INTS)
+      node.integers[attribute.name()] = {attribute.ints().begin(), attribute.ints().end()};
+    if (attribute.type() == Attribute::FLOAT) node.reals[attribute.name()] = attribute.f();
+  }
+  return node;
+}
+
+void store(const Node& node, onnx::NodeProto& to) {
+  to.ParseFromString(node.stored);
+  to.set_op_type(node.type);
+  to.set_name(node.name);
+  to.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
+  to.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
+  if (!node.stored.empty()) return;
+  const auto add = [&](const std::string& name, Attribute::AttributeType type) {
+    Attribute* attribute = to.add_attribute();
+    attribute->set_name(name);
+    attribute->set_type(type);
+    return attribute;
+  };
+  for (const auto& [name, values] : node.integers) {
+    values.size() == 1
+        ? add(name, Attribute::INT)->set_i(values[0])
+        : add(name, Attribute::INTS)->mutable_ints()->Assign(values.begin(), values.end());
+  }
+  for (const auto& [name, text] : node.texts) add(name, Attribute::STRING)->set_s(text);
+}
+
+TensorInfo info_of(const onnx::ValueInfoProto& value) {
+  const auto* const type = std::ranges::find(element_types, value.type().tensor_type().elem_type());
+  if (type == element_types.end())
+    throw Error("the input {} has a type that gst-npu does not fill", value.name());
+  Shape shape;
+  for (const auto& side : value.type().tensor_type().shape().dim())
+    shape.push_back(side.dim_value() > 0 ? side.dim_value() : -1);
+  return TensorInfo::dense(value.name(), static_cast<DataType>(type - element_types.begin()),
+                           shape);
+}
+
+void store(const TensorInfo& info, onnx::ValueInfoProto& to) {
+  to.set_name(info.name);
+  auto* type = to.mutable_type()->mutable_tensor_type();
+  type->set_elem_type(element_types.at(static_cast<size_t>(info.type)));
+  for (const int64_t side : info.shape) {
+    auto* dimension = type->mutable_shape()->add_dim();
+    if (side > 0) dimension->set_dim_value(side);
+  }
+}
+
+void add_names_read(const onnx::NodeProto& node, std::set<std::string>& names) {
+  names.insert(node.input().begin(), node.input().end());
+  for (const Attribute& attribute : node.attribute()) {
+    for (const onnx::NodeProto& inner : attribute.g().node()) add_names_read(inner, names);
+  }
+}
+
+}  // namespace
+
+int64_t Node::integer(const std::string& key, int64_t otherwise) const {
+  const auto found = integers.find(key);
+  return found == integers.end() || found->second.empty() ? otherwise
+                                                          : std::ranges::max(found->second);
+}
+
+bool Node::is_one_of(std::initializer_list<std::string_view> types) const {
+  return std::ranges::find(types, type) != types.end();
+}
+
+Graph::Graph(const std::string& path, int least_opset) {
+  const auto model = std::make_shared<onnx::ModelProto>(read_model(path, least_opset));
+  file_ = model;
+  opset = opset_of(*model);
+  onnx::GraphProto& graph = *model->mutable_graph();
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (node.output().empty())
+      throw Error("{} is damaged: a {} has no output", path, node.op_type());
+    if (node.op_type() == "Constant" && node.attribute_size() == 1 && node.attribute(0).has_t()) {
+      (*graph.add_initializer() = node.attribute(0).t()).set_name(node.output(0));
+    } else {
+      nodes.push_back(node_of(node));
+    }
+  }
+  for (int i = 0; i < graph.initializer_size(); ++i) stored_[graph.initializer(i).name()] = i;
+
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    if (!is_constant(input.name())) inputs.push_back(info_of(input));
+  }
+  for (const onnx::ValueInfoProto& output : graph.output()) outputs.push_back(output.name());
+  for (const auto& entry : model->metadata_props()) metadata[entry.key()] = entry.value();
+  if (inputs.empty()) throw Error("{} has no input", path);
+}
+
+Shape Graph::shape_of(const std::string& constant) const {
+  if (constants.contains(constant)) return constants.at(constant).info.shape;
+  const auto& sides = file_->graph().initializer(stored_.at(constant)).dims();
+  return {sides.begin(), sides.end()};
+}
+
+std::optional<Weights> Graph::weights(const std::string& name) const {
+  if (!is_constant(name)) return std::nullopt;
+  Weights result{shape_of(name), {}};
+  std::string_view bytes;
+  if (constants.contains(name)) {
+    const Tensor& tensor = constants.at(name);
+    if (tensor.info.type != DataType::float32) return std::nullopt;
+    bytes = {reinterpret_cast<const char*>(tensor.data), tensor.info.bytes()};
+  } else {
+    const onnx::TensorProto& tensor = file_->graph().initializer(stored_.at(name));
+    if (tensor.data_type() != onnx::TensorProto::FLOAT) return std::nullopt;
+    bytes = tensor.has_raw_data()
+                ? tensor.raw_data()
+                : std::string_view(reinterpret_cast<const char*>(tensor.float_data().data()),
+                                   tensor.float_data().size() * sizeof(float));
+  }
+  result.values.resize(bytes.size() / sizeof(float));
+  if (std::ssize(result.values) != TensorInfo{.shape = result.shape}.elements())
+    throw Error("the weights {} do not fill their shape", name);
+  std::copy_n(bytes.data(), result.values.size() * sizeof(float),
+              reinterpret_cast<char*>(result.values.data()));
+  return result;
+}
+
+std::vector<const Node*> Graph::consumers(const std::string& tensor) const {
+  std::vector<const Node*> found;
+  for (const Node& node : nodes) {
+    if (std::ranges::find(node.inputs, tensor) != node.inputs.end()) found.push_back(&node);
+  }
+  return found;
+}
+
+const Node* Graph::only_consumer(const std::string& tensor) const {
+  const std::vector<const Node*> all = consumers(tensor);
+  return all.size() == 1 && std::ranges::find(outputs, tensor) == outputs.end() ? all[0] : nullptr;
+}
+
+std::set<std::string> Graph::activations() const {
+  std::set<std::string> names;
+  for (const TensorInfo& input : inputs) names.insert(input.name);
+  for (const Node& node : nodes) {
+    const bool fed = std::ranges::any_of(
+        node.inputs, [&](const std::string& name) { return names.contains(name); });
+    if (fed && !node.is_one_of({"Shape", "Size"}))
+      names.insert(node.outputs.begin(), node.outputs.end());
+  }
+  names.erase("");
+  return names;
+}
+
+bool Graph::is_quantised() const {
+  return std::ranges::any_of(nodes, [](const Node& node) {
+    return node.type.ends_with("uantizeLinear") || node.type.starts_with("QLinear") ||
+           node.type.ends_with("Integer");
+  });
+}
+
+std::string Graph::bytes() const {
+  onnx::ModelProto model;
+  model.set_ir_version(std::max<int64_t>(file_->ir_version(), 7));
+  model.set_producer_name("gst-npu");
+  *model.mutable_opset_import() = file_->opset_import();
+  *model.mutable_functions() = file_->functions();
+  for (const auto& [key, value] : metadata) {
+    auto* entry = model.add_metadata_props();
+    entry->set_key(key);
+    entry->set_value(value);
+  }
+  onnx::GraphProto& graph = *model.mutable_graph();
+  graph.set_name(file_->graph().name());
+  std::set<std::string> read(outputs.begin(), outputs.end());
+  for (const Node& node : nodes) {
+    store(node, *graph.add_node());
+    add_names_read(*graph.node().rbegin(), read);
+  }
+  for (const TensorInfo& input : inputs) store(input, *graph.add_input());
+  for (const std::string& name : outputs) {
+    const auto& known = file_->graph().output();
+    const auto own = std::ranges::find(known, name, &onnx::ValueInfoProto::name);
+    (*graph.add_output() = own == known.end() ? onnx::ValueInfoProto() : *own).set_name(name);
+  }
+  for (const std::string& name : read) {
+    if (constants.contains(name)) {
+      const Tensor& tensor = constants.at(name);
+      onnx::TensorProto& weights = *graph.add_initializer();
+      weights.set_name(name);
+      weights.set_data_type(element_types.at(static_cast<size_t>(tensor.info.type)));
+      weights.mutable_dims()->Assign(tensor.info.shape.begin(), tensor.info.shape.end());
+      weights.set_raw_data(tensor.data, tensor.info.bytes());
+    } else if (stored_.contains(name)) {
+      *graph.add_initializer() = file_->graph().initializer(stored_.at(name));
+    }
+  }
+  return model.SerializeAsString();
+}
+
+bool is_onnx(const std::string& path) { return lower(path).ends_with(".onnx"); }
+
+}  // namespace npu

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "npu/model/tensor.h"
+
+namespace onnx {
+class ModelProto;
+}
+
+namespace npu {
+
+struct Node {
+  std::string type;
+  std::vector<std::string> inputs, outputs;
+  std::map<std::string, std::vector<int64_t>> integers;
+  std::map<std::string, float> reals;
+  std::map<std::string, std::string> texts;
+  std::string name, domain;
+  std::string stored;  ///< As the file has it, for all that the fields above leave out.
+
+  int64_t integer(const std::string& key, int64_t otherwise) const;
+  bool is_one_of(std::initializer_list<std::string_view> types) const;
+};
+
+struct Weights {
+  Shape shape;
+  std::vector<float> values;
+};
+
+/// An ONNX model to read and rewrite. It keeps protobuf, which is slow to compile, in one file.
+/// Constant nodes have become weights, every node has a name, and nodes are in the order in which
+/// they run.
+class Graph {
+ public:
+  /// Converts an older file to `least_opset`.
+  explicit Graph(const std::string& path, int least_opset = 0);
+
+  std::vector<Node> nodes;
+  std::vector<TensorInfo> inputs;
+  std::vector<std::string> outputs;
+  /// Changed or new weights. They hide the file's own of the same name.
+  std::map<std::string, Tensor> constants;
+  std::map<std::string, std::string> metadata;
+  int opset = 0;
+
+  bool is_constant(const std::string& name) const {
+    return constants.contains(name) || stored_.contains(name);
+  }
+  Shape shape_of(const std::string& constant) const;
+  /// None unless it is a constant of float32.
+  std::optional<Weights> weights(const std::string& name) const;
+  /// Returns its name, which is new.
+  template <class T>
+  std::string add(DataType type, Shape shape, const std::vector<T>& values) {
+    const Tensor tensor = Tensor::allocate(TensorInfo::dense(fresh_name(), type, std::move(shape)));
+    std::ranges::copy(values, reinterpret_cast<T*>(tensor.data));
+    return constants.emplace(tensor.info.name, tensor).first->first;
+  }
+  std::string add(const Weights& weights) {
+    return add(DataType::float32, weights.shape, weights.values);
+  }
+  std::string fresh_name() { return "q" + std::to_string(names_given_++) + "."; }
+
+  std::vector<const Node*> consumers(const std::string& tensor) const;
+  /// The only node that reads it, unless it is an output too.
+  const Node* only_consumer(const std::string& tensor) const;
+  /// The tensors that depend on the input's values, and not only on its shape.
+  std::set<std::string> activations() const;
+  bool is_quantised() const;
+
+  /// Without the weights that nothing reads.
+  std::string bytes() const;
+
+ private:
+  std::shared_ptr<const onnx::ModelProto> file_;
+  std::map<std::string, int> stored_;  ///< Into the file's weights.
+  size_t names_given_ = 0;
+};
+
+/// Whether the toolchain can see inside that file.
+bool is_onnx(const std::string& path);
+
+}  // namespace npu

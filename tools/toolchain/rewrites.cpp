@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "toolchain/rewrites.h"
+#include <algorithm>
+#include <cmath>
+
+namespace npu {
+namespace {
+
+std::string equalisation_key(const std::string& tensor) { return "gst-npu gains of " + tensor; }
+
+std::optional<Weights> kernel_of(const Graph& graph, const Node& node) {
+  if (node.type != "Conv" || node.inputs.size() < 2 ||
+      (node.inputs.size() > 2 && !node.inputs[2].empty() && !graph.weights(node.inputs[2])))
+    return std::nullopt;
+  return graph.weights(node.inputs[1]);
+}
+
+/// Makes each output channel `gains` times as large, and then adds `shifts`.
+void scale_outputs(Graph& graph, Node& conv, std::span<const float> gains,
+                   std::span<const float> shifts = {}) {
+  Weights kernel = *kernel_of(graph, conv);
+  conv.inputs.resize(3);
+  Weights bias = graph.weights(conv.inputs[2])
+                     .value_or(Weights{{kernel.shape[0]}, std::vector<float>(gains.size())});
+  const size_t each = kernel.values.size() / gains.size();
+  for (size_t i = 0; i < kernel.values.size(); ++i) kernel.values[i] *= gains[i / each];
+  for (size_t i = 0; i < gains.size(); ++i)
+    bias.values[i] = bias.values[i] * gains[i] + (shifts.empty() ? 0 : shifts[i]);
+  conv.inputs[1] = graph.add(kernel);
+  conv.inputs[2] = graph.add(bias);
+}
+
+/// Evens out both the activations and the weights that meet them. A depthwise kernel has a scale
+/// for each channel anyway, so there the activations are nearly all that counts.
+std::vector<float> gains_for(const Graph& graph, const Statistics& before,
+                             const std::vector<const Node*>& readers) {
+  const size_t channels = before.channels.size();
+  std::vector<float> needs(channels, 1e-3F);
+  bool depthwise = true;
+  for (const Node* reader : readers) {
+    const Weights kernel = *kernel_of(graph, *reader);
+    if (kernel.shape[1] == 1) continue;
+    depthwise = false;
+    const size_t each = kernel.values.size() / kernel.shape[0];
+    for (size_t first = 0; first < kernel.values.size(); first += each) {
+      const float largest =
+          std::abs(std::ranges::max(std::span(kernel.values).subspan(first, each), {},
+                                    [](float value) { return std::abs(value); })) +
+          1e-20F;
+      for (size_t i = first; i < first + each; ++i)
+        needs[input_channel(*reader, kernel, i)] += std::pow(kernel.values[i] / largest, 2.F);
+    }
+  }
+  const Range whole = before.whole();
+  std::vector<float> gains(channels);
+  float most = 1e-20F;
+  for (size_t i = 0; i < channels; ++i) {
+    const float share = std::max({std::max(-before.channels[i].low, before.channels[i].high) /
+                                      (std::max(-whole.low, whole.high) + 1e-20F),
+                                  1.F / 64});
+    gains[i] = depthwise ? std::pow(share, -0.8F) : std::sqrt(std::sqrt(needs[i]) / share);
+    most = std::max(most, gains[i] * share);
+  }
+  for (float& gain : gains) gain /= most;
+  return gains;
+}
+
+}  // namespace
+
+size_t input_channel(const Node& conv, const Weights& kernel, size_t index) {
+  const size_t each = kernel.values.size() / kernel.shape[0],
+               per_group = kernel.shape[0] / conv.integer("group", 1);
+  return index / each / per_group * kernel.shape[1] + index % each / (each / kernel.shape[1]);
+}
+
+void fold_batch_norms(Graph& graph) {
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    Node& conv = graph.nodes[i];
+    const Node* norm = graph.only_consumer(conv.outputs[0]);
+    if (!norm || norm->type != "BatchNormalization" || norm->inputs.size() != 5 ||
+        !kernel_of(graph, conv))
+      continue;
+    std::vector<std::vector<float>> terms;  // Scale, bias, mean and variance.
+    for (const std::string& name : std::span(norm->inputs).subspan(1))
+      terms.push_back(graph.weights(name).value_or(Weights()).values);
+    if (std::ranges::any_of(terms, [&](const auto& term) {
+          return std::ssize(term) != graph.shape_of(conv.inputs[1])[0];
+        }))
+      continue;
+    for (size_t channel = 0; channel < terms[0].size(); ++channel) {
+      terms[0][channel] /=
+          std::sqrt(terms[3][channel] +
+                    (norm->reals.contains("epsilon") ? norm->reals.at("epsilon") : 1e-5F));
+      terms[1][channel] -= terms[2][channel] * terms[0][channel];
+    }
+    scale_outputs(graph, conv, terms[0], terms[1]);
+    conv.outputs[0] = norm->outputs[0];
+    graph.nodes.erase(graph.nodes.begin() + (norm - graph.nodes.data()));
+  }
+}
+
+void equalise_channels(Graph& graph, Calibration& calibration) {
+  for (Node& conv : graph.nodes) {
+    std::vector<std::string> between{conv.outputs[0]};
+    const Node* next = graph.only_consumer(between[0]);
+    if (next && next->is_one_of({"Relu", "LeakyRelu"})) between.push_back(next->outputs[0]);
+    const std::vector<const Node*> readers = graph.consumers(between.back());
+    const auto takes_scales = [&](const Node* reader) {
+      return kernel_of(graph, *reader) && reader->inputs[0] == between.back();
+    };
+    if (!kernel_of(graph, conv) || readers.empty() || !std::ranges::all_of(readers, takes_scales) ||
+        !calibration.contains(between.back()) ||
+        std::ranges::find(graph.outputs, between.back()) != graph.outputs.end()) {
+      continue;
+    }
+    const bool leaks = next && next->type == "LeakyRelu" && calibration.contains(between[0]);
+    const std::vector<float> gains =
+        gains_for(graph, calibration[leaks ? between[0] : between.back()], readers);
+    scale_outputs(graph, conv, gains);
+    for (const Node* reader : readers) {
+      Weights kernel = *kernel_of(graph, *reader);
+      for (size_t i = 0; i < kernel.values.size(); ++i)
+        kernel.values[i] /= gains[input_channel(*reader, kernel, i)];
+      graph.nodes[reader - graph.nodes.data()].inputs[1] = graph.add(kernel);
+    }
+    std::string text;
+    for (const float gain : gains) text += fmt::format("{:.3g} ", gain);
+    for (const std::string& tensor : between) {
+      graph.metadata[equalisation_key(tensor)] = tensor == between[0] ? text : between[0];
+      for (size_t i = 0; calibration.contains(tensor) && i < gains.size(); ++i) {
+        Statistics::Channel& channel = calibration[tensor].channels[i];
+        channel = {channel.low * gains[i], channel.high * gains[i], channel.mean * gains[i]};
+      }
+    }
+  }
+}
+
+std::optional<Weights> equalisation_of(const Graph& graph, const std::string& tensor) {
+  auto found = graph.metadata.find(equalisation_key(tensor));
+  // After an activation, it names the tensor before.
+  if (found != graph.metadata.end() && !found->second.ends_with(' '))
+    found = graph.metadata.find(equalisation_key(found->second));
+  if (found == graph.metadata.end()) return std::nullopt;
+  Weights gains;
+  for (const std::string& word : split(found->second, " "))
+    gains.values.push_back(parse_number<float>(word).value_or(1));
+  return gains;
+}
+
+void take_nv12(Graph& graph, const InputSpec& input, Colorimetry colorimetry) {
+  const TensorInfo old = graph.inputs[0];
+  const int64_t width = input.size.width, height = input.size.height;
+  if (graph.inputs.size() != 1 || old.shape.size() != 4 ||
+      (input.format != PixelFormat::rgb && input.format != PixelFormat::bgr) ||
+      (width | height) % 2 != 0) {
+    throw Error("--input nv12 needs one input of rgb or bgr, with even sides");
+  }
+  std::vector<Node> front;
+  const auto apply = [&](Node node) {
+    node.outputs = {node.name = graph.fresh_name()};
+    return front.emplace_back(std::move(node)).name;
+  };
+  const auto list = [&](const std::vector<int64_t>& values) {
+    return graph.add(DataType::int64, {std::ssize(values)}, values);
+  };
+  graph.inputs[0] =
+      TensorInfo::dense(old.name + "_nv12", DataType::uint8, {old.shape[0], height * 3 / 2, width});
+  const std::string levels = apply({"Cast", {graph.inputs[0].name}, {}, {{"to", {1}}}});
+  const auto rows = [&](int64_t first, int64_t end, const std::vector<int64_t>& shape) {
+    return apply(
+        {"Reshape",
+         {apply({"Slice", {levels, list({first}), list({end}), list({1})}}), list(shape)}});
+  };
+  const std::string luma = rows(0, height, {-1, 1, height, width});
+  std::string chroma = apply({"Transpose",
+                              {rows(height, height * 3 / 2, {-1, height / 2, width / 2, 2})},
+                              {},
+                              {{"perm", {0, 3, 1, 2}}}});
+  chroma = apply(
+      {"Resize", {chroma, "", graph.add({{4}, {1, 1, 2, 2}})}, {}, {}, {}, {{"mode", "linear"}}});
+
+  Weights matrix{{3, 3, 1, 1}, {}}, offsets{{3}, {}}, means{{3, 1, 1}, {}}, scales = means;
+  for (size_t channel = 0; channel < 3; ++channel) {
+    const auto row = ColourMap::yuv_to_rgb(colorimetry)
+                         .rows[input.format == PixelFormat::rgb ? channel : 2 - channel];
+    matrix.values.insert(matrix.values.end(), row.begin(), row.begin() + 3);
+    offsets.values.push_back(static_cast<float>(row[3]));
+    means.values.push_back(input.mean[channel]);
+    scales.values.push_back(input.scale[channel]);
+  }
+  std::string pixels = apply({"Conv",
+                              {apply({"Concat", {luma, chroma}, {}, {{"axis", {1}}}}),
+                               graph.add(matrix), graph.add(offsets)}});
+  pixels = apply({"Clip", {pixels, graph.add({{}, {0}}), graph.add({{}, {255}})}});
+  pixels = apply({"Mul", {apply({"Sub", {pixels, graph.add(means)}}), graph.add(scales)}});
+  if (input.layout == Layout::nhwc) apply({"Transpose", {pixels}, {}, {{"perm", {0, 2, 3, 1}}}});
+  front.back().outputs = {old.name};
+  graph.nodes.insert(graph.nodes.begin(), front.begin(), front.end());
+}
+
+}  // namespace npu

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "toolchain/samples.h"
+#include <algorithm>
+#include <filesystem>
+
+#include "eval/task.h"
+#include "npu/base/file.h"
+#include "npu/model/catalogue.h"
+#include "npu/model/npy.h"
+#include "report.h"
+#include "stills.h"
+
+namespace npu {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Spread over the whole folder, whose names are often sorted by class.
+std::vector<std::string> choose_images(const SampleOptions& options) {
+  if (options.images.empty()) throw Error("name a folder of pictures with --images");
+  if (options.count < 1) throw Error("--count is {}, but must be at least 1", options.count);
+  std::vector<std::string> all = find_files(options.images), chosen;
+  if (all.empty()) throw Error("there is no picture under {}", options.images);
+  const size_t count = std::min<size_t>(options.count, all.size());
+  chosen.reserve(count);
+  for (size_t i = 0; i < count; ++i) chosen.push_back(all[i * all.size() / count]);
+  return chosen;
+}
+
+}  // namespace
+
+void SampleOptions::add_options(const Command& command) {
+  command.option("--images", images, "A folder of pictures like those that the camera will see")
+      .option("--detector", detector,
+              "For a second stage: the model whose crops it gets; retinaface if it aligns")
+      .option("--count", count, "Use at most this many of the pictures");
+}
+
+Samples::Samples(const std::string& model, const std::string& backend, const SampleOptions& options,
+                 Report& report)
+    : scratch_(std::make_unique<Scratch>()) {
+  const std::vector<std::string> paths = choose_images(options);
+  const Card card = load_card(model, backend);
+  const std::string detector =
+      options.detector.empty() && card.input.fit == Fit::align ? "retinaface" : options.detector;
+  Pipeline pipeline({line_through(
+      std::string(detector.empty()
+                      ? ""
+                      : "npuinfer name=detector ! npupostproc ! npuresizer max-objects=8 ! ") +
+      "npuinfer name=model timeout=0")});
+  if (!detector.empty())
+    g_object_set(pipeline.element("detector").get(), "model", detector.c_str(), nullptr);
+  g_object_set(pipeline.element("model").get(), "model", model.c_str(), "backend", backend.c_str(),
+               "dump-dir", scratch_->path().c_str(), nullptr);
+  size_t unreadable = 0;
+  look_at_photographs(pipeline, paths, [&](size_t index, const Look& look) {
+    report.progress("pictures", index + 1, paths.size());
+    if (look.unreadable.empty()) return;
+    report.warning(fmt::format("passing over {}: {}", paths[index], look.unreadable));
+    ++unreadable;
+  });
+  if (unreadable == paths.size())
+    throw Error("none of the pictures under {} can be read", options.images);
+  list(scratch_->path(), "");
+  if (stems_.empty())
+    throw Error("{} finds nothing to crop in the pictures under {}", detector, options.images);
+}
+
+Samples::Samples(const std::string& folder, const std::string& model) {
+  if (!fs::is_directory(folder)) throw Error("{} is not a folder", folder);
+  list(folder, model);
+  if (stems_.empty()) list(folder, "");
+  if (stems_.empty())
+    throw Error("{} holds no NAME-FRAME-CROP-input0.npy, as npuinfer dump-dir= writes", folder);
+}
+
+void Samples::list(const std::string& folder, const std::string& model) {
+  constexpr std::string_view ending = "input0.npy";
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename(), path = entry.path();
+    const bool wanted = model.empty() || (name.starts_with(model + "-") &&
+                                          std::ranges::count(name.substr(model.size()), '-') == 3);
+    if (wanted && name.ends_with(ending))
+      stems_.push_back(path.substr(0, path.size() - ending.size()));
+  }
+  std::ranges::sort(stems_);
+}
+
+std::vector<Tensor> Samples::read(size_t index, const char* side) const {
+  std::vector<Tensor> tensors;
+  for (std::string path;
+       is_file(path = fmt::format("{}{}{}.npy", stems_.at(index), side, tensors.size()));)
+    tensors.push_back(read_npy(path));
+  return tensors;
+}
+
+std::vector<Shape> Samples::shapes() const {
+  std::vector<Shape> all;
+  for (const Tensor& tensor : inputs(0)) all.push_back(tensor.info.shape);
+  return all;
+}
+
+}  // namespace npu

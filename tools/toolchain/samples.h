@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+
+#include "command.h"
+#include "npu/model/card.h"
+#include "npu/model/tensor.h"
+#include "scratch.h"
+
+namespace npu {
+
+struct SampleOptions {
+  std::string images;
+  std::string detector;
+  int count = 100;
+
+  void add_options(const Command& command);
+};
+
+/// Inputs of a model, as `npuinfer dump-dir=` wrote them. They stay on disk, so their number costs
+/// no memory.
+class Samples {
+ public:
+  /// Runs photographs through the real elements, so these are the very inputs of deployment.
+  Samples(const std::string& model, const std::string& backend, const SampleOptions& options,
+          Report& report);
+  /// From a folder that was written elsewhere. `model` picks among several models' files.
+  Samples(const std::string& folder, const std::string& model);
+
+  size_t size() const { return stems_.size(); }
+  std::vector<Tensor> inputs(size_t index) const { return read(index, "input"); }
+  /// Only of a folder that was written elsewhere.
+  std::vector<Tensor> outputs(size_t index) const { return read(index, "output"); }
+  std::vector<Shape> shapes() const;
+
+ private:
+  void list(const std::string& folder, const std::string& model);
+  std::vector<Tensor> read(size_t index, const char* side) const;
+
+  std::unique_ptr<Scratch> scratch_;
+  std::vector<std::string> stems_;
+};
+
+}  // namespace npu

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "npu/runtime/backends.h"
+
+namespace npu {
+
+/// A MODEL on the command line: as for npuinfer, or else an ONNX file that has no card yet.
+struct Subject {
+  std::optional<Card> card;
+  LoadOptions files;
+  std::string backend;
+
+  explicit Subject(const std::string& model, const std::string& wanted_backend = "");
+
+  /// Loads it, and gives the shapes of one input. It settles the card's `input`.
+  std::unique_ptr<Network> load(std::vector<Shape>& shapes, int batch = 1);
+  Size size() const { return card ? card->input.size : Size(); }
+};
+
+/// Throws if writing `output` would replace `input`.
+void refuse_overwriting(const std::string& output, const std::string& input);
+
+}  // namespace npu
