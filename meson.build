@@ -53,6 +53,11 @@ else
 endif
 get_option('opencv').require(opencv.found(), error_message: 'OpenCV was not found')
 
+libdir = get_option('prefix') / get_option('libdir')
+own_rpath = get_option('prefix') == '/usr' or meson.is_cross_build() ? '' : libdir
+# GStreamer and introspection do not look under /usr/local, so an installation there is linked into their folders.
+links_from_system = get_option('prefix') == '/usr/local' and not meson.is_cross_build()
+
 subdir('pipelines/cards')
 subdir('gst-libs/npu')
 subdir('hw')

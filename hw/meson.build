@@ -75,13 +75,20 @@ foreach name, sdk : sdks
   foreach other : sdk.get('beside', [])
     needs += cxx.find_library(other, dirs: folders, required: false)
   endforeach
+  rpath = prefix == '' or meson.is_cross_build() ? '' : prefix / 'lib'
+  if rpath.startswith(meson.project_source_root())
+    # What the scripts put in .deps/ is installed too, since the checkout may go.
+    rpath = libdir / 'gst-npu' / name
+    copy = 'mkdir -p "$DESTDIR$1" && cp -a "$0"/*.so* "$DESTDIR$1"'
+    meson.add_install_script('sh', '-c', copy, prefix / 'lib', rpath)
+  endif
   backends += {
     name: {
       'sources': sdk['sources'],
       'dependencies': needs,
       'cpp_args': flags,
       'override_options': 'beside' in sdk ? ['b_asneeded=false'] : [],
-      'install_rpath': prefix == '' or meson.is_cross_build() ? '' : prefix / 'lib',
+      'install_rpath': rpath,
     },
   }
 endforeach
@@ -97,15 +104,18 @@ if opencv.found() and onnx_proto.found()
   }
 endif
 
-libdrm = dependency('libdrm', required: get_option('dmabuf'), kwargs: system)
-if libdrm.found()
-  backends += {'dmabuf': {'sources': files('dmabuf/memory.cpp'), 'dependencies': [core, libdrm]}}
-endif
-
-pango = dependency('pangocairo', required: get_option('pango'), kwargs: system)
-if pango.found()
-  backends += {'pango': {'sources': files('pango/lettering.cpp'), 'dependencies': [core, pango]}}
-endif
+# Those that need one library, which pkg-config knows.
+foreach name, module : {
+  'dmabuf': ['libdrm', files('dmabuf/memory.cpp')],
+  'mqtt': ['libmosquitto', files('mqtt/address.cpp', 'mqtt/outlet.cpp')],
+  'pango': ['pangocairo', files('pango/lettering.cpp')],
+  'postgresql': ['libpq', files('postgresql/gallery.cpp')],
+}
+  library = dependency(module[0], required: get_option(name), kwargs: system)
+  if library.found()
+    backends += {name: {'sources': module[1], 'dependencies': [core, glib, library]}}
+  endif
+endforeach
 
 backend_modules = []
 foreach name, module : backends

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npumatch: ... ! npuinfer model=mobilefacenet ! npupostproc ! npumatch gallery=people.db ! ...
-#include <filesystem>
-
 #include "base/registration.h"
+#include "npu/gallery/follower.h"
 #include "npu/gallery/matcher.h"
 
 namespace npu {
@@ -10,6 +9,7 @@ namespace {
 
 struct MatchSettings {
   std::string gallery;
+  std::string cache;
   double threshold = -1;
 };
 
@@ -18,28 +18,31 @@ class MatchElement : public ElementWith<MatchSettings> {
   using ElementWith::ElementWith;
 
   void apply_settings() override {
-    const std::string gallery = settings()->gallery;
-    threshold_ = unless_negative<float>(settings()->threshold);
-    matcher_ = {};
-    if (std::filesystem::exists(gallery)) {
-      matcher_ = Matcher(gallery);
-    } else if (!gallery.empty()) {
-      warn_once(fmt::format(
-          "There is no gallery {} yet, so everyone is unknown. `gst-npu gallery add` makes one.",
-          gallery));
-    }
+    const auto now = settings();
+    threshold_ = unless_negative<float>(now->threshold);
+    matcher_ = Matcher(now->gallery);
+    follower_ = now->gallery.empty() ? nullptr : GalleryFollower::of(now->gallery, now->cache);
+    if (follower_) warn_of_change(follower_->view().trouble);
   }
 
   void flush() override { matcher_.forget_tracks(); }
-  void stop() override { matcher_ = {}; }
+  void stop() override {
+    matcher_ = Matcher();
+    follower_.reset();
+  }
 
   void process(GstBuffer* buffer) override {
     Results results = results_of(buffer);
-    matcher_.name(results, threshold_);
+    if (follower_) {
+      const GalleryFollower::View view = follower_->view();
+      warn_of_change(view.trouble);
+      matcher_.name(results, view.roster, threshold_);
+    }
     write_results(buffer, std::move(results));
   }
 
  private:
+  std::shared_ptr<GalleryFollower> follower_;
   Matcher matcher_;
   std::optional<float> threshold_;
 };
@@ -54,7 +57,11 @@ ElementClass match_class() {
       .sink_caps = any_video_caps,
       .properties =
           {
-              property("gallery", &MatchSettings::gallery, "The file that `gst-npu gallery` made"),
+              property("gallery", &MatchSettings::gallery,
+                       "The file that `gst-npu gallery` made, or a postgresql:// address"),
+              property(
+                  "cache", &MatchSettings::cache,
+                  "A file that keeps a server's gallery, for starting while the server is away"),
               property("threshold", &MatchSettings::threshold,
                        "The least cosine similarity of a match; -1 is the card's", -1.0, 1.0),
           },

@@ -18,7 +18,8 @@ plugin = shared_module(
     'profile/node.cpp',
     'profile/profile_file.cpp',
     'profile/tracer.cpp',
-    'publish.cpp',
+    'publish/event_message.cpp',
+    'publish/publish.cpp',
     'pyramid/layer_pads.cpp',
     'pyramid/pyramid.cpp',
     'resizer/crops_pad.cpp',
@@ -29,8 +30,16 @@ plugin = shared_module(
   dependencies: [gstnpu, dependency('gstreamer-base-1.0', kwargs: system)],
   gnu_symbol_visibility: 'hidden',
   install: true,
-  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_dir: libdir / 'gstreamer-1.0',
+  install_rpath: own_rpath,
 )
+if links_from_system and not gst.get_variable('pluginsdir').startswith(libdir)
+  install_symlink(
+    'libgstnpu.so',
+    pointing_to: libdir / 'gstreamer-1.0/libgstnpu.so',
+    install_dir: gst.get_variable('pluginsdir'),
+  )
+endif
 
 devenv = environment()
 devenv.prepend('GST_PLUGIN_PATH', meson.current_build_dir())

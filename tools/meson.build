@@ -79,4 +79,9 @@ tool = executable(
     json,
   ],
   install: true,
+  install_rpath: own_rpath,
 )
+
+install_man('gst-npu.1')
+install_data('gst-npu.bash', rename: 'gst-npu', install_dir: get_option('datadir') / 'bash-completion/completions')
+install_subdir('../docs', strip_directory: true, install_dir: get_option('datadir') / 'doc/gst-npu')

@@ -97,10 +97,9 @@ bool Element::on_start() {
 
 void Element::on_stop() {
   g_autoptr(GRecMutexLocker) streaming = g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(sink_));
-  guard([&] {
-    flush();
-    stop();
-  });
+  guard([&] { flush(); });
+  guard([&] { stop(); });
+  last_trouble_.clear();
   const std::scoped_lock held(lock_);
   warned_.clear();
 }
@@ -123,7 +122,7 @@ bool Element::on_sink_event(Event event) {
       GstCaps* caps = nullptr;
       gst_event_parse_caps(event.get(), &caps);
       GstVideoInfo offered;
-      if (!gst_video_info_from_caps(&offered, caps)) return;
+      if (!read_caps(caps, offered)) return;
       if (std::max(offered.width, offered.height) > max_side) {
         throw Error("the frame is {}, past the limit of {} pixels a side. Scale it down first.",
                     to_string(size_of(offered)), max_side);
@@ -171,7 +170,7 @@ bool Element::lost_results(GstBuffer* buffer) {
 
 void Element::check_labels(const char* property, const Selection& selection,
                            const Results& results) {
-  if (!results.labels || results.adopted_regions > 0) return;
+  if (!results.labels || results.adopted_regions + results.adopted_detections > 0) return;
   const std::string label = selection.first_outside(*results.labels);
   if (label.empty()) return;
   warn_once(fmt::format("{} names '{}', which no model upstream gives. {}", property, label,
@@ -205,6 +204,10 @@ void Element::warn_once(const std::string& message) {
   const bool first = warned_.insert(message).second;
   held.unlock();
   if (first) warn(message);
+}
+
+void Element::warn_of_change(const std::string& trouble) {
+  if (trouble != last_trouble_ && !(last_trouble_ = trouble).empty()) warn(trouble);
 }
 
 void Element::fail(const char* message) {

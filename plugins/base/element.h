@@ -94,6 +94,8 @@ class Element {
   /// From any thread.
   void warn(const std::string& message);
   void warn_once(const std::string& message);
+  /// For a trouble that comes and goes: warns unless it is empty, or is as at the last call.
+  void warn_of_change(const std::string& trouble);
 
  private:
   void fail(const char* message);
@@ -105,6 +107,7 @@ class Element {
   GstSegment segment_{};
   std::optional<Supply> supply_;
   std::optional<bool> live_;
+  std::string last_trouble_;
   std::atomic<bool> settings_changed_{false};
   std::atomic<bool> failed_{false};
   mutable std::mutex lock_;  // Guards the rest.

@@ -132,9 +132,14 @@ ElementClass overlay_class() {
           .properties =
               {
                   property("blur", &OverlaySettings::blur,
-                           "Labels of the objects to hide, with commas between"),
+                           "Labels of the objects to hide behind a coarse mosaic, with no name. A "
+                           "face could be anywhere in a frame that inference skipped, so the last "
+                           "inferred frame is shown in its place"),
                   property("layer", &OverlaySettings::layer,
-                           "Output this layer of the pyramid; 0 is the frame", 0, 255),
+                           "Output this layer of the pyramid, annotated, instead of the frame: a "
+                           "sub-stream. If it goes missing while playing, the frame is scaled in "
+                           "its place, with a warning",
+                           0, 255),
               },
           .create = create<OverlayElement>};
 }

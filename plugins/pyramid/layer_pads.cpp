@@ -8,32 +8,6 @@
 namespace npu {
 namespace {
 
-/// The layer's own memory, read-only because other branches see it too.
-Buffer wrap(const Layer& layer, GstBuffer* frame) {
-  using Owner = std::shared_ptr<void>;
-  const Image& image = layer.image;
-  Buffer buffer(gst_buffer_new());
-  const auto append = [&](uint8_t* data, size_t size) {
-    gst_buffer_append_memory(
-        buffer.get(), gst_memory_new_wrapped(
-                          GST_MEMORY_FLAG_READONLY, data, size, 0, size, new Owner(layer.memory),
-                          [](gpointer owner) { delete static_cast<Owner*>(owner); }));
-  };
-  const size_t luma_bytes = image.luma.stride * image.luma.size.height;
-  const size_t chroma_bytes = image.chroma.stride * image.chroma.size.height;
-  const bool one_block = image.chroma.data == image.luma.data + luma_bytes;
-  append(image.luma.data, one_block ? luma_bytes + chroma_bytes : luma_bytes);
-  if (!one_block) append(image.chroma.data, chroma_bytes);
-  std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{0, luma_bytes};
-  std::array<gint, GST_VIDEO_MAX_PLANES> strides{static_cast<gint>(image.luma.stride),
-                                                 static_cast<gint>(image.chroma.stride)};
-  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_NV12,
-                                 image.size().width, image.size().height, 2, offsets.data(),
-                                 strides.data());
-  gst_buffer_copy_into(buffer.get(), frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
-  return buffer;
-}
-
 bool laid_out_as(const Image& image, const GstVideoInfo& info) {
   return image.luma.stride == info.stride[0] && image.chroma.stride == info.stride[1] &&
          image.chroma.data == image.luma.data + info.offset[1];
@@ -68,7 +42,7 @@ bool push_layer(SidePad& pad, GstBuffer* frame, const GstVideoInfo& info) {
     pad.push(pad.pool().make(pad.info(), frame, [&](const Image& to) { copy(image, to); }));
     return true;
   }
-  pad.push(whole ? Buffer(gst_buffer_ref(frame)) : wrap(*layer, frame));
+  pad.push(whole ? Buffer(gst_buffer_ref(frame)) : buffer_of(*layer, frame));
   return false;
 }
 

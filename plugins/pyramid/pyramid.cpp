@@ -28,6 +28,19 @@ bool would_starve(GstBuffer* buffer, int held) {
   return most != 0 && most < held + 2U;
 }
 
+/// With no modifier, a DRM format is linear.
+constexpr const char* pyramid_sink_caps =
+    "video/x-raw, format=NV12; video/x-raw, format={I420, YUY2, NV21}; "
+#if GST_CHECK_VERSION(1, 24, 0)
+    "video/x-raw(memory:DMABuf), format=DMA_DRM, drm-format=NV12; "
+#endif
+    "video/x-raw(memory:DMABuf), format=NV12";
+
+bool is_dmabuf(const GstCaps* caps) {
+  return caps && !gst_caps_is_empty(caps) &&
+         gst_caps_features_contains(gst_caps_get_features(caps, 0), "memory:DMABuf");
+}
+
 struct PyramidSettings {
   std::string layers = "auto";
   std::string config;
@@ -106,7 +119,13 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     // A pyramid further down replaces these layers, so what lies beyond it is its own concern.
     if (DemandQuestion::in(query)) return false;
     if (query->type != GST_QUERY_ALLOCATION) return Element::sink_query(query);
-    if (!makes_frames()) {
+    GstCaps* caps = nullptr;
+    gst_query_parse_allocation(query, &caps, nullptr);
+    if (is_dmabuf(caps)) {
+      // Only the exporter can make those buffers, but it must make enough.
+      gst_query_add_allocation_pool(query, nullptr, info().size,
+                                    makes_frames() ? 0 : held_downstream_, 0);
+    } else if (!makes_frames()) {
       Element::sink_query(query);
       offer_pool(query, {});
       return true;
@@ -135,7 +154,8 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     const Caps far(gst_caps_make_writable(gst_pad_peer_query_caps(far_side, far_template.get())));
     for (guint i = 0; i < gst_caps_get_size(far.get()); ++i) {
       GstStructure* fields = gst_caps_get_structure(far.get(), i);
-      gst_structure_remove_field(fields, "format");
+      gst_structure_remove_fields(fields, "format", "drm-format", nullptr);
+      gst_caps_set_features(far.get(), i, gst_caps_features_new_any());
       if (settings()->may_reframe())
         gst_structure_remove_fields(fields, "width", "height", nullptr);
     }
@@ -164,7 +184,9 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     pyramid_.reset();
     plan();
     for (const auto& side : planned_pads_) start(*side);
-    const Caps caps(makes_frames() ? gst_video_info_to_caps(&out_) : gst_caps_ref(in_caps_.get()));
+    // A linear DMA-BUF can be mapped, so downstream takes it for plain NV12.
+    const Caps caps(makes_frames() || is_dmabuf(in_caps_.get()) ? gst_video_info_to_caps(&out_)
+                                                                : gst_caps_ref(in_caps_.get()));
     return gst_pad_push_event(src_pad(), gst_event_new_caps(caps.get()));
   }
 
@@ -254,7 +276,7 @@ ElementClass pyramid_class() {
       .description =
           "Crops and scales each frame, and attaches the smaller copies that model inputs are cut "
           "from",
-      .sink_caps = "video/x-raw, format=NV12; video/x-raw, format={I420, YUY2, NV21}",
+      .sink_caps = pyramid_sink_caps,
       .src_caps = nv12_caps,
       .side_pad = "layer_%u",
       .properties =
@@ -267,10 +289,11 @@ ElementClass pyramid_class() {
               property("crop", &PyramidSettings::crop,
                        "The part of the frame to keep, as x,y,width,height"),
               property("scale", &PyramidSettings::scale,
-                       "The size to scale that to, such as 1280x720"),
+                       "The size to scale that to, such as 1280x720. The pixel aspect ratio is "
+                       "left alone"),
               property("copy", &PyramidSettings::copy,
-                       "Copy frames out of the source's buffers: always, never, or auto if it has "
-                       "too few"),
+                       "Copy frames out of the source's buffers: always, never, or auto when its "
+                       "pool is too small for the frames held downstream"),
               property("device", &PyramidSettings::device,
                        "What makes the layers: cpu, or horizon for the X3's hardware pyramid"),
               property("limits", &PyramidSettings::limits, "Refuse what this chip would: x2 or x3"),

@@ -125,25 +125,31 @@ ElementClass resizer_class() {
               property("min-size", &ResizerSettings::min_size,
                        "Skip objects whose shorter side has fewer pixels", 0, max_side),
               property("max-objects", &ResizerSettings::max_objects,
-                       "Crop at most this many in a frame, the largest first; 0 is no limit", 0,
-                       G_MAXINT),
-              property("margin", &ResizerSettings::margin,
-                       "Added on every side of a box, as a fraction of its size", -0.45, 4.0),
+                       "Crop at most this many in a frame: the tracks that have waited longest, "
+                       "then the largest. 0 is no limit",
+                       0, G_MAXINT),
+              property(
+                  "margin", &ResizerSettings::margin,
+                  "Added on every side of a box, as a fraction of its size. Alignment ignores it",
+                  -0.45, 4.0),
               property("refresh-interval", &ResizerSettings::refresh_interval,
                        "Crop a tracked object again after this many frames, or for a better view; "
                        "0 is always",
                        0, G_MAXINT),
               property("roi", &ResizerSettings::roi,
-                       "Crop these instead of objects: x,y,width,height, with semicolons between"),
+                       "Crop these instead of objects: x,y,width,height, with ; between. An "
+                       "embedding of one is put on a new object labelled region"),
               property("tiles", &ResizerSettings::tiles,
-                       "Crop columns by rows of tiles, such as 3x2, of the frame or of each roi"),
+                       "Crop columns by rows of tiles instead, such as 3x2, of the frame or of "
+                       "each roi. The uncut picture is added, for large objects; npupostproc "
+                       "merges what they find"),
               property("overlap", &ResizerSettings::overlap,
                        "The fraction of a tile that its neighbour shares", 0.0, 0.9),
               property("mode", &ResizerSettings::mode,
-                       "What to crop: image, or an R-CNN's feature maps by roi-align, "
-                       "roi-align-centred or roi-pool"),
+                       "Crop feature maps instead: roi-align as torchvision's R-CNNs do, "
+                       "roi-align-centred as Detectron2's do, or roi-pool"),
               property("limits", &ResizerSettings::limits,
-                       "Refuse crops that this chip would: x2 or x3"),
+                       "Refuse crops for the next model that this chip's resizer would: x2 or x3"),
           },
       .create = create<ResizerElement>};
 }

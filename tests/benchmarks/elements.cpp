@@ -159,9 +159,9 @@ Contest face_host() {
   cv::Mat known;
   {
     Line enrolling(stages, GST_VIDEO_FORMAT_NV12);
-    Gallery gallery(folder + "/people.db", Gallery::Access::create);
+    const auto gallery = Gallery::open(folder + "/people.db", Gallery::Access::create);
     for (const Object& face : start(enrolling)) {
-      gallery.add(std::to_string(face.id), face.embeddings.at(0), "");
+      gallery->add(std::to_string(face.id), face.embeddings.at(0), "");
       known.push_back(cv::Mat(face.embeddings[0].values).t());
     }
   }

@@ -65,6 +65,27 @@ benchmark(
   verbose: true,
 )
 
+gallery_search = executable(
+  'gallery-search',
+  'gallery_search.cpp',
+  dependencies: [
+    core,
+    cxx.find_library('faiss', has_headers: 'faiss/IndexFlat.h', required: false, disabler: true),
+    dependency('openblas', required: false, disabler: true, kwargs: system),
+    dependency('openmp', required: false, disabler: true),
+    json,
+  ],
+  build_by_default: false,
+)
+benchmark(
+  'gallery',
+  gallery_search,
+  args: meson.project_build_root() / 'benchmarks-gallery.json',
+  env: {'OMP_NUM_THREADS': '1', 'OPENBLAS_NUM_THREADS': '1'},
+  timeout: 300,
+  verbose: true,
+)
+
 ncnn_alone = []
 if 'ncnn' in backends
   ncnn_alone = executable(

@@ -48,5 +48,79 @@ TEST(Api, AnApplicationsOwnDecoderIsUsedLikeAnyOther) {
   EXPECT_THAT(wrong.play_to_end(), testing::HasSubstr("the greenness decoder expects"));
 }
 
+const GstVideoInfo vga = video({640, 480});
+const Rect square{80, 60, 120, 120};
+
+TEST(Api, ReadsObjectsLayersAndStatistics) {
+  Rig rig("npupyramid layers=4 ! " + detect + " ! nputracker ! npuresizer ! " + embed, vga);
+  Buffer frame = rig.run(frame_of(vga, {{square, red}}));
+  const Caps caps(gst_video_info_to_caps(&vga));
+  ASSERT_EQ(gst_npu_buffer_get_n_objects(frame.get()), 1U);
+  EXPECT_EQ(gst_npu_buffer_get_object(frame.get(), 1), nullptr);
+  EXPECT_EQ(gst_npu_buffer_get_layer(frame.get(), caps.get(), 5), nullptr);
+  g_autofree char* json = gst_npu_buffer_to_json(frame.get(), FALSE);
+  EXPECT_THAT(json, HasSubstr(R"("track":1)"));
+  g_autoptr(GstNpuObject) face = gst_npu_buffer_get_object(frame.get(), 0);
+  g_autoptr(GstSample) layer = gst_npu_buffer_get_layer(frame.get(), caps.get(), 4);
+  frame.reset();
+
+  Box box;
+  gst_npu_object_get_box(face, &box.x, &box.y, &box.width, &box.height);
+  EXPECT_TRUE(near(box, Box::of(square), 3));
+  EXPECT_STREQ(gst_npu_object_get_label(face), "face");
+  EXPECT_EQ(std::tuple(gst_npu_object_get_track(face), gst_npu_object_get_parent(face),
+                       gst_npu_object_get_name(face)),
+            std::tuple(1, -1, nullptr));
+  gsize count = 0;
+  EXPECT_NEAR(gst_npu_object_get_landmarks(face, &count)[4], 140, 3);
+  EXPECT_EQ(count, 10U);
+  EXPECT_GT(gst_npu_object_get_embedding(face, &count)[0], 0.99);
+  EXPECT_EQ(count, 3U);
+
+  GstVideoInfo half;
+  ASSERT_TRUE(gst_video_info_from_caps(&half, gst_sample_get_caps(layer)));
+  const auto scene = scene_of(gst_sample_get_buffer(layer), half);
+  EXPECT_EQ(scene->frame.size(), (Size{320, 240}));
+  EXPECT_GT(scene->frame.luma.row(60)[70], scene->frame.luma.row(60)[110] + 50);
+
+  g_autoptr(GstStructure) stats = gst_npu_get_stats(GST_BIN(rig.harness->element));
+  guint64 inferences = 0;
+  gst_structure_get_uint64(gst_value_get_structure(gst_structure_get_value(stats, "embedder")),
+                           "inferences", &inferences);
+  EXPECT_EQ(inferences, 1U);
+}
+
+TEST(Api, AnAddedObjectIsEmbeddedEnrolledNamedAndForgotten) {
+  const Scratch folder;
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(GstNpuGallery) gallery = gst_npu_gallery_open((folder / "g.db").c_str(), &error);
+  Rig rig("nputracker ! npuresizer select=badge refresh-interval=100000 ! " + embed +
+              " ! npumatch gallery=" + (folder / "g.db"),
+          vga);
+  const auto look = [&] {
+    Buffer frame = frame_of(vga, {{square, red}});
+    const Caps caps(gst_video_info_to_caps(&vga));
+    EXPECT_EQ(
+        gst_npu_buffer_add_object(frame.get(), caps.get(), "badge", 1, NAN, 0, 1, 1, nullptr, 0),
+        -1);
+    EXPECT_EQ(gst_npu_buffer_add_object(frame.get(), caps.get(), "badge", 1, 80, 60, 120, 120,
+                                        nullptr, 0),
+              0);
+    return Handle<GstNpuObject, gst_npu_object_free>(
+        gst_npu_buffer_get_object(rig.run(std::move(frame)).get(), 0));
+  };
+  EXPECT_FALSE(gst_npu_gallery_enrol(gallery, "two\nlines", look().get(), &error));
+  EXPECT_THAT(error->message, HasSubstr("one line"));
+  ASSERT_TRUE(gst_npu_gallery_enrol(gallery, "红", look().get(), nullptr));
+  EXPECT_TRUE(
+      eventually([&] { return g_strcmp0(gst_npu_object_get_name(look().get()), "红") == 0; }));
+  g_auto(GStrv) names = gst_npu_gallery_list(gallery, nullptr);
+  EXPECT_EQ(std::vector<std::string>(names, names + g_strv_length(names)),
+            std::vector<std::string>{"红"});
+  EXPECT_EQ(gst_npu_gallery_remove(gallery, "红", nullptr), 1);
+  EXPECT_TRUE(eventually([&] { return !gst_npu_object_get_name(look().get()); }));
+  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), testing::IsEmpty());
+}
+
 }  // namespace api_test
 }  // namespace npu

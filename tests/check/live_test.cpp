@@ -193,9 +193,9 @@ TEST(Live, ARuntimeThatFailsOrHangsIsAnErrorAndCanStillBeStopped) {
 
 TEST(Tracking, ANameAndABoxAreOnEveryFrameThoughFewAreInferred) {
   const Scratch folder;
-  Gallery(folder / "g.db", Gallery::Access::create)
-      .add("red", results_on(Rig(recognise, small).run(face_at(20))).objects.at(0).embeddings.at(0),
-           "");
+  Gallery::open(folder / "g.db", Gallery::Access::create)
+      ->add("red",
+            results_on(Rig(recognise, small).run(face_at(20))).objects.at(0).embeddings.at(0), "");
   const std::string zones =
       folder.write("zones.yaml", "zones: {right: [[128, 0], [256, 0], [256, 128], [128, 128]]}");
   Rig rig("npuinfer model=squares.onnx interval=3 ! npupostproc ! nputracker ! npuzones config=" +

@@ -2,6 +2,8 @@ check_tests = executable(
   'check',
   files(
     'api_test.cpp',
+    'events_test.cpp',
+    'exchange_test.cpp',
     'frames_test.cpp',
     'ipu_test.cpp',
     'lifecycle_test.cpp',
@@ -12,8 +14,10 @@ check_tests = executable(
     'stages_test.cpp',
   ),
   include_directories: test_headers,
+  cpp_args: gst_analytics.found() ? '-DWITH_ANALYTICS' : [],
   dependencies: [
     gst_allocators,
+    gst_analytics,
     gst_check,
     gstnpu,
     gtest,

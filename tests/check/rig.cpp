@@ -9,6 +9,8 @@ namespace npu {
 namespace {
 
 std::string text_of(GstMessage* message) {
+  if (message->type == GST_MESSAGE_ELEMENT)
+    return Handle<char, g_free>(gst_structure_to_string(gst_message_get_structure(message))).get();
   g_autoptr(GError) error = nullptr;
   if (message->type == GST_MESSAGE_ERROR) gst_message_parse_error(message, &error, nullptr);
   if (message->type == GST_MESSAGE_WARNING) gst_message_parse_warning(message, &error, nullptr);

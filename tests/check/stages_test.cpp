@@ -13,8 +13,8 @@ const std::vector<Patch> faces{{{80, 60, 120, 120}, red}, {{400, 240, 160, 160},
 
 std::string gallery_with_red(const Scratch& folder) {
   const Results results = results_on(Rig(recognise, vga).run(frame_of(vga, faces)));
-  Gallery(folder / "people.db", Gallery::Access::create)
-      .add("红", results.objects.at(0).embeddings.at(0), "");
+  Gallery::open(folder / "people.db", Gallery::Access::create)
+      ->add("红", results.objects.at(0).embeddings.at(0), "");
   return folder / "people.db";
 }
 

@@ -33,7 +33,7 @@ std_value = 60;
 NNIE = """# [norm_type] 0
 [prototxt_file] .\\model\\net.prototxt
 [caffemodel_file]  ./model/net.caffemodel
-[RGB_order] BGR
+[RGB_order] BGR # as trained
 [data_scale] 0.0166666667
 [mean_file] ./elsewhere/mean.txt
 [norm_type] 5"""
@@ -62,6 +62,7 @@ def test_an_imported_card_gives_the_tensor_that_the_configuration_means(text, en
         (HB_MAPPER.replace("'bgr'", "'bgr;bgr'"), "one input"),
         (SIGMASTAR.replace("= 60", "= 0"), "config:8: std_value"),
         (NNIE.replace("] 5", "] 4"), "mean image"),
+        (HB_MAPPER.replace("norm_type", "nrom_type"), "'norm_type' is missing"),
         ("<html>", "has none of"),
     ],
 )

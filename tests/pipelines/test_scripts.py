@@ -140,3 +140,7 @@ def test_a_documented_launch_line_runs(assets, line):
     )
     done = run("gst-launch-1.0", *shlex.split(line), env={**os.environ, "LC_ALL": "C.UTF-8"})
     assert "WARNING" not in done.stdout + done.stderr
+
+
+def test_the_element_reference_is_what_the_plugin_says():
+    run("/usr/bin/python3", ROOT / "scripts/reference.py", "--check")

@@ -150,7 +150,22 @@ def test_the_most_sensitive_layers_can_be_kept(images):
     assert len(kept["float_layers"]) == 2 and kept["cosine"] > tool(*options)["cosine"]
 
 
-def test_an_nv12_model_takes_the_frame_as_it_is(images):
+def test_the_new_card_has_what_a_variant_changed(images):
+    network(card=None)
+    variant = "{file: net.onnx, input: {format: bgr, mean: [100, 110, 120], std: 60}}"
+    top = "file: other.param\ninput: {scale: 2}\ndecoder: {type: embedding}\n"
+    Path("net.yaml").write_text(f"{top}backends: {{onnxruntime: {variant}}}\n")
+    tool("quantize", "net.yaml", *images, "-o", "int8.onnx")
+    assert np.dot(embedding(network("plain.onnx")), embedding("int8.onnx")) > 0.999
+
+
+def test_an_old_opset_with_a_softmax_is_converted(assets, images):
+    assert (
+        tool("quantize", "ultraface", *images, "--method", "max", "-o", "int8.onnx")["cosine"] > 0.9
+    )
+
+
+def test_an_nv12_model_gives_the_same_answer(images):
     tool("quantize", network(), *images, "--input", "nv12", "-o", "nv12.onnx")
     assert tool("info", "nv12.onnx")["inputs"][0]["shape"] == [1, 48, 32]
     assert np.dot(embedding("net.onnx"), embedding("nv12.onnx")) > 0.999
@@ -186,6 +201,10 @@ def test_verify_compares_back_ends_and_a_boards_dump(images):
     assert across["layers"][0]["cosine"] > 0.9999
     launch(f"{decoded('my images/0.png')} ! npuinfer model=net.onnx dump-dir=board ! fakesink")
     assert tool("verify", "net.onnx", "--dump", "board")["exact"]
+    assert (
+        "dump has 1 inputs"
+        in tool("verify", "net.onnx", "--dump", "board", *images, status=1)["error"]
+    )
     (output,) = Path("board").glob("*output0.npy")
     np.save(output, np.load(output)[:, ::-1])
     assert tool("verify", "net.onnx", "--dump", "board", status=1)["first_wrong"] == "embedding"
@@ -223,7 +242,15 @@ def test_bad_input_gets_its_cause_and_leaves_nothing(images):
     assert (
         "overwritten" in tool("quantize", "net.onnx", *images, "-o", "net.onnx", status=1)["error"]
     )
+    assert (
+        "already"
+        in tool("export", "done.onnx", "--target", "ncnn", *images, "-o", "out/x", status=1)[
+            "error"
+        ]
+    )
     assert not os.listdir("out")
+    Path("out/int8.yaml").write_text("mine")
+    assert "belongs to no model" in fault("net.onnx", *images)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <algorithm>
+#include <random>
+
 #include "npu/base/file.h"
 #include "npu/gallery/database.h"
 #include "npu/gallery/matcher.h"
+#include "npu/ipu/kernels.h"
 #include "npu/model/model.h"
 #include "support/expect.h"
 
@@ -16,18 +20,19 @@ Embedding embedding(std::vector<float> values, const std::string& model = "first
 
 std::string name_of(const std::string& gallery, const Embedding& query) {
   Results results{.objects = {{.embeddings = {query}}}};
-  Matcher(gallery).name(results, 0.7F);
+  Matcher(gallery).name(
+      results, std::make_shared<Roster>(Gallery::open(gallery, Access::read)->read()), 0.7F);
   return results.objects[0].identity.value_or(Identity{"nobody"}).name;
 }
 
 TEST(Gallery, MatchesTheNearestOfEachPersonsPhotographs) {
   const Scratch folder;
-  Gallery gallery(folder / "g.db", Access::create);
+  const auto gallery = Gallery::open(folder / "g.db", Access::create);
   EXPECT_EQ(name_of(folder / "g.db", embedding({1, 0, 0})), "nobody");
-  EXPECT_TRUE(gallery.add("红'; --", embedding({1, 0, 0}), "a.jpg"));
-  EXPECT_TRUE(gallery.add("红'; --", embedding({0, 1, 0}), "b.jpg"));
-  EXPECT_FALSE(gallery.add("红'; --", embedding({0, 1, 0}), "b again.jpg"));
-  EXPECT_TRUE(gallery.add("blue", embedding({0, 0.6F, 0.8F}), "c.jpg"));
+  EXPECT_TRUE(gallery->add("红'; --", embedding({1, 0, 0}), "a.jpg"));
+  EXPECT_TRUE(gallery->add("红'; --", embedding({0, 1, 0}), "b.jpg"));
+  EXPECT_FALSE(gallery->add("红'; --", embedding({0, 1, 0}), "b again.jpg"));
+  EXPECT_TRUE(gallery->add("blue", embedding({0, 0.6F, 0.8F}), "c.jpg"));
   EXPECT_EQ(name_of(folder / "g.db", embedding({0, 1, 0})), "红'; --");
   EXPECT_EQ(name_of(folder / "g.db", embedding({0, 0.8F, 0.6F})), "blue");
   EXPECT_EQ(name_of(folder / "g.db", embedding({0.6F, 0, -0.8F})), "nobody");
@@ -35,26 +40,70 @@ TEST(Gallery, MatchesTheNearestOfEachPersonsPhotographs) {
 
 TEST(Gallery, RefusesAnotherModelByName) {
   const Scratch folder;
-  Gallery gallery(folder / "g.db", Access::create);
-  gallery.add("red", embedding({1, 0}), "");
+  const auto gallery = Gallery::open(folder / "g.db", Access::create);
+  gallery->add("red", embedding({1, 0}), "");
   const auto names_both = AllOf(HasSubstr("model first"), HasSubstr("from second"));
-  EXPECT_THAT(fault_of([&] { gallery.add("blue", embedding({0, 1}, "second"), ""); }), names_both);
+  EXPECT_THAT(fault_of([&] { gallery->add("blue", embedding({0, 1}, "second"), ""); }), names_both);
   EXPECT_THAT(fault_of([&] { name_of(folder / "g.db", embedding({1, 0}, "second")); }), names_both);
-  EXPECT_EQ(gallery.faces().size(), 1U);
+  EXPECT_EQ(gallery->read().faces.size(), 1U);
 }
 
 TEST(Gallery, IsItsOwnersAloneAndForgetsWhoIsRemoved) {
   const Scratch folder;
-  Gallery gallery(folder / "g.db", Access::create);
+  const auto gallery = Gallery::open(folder / "g.db", Access::create);
   using std::filesystem::perms;
   EXPECT_EQ(std::filesystem::status(folder / "g.db").permissions(),
             perms::owner_read | perms::owner_write);
   const Embedding secret = embedding({0.123F, 0.456F, 0.789F});
   const std::string bytes(reinterpret_cast<const char*>(secret.values.data()), 12);
-  gallery.add("red", secret, "");
+  gallery->add("red", secret, "");
   EXPECT_THAT(read_start(folder / "g.db", 1 << 20), HasSubstr(bytes));
-  EXPECT_EQ(gallery.remove("red"), 1);
+  EXPECT_EQ(gallery->remove("red"), 1);
   EXPECT_THAT(read_start(folder / "g.db", 1 << 20), testing::Not(HasSubstr(bytes)));
+}
+
+TEST(Roster, FindsWhatAnExactSearchFindsAmongNearTies) {
+  std::mt19937 random(1);
+  const auto near = [&](std::vector<float> values, float spread) {
+    for (float& value : values) value += spread * std::normal_distribution<float>()(random);
+    return values;
+  };
+  for (const size_t dimensions : {1, 3, 128, 130}) {
+    const std::vector<float> centre = near(std::vector<float>(dimensions), 0.1F);
+    Gallery::Contents contents;
+    for (int i = 0; i < 601; ++i)
+      contents.faces.push_back({std::to_string(i), "", near(centre, i % 3 == 0 ? 0.1F : 1e-4F)});
+    const Roster roster(contents);
+    for (int round = 0; round < 10; ++round) {
+      const std::vector<float> query = near(centre, 0.02F * static_cast<float>(round));
+      const auto exact = [&](const Face& face) {
+        return std::inner_product(query.begin(), query.end(), face.embedding.begin(), 0.0,
+                                  std::plus(), std::multiplies<double>());
+      };
+      EXPECT_EQ(roster.nearest(query).name, std::ranges::max(contents.faces, {}, exact).name);
+    }
+  }
+  EXPECT_THAT(fault_of([] { Roster({{}, {{"a", "", {1, NAN}}}}); }), HasSubstr("damaged"));
+}
+
+TEST(Roster, EveryInstructionSetGivesTheSameProducts) {
+  std::mt19937 random(1);
+  std::vector<uint8_t> rows(2 * 3 * 64, 255);
+  std::generate(rows.begin() + 64, rows.end(), std::ref(random));
+  const std::array<int8_t, 12> weights{64, 64, -64, -64, 1, -2, 3, -4, 64, -64, 0, 63};
+  std::array<int32_t, 32> expected{}, found{};
+  scalar_kernels().dot_products(rows.data(), 2, 3, weights.data(), expected.data());
+  for (const Kernels* kernels : supported_kernels()) {
+    kernels->dot_products(rows.data(), 2, 3, weights.data(), found.data());
+    EXPECT_EQ(found, expected) << kernels->name;
+  }
+}
+
+TEST(Gallery, AnAddressIsShownWithoutItsPassword) {
+  EXPECT_EQ(without_password("postgresql://me:s@e/c@host:1/db"), "postgresql://host:1/db");
+  EXPECT_EQ(without_password("postgresql://host/db?password=secret"), "postgresql://host/db");
+  EXPECT_EQ(without_password("postgresql://host/db?password=se@cret"), "postgresql://...");
+  EXPECT_EQ(without_password("me@home.db"), "me@home.db");
 }
 
 // Written out in full, so that a change to the format cannot change this file with it.
@@ -73,7 +122,7 @@ TEST(Gallery, OpensVersion1) {
 TEST(Gallery, LeavesFilesThatAreNotItsOwnAlone) {
   const Scratch folder;
   const auto fault = [&](const char* name) {
-    return fault_of([&] { Gallery(folder / name, Access::create).faces(); });
+    return fault_of([&] { Gallery::open(folder / name, Access::create)->read(); });
   };
   const std::string notes(200, 'x');
   folder.write("notes.txt", notes);
@@ -83,7 +132,7 @@ TEST(Gallery, LeavesFilesThatAreNotItsOwnAlone) {
   Database(folder.write("other.db", "")).execute("CREATE TABLE accounts (id)");
   EXPECT_THAT(fault("other.db"), HasSubstr("not a gst-npu gallery"));
 
-  Gallery(folder / "newer.db", Access::create).faces();
+  Gallery::open(folder / "newer.db", Access::create)->read();
   Database(folder / "newer.db").execute("PRAGMA user_version = 2");
   EXPECT_THAT(fault("newer.db"), HasSubstr("format version 2"));
 }

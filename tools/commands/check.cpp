@@ -71,6 +71,13 @@ int check(const CheckOptions& options, Report& report) {
   } catch (const std::exception& error) {
     report.warning(fmt::format("shapes are not checked: {}", error.what()));
   }
+  const std::vector<float> opsets = target.require("opsets").numbers();
+  if (graph.opset < opsets.at(0) || graph.opset > opsets.at(1)) {
+    report.warning(
+        fmt::format("the model is of opset {}, and the target's compiler takes {} to {}. Export it "
+                    "again with one of those.",
+                    graph.opset, opsets[0], opsets[1]));
+  }
   const std::set<std::string> activations = graph.activations();
   std::map<std::string, int> counts{{"npu", 0}, {"cpu", 0}, {"unsupported", 0}, {"folded", 0}};
   std::vector<std::vector<std::string>> rows;

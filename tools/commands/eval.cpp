@@ -23,7 +23,7 @@ struct Kind {
   int top_k = -1;
 };
 
-constexpr std::array kinds{
+constexpr std::array tasks{
     Kind{"imagenet", "Top-1 and top-5 accuracy", open_imagenet, "mobilenet-v2", 0, 5},
     Kind{"voc", "Mean average precision on PASCAL VOC", open_voc, "yolox-nano", 0.001},
     Kind{"coco", "Average precision of boxes and masks on COCO", open_coco, "yolox-nano", 0.001},
@@ -139,7 +139,7 @@ int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
 void add_eval(Command top) {
   const Command eval = top.subcommand("eval", "Measure accuracy through the real elements");
   add_eval_lfw(eval);
-  for (const Kind& kind : kinds) {
+  for (const Kind& kind : tasks) {
     const auto options = std::make_shared<EvalOptions>(EvalOptions{.model = kind.model});
     const Command command = eval.subcommand(kind.name, kind.help);
     command.option("FOLDER", options->data.folder, "The data set, as it unpacks")

@@ -24,6 +24,7 @@ int export_model(const ExportOptions& options, Report& report) {
   Subject subject(options.model);
   if (!subject.card)
     throw Error("{0} has no card. `gst-npu info {0}` proposes one.", options.model);
+  subject.require_float32();
   check_exportable(vendor, *subject.card);
   std::vector<Shape> shapes;
   subject.load(shapes);

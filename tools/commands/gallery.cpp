@@ -18,6 +18,7 @@ struct GalleryOptions {
   std::string gallery;
   std::string name;
   std::string folder;
+  std::string target;
   std::vector<std::string> images;
   std::string camera;
   int shots = 5;
@@ -61,13 +62,15 @@ class Enrolment {
   Enrolment(const GalleryOptions& options, Report& report)
       : path_(options.gallery), report_(report) {
     options.choice.check();
-    if (fs::exists(path_)) gallery_.emplace(path_, Gallery::Access::write);
+    // A fault shows before any picture is taken, but no file is made for nobody.
+    if (server_of(path_) || fs::exists(path_))
+      gallery_ = Gallery::open(path_, Gallery::Access::create);
     report.json()["photographs"] = Json::array();
   }
 
   void record(const std::string& name, const std::string& source, Judgement judgement) {
     if (judgement.embedding) {
-      if (!gallery_) gallery_.emplace(path_, Gallery::Access::create);
+      if (!gallery_) gallery_ = Gallery::open(path_, Gallery::Access::create);
       if (!gallery_->add(name, *judgement.embedding, source)) {
         judgement.verdict = Verdict::already_enrolled;
       }
@@ -98,7 +101,7 @@ class Enrolment {
  private:
   std::string path_;
   Report& report_;
-  std::optional<Gallery> gallery_;
+  std::unique_ptr<Gallery> gallery_;
   std::map<std::string, int> usable_;
 };
 
@@ -171,9 +174,9 @@ int import_folder(const GalleryOptions& options, Report& report) {
 }
 
 int list(const GalleryOptions& options, Report& report) {
-  const Gallery gallery(options.gallery, Gallery::Access::read);
+  const auto [model, faces] = Gallery::open(options.gallery, Gallery::Access::read)->read();
   std::map<std::string, int> people;
-  for (const Face& face : gallery.faces()) ++people[face.name];
+  for (const Face& face : faces) ++people[face.name];
 
   report.json()["people"] = Json::array();
   std::vector<std::vector<std::string>> rows{{"NAME", "PHOTOGRAPHS"}};
@@ -181,7 +184,7 @@ int list(const GalleryOptions& options, Report& report) {
     report.json()["people"].push_back({{"name", name}, {"photographs", count}});
     rows.push_back({name, std::to_string(count)});
   }
-  if (const auto model = gallery.model()) {
+  if (model) {
     report.json()["model"] = {{"name", model->name}, {"sha256", model->fingerprint}};
     report.table(rows);
     report.line("Made with " + model->name + ".");
@@ -192,13 +195,23 @@ int list(const GalleryOptions& options, Report& report) {
 }
 
 int remove_person(const GalleryOptions& options, Report& report) {
-  const int removed = Gallery(options.gallery, Gallery::Access::write).remove(options.name);
+  const int removed = Gallery::open(options.gallery, Gallery::Access::write)->remove(options.name);
   if (removed == 0) {
     throw Error("{} has nobody called '{}'. `gst-npu gallery list` shows who it has.",
-                options.gallery, options.name);
+                without_password(options.gallery), options.name);
   }
   report.json() = {{"name", options.name}, {"removed", removed}};
   report.line(fmt::format("Removed {} (photographs: {}).", options.name, removed));
+  return 0;
+}
+
+int copy_gallery(const GalleryOptions& options, Report& report) {
+  const auto [model, faces] = Gallery::open(options.gallery, Gallery::Access::read)->read();
+  const int added = Gallery::open(options.target, Gallery::Access::create)
+                        ->add(model.value_or(GalleryModel()), faces);
+  report.json() = {{"faces", faces.size()}, {"added", added}};
+  report.line(fmt::format("Copied {} faces to {}; it had the other {}.", added,
+                          without_password(options.target), faces.size() - added));
   return 0;
 }
 
@@ -210,7 +223,7 @@ void add_gallery(Command top) {
   const auto verb = [&](const char* name, int (*work)(const GalleryOptions&, Report&),
                         const char* help) {
     const Command command = gallery.subcommand(name, help);
-    command.option("GALLERY", options->gallery, "The gallery's file");
+    command.option("GALLERY", options->gallery, "A file, or a postgresql:// address");
     command.action([options, work](Report& report) { return work(*options, report); });
     return command;
   };
@@ -227,6 +240,8 @@ void add_gallery(Command top) {
     options->choice.add_options(command);
     options->models.add_options(command);
   }
+  verb("copy", copy_gallery, "Add every face to another gallery, of either kind")
+      .option("TARGET", options->target, "That gallery");
   verb("list", list, "Show who is enrolled");
   verb("remove", remove_person, "Erase a person")
       .option("NAME", options->name, "The person's name");

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <filesystem>
 #include "command.h"
 #include "npu/base/file.h"
 #include "report.h"
-#include "toolchain/subject.h"
+
 #include "toolchain/vendor_import.h"
 
 namespace npu {
@@ -13,12 +14,19 @@ struct ImportOptions {
 };
 
 int import_card(const ImportOptions& options, Report& report) {
-  const std::string card = import_configuration(options.configuration, options.model);
+  namespace fs = std::filesystem;
+  if (fs::exists(options.output))
+    throw Error("{} is there already, and may have been edited. Remove it, or name another.",
+                options.output);
+  // A card's paths start from its own folder.
+  const bool moved =
+      is_file(options.model) && !options.output.empty() && fs::path(options.model).is_relative();
+  const std::string card = import_configuration(
+      options.configuration,
+      moved ? fs::relative(options.model, fs::absolute(options.output).parent_path()).string()
+            : options.model);
   report.json()["card"] = card;
-  if (!options.output.empty()) {
-    refuse_overwriting(options.output, options.configuration);
-    write_file(options.output, card);
-  }
+  if (!options.output.empty()) write_file(options.output, card);
   report.line(options.output.empty() ? card
                                      : fmt::format("Wrote {}. Add its decoder.", options.output));
   return 0;

@@ -75,11 +75,14 @@ void add_operators(const Graph& graph, const std::vector<Shape>& shapes, Report&
 
 /// The first that takes the outputs. The more a decoder demands of them, the earlier it is tried.
 std::string guess_decoder(const std::vector<Tensor>& outputs, Size size) {
-  const int64_t values = outputs.at(0).info.elements();
-  const char* of_vector = values == 1000 || values == 1001   ? "classification"
-                          : values >= 64 && values % 64 == 0 ? "embedding"
-                          : values > 1                       ? "classification"
-                                                             : "regression";
+  const int64_t values = std::ranges::min(outputs, {}, [](const Tensor& one) {
+                           return one.info.elements();
+                         }).info.elements();
+  const char* of_vector = values == 1000 || values == 1001                  ? "classification"
+                          : values >= 64 && values % 64 == 0                ? "embedding"
+                          : values == 136 || values == 196 || values == 212 ? "landmarks"
+                          : values > 1                                      ? "classification"
+                                                                            : "regression";
   const Shape& shape = outputs[0].info.shape;
   const char* of_map = shape.size() == 4 && shape[1] == 17 ? "heatmaps" : "segmentation";
   for (const std::string type :

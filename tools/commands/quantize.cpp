@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include "npu/base/file.h"
 #include "report.h"
 #include "toolchain/card_text.h"
@@ -15,6 +16,7 @@ namespace fs = std::filesystem;
 
 /// For a scale for each channel.
 constexpr int least_opset = 13;
+constexpr double worrying_error = 0.1;
 
 struct QuantizeOptions {
   std::string model, output, method = "auto", input = "same", matrix = "bt601", range = "full";
@@ -32,14 +34,18 @@ std::vector<Method> methods_of(const QuantizeOptions& options) {
   return {naming("--method", [&] { return method_names.parse(options.method); })};
 }
 
-Graph float_graph(const QuantizeOptions& options, const Subject& subject) {
+Graph float_graph(const QuantizeOptions& options, const Subject& subject,
+                  const std::vector<Shape>& shapes) {
   if (!is_onnx(subject.files.file))
     throw Error("{} is not ONNX, which is all that can be quantised here", subject.files.file);
-  if (Graph(subject.files.file).is_quantised())
-    throw Error("{} is quantised already. Start from the float model.", subject.files.file);
-  Graph graph(subject.files.file, least_opset);
-  if (graph.inputs[0].type == DataType::float16)
-    throw Error("{} is float16. Export it as float32.", subject.files.file);
+  subject.require_float32();
+  Graph graph(subject.files.file);
+  if (graph.opset < least_opset) {
+    const bool softmax = std::ranges::any_of(
+        graph.nodes, [](const Node& node) { return node.type.ends_with("Softmax"); });
+    graph = Graph(subject.files.file, least_opset,
+                  softmax ? measure_layers(graph, shapes) : std::map<std::string, TensorInfo>());
+  }
   std::vector<std::string> names;
   for (const Node& node : graph.nodes) names.push_back(node.name);
   for (const std::string& name : options.quantiser.keep_float) {
@@ -64,10 +70,13 @@ int quantize(const QuantizeOptions& options, Report& report) {
   const std::string card_path = fs::path(options.output).replace_extension(".yaml");
   refuse_overwriting(options.output, subject.files.file);
   refuse_overwriting(card_path, subject.card->origin);
+  if (is_file(card_path) && !is_file(options.output))
+    throw Error("its card would replace {}, which belongs to no model. Choose another name.",
+                card_path);
   std::vector<Shape> shapes;
   subject.load(
       shapes);  // First, since the runtime names an unknown operator and the converter does not.
-  const Graph graph = float_graph(options, subject);
+  const Graph graph = float_graph(options, subject, shapes);
   if (Graph trial = graph; nv12) take_nv12(trial, subject.card->input, *nv12);
 
   const Samples samples(options.model, "onnxruntime", options.samples, report);
@@ -86,6 +95,12 @@ int quantize(const QuantizeOptions& options, Report& report) {
     report.json().update(
         {{"method", name}, {"cosine", result.cosine}, {"float_layers", result.kept}});
     best = std::move(result);
+  }
+  if (best->error > worrying_error) {
+    report.warning(fmt::format(
+        "the outputs' error is {:.0f}% of their variance, which may cost accuracy. Measure it with "
+        "`gst-npu eval`, and try --method auto, --float-layers, or for a second stage --detector.",
+        100 * best->error));
   }
   if (nv12) take_nv12(best->graph, subject.card->input, *nv12);
   const std::string bytes = best->graph.bytes(),

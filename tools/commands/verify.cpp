@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -151,14 +152,22 @@ std::vector<Layer> compare_with_dump(const VerifyOptions& options, Report& repor
   Probe probe(subject.backend, subject.files, shapes);
   // A board's input is often other bytes than this model's, so the pictures can be given again.
   std::optional<Samples> again;
-  if (!options.samples.images.empty())
-    again.emplace(options.models[0], options.backends, options.samples, report);
+  if (SampleOptions all = options.samples; !all.images.empty()) {
+    all.count = std::numeric_limits<int>::max();
+    again.emplace(options.models[0], options.backends, all, report);
+  }
+  if (again && again->size() != dump.size()) {
+    throw Error(
+        "the dump has {} inputs, but the pictures give {}. Give just those that the board ran, in "
+        "the order of their names.",
+        dump.size(), again->size());
+  }
   const auto run = [&](size_t sample) {
     return naming("the dump's inputs do not fit the model; give its pictures with --images",
                   [&] { return probe.run((again ? *again : dump).inputs(sample)); });
   };
   return compare({Side{{}, run}, Side{{}, [&](size_t sample) { return dump.outputs(sample); }}},
-                 std::min(dump.size(), again ? again->size() : dump.size()), report);
+                 dump.size(), report);
 }
 
 std::string chart_of(const std::vector<Layer>& layers, double least_cosine) {
@@ -188,7 +197,9 @@ int verify(const VerifyOptions& options, Report& report) {
       (count == 1 && options.dump.empty() && split(options.backends, ",").size() != 2)) {
     throw Error("give two models, or one with --backends A,B, or one with --dump");
   }
-  if (!options.html.empty()) check_replaceable(options.html);
+  for (const std::string& model : options.models) {
+    if (!options.html.empty()) refuse_overwriting(options.html, model);
+  }
   const std::vector<Layer> layers =
       options.dump.empty() ? compare_models(options, report) : compare_with_dump(options, report);
   std::vector<std::vector<std::string>> rows{
@@ -215,6 +226,8 @@ int verify(const VerifyOptions& options, Report& report) {
         "The first layer that goes wrong is {}, with a cosine of {:.3f} and a gain of {:.2f}.",
         layer.name, own.cosine(), own.gain());
   }
+  if (!verdict.empty())
+    verdict += fmt::format(" The last has a cosine of {:.3f}.", layers.back().difference.cosine());
   report.json()["exact"] = exact;
   const int status = verdict.empty() ? 0 : 1;
   if (verdict.empty())

@@ -19,6 +19,15 @@ YAML::Node without(const YAML::Node& mapping, const std::set<std::string>& keys)
   return rest;
 }
 
+YAML::Node overlaid(const YAML::Node& section, const YAML::Node& changes) {
+  const YAML::Node own = without(changes, {});
+  YAML::Node result =
+      without(section, own["scale"] || own["std"] ? std::set<std::string>{"scale", "std"}
+                                                  : std::set<std::string>());
+  for (const auto& entry : own) result[entry.first.Scalar()] = entry.second;
+  return result;
+}
+
 std::string numbers(std::span<const float> values) {
   if (std::ranges::count(values, values[0]) == std::ssize(values))
     return fmt::format("{}", values[0]);
@@ -33,6 +42,13 @@ std::string card_for(const Card& card, const std::string& file,
                      const std::optional<Colorimetry>& nv12) {
   YAML::Node top =
       without(YAML::Load(card.text), {"name", "file", "weights", "backend", "backends", "cost"});
+  const YAML::Node variants = without(without(YAML::Load(card.text), {})["backends"], {});
+  if (const YAML::Node variant = variants[card.backend]; variant && variant.IsMap()) {
+    for (const auto& entry : without(variant, {"file", "weights", "cost"})) {
+      const std::string key = entry.first.Scalar();
+      top[key] = entry.second.IsMap() ? overlaid(top[key], entry.second) : entry.second;
+    }
+  }
   top["version"] = card_version;
   top["file"] = file;
   if (nv12) {

@@ -29,7 +29,10 @@ int opset_of(const onnx::ModelProto& model) {
   return 0;
 }
 
-onnx::ModelProto read_model(const std::string& path, int least_opset) {
+void store(const TensorInfo& info, onnx::ValueInfoProto& to);
+
+onnx::ModelProto read_model(const std::string& path, int least_opset,
+                            const std::map<std::string, TensorInfo>& layers) {
   onnx::ModelProto model;
   const FileBytes bytes(path);
   if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
@@ -41,6 +44,12 @@ onnx::ModelProto read_model(const std::string& path, int least_opset) {
       throw Error("{} keeps its weights in other files. Export it as one.", path);
   }
   if (opset_of(model) >= least_opset) return model;
+  for (const onnx::NodeProto& node : model.graph().node()) {
+    if (node.op_type().ends_with("Softmax") && node.input_size() == 1 &&
+        layers.contains(node.input(0))) {
+      store(layers.at(node.input(0)), *model.mutable_graph()->add_value_info());
+    }
+  }
   return naming(
       fmt::format("{} is of opset {}. Export it with {} or later, since it cannot be converted",
                   path, opset_of(model), least_opset),
@@ -124,8 +133,9 @@ bool Node::is_one_of(std::initializer_list<std::string_view> types) const {
   return std::ranges::find(types, type) != types.end();
 }
 
-Graph::Graph(const std::string& path, int least_opset) {
-  const auto model = std::make_shared<onnx::ModelProto>(read_model(path, least_opset));
+Graph::Graph(const std::string& path, int least_opset,
+             const std::map<std::string, TensorInfo>& layers) {
+  const auto model = std::make_shared<onnx::ModelProto>(read_model(path, least_opset, layers));
   file_ = model;
   opset = opset_of(*model);
   onnx::GraphProto& graph = *model->mutable_graph();

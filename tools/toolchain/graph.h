@@ -37,8 +37,9 @@ struct Weights {
 /// they run.
 class Graph {
  public:
-  /// Converts an older file to `least_opset`.
-  explicit Graph(const std::string& path, int least_opset = 0);
+  /// Converts an older file to `least_opset`, for which it may need the shapes of its `layers`.
+  explicit Graph(const std::string& path, int least_opset = 0,
+                 const std::map<std::string, TensorInfo>& layers = {});
 
   std::vector<Node> nodes;
   std::vector<TensorInfo> inputs;

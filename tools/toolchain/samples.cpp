@@ -9,6 +9,8 @@
 #include "npu/model/npy.h"
 #include "report.h"
 #include "stills.h"
+#include "toolchain/card_text.h"
+#include "toolchain/probe.h"
 
 namespace npu {
 namespace {
@@ -27,12 +29,27 @@ std::vector<std::string> choose_images(const SampleOptions& options) {
   return chosen;
 }
 
+/// Only the inputs are wanted, so an ONNX model gives way to one with the same card that does no
+/// work.
+std::string idle_twin(const std::string& model, const Card& card, const Scratch& scratch) {
+  if (card.backend != "onnxruntime" || !is_onnx(card.file.name)) return model;
+  Graph graph(load_options(card).file);
+  if (graph.inputs[0].shape.size() != 4 || graph.inputs[0].shape[0] > 1) return model;
+  graph.outputs = {"shape of the input"};
+  graph.nodes = {{"Shape", {graph.inputs[0].name}, graph.outputs}};
+  write_file(scratch / "twin.onnx", graph.bytes());
+  write_file(scratch / "twin.yaml", card_for(card, "twin.onnx", std::nullopt));
+  return scratch / "twin.yaml";
+}
+
 }  // namespace
 
 void SampleOptions::add_options(const Command& command) {
   command.option("--images", images, "A folder of pictures like those that the camera will see")
       .option("--detector", detector,
               "For a second stage: the model whose crops it gets; retinaface if it aligns")
+      .option("--select", select, "The labels of that detector's objects to crop")
+      .option("--margin", margin, "As npuresizer's")
       .option("--count", count, "Use at most this many of the pictures");
 }
 
@@ -40,18 +57,26 @@ Samples::Samples(const std::string& model, const std::string& backend, const Sam
                  Report& report)
     : scratch_(std::make_unique<Scratch>()) {
   const std::vector<std::string> paths = choose_images(options);
-  const Card card = load_card(model, backend);
+  const Card card = card_to_run(model, backend);
   const std::string detector =
       options.detector.empty() && card.input.fit == Fit::align ? "retinaface" : options.detector;
+  if (detector.empty() && card.input.fit == Fit::enclose)
+    report.warning(card.name + " takes crops, but gets whole pictures. Name a --detector.");
+  if (!(options.margin >= -0.45 && options.margin <= 4))
+    throw Error("--margin is {}, but must be from -0.45 to 4", options.margin);
   Pipeline pipeline({line_through(
-      std::string(detector.empty()
-                      ? ""
-                      : "npuinfer name=detector ! npupostproc ! npuresizer max-objects=8 ! ") +
+      std::string(
+          detector.empty()
+              ? ""
+              : "npuinfer name=detector ! npupostproc ! npuresizer name=resizer max-objects=8 ! ") +
       "npuinfer name=model timeout=0")});
-  if (!detector.empty())
+  if (!detector.empty()) {
     g_object_set(pipeline.element("detector").get(), "model", detector.c_str(), nullptr);
-  g_object_set(pipeline.element("model").get(), "model", model.c_str(), "backend", backend.c_str(),
-               "dump-dir", scratch_->path().c_str(), nullptr);
+    g_object_set(pipeline.element("resizer").get(), "select", options.select.c_str(), "margin",
+                 options.margin, nullptr);
+  }
+  g_object_set(pipeline.element("model").get(), "model", idle_twin(model, card, *scratch_).c_str(),
+               "backend", backend.c_str(), "dump-dir", scratch_->path().c_str(), nullptr);
   size_t unreadable = 0;
   look_at_photographs(pipeline, paths, [&](size_t index, const Look& look) {
     report.progress("pictures", index + 1, paths.size());

@@ -13,6 +13,8 @@ namespace npu {
 struct SampleOptions {
   std::string images;
   std::string detector;
+  std::string select;
+  double margin = 0;
   int count = 100;
 
   void add_options(const Command& command);

@@ -39,6 +39,15 @@ std::unique_ptr<Network> Subject::load(std::vector<Shape>& shapes, int batch) {
   });
 }
 
+void Subject::require_float32() const {
+  if (!is_onnx(files.file)) return;
+  const Graph graph(files.file);
+  if (graph.is_quantised())
+    throw Error("{} is quantised already. Start from the float model.", files.file);
+  if (graph.inputs[0].type == DataType::float16)
+    throw Error("{} is float16. Export it as float32.", files.file);
+}
+
 void refuse_overwriting(const std::string& output, const std::string& input) {
   std::error_code ignored;
   if (fs::equivalent(output, input, ignored))

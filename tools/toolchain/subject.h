@@ -15,6 +15,8 @@ struct Subject {
 
   /// Loads it, and gives the shapes of one input. It settles the card's `input`.
   std::unique_ptr<Network> load(std::vector<Shape>& shapes, int batch = 1);
+  /// Throws for an ONNX file that is quantised or float16.
+  void require_float32() const;
   Size size() const { return card ? card->input.size : Size(); }
 };
 

@@ -154,6 +154,7 @@ std::string for_ncnn(const Job& job, Report& report) {
   for (const Node& node : graph.nodes) {
     if (has_weights(graph, node)) inputs.insert(node.inputs[0]);
   }
+  if (inputs.empty()) throw Error("it has no convolution or matrix product with float32 weights");
   Calibration calibration = measure_extremes(graph, job.samples, inputs, report);
   add_histograms(graph, job.samples, calibration, report);
   std::string of_weights, of_inputs;

@@ -105,10 +105,11 @@ Imported from_hb_mapper(const std::string& text, const std::string& path) {
   if (!keys.text("input_layout_train").empty() &&
       keys.choice("input_layout_train", {"nchw", "nhwc"}) == 1)
     input.layout = Layout::nhwc;
-  const size_t norm = keys.text("norm_type").empty()
-                          ? 0
-                          : keys.choice("norm_type", {"no_preprocess", "data_mean", "data_scale",
-                                                      "data_mean_and_scale"});
+  const size_t norm =
+      (keys.text("norm_type") + keys.text("mean_value") + keys.text("scale_value")).empty()
+          ? 0
+          : keys.choice("norm_type",
+                        {"no_preprocess", "data_mean", "data_scale", "data_mean_and_scale"});
   if (norm % 2 == 1) input.mean = keys.channels("mean_value");
   if (norm >= 2) input.scale = keys.channels("scale_value");
   if (const std::vector<std::string> sides = split(lower(keys.text("input_shape")), "x");
@@ -131,7 +132,8 @@ Imported from_nnie(const std::vector<std::string>& all, const std::string& path)
   for (size_t i = 0; i < all.size(); ++i) {
     const size_t end = all[i].find(']');
     if (all[i].starts_with('[') && end != std::string::npos)
-      keys.set(all[i].substr(1, end - 1), all[i].substr(end + 1), i + 1);
+      keys.set(all[i].substr(1, end - 1), all[i].substr(0, all[i].find(" #", end)).substr(end + 1),
+               i + 1);
   }
   Imported result{
       base_name(keys.require("prototxt_file")),

@@ -31,6 +31,17 @@ Rect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
 
 }  // namespace
 
+bool read_caps(const GstCaps* caps, GstVideoInfo& info) {
+#if GST_CHECK_VERSION(1, 24, 0)
+  if (gst_video_is_dma_drm_caps(caps)) {
+    GstVideoInfoDmaDrm drm;
+    return gst_video_info_dma_drm_from_caps(&drm, caps) &&
+           gst_video_info_dma_drm_to_video_info(&drm, &info);
+  }
+#endif
+  return gst_video_info_from_caps(&info, caps);
+}
+
 Colorimetry colorimetry_of(const GstVideoInfo& info) {
   Colorimetry result;
   result.range =
@@ -111,6 +122,31 @@ void MappedFrame::convert_to(const Image& nv12) const {
       from_i420(plane(0, nv12.luma, 1), plane(1, nv12.chroma, 1), plane(2, nv12.chroma, 1), nv12);
       break;
   }
+}
+
+Buffer buffer_of(const Layer& layer, GstBuffer* frame) {
+  using Owner = std::shared_ptr<void>;
+  const Image& image = layer.image;
+  Buffer buffer(gst_buffer_new());
+  const auto append = [&](uint8_t* data, size_t size) {
+    gst_buffer_append_memory(
+        buffer.get(), gst_memory_new_wrapped(
+                          GST_MEMORY_FLAG_READONLY, data, size, 0, size, new Owner(layer.memory),
+                          [](gpointer owner) { delete static_cast<Owner*>(owner); }));
+  };
+  const size_t luma_bytes = image.luma.stride * image.luma.size.height;
+  const size_t chroma_bytes = image.chroma.stride * image.chroma.size.height;
+  const bool one_block = image.chroma.data == image.luma.data + luma_bytes;
+  append(image.luma.data, one_block ? luma_bytes + chroma_bytes : luma_bytes);
+  if (!one_block) append(image.chroma.data, chroma_bytes);
+  std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{0, luma_bytes};
+  std::array<gint, GST_VIDEO_MAX_PLANES> strides{static_cast<gint>(image.luma.stride),
+                                                 static_cast<gint>(image.chroma.stride)};
+  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_NV12,
+                                 image.size().width, image.size().height, 2, offsets.data(),
+                                 strides.data());
+  gst_buffer_copy_into(buffer.get(), frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+  return buffer;
 }
 
 std::shared_ptr<const Scene> scene_of(GstBuffer* buffer, const GstVideoInfo& info) {

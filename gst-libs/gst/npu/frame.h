@@ -10,6 +10,9 @@ namespace npu {
 
 inline Size size_of(const GstVideoInfo& info) { return {info.width, info.height}; }
 
+/// As gst_video_info_from_caps, but DMA_DRM caps give the format that they stand for.
+bool read_caps(const GstCaps* caps, GstVideoInfo& info);
+
 Colorimetry colorimetry_of(const GstVideoInfo& info);
 
 /// The same stream as NV12 of that size.
@@ -37,6 +40,9 @@ class MappedFrame {
   Rect visible_;
   Colorimetry colorimetry_;
 };
+
+/// The layer's own memory, with the frame's timestamps. It is read-only, because others see it too.
+Buffer buffer_of(const Layer& layer, GstBuffer* frame);
 
 /// An NV12 buffer and the layers that ride on it. The scene keeps the buffer mapped.
 std::shared_ptr<const Scene> scene_of(GstBuffer* buffer, const GstVideoInfo& info);

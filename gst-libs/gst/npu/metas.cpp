@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "gst/npu/analytics.h"
 #include "gst/npu/frame.h"
 #include "gst/npu/regions_of_interest.h"
 
@@ -120,13 +121,17 @@ Results read_results(GstBuffer* buffer, Size frame) {
   const auto found = Meta<Results>::find(buffer);
   Results results = found && found->frame == frame ? *found : Results{.frame = frame};
   adopt_foreign_regions(buffer, results);
+  adopt_foreign_detections(buffer, results);
   return results;
 }
 
 void write_results(GstBuffer* buffer, Results results) {
   // Most stages add to the objects and move none.
   const auto before = Meta<Results>::find(buffer);
-  if (!before || !same_mirrors(*before, results)) mirror_as_regions(buffer, results);
+  if (!before || !same_mirrors(*before, results)) {
+    mirror_as_regions(buffer, results);
+    mirror_as_detections(buffer, results);
+  }
   Meta<Results>::set(buffer, std::make_shared<Results>(std::move(results)));
 }
 

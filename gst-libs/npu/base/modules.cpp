@@ -45,6 +45,12 @@ const Module* load_module(const std::string& name) {
   return nullptr;
 }
 
+const Module& require_module(const std::string& name) {
+  if (const Module* module = load_module(name)) return *module;
+  throw Error("the {0} module was not built or installed: there is no libnpu-{0}.so in {1}", name,
+              module_search_path());
+}
+
 std::string module_search_path() { return join(module_folders()); }
 
 }  // namespace npu

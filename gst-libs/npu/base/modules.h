@@ -5,7 +5,9 @@
 
 namespace npu {
 
+class Broker;
 class DeviceMemory;
+class GalleryServer;
 class Lettering;
 class PyramidDevice;
 class Runtime;
@@ -18,11 +20,16 @@ struct Module {
   DeviceMemory* (*memory)() = nullptr;
   PyramidDevice* (*pyramid)() = nullptr;
   Lettering* (*lettering)() = nullptr;
+  GalleryServer* (*gallery)() = nullptr;
+  Broker* (*broker)() = nullptr;
 };
 
 /// Loads libnpu-NAME.so, and never unloads it. Null if there is no such file; throws if it is
 /// unusable.
 const Module* load_module(const std::string& name);
+
+/// The same, but it throws if there is no such file.
+const Module& require_module(const std::string& name);
 
 /// For messages.
 std::string module_search_path();

@@ -16,7 +16,7 @@ std::string implausibility(std::span<const Object> objects, Size input) {
   }
   const auto most = [&](const auto& is_odd) {
     return !objects.empty() &&
-           2 * std::ranges::count_if(objects, is_odd, &Object::box) >= std::ssize(objects);
+           2 * std::ranges::count_if(objects, is_odd, &Object::box) > std::ssize(objects);
   };
   if (most([](const Box& box) { return std::min(box.width, box.height) < -1; })) {
     return "most boxes have a negative width or height, as offsets from anchors would";

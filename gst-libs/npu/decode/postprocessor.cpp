@@ -151,6 +151,7 @@ void Postprocessor::add_description(const Inference& run, const Box& seen, Decod
   Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
   if (run.region.object && !subject) return;
   if (!subject && run.region.box.pixels_in(results.frame).size() != results.frame) {
+    results.note_label("region");
     subject = &results.add({.label = "region", .box = run.region.box});
   }
   if (!decoded.embedding.empty()) {

@@ -33,6 +33,12 @@ Statement::Statement(Database& database, const char* sql) : database_(&database)
   handle_.reset(prepared);
 }
 
+Statement& Statement::reset() {
+  sqlite3_reset(handle_.get());
+  bound_ = 0;
+  return *this;
+}
+
 Statement& Statement::bind(const std::string& text) {
   database_->check(sqlite3_bind_text64(handle_.get(), ++bound_, text.data(), text.size(),
                                        SQLITE_TRANSIENT, SQLITE_UTF8));
@@ -56,8 +62,8 @@ std::string Statement::bytes(int column) const {
   return data ? std::string(data, sqlite3_column_bytes(handle_.get(), column)) : "";
 }
 
-Transaction::Transaction(Database& database) : database_(&database) {
-  database.execute("BEGIN IMMEDIATE");
+Transaction::Transaction(Database& database, const char* begin) : database_(&database) {
+  database.execute(begin);
 }
 
 Transaction::~Transaction() {

@@ -34,6 +34,8 @@ class Statement {
  public:
   Statement(Database& database, const char* sql);
 
+  /// So that it can be bound and run again.
+  Statement& reset();
   /// Each call fills the next parameter.
   Statement& bind(const std::string& text);
   Statement& bind(std::span<const std::byte> blob);
@@ -48,10 +50,10 @@ class Statement {
   int bound_ = 0;
 };
 
-/// Takes the write lock at once, and rolls back unless it is committed.
+/// Rolls back unless it is committed. By default it takes the write lock at once.
 class Transaction {
  public:
-  explicit Transaction(Database& database);
+  explicit Transaction(Database& database, const char* begin = "BEGIN IMMEDIATE");
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();

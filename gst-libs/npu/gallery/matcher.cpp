@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/gallery/matcher.h"
+#include <utility>
 
 #include <algorithm>
 #include <numeric>
@@ -15,39 +16,23 @@ float similarity(std::span<const float> a, std::span<const float> b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.F);
 }
 
-Matcher::Matcher(const std::string& gallery) : path_(gallery) {
-  const Gallery stored(gallery, Gallery::Access::read);
-  model_ = stored.model();
-  faces_ = stored.faces();
-}
-
 const Embedding& Matcher::query_of(const Object& object) const {
-  const auto own = std::ranges::find(object.embeddings, model_->fingerprint,
+  const GalleryModel& model = roster_->contents().model.value();
+  const auto own = std::ranges::find(object.embeddings, model.fingerprint,
                                      [](const Embedding& one) { return one.model->fingerprint; });
   const Embedding& query = own != object.embeddings.end() ? *own : object.embeddings.front();
-  model_->require(*query.model, path_);
-  if (query.values.size() != faces_[0].embedding.size()) {
-    throw Error("{} holds embeddings of {} values, but the model gives {}", path_,
-                faces_[0].embedding.size(), query.values.size());
+  model.require(GalleryModel::of(*query.model), gallery_);
+  if (query.values.size() != roster_->dimensions()) {
+    throw Error("{} holds embeddings of {} values, but the model gives {}",
+                without_password(gallery_), roster_->dimensions(), query.values.size());
   }
-
   return query;
 }
 
-Identity Matcher::nearest(const Embedding& query) const {
-  const Face* best = faces_.data();
-  float highest = -2;
-  for (const Face& face : faces_) {
-    const float score = similarity(face.embedding, query.values);
-    if (score <= highest) continue;
-    best = &face;
-    highest = score;
-  }
-  return {best->name, highest};
-}
-
-void Matcher::name(Results& results, std::optional<float> threshold) {
-  if (!model_ || faces_.empty()) return;
+void Matcher::name(Results& results, const std::shared_ptr<const Roster>& roster,
+                   std::optional<float> threshold) {
+  if (std::exchange(roster_, roster) != roster) forget_tracks();
+  if (!roster->contents().model) return;
   ballots_.begin_frame(results);
   for (Object& object : results.objects) {
     if (object.identity || object.embeddings.empty()) continue;
@@ -57,7 +42,7 @@ void Matcher::name(Results& results, std::optional<float> threshold) {
     if (!ballot || !query.repeated) {
       if (!ballot) ballot.emplace();
       ballot->add(
-          nearest(query),
+          roster->nearest(query.values),
           threshold.value_or(query.model->card.decoder.threshold.value_or(usual_similarity)));
     }
     object.identity = ballot->winner();

@@ -4,9 +4,8 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
-#include "npu/gallery/gallery.h"
+#include "npu/gallery/roster.h"
 #include "npu/track/ballot.h"
 #include "npu/track/per_track.h"
 
@@ -15,25 +14,24 @@ namespace npu {
 /// The cosine of two embeddings of length 1.
 float similarity(std::span<const float> a, std::span<const float> b);
 
-/// Names objects by their embeddings, against a copy of a gallery.
+/// Names objects by their embeddings.
 class Matcher {
  public:
-  /// Knows nobody.
-  Matcher() = default;
-  explicit Matcher(const std::string& gallery);
+  /// `gallery` is for messages.
+  explicit Matcher(std::string gallery = "") : gallery_(std::move(gallery)) {}
 
   /// Gives each object the name of the nearest face, if that reaches `threshold`, or else the
-  /// card's. A track's name is the vote of its views. Throws if an object has embeddings, but none
-  /// from the gallery's model.
-  void name(Results& results, std::optional<float> threshold);
+  /// card's. A track's name is the vote of its views, which starts again with each new roster.
+  /// Throws if an object has embeddings, but none from the gallery's model.
+  void name(Results& results, const std::shared_ptr<const Roster>& roster,
+            std::optional<float> threshold);
   void forget_tracks() { ballots_.clear(); }
 
  private:
   const Embedding& query_of(const Object& object) const;
-  Identity nearest(const Embedding& query) const;
-  std::string path_;
-  std::optional<GalleryModel> model_;
-  std::vector<Face> faces_;
+
+  std::string gallery_;
+  std::shared_ptr<const Roster> roster_;
   PerTrack<std::optional<Ballot>> ballots_;
 };
 

@@ -42,6 +42,8 @@ struct Kernels {
   using Halve = void (*)(const Plane& source, const Plane& out);
   using Warp = void (*)(const Plane& source, Ray ray, int count, uint8_t* out);
 
+  static constexpr int rows_in_block = 16;
+
   std::string_view name;
 
   /// The rounded mean of each 2x2 block.
@@ -60,6 +62,10 @@ struct Kernels {
   /// For decoders. Values take turns at the four bars; this lists those that are not below their
   /// own, and returns how many.
   int (*find_reaching)(const float* values, int count, const float* bars, int32_t* indices);
+  /// For galleries: each row's dot product with `weights`, which are from -64 to 64. A block has
+  /// the first four values of each of its rows, then the next four of each, `quads` times.
+  void (*dot_products)(const uint8_t* rows, int blocks, int quads, const int8_t* weights,
+                       int32_t* sums);
 };
 
 /// The reference.

@@ -111,6 +111,17 @@ int find_reaching(const float* values, int count, const float* bars, int32_t* in
   return found;
 }
 
+void dot_products(const uint8_t* rows, int blocks, int quads, const int8_t* weights,
+                  int32_t* sums) {
+  std::fill_n(sums, blocks * Kernels::rows_in_block, 0);
+  for (int block = 0; block < blocks; ++block, sums += Kernels::rows_in_block) {
+    for (int quad = 0; quad < quads; ++quad) {
+      for (int i = 0; i < 4 * Kernels::rows_in_block; ++i)
+        sums[i / 4] += *rows++ * weights[4 * quad + i % 4];
+    }
+  }
+}
+
 }  // namespace
 
 ColourGains ColourGains::of(const ColourMap& from_yuv) {
@@ -135,7 +146,8 @@ const Kernels& scalar_kernels() {
                                .convert = convert,
                                .interleave = interleave,
                                .normalise = normalise,
-                               .find_reaching = find_reaching};
+                               .find_reaching = find_reaching,
+                               .dot_products = dot_products};
   return kernels;
 }
 

@@ -407,6 +407,23 @@ int find_reaching(const float* values, int count, const float* bars, int32_t* in
   return found;
 }
 
+void dot_products(const uint8_t* rows, int blocks, int quads, const int8_t* weights,
+                  int32_t* sums) {
+  constexpr int vectors = 4 * Kernels::rows_in_block / width;
+  for (int block = 0; block < blocks; ++block, sums += Kernels::rows_in_block) {
+    IntVec totals[vectors];
+    for (IntVec& total : totals) total = hn::Zero(d32);
+    for (int quad = 0; quad < quads; ++quad) {
+      int32_t four = 0;
+      std::memcpy(&four, weights + 4 * quad, sizeof four);
+      const WeightVec by = hn::BitCast(dw, hn::Set(d32, four));
+      for (int i = 0; i < vectors; ++i, rows += width)
+        totals[i] = hn::Add(totals[i], add_pairs(mul_add_pairs(hn::LoadU(d8, rows), by)));
+    }
+    for (int i = 0; i < vectors; ++i) hn::StoreU(totals[i], d32, sums + i * width / 4);
+  }
+}
+
 const Kernels* kernels() {
   static constexpr Kernels table{.name = HWY_TARGET == HWY_AVX3   ? "avx512"
                                          : HWY_TARGET == HWY_AVX2 ? "avx2"
@@ -421,7 +438,8 @@ const Kernels* kernels() {
                                  .convert = convert,
                                  .interleave = interleave,
                                  .normalise = normalise,
-                                 .find_reaching = find_reaching};
+                                 .find_reaching = find_reaching,
+                                 .dot_products = dot_products};
   return &table;
 }
 

@@ -40,6 +40,18 @@ HWY_INLINE WordVec mul_add_pairs(ByteVec pixels, WeightVec weights) {
 #endif
 }
 
+/// The sum of each two neighbours.
+HWY_INLINE IntVec add_pairs(WordVec words) {
+#if HWY_TARGET == HWY_AVX3
+  return IntVec{_mm512_madd_epi16(words.raw, _mm512_set1_epi16(1))};
+#elif HWY_TARGET == HWY_AVX2
+  return IntVec{_mm256_madd_epi16(words.raw, _mm256_set1_epi16(1))};
+#else
+  const IntVec both = hn::BitCast(d32, words);
+  return hn::Add(hn::ShiftRight<16>(hn::ShiftLeft<16>(both)), hn::ShiftRight<16>(both));
+#endif
+}
+
 /// All of `low`, then all of `high`, saturated to bytes.
 HWY_INLINE ByteVec pack(WordVec low, WordVec high) {
   // x86 packs within 16-byte blocks, so wider vectors need their 8-byte pieces put back in order.

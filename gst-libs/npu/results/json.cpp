@@ -41,6 +41,22 @@ std::string utc(std::chrono::system_clock::time_point time) {
                      milliseconds % 1000);
 }
 
+OrderedJson to_json(const Identity& identity) {
+  return {{"name", identity.name}, {"similarity", fraction(identity.similarity)}};
+}
+
+OrderedJson to_json(const FrameStamp& stamp) {
+  OrderedJson json{{"frame", stamp.frame}};
+  if (stamp.pts) json["pts"] = rounded(*stamp.pts, 1e6);
+  json["time"] = utc(stamp.time);
+  if (!stamp.source.empty()) json["source"] = stamp.source;
+  return json;
+}
+
+std::string compact(const OrderedJson& json) {
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+}
+
 template <class Shape>
 OrderedJson runs_of(const Shape& shape, const Box& box, Size frame) {
   const Rect rect = pixels_centred_in(box, frame);
@@ -149,10 +165,7 @@ class Writer {
     for (const Crossing& crossing : object.crossings) {
       json["crossed"][crossing.line] = crossing.forward ? "forward" : "backward";
     }
-    if (object.identity) {
-      json["identity"] = {{"name", object.identity->name},
-                          {"similarity", fraction(object.identity->similarity)}};
-    }
+    if (object.identity) json["identity"] = to_json(*object.identity);
     add_later_stages(json, object.embeddings, object.attributes, false);
     return json;
   }
@@ -164,21 +177,16 @@ class Writer {
 
 }  // namespace
 
-std::string quoted_for_json(const std::string& text) {
-  return OrderedJson(text).dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
-}
+std::string quoted_for_json(const std::string& text) { return compact(text); }
 
 std::string result_line(const FrameStamp& stamp, const Results& results, Detail detail) {
   const Writer writer(results.frame, detail);
-  OrderedJson json{{"frame", stamp.frame}};
-  if (stamp.pts) json["pts"] = rounded(*stamp.pts, 1e6);
-  json["time"] = utc(stamp.time);
-  if (!stamp.source.empty()) json["source"] = stamp.source;
+  OrderedJson json = to_json(stamp);
   json["width"] = results.frame.width;
   json["height"] = results.frame.height;
   json["inferred"] = results.inferred;
   writer.add_later_stages(json, results.embeddings, results.attributes, true);
-  if (!results.ended_tracks.empty()) json["ended"] = results.ended_tracks;
+  for (const auto& [track, label] : results.ended_tracks) json["ended"].push_back(track);
   for (const Zone& zone : results.zones) {
     if (zone.kind == Zone::Kind::area) {
       json["zones"][zone.name] = {{"count", zone.count}, {"entered", zone.totals.entered}};
@@ -189,7 +197,25 @@ std::string result_line(const FrameStamp& stamp, const Results& results, Detail 
   }
   OrderedJson& objects = json["objects"] = OrderedJson::array();
   for (const Object& object : results.objects) objects.push_back(writer.object(object));
-  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
+  return compact(json) + '\n';
+}
+
+std::string event_line(const FrameStamp& stamp, const TrackEvent& event) {
+  OrderedJson json{{"event", TrackEvent::kind_names.of(event.kind)}};
+  json.update(to_json(stamp));
+  json["track"] = event.track;
+  json["label"] = event.label;
+  json["box"] = to_json(event.box);
+  json["seconds"] = rounded(event.seconds, 1000);
+  if (event.identity) json["identity"] = to_json(*event.identity);
+  if (event.kind == TrackEvent::Kind::crossed) {
+    json["line"] = event.place;
+    json["direction"] = event.forward ? "forward" : "backward";
+  } else if (!event.place.empty()) {
+    json["zone"] = event.place;
+  }
+  if (event.kind == TrackEvent::Kind::left && !event.zones.empty()) json["zones"] = event.zones;
+  return compact(json) + '\n';
 }
 
 }  // namespace npu

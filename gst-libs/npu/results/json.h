@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "npu/results/results.h"
+#include "npu/results/event.h"
 
 namespace npu {
 
@@ -29,5 +29,6 @@ std::string quoted_for_json(const std::string& text);
 
 /// A line of JSON, with its line end. docs/results.md lists the keys.
 std::string result_line(const FrameStamp& stamp, const Results& results, Detail detail);
+std::string event_line(const FrameStamp& stamp, const TrackEvent& event);
 
 }  // namespace npu

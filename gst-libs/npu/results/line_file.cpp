@@ -32,12 +32,12 @@ ssize_t write_without_sigpipe(int descriptor, std::string_view bytes) {
 
 }  // namespace
 
-LineFile::LineFile(std::string path, Options options)
+LineFile::LineFile(std::string path, const Options& options)
     : path_(std::move(path)),
       append_(options.append),
       descriptor_(path_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                               : open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
-                                      options.secret ? 0600 : 0666)) {
+                               : ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
+                                        options.secret ? 0600 : 0666)) {
   if (descriptor_ < 0) throw Error("cannot open {} for writing: {}", path_, system_reason());
 }
 
@@ -61,6 +61,7 @@ void LineFile::write(std::string_view line) {
     if (written < 0) throw Error("cannot write to {}: {}", path_, system_reason());
     line.remove_prefix(written);
   }
+  ++lines_;
 }
 
 }  // namespace npu

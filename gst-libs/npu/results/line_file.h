@@ -1,28 +1,25 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <atomic>
+
+#include "npu/results/outlet.h"
 
 namespace npu {
 
 /// A file of lines that several writers can share without mixing theirs up.
-class LineFile {
+class LineFile : public Outlet {
  public:
-  struct Options {
-    bool append = false;
-    bool secret = false;  ///< A new file is for its owner alone.
-  };
-
   /// "-" is standard output.
-  LineFile(std::string path, Options options);
+  LineFile(std::string path, const Options& options);
   LineFile(const LineFile&) = delete;
   LineFile& operator=(const LineFile&) = delete;
-  ~LineFile();
+  ~LineFile() override;
 
   /// The first line empties the file, unless it is to be appended to or has another writer. So a
   /// pipeline that fails to start leaves the last run's results alone.
-  void write(std::string_view line);
+  void write(std::string_view line) override;
+  Status status() const override { return {.delivered = lines_}; }
 
  private:
   void claim() const;
@@ -31,6 +28,7 @@ class LineFile {
   bool append_;
   bool claimed_ = false;
   int descriptor_;
+  std::atomic<uint64_t> lines_{0};
 };
 
 }  // namespace npu

@@ -15,6 +15,11 @@ void Object::move(const Affine& map, const Box& limit) {
   for (Attribute& attribute : attributes) attribute.move(map, limit);
 }
 
+void Results::note_label(const std::string& label) {
+  if (labels && std::ranges::count(*labels, lower(label)) > 0) return;
+  labels = united(labels, std::make_shared<std::vector<std::string>>(1, lower(label)));
+}
+
 Object& Results::add(Object object) {
   object.id = objects.empty() ? 0 : objects.back().id + 1;
   object.box = object.box.finite() ? object.box.intersection(Box::of(frame)) : Box{};

@@ -87,14 +87,19 @@ struct Results {
   /// What a backbone made, for the heads after it, and where its input lay.
   std::shared_ptr<const FeatureMaps> features;
   Affine features_to_frame;
-  Labels labels;  ///< All that the detectors so far can give. Null before the first.
-  std::vector<int64_t> ended_tracks;
+  Labels labels;         ///< All that the detectors so far can give. Null before the first.
+  bool tracked = false;  ///< A tracker has seen it.
+  /// With their labels, since two trackers, for two labels, may give the same numbers.
+  std::vector<std::pair<int64_t, std::string>> ended_tracks;
   std::vector<Zone> zones;
   /// How many of other plugins' regions of interest have been made objects.
   int adopted_regions = 0;
+  int adopted_detections = 0;  ///< Likewise of GstAnalytics.
   /// It was scaled to other proportions, perhaps with borders that the coordinates know nothing of.
   bool reshaped = false;
 
+  /// Adds to `labels`.
+  void note_label(const std::string& label);
   /// Gives the object an id and clips its box. A box that is not finite becomes an empty one.
   Object& add(Object object);
   const Object* find(int id) const;

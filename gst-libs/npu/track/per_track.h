@@ -8,6 +8,16 @@
 
 namespace npu {
 
+/// Frames after which a track counts as ended, since the frame that said so may have been dropped
+/// on the way.
+inline constexpr int64_t longest_absence = 10'000;
+
+inline bool has_ended(const Results& results, int64_t track, const std::string& label) {
+  return std::ranges::any_of(results.ended_tracks, [&](const auto& ended) {
+    return ended.first == track && ended.second == label;
+  });
+}
+
 /// What a stage after the tracker remembers of each track.
 template <class State>
 class PerTrack {
@@ -16,10 +26,8 @@ class PerTrack {
   void begin_frame(const Results& results) {
     ++frame_;
     std::erase_if(states_, [&](const auto& entry) {
-      const auto& ended = results.ended_tracks;
-      // The frame that said so may have been dropped on the way.
       return frame_ - entry.second.touched > longest_absence ||
-             std::ranges::find(ended, entry.first.first) != ended.end();
+             has_ended(results, entry.first.first, entry.first.second);
     });
   }
 
@@ -36,8 +44,6 @@ class PerTrack {
   void clear() { states_.clear(); }
 
  private:
-  static constexpr int64_t longest_absence = 10'000;
-
   struct Entry {
     State state{};
     int64_t touched = 0;

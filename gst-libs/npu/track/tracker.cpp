@@ -11,9 +11,10 @@ void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
   std::erase_if(tracks_, [&](Track& track) {
     track.motion.predict();
     const bool ends = cut || (++track.unseen > rules.max_age && track.missed);
-    if (ends) results.ended_tracks.push_back(track.number);
+    if (ends) results.ended_tracks.emplace_back(track.number, track.last.label);
     return ends;
   });
+  results.tracked = true;
   results.skipped ? add_predictions(results) : follow_detections(results, rules);
 }
 

@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Memory that somebody else owns, with its physical address behind GStreamer's own interface.
+#include "gst/npu/npu-sources.h"
+
 #include <gst/allocators/allocators.h>
 
-#include "gst/npu/npu.h"
+#include "npu/base/file.h"
 
+void gst_npu_provide_file(const gchar* name, const guint8* data, gsize size) {
+  g_return_if_fail(name && data);
+  npu::provide_file(name, {data, size});
+}
+
+// Memory that somebody else owns, with its physical address behind GStreamer's own interface.
 namespace {
 
 struct PhysicalMemory {

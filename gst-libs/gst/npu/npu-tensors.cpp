@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "gst/npu/npu.h"
+#include "gst/npu/npu-tensors.h"
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "gst/npu/metas.h"
-#include "npu/base/file.h"
+
 #include "npu/decode/detections.h"
 
 using namespace npu;
@@ -39,11 +39,6 @@ Decoded decode_with(GstNpuDecodeFunc decode, gpointer user_data, const DecoderIn
 }
 
 }  // namespace
-
-void gst_npu_provide_file(const gchar* name, const guint8* data, gsize size) {
-  g_return_if_fail(name && data);
-  provide_file(name, {data, size});
-}
 
 const GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index) {
   g_return_val_if_fail(GST_IS_BUFFER(buffer), nullptr);

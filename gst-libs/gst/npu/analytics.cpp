@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "gst/npu/analytics.h"
+#include <algorithm>
+#include <utility>
+
+#ifdef WITH_ANALYTICS
+#include <gst/analytics/analytics.h>
+
+#include <map>
+
+namespace npu {
+namespace {
+
+/// A detection has no field for its maker, so ours are those that are related to themselves.
+bool is_our_detection(const GstAnalyticsMtd& entry) {
+  return gst_analytics_relation_meta_get_relation(entry.meta, entry.id, entry.id) ==
+         GST_ANALYTICS_REL_TYPE_RELATE_TO;
+}
+
+std::vector<GstAnalyticsMtd> entries_of(GstAnalyticsRelationMeta* meta, GstAnalyticsMtdType type) {
+  std::vector<GstAnalyticsMtd> entries;
+  GstAnalyticsMtd entry;
+  for (gpointer state = nullptr;
+       meta && gst_analytics_relation_meta_iterate(meta, &state, type, &entry);)
+    entries.push_back(entry);
+  return entries;
+}
+
+}  // namespace
+
+void adopt_foreign_detections(GstBuffer* buffer, Results& results) {
+  int adopted = results.adopted_detections;
+  for (GstAnalyticsMtd& entry : entries_of(gst_buffer_get_analytics_relation_meta(buffer),
+                                           gst_analytics_od_mtd_get_mtd_type())) {
+    if (is_our_detection(entry) || adopted-- > 0) continue;
+    ++results.adopted_detections;
+    Rect rect;
+    float score = 1;
+    gst_analytics_od_mtd_get_location(&entry, &rect.x, &rect.y, &rect.width, &rect.height, &score);
+    const GQuark label = gst_analytics_od_mtd_get_obj_type(&entry);
+    results.add({.label = label != 0 ? g_quark_to_string(label) : "object",
+                 .score = score < 0 ? 1 : score,
+                 .box = Box::of(rect),
+                 .foreign = true});
+  }
+}
+
+void mirror_as_detections(GstBuffer* buffer, const Results& results) {
+  GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(buffer);
+  const std::vector<GstAnalyticsMtd> entries = entries_of(meta, GST_ANALYTICS_MTD_TYPE_ANY);
+  ptrdiff_t mirrored = std::ranges::count_if(entries, is_our_detection);
+  // Entries cannot be removed one by one, so beside another plugin's, new objects are only added.
+  if (meta && mirrored == std::ssize(entries)) {
+    gst_buffer_remove_meta(buffer, reinterpret_cast<GstMeta*>(std::exchange(meta, nullptr)));
+    mirrored = 0;
+  }
+  std::map<int, guint> ids;
+  for (const Object& object : results.objects) {
+    if (object.foreign || mirrored-- > 0) continue;
+    if (!meta) meta = gst_buffer_add_analytics_relation_meta(buffer);
+    const Rect rect = object.box.pixels_in(results.frame);
+    GstAnalyticsODMtd entry;
+    if (!gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string(object.label.c_str()),
+                                                rect.x, rect.y, rect.width, rect.height,
+                                                object.score, &entry))
+      return;
+    gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, entry.id,
+                                             entry.id);
+    ids[object.id] = entry.id;
+    if (!object.parent || !ids.contains(*object.parent)) continue;
+    gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_IS_PART_OF, entry.id,
+                                             ids[*object.parent]);
+    gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_CONTAIN,
+                                             ids[*object.parent], entry.id);
+  }
+}
+
+}  // namespace npu
+#else
+void npu::adopt_foreign_detections(GstBuffer* /*buffer*/, Results& /*results*/) {}
+void npu::mirror_as_detections(GstBuffer* /*buffer*/, const Results& /*results*/) {}
+#endif

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <gst/gst.h>
+
+/* Models and frames that an application holds in memory. */
+
+G_BEGIN_DECLS
+
+/**
+ * gst_npu_provide_file:
+ * @name: the file's name, as a card or `model=` gives it
+ * @data: (array length=size): its bytes, which must last, unchanged, for as long as the process
+ * @size: how many there are
+ *
+ * Makes a model, card or list of labels that is in memory stand for a file. It is found before any
+ * real file of that name.
+ */
+void gst_npu_provide_file(const gchar* name, const guint8* data, gsize size);
+
+/**
+ * gst_npu_memory_new_physical:
+ * @flags: #GST_MEMORY_FLAG_READONLY makes elements that draw work on a copy
+ * @data: where the processor sees the memory
+ * @physical: where devices see it
+ * @size: in bytes
+ * @user_data: for @notify
+ * @notify: (nullable): called when the memory is no longer in use, on any thread
+ *
+ * Wraps a vendor's frame, or one plane of it, without a copy. Back ends and pyramids that take
+ * physical addresses read it in place, and flush no cache for it.
+ *
+ * Returns: (transfer full): the memory
+ */
+GstMemory* gst_npu_memory_new_physical(GstMemoryFlags flags, gpointer data, guintptr physical,
+                                       gsize size, gpointer user_data, GDestroyNotify notify);
+
+G_END_DECLS

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <gst/gst.h>
+
+/* Raw tensors, and decoders of an application's own. */
+
+G_BEGIN_DECLS
+
+/**
+ * GstNpuInference:
+ *
+ * One run of a model, on a frame or on one crop of it.
+ */
+typedef struct _GstNpuInference GstNpuInference;
+
+typedef enum {
+  GST_NPU_FLOAT32,
+  GST_NPU_FLOAT16,
+  GST_NPU_UINT8,
+  GST_NPU_INT8,
+  GST_NPU_INT16,
+  GST_NPU_INT32,
+  GST_NPU_INT64
+} GstNpuDataType;
+
+/**
+ * GstNpuTensor:
+ * @name: as the model has it
+ * @type: of the stored elements
+ * @rank: how many dimensions it has
+ * @shape: (array length=rank): their sizes
+ * @strides: (array length=rank) (nullable): bytes per step along each; %NULL if the device stores
+ *   channels in blocks
+ * @data: as the runtime left it
+ * @quantised: whether the elements stand for other numbers
+ *
+ * It points into its inference, and is valid for as long as that is.
+ */
+typedef struct {
+  const gchar* name;
+  GstNpuDataType type;
+  guint rank;
+  const gint64* shape;
+  const gint64* strides;
+  gconstpointer data;
+  gboolean quantised;
+
+  /*< private >*/
+  gpointer _reserved[4];
+} GstNpuTensor;
+
+/**
+ * gst_npu_buffer_get_inference:
+ * @buffer: a frame between an npuinfer and the next npupostproc
+ * @index: from 0
+ *
+ * Returns: (transfer none) (nullable): valid while the buffer is held and unchanged; %NULL past the
+ * last
+ */
+const GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index);
+
+/**
+ * gst_npu_inference_get_output:
+ * @inference: an inference
+ * @index: from 0
+ * @tensor: (out caller-allocates): that output, in place
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_npu_inference_get_output(const GstNpuInference* inference, guint index,
+                                      GstNpuTensor* tensor);
+
+/**
+ * gst_npu_inference_read_output:
+ * @inference: an inference
+ * @index: from 0
+ * @count: (out): how many values there are
+ *
+ * Returns: (array length=count) (transfer full) (nullable): that output as real numbers, with no
+ * padding
+ */
+gfloat* gst_npu_inference_read_output(const GstNpuInference* inference, guint index, gsize* count);
+
+/**
+ * gst_npu_inference_to_frame:
+ * @inference: an inference
+ * @x: (inout): across
+ * @y: (inout): down
+ *
+ * Takes a point from the pixels of the model's input to those of the frame.
+ */
+void gst_npu_inference_to_frame(const GstNpuInference* inference, gfloat* x, gfloat* y);
+
+/**
+ * GstNpuDecoding:
+ *
+ * Collects what an application's decoder finds.
+ */
+typedef struct _GstNpuDecoding GstNpuDecoding;
+
+/**
+ * GstNpuDecodeFunc:
+ * @inference: what to decode
+ * @decoding: where to put it
+ * @user_data: as it was registered
+ *
+ * It runs on the streaming thread of every npupostproc that uses it.
+ *
+ * Returns: %FALSE if the tensors are not what it expects, which is an error on the bus
+ */
+typedef gboolean (*GstNpuDecodeFunc)(const GstNpuInference* inference, GstNpuDecoding* decoding,
+                                     gpointer user_data);
+
+/**
+ * gst_npu_register_decoder:
+ * @type: the name for a card's `decoder.type`
+ * @decode: (scope forever): the decoder
+ * @user_data: for @decode
+ *
+ * Returns: %FALSE if the name is taken
+ */
+gboolean gst_npu_register_decoder(const gchar* type, GstNpuDecodeFunc decode, gpointer user_data);
+
+/**
+ * gst_npu_decoding_add_object:
+ * @decoding: the decoding under way
+ * @label: what it is
+ * @score: from 0 to 1
+ * @x: its left edge, in pixels of the model's input
+ * @y: its top edge
+ * @width: likewise
+ * @height: likewise
+ *
+ * The card's `threshold`, `nms-threshold` and `top-k` apply afterwards.
+ */
+void gst_npu_decoding_add_object(GstNpuDecoding* decoding, const gchar* label, gfloat score,
+                                 gfloat x, gfloat y, gfloat width, gfloat height);
+
+/**
+ * gst_npu_decoding_set_values:
+ * @decoding: the decoding under way
+ * @values: (array length=count): numbers for the attributes of the crop's object, or of the frame
+ * @count: how many
+ */
+void gst_npu_decoding_set_values(GstNpuDecoding* decoding, const gfloat* values, gsize count);
+
+G_END_DECLS

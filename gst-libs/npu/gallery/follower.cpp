@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/gallery/follower.h"
+#include <mutex>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "npu/base/error.h"
+
+namespace npu {
+
+using namespace std::chrono_literals;
+
+class GalleryFollower::State {
+ public:
+  State(std::string location, std::string cache)
+      : location_(std::move(location)), cache_(std::move(cache)), on_server_(server_of(location_)) {
+    if (!on_server_) {
+      update();
+    } else if (std::filesystem::exists(cache_)) {
+      publish(naming(cache_, [&] {
+        return std::make_shared<Roster>(open_gallery_file(cache_, Gallery::Access::read)->read());
+      }));
+    }
+  }
+
+  /// Returns whether the gallery could be reached.
+  bool check() {
+    try {
+      update();
+      return true;
+    } catch (const std::exception& error) {
+      gallery_.reset();
+      set_trouble(fmt::format("Going on with the {} faces that are known: {}",
+                              view().roster->contents().faces.size(), error.what()));
+      return false;
+    }
+  }
+
+  void wait_for_first_check() {
+    std::unique_lock held(lock_);
+    checked_.wait_for(held, 5s, [&] { return last_check_.has_value(); });
+  }
+
+  View view() const {
+    const std::scoped_lock held(lock_);
+    if (!view_.trouble.empty() || (last_check_ && Clock::now() - *last_check_ < 15s)) return view_;
+    return {view_.roster,
+            fmt::format("The gallery {} does not answer. Going on with the faces that are known.",
+                        without_password(location_))};
+  }
+
+ private:
+  void update() {
+    if (!on_server_ && !std::filesystem::exists(location_)) {
+      if (!std::exchange(revision_, "").empty()) publish(std::make_shared<Roster>());
+      set_trouble(fmt::format(
+          "There is no gallery {} yet, so everyone is unknown. `gst-npu gallery add` makes one.",
+          location_));
+      return;
+    }
+    const bool fresh = !gallery_;
+    if (fresh) gallery_ = Gallery::open(location_, Gallery::Access::read);
+    // Taken first, so that a change during the read is noticed next time.
+    const std::string revision = gallery_->revision();
+    const bool changed = std::exchange(revision_, revision) != revision || fresh;
+    if (changed) {
+      Gallery::Contents contents = gallery_->read(true);
+      if (!fill_in(contents)) contents = gallery_->read();
+      publish(naming(without_password(location_),
+                     [&] { return std::make_shared<Roster>(std::move(contents)); }));
+    }
+    if (changed && on_server_ && !cache_.empty()) save_cache();
+    set_trouble(cache_trouble_);
+  }
+
+  /// Takes the embeddings that a brief read left out from the present roster. Returns whether it
+  /// had all.
+  bool fill_in(Gallery::Contents& contents) const {
+    const auto roster = view().roster;
+    const std::vector<Face>& known = roster->contents().faces;
+    for (Face& face : contents.faces) {
+      if (!face.embedding.empty()) continue;
+      const auto same = std::ranges::lower_bound(known, face.id, {}, &Face::id);
+      if (same == known.end() || same->id != face.id) return false;
+      face.embedding = same->embedding;
+    }
+    return true;
+  }
+
+  void save_cache() {
+    const auto roster = view().roster;
+    const std::string next = cache_ + ".next";
+    cache_trouble_.clear();
+    try {
+      for (const char* ending : {"", "-journal"}) std::filesystem::remove(next + ending);
+      open_gallery_file(next, Gallery::Access::create)
+          ->add(roster->contents().model.value_or(GalleryModel()), roster->contents().faces);
+      std::filesystem::rename(next, cache_);
+    } catch (const std::exception& error) {
+      cache_trouble_ = fmt::format("The gallery's cache is out of date: {}", error.what());
+    }
+  }
+
+  void publish(std::shared_ptr<const Roster> roster) {
+    // The one before is kept for a round, so that it is seldom a streaming thread that frees it.
+    retired_.reset();
+    const std::scoped_lock held(lock_);
+    retired_ = std::exchange(view_.roster, std::move(roster));
+    if (gallery_) last_check_ = Clock::now();
+    checked_.notify_all();
+  }
+
+  void set_trouble(std::string trouble) {
+    if (retired_.use_count() == 1) retired_.reset();
+    const std::scoped_lock held(lock_);
+    view_.trouble = std::move(trouble);
+    last_check_ = Clock::now();
+    checked_.notify_all();
+  }
+
+  // The following thread's.
+  const std::string location_, cache_;
+  const bool on_server_;
+  std::unique_ptr<Gallery> gallery_;
+  std::string revision_, cache_trouble_;
+  std::shared_ptr<const Roster> retired_;
+
+  mutable std::mutex lock_;  // Guards the rest.
+  std::condition_variable checked_;
+  View view_{std::make_shared<Roster>(), ""};
+  std::optional<Clock::time_point> last_check_;
+};
+
+std::shared_ptr<GalleryFollower> GalleryFollower::of(const std::string& location,
+                                                     const std::string& cache) {
+  static std::mutex lock;
+  static std::map<std::pair<std::string, std::string>, std::weak_ptr<GalleryFollower>> followers;
+  const std::scoped_lock held(lock);
+  std::erase_if(followers, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<GalleryFollower>& slot = followers[{location, cache}];
+  std::shared_ptr<GalleryFollower> follower = slot.lock();
+  if (!follower) slot = follower = std::make_shared<GalleryFollower>(location, cache);
+  return follower;
+}
+
+GalleryFollower::GalleryFollower(const std::string& location, const std::string& cache)
+    : state_(std::make_shared<State>(location, cache)) {
+  thread_.emplace("npu-gallery", [state = state_](const Background::Pause& pause) {
+    while (pause(state->check() ? 200ms : 1s)) {
+    }
+  });
+  state_->wait_for_first_check();
+}
+
+GalleryFollower::View GalleryFollower::view() const { return state_->view(); }
+
+}  // namespace npu

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// A gallery as an SQLite file.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "npu/base/error.h"
+#include "npu/base/file.h"
+#include "npu/gallery/database.h"
+#include "npu/gallery/gallery.h"
+
+namespace npu {
+namespace {
+
+/// "GNPU", in the file's header.
+constexpr int application_id = 0x474E5055;
+
+constexpr const char* schema = R"(
+  CREATE TABLE model (
+    name TEXT NOT NULL,
+    fingerprint TEXT NOT NULL
+  );
+  CREATE TABLE faces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    source TEXT NOT NULL,
+    added TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    embedding BLOB NOT NULL
+  );
+  CREATE INDEX faces_by_name ON faces (name);
+)";
+
+class GalleryFile : public Gallery {
+ public:
+  GalleryFile(std::string path, Access access) : path_(std::move(path)) {
+    // SQLite would create the file readable by all, and gives its journal the file's permissions.
+    // Only a new file is opened here: closing a descriptor drops the locks that this process has on
+    // a file.
+    if (access == Access::create) {
+      const int created = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+      if (created >= 0) close(created);
+      if (created < 0 && errno != EEXIST)
+        throw Error("cannot create {}: {}", path_, system_reason());
+    }
+    follow_the_path();
+    if (check_format() || access == Access::read) return;
+    Transaction transaction(*database_);
+    if (!check_format()) {
+      database_->execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {};",
+                                     schema, application_id, version));
+    }
+    transaction.commit();
+  }
+
+  Contents read(bool /*brief*/) override {
+    follow_the_path();
+    const Transaction one_moment(*database_, "BEGIN");
+    if (!check_format()) return {};
+    Contents contents{model()};
+    Statement rows(*database_, "SELECT name, source, added, id, embedding FROM faces ORDER BY id");
+    while (rows.step()) {
+      contents.faces.push_back({rows.bytes(0), rows.bytes(1), {}, rows.bytes(2), rows.integer(3)});
+      set_embedding(contents.faces.back(), rows.bytes(4), path_);
+    }
+    return contents;
+  }
+
+  std::string revision() override {
+    follow_the_path();
+    // Two commits can fall within one tick of the file's clock.
+    Statement commits(*database_, "PRAGMA data_version");
+    commits.step();
+    return stamp_ + commits.bytes(0);
+  }
+
+  int remove(const std::string& name) override {
+    follow_the_path();
+    Statement(*database_, "DELETE FROM faces WHERE name = ?").bind(name).step();
+    return database_->changes();
+  }
+
+ private:
+  int insert(const GalleryModel& maker, std::span<const Face> faces) override {
+    follow_the_path();
+    Transaction transaction(*database_);
+    if (const auto known = model()) {
+      known->require(maker, path_);
+    } else {
+      database_->execute("DELETE FROM model");
+      Statement(*database_, "INSERT INTO model VALUES (?, ?)")
+          .bind(maker.name)
+          .bind(maker.fingerprint)
+          .step();
+    }
+    Statement insertion(
+        *database_,
+        "INSERT INTO faces (name, source, embedding, added) "
+        "SELECT ?1, ?2, ?3, coalesce(nullif(?4, ''), strftime('%Y-%m-%dT%H:%M:%SZ', 'now')) "
+        "WHERE NOT EXISTS (SELECT 1 FROM faces WHERE name = ?1 AND embedding = ?3)");
+    int added = 0;
+    for (const Face& face : faces) {
+      insertion.reset()
+          .bind(face.name)
+          .bind(face.source)
+          .bind(std::as_bytes(std::span(face.embedding)))
+          .bind(face.added)
+          .step();
+      added += database_->changes();
+    }
+    transaction.commit();
+    return added;
+  }
+
+  /// Opens the file again if it has changed, since another may have been moved or copied over it.
+  void follow_the_path() {
+    struct stat status{};
+    if (stat(path_.c_str(), &status) != 0 || access(path_.c_str(), R_OK) != 0) {
+      throw Error("cannot open the gallery {}: {}", path_, system_reason());
+    }
+    const std::string stamp =
+        fmt::format("{} {}.{} ", status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    if (stamp == stamp_) return;
+    // Readers open it for writing too where they may, to roll back what a killed writer left.
+    database_ = std::make_unique<Database>(path_);
+    stamp_ = stamp;
+  }
+
+  /// Returns false for a file that is still blank.
+  bool check_format() const {
+    Statement header(*database_,
+                     "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+                     "FROM pragma_application_id, pragma_user_version");
+    header.step();
+    if (header.integer(0) == 0 && header.integer(2) == 0) return false;
+    if (header.integer(0) != application_id)
+      throw Error("{} is an SQLite database, but not a gst-npu gallery", path_);
+    if (header.integer(1) > version) {
+      throw Error("{} has format version {}, but this gst-npu reads up to {}. Upgrade it.", path_,
+                  header.integer(1), version);
+    }
+    return true;
+  }
+
+  std::optional<GalleryModel> model() const {
+    Statement row(*database_,
+                  "SELECT name, fingerprint FROM model WHERE EXISTS (SELECT 1 FROM faces)");
+    if (!row.step()) return std::nullopt;
+    return GalleryModel{row.bytes(0), row.bytes(1)};
+  }
+
+  std::string path_, stamp_;
+  std::unique_ptr<Database> database_;
+};
+
+}  // namespace
+
+std::unique_ptr<Gallery> open_gallery_file(const std::string& path, Gallery::Access access) {
+  return std::make_unique<GalleryFile>(path, access);
+}
+
+}  // namespace npu

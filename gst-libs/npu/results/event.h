@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "npu/base/names.h"
+#include "npu/results/results.h"
+
+namespace npu {
+
+/// Something that happened to a track.
+struct TrackEvent {
+  enum class Kind { appeared, named, entered, exited, crossed, left };
+  static constexpr Names<Kind, 6> kind_names{
+      {"appeared", "named", "entered", "exited", "crossed", "left"}};
+
+  Kind kind = Kind::appeared;
+  int64_t track = 0;
+  std::string label;
+  Box box;                           ///< Where it was last seen.
+  std::optional<Identity> identity;  ///< The last that it was given.
+  double seconds = 0;                ///< From its first sighting to its last.
+  std::vector<std::string> zones;    ///< All that it has been in.
+  std::string place;                 ///< The zone or line of this event.
+  bool forward = false;              ///< Over that line.
+};
+
+}  // namespace npu

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/results/outlet.h"
+
+#include "npu/base/error.h"
+#include "npu/base/modules.h"
+#include "npu/results/line_file.h"
+
+namespace npu {
+
+std::unique_ptr<Outlet> Outlet::open(const std::string& location, const Options& options) {
+  const size_t scheme = location.find("://");
+  if (scheme == std::string::npos) return std::make_unique<LineFile>(location, options);
+  if (!location.starts_with("mqtt://") && !location.starts_with("mqtts://")) {
+    throw Error(
+        "location starts with {}://, but must be a file, - for standard output, mqtt:// or "
+        "mqtts://",
+        location.substr(0, scheme));
+  }
+  return std::unique_ptr<Broker>(require_module("mqtt").broker())->connect(location, options);
+}
+
+}  // namespace npu

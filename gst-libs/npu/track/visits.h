@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "npu/results/event.h"
+
+namespace npu {
+
+/// Turns the results of frame after frame into events. Every track that appeared leaves, once.
+class Visits {
+ public:
+  std::vector<TrackEvent> follow(const Results& results, double seconds);
+  /// For the end of the stream.
+  std::vector<TrackEvent> end_all();
+
+ private:
+  struct Visit {
+    TrackEvent so_far;
+    double since = 0;
+    int64_t last_frame = 0;
+    std::vector<std::string> inside;
+
+    TrackEvent event(TrackEvent::Kind kind, const std::string& place = "",
+                     bool forward = false) const;
+    void see(const Object& object, std::vector<TrackEvent>& events);
+    void end(std::vector<TrackEvent>& events) const;
+  };
+
+  /// Two trackers, for two labels, may give the same numbers.
+  std::map<std::pair<int64_t, std::string>, Visit> visits_;
+  int64_t frame_ = 0;
+};
+
+}  // namespace npu

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "check/rig.h"
+#include "npu/base/file.h"
+#include "npu/gallery/gallery.h"
+
+namespace npu {
+namespace events_test {
+
+const GstVideoInfo wide = video({512, 256});
+
+/// Red walks through a porch and over a line, and goes. Green is still there at the end.
+std::vector<std::string> walk(const Scratch& folder, const std::string& publish) {
+  const Results seen =
+      results_on(Rig(recognise, wide).run(frame_of(wide, {{{10, 60, 80, 80}, red}})));
+  Gallery::open(folder / "g.db", Gallery::Access::create)
+      ->add("red", seen.objects.at(0).embeddings.at(0), "");
+  folder.write("zones.yaml",
+               "zones: {porch: [[120, 0], [220, 0], [220, 256], [120, 256]]}\nlines: {gate: [[300, "
+               "256], [300, 0]]}\n");
+  Rig rig(fmt::format("{} ! nputracker cuts=false max-age=2 ! npuzones config={} ! npuresizer ! {} "
+                      "! npumatch gallery={} ! npupublish source=door location={} {}",
+                      detect, folder / "zones.yaml", embed, folder / "g.db", folder / "out.jsonl",
+                      publish),
+          wide);
+  for (int x = 10; x <= 400; x += 13) rig.run(frame_of(wide, {{{x, 60, 80, 80}, red}}));
+  for (int i = 0; i < 5; ++i) rig.run(frame_of(wide, {{{10, 160, 80, 80}, green}}));
+  rig.finish();
+  return rig.messages(GST_MESSAGE_ELEMENT);
+}
+
+TEST(Events, TellOfEachTrackInOrderOnTheBusAndInTheFile) {
+  const Scratch folder;
+  const std::vector<std::string> posted = walk(folder, "mode=events");
+  const std::vector<std::string> written = split(read_text(folder / "out.jsonl"), "\n");
+  const auto is = [](const char* event, const char* detail) {
+    return AllOf(HasSubstr(fmt::format(R"({{"event":"{}")", event)), HasSubstr(detail));
+  };
+  EXPECT_THAT(
+      written,
+      ElementsAre(is("appeared", R"("source":"door","track":1)"), is("named", R"("name":"red")"),
+                  is("entered", R"("zone":"porch")"), is("exited", R"("zone":"porch")"),
+                  is("crossed", R"("line":"gate","direction":"forward")"),
+                  is("appeared", R"("track":2)"), is("left", R"("track":1)"),
+                  is("left", R"("track":2)")));
+  ASSERT_EQ(posted.size(), written.size());
+  EXPECT_THAT(posted[4], AllOf(HasSubstr("npu-event"), HasSubstr("event=(string)crossed"),
+                               HasSubstr("name=(string)red"), HasSubstr("line=(string)gate")));
+}
+
+TEST(Events, AVisitIsOneLine) {
+  const Scratch folder;
+  EXPECT_THAT(walk(folder, "mode=visits post-messages=false"), testing::IsEmpty());
+  EXPECT_THAT(split(read_text(folder / "out.jsonl"), "\n"),
+              ElementsAre(AllOf(HasSubstr(R"("seconds":1.0,"identity":{"name":"red")"),
+                                HasSubstr(R"("zones":["porch"])")),
+                          testing::Not(HasSubstr("identity"))));
+}
+
+TEST(Events, AFlushEndsTheVisitsAndNoTrackerGetsAWarning) {
+  Rig tracked(detect + " ! nputracker ! npupublish mode=none", wide);
+  tracked.run(frame_of(wide, {{{10, 60, 80, 80}, red}}));
+  tracked.flush();
+  EXPECT_THAT(tracked.messages(GST_MESSAGE_ELEMENT),
+              ElementsAre(HasSubstr("appeared"), HasSubstr("left")));
+  Rig untracked(detect + " ! npupublish mode=none", wide);
+  untracked.run(frame_of(wide));
+  EXPECT_THAT(untracked.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("nputracker")));
+}
+
+}  // namespace events_test
+}  // namespace npu
