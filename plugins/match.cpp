@@ -22,7 +22,9 @@ class MatchElement : public ElementWith<MatchSettings> {
     threshold_ = unless_negative<float>(now->threshold);
     matcher_ = Matcher(now->gallery);
     follower_ = now->gallery.empty() ? nullptr : GalleryFollower::of(now->gallery, now->cache);
-    if (follower_) warn_of_change(follower_->view().trouble);
+    if (!follower_) return;
+    if (info().width == 0) follower_->wait_for_first_check();
+    warn_of_change(follower_->view().trouble);
   }
 
   void flush() override { matcher_.forget_tracks(); }

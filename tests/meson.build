@@ -9,6 +9,9 @@ quick_to_compile = ['optimization=0']
 
 subdir('runtime')
 subdir('unit')
+if gst.found() and get_option('tools')
+  subdir('fuzz')
+endif
 if gst.found() and get_option('tools') and 'onnxruntime' in backends
   # Debian's Python packages belong to Debian's Python, whichever is first on the path.
   system_python = find_program('/usr/bin/python3', 'python3')

@@ -4,8 +4,21 @@ built_in_targets = custom_target(
   command: [embed, 'built_in_targets', '@INPUT@', '@OUTPUT@'],
 )
 
-tool = executable(
-  'gst-npu',
+tool_needs = [
+  cxx.find_library('onnx'),
+  cxx.find_library('onnx_proto'),
+  dependency('protobuf', kwargs: system),
+  dependency('yaml-cpp', kwargs: system),
+  dependency('CLI11', kwargs: system),
+  dependency('gdk-pixbuf-2.0', kwargs: system),
+  dependency('gstreamer-app-1.0', kwargs: system),
+  dependency('libcurl', kwargs: system),
+  gstnpu,
+  json,
+]
+# All but main, so that the fuzzers can link it too.
+command_library = static_library(
+  'commands',
   built_in_targets,
   files(
     'command.cpp',
@@ -39,7 +52,6 @@ tool = executable(
     'face_pipeline.cpp',
     'html.cpp',
     'json_file.cpp',
-    'main.cpp',
     'photograph.cpp',
     'pipeline.cpp',
     'profile/budget.cpp',
@@ -66,18 +78,14 @@ tool = executable(
   cpp_args: ['-DONNX_ML', '-DONNX_NAMESPACE=onnx'],
   # Its own work is light, and it is a third of the time that a build takes.
   override_options: ['optimization=1'],
-  dependencies: [
-    cxx.find_library('onnx'),
-    cxx.find_library('onnx_proto'),
-    dependency('protobuf', kwargs: system),
-    dependency('yaml-cpp', kwargs: system),
-    dependency('CLI11', kwargs: system),
-    dependency('gdk-pixbuf-2.0', kwargs: system),
-    dependency('gstreamer-app-1.0', kwargs: system),
-    dependency('libcurl', kwargs: system),
-    gstnpu,
-    json,
-  ],
+  dependencies: tool_needs,
+)
+commands = declare_dependency(link_with: command_library, include_directories: '.', dependencies: tool_needs)
+
+tool = executable(
+  'gst-npu',
+  'main.cpp',
+  dependencies: commands,
   install: true,
   install_rpath: own_rpath,
 )

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <mosquitto.h>
 
+#include <sstream>
+
 #include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
@@ -38,11 +40,12 @@ MqttAddress::MqttAddress(const std::string& url, const Outlet::Options& options)
     }
     return;
   }
-  const std::vector<std::string> words = split(read_text(options.credentials), "\n");
-  if (words.size() != 2)
+  // Spaces may be part of a password.
+  std::istringstream text(read_text(options.credentials));
+  std::string rest;
+  if (!std::getline(text, user) || !std::getline(text, password) || user.empty() || text >> rest) {
     throw Error("{} must have two lines: the user, then the password", options.credentials);
-  user = words[0];
-  password = words[1];
+  }
 }
 
 }  // namespace npu

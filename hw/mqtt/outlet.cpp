@@ -21,7 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t most_unconfirmed = 20, most_queued_bytes = size_t{32} << 20;
-constexpr int keep_alive_seconds = 10;
+constexpr int keep_alive_seconds = 10, most_hang_ups = 5;
 
 class Courier {
  public:
@@ -57,6 +57,11 @@ class Courier {
       status_.trouble = fmt::format("The broker {}:{} cannot be reached, so messages wait: {}",
                                     address_.host, address_.port, cause);
       for (Sent& sent : unconfirmed_) sent.id = 0;
+      // A broker hangs up on a message that it will not take, such as one that is too large.
+      if (connected_ && !unconfirmed_.empty() && ++unconfirmed_.front().hang_ups == most_hang_ups) {
+        unconfirmed_.pop_front();
+        ++status_.dropped;
+      }
     }
   }
 
@@ -64,6 +69,7 @@ class Courier {
   struct Sent {
     std::string message;
     int id = 0;  ///< 0 until it has been sent on this connection.
+    int hang_ups = 0;
   };
 
   /// One connection, from start to end. Returns what ended it.

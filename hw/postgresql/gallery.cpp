@@ -64,10 +64,13 @@ class PostgresGallery : public Gallery {
   PostgresGallery(std::string address, Access access)
       : address_(std::move(address)), name_(without_password(address_)) {
     // libpq's own message would quote the password.
-    if (!Handle<PQconninfoOption, PQconninfoFree>(PQconninfoParse(address_.c_str(), nullptr))) {
+    const size_t user = address_.find("://") + 3, host = address_.rfind('@');
+    const bool unescaped = host != std::string::npos && address_.find_first_of("/@?", user) < host;
+    if (unescaped ||
+        !Handle<PQconninfoOption, PQconninfoFree>(PQconninfoParse(address_.c_str(), nullptr))) {
       throw Error(
           "the address of the gallery {} is malformed. Expected "
-          "postgresql://USER@HOST:PORT/DATABASE.",
+          "postgresql://USER@HOST:PORT/DATABASE, with any / ? or @ in a part percent-encoded.",
           name_);
     }
     start("BEGIN");
@@ -107,7 +110,7 @@ class PostgresGallery : public Gallery {
   std::string revision() override {
     const std::string tables = lineage();
     return tables.empty()
-               ? "none"
+               ? ""
                : tables + " " + query("SELECT revision::text FROM gst_npu_gallery").at(0, 0);
   }
 
@@ -180,9 +183,11 @@ class PostgresGallery : public Gallery {
     execute(begin);
   }
 
-  /// What tells these tables from any that were dropped before. Empty if there are none yet.
+  /// What tells these tables from any that were dropped or truncated before. Empty if there are
+  /// none yet.
   std::string lineage() {
-    std::string table = query("SELECT to_regclass('gst_npu_faces')::oid::text").at(0, 0);
+    std::string table =
+        query("SELECT pg_relation_filenode(to_regclass('gst_npu_faces'))::text").at(0, 0);
     if (table.empty()) return table;
     const std::string stored = query("SELECT version::text FROM gst_npu_gallery").at(0, 0);
     if (parse_number<int>(stored) > version) {

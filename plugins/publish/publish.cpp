@@ -37,7 +37,7 @@ class PublishElement : public ElementWith<PublishSettings> {
       return Names<Mode, 4>{{"frames", "events", "visits", "none"}}.parse(applied_->mode);
     });
     const auto terms = [](const PublishSettings& of) {
-      return std::tie(of.location, of.credentials, of.ca_file, of.queue_size);
+      return std::tie(of.location, of.credentials, of.ca_file);
     };
     if (mode_ == Mode::none || (outlet_ && terms(*before) == terms(*applied_))) return;
     if (applied_->location.empty())
@@ -119,9 +119,10 @@ class PublishElement : public ElementWith<PublishSettings> {
   void report(const Outlet::Status& status) {
     warn_of_change(status.trouble);
     if (status.dropped == reported_drops_ || Clock::now() < next_report_) return;
-    warn(fmt::format(
-        "{} messages have been dropped, since the broker is away or slow and queue-size is {}.",
-        status.dropped, applied_->queue_size));
+    warn(
+        fmt::format("{} messages have been dropped, since the broker refused them, or was away or "
+                    "slow for longer than queue-size allows.",
+                    status.dropped));
     reported_drops_ = status.dropped;
     next_report_ = Clock::now() + 10s;
   }
@@ -197,8 +198,9 @@ ElementClass publish_class() {
               property("ca-file", &S::ca_file,
                        "The certificates to trust for mqtts; the system's if unset"),
               property("queue-size", &S::queue_size,
-                       "Messages that may wait for the broker; the oldest are dropped", 1,
-                       1'000'000),
+                       "Messages that may wait for the broker; the oldest are dropped. It is read "
+                       "when the location is",
+                       1, 1'000'000),
               stats_property<PublishElement>(
                   "Lines delivered, waiting and dropped, and connections made"),
           },

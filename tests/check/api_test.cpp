@@ -10,7 +10,7 @@ const GstVideoInfo small = video({64, 32});
 TEST(Api, GivesTheRawTensorsOfEachInference) {
   Rig rig("npuinfer model=colour.onnx", small);
   const Buffer frame = rig.run(frame_of(small, {{{0, 0, 64, 32}, green}}));
-  const GstNpuInference* inference = gst_npu_buffer_get_inference(frame.get(), 0);
+  g_autoptr(GstNpuInference) inference = gst_npu_buffer_get_inference(frame.get(), 0);
   EXPECT_EQ(gst_npu_buffer_get_inference(frame.get(), 1), nullptr);
   GstNpuTensor tensor;
   ASSERT_TRUE(gst_npu_inference_get_output(inference, 0, &tensor));

@@ -56,6 +56,19 @@ TEST(Events, AVisitIsOneLine) {
                           testing::Not(HasSubstr("identity"))));
 }
 
+TEST(Events, AVisitEndsEvenIfTheFrameOnWhichItDidWasDropped) {
+  Rig rig(detect + " ! nputracker max-age=0 cuts=false ! valve name=valve ! npupublish mode=none",
+          wide);
+  rig.run(frame_of(wide, {{{10, 60, 80, 80}, red}}));
+  rig.set("valve", "drop", "true");
+  for (int i = 0; i < 3; ++i) rig.push(frame_of(wide));
+  gst_pad_peer_query(rig.harness->srcpad, Query(gst_query_new_drain()).get());
+  rig.set("valve", "drop", "false");
+  rig.run(frame_of(wide));
+  EXPECT_THAT(rig.messages(GST_MESSAGE_ELEMENT),
+              ElementsAre(HasSubstr("appeared"), HasSubstr("left")));
+}
+
 TEST(Events, AFlushEndsTheVisitsAndNoTrackerGetsAWarning) {
   Rig tracked(detect + " ! nputracker ! npupublish mode=none", wide);
   tracked.run(frame_of(wide, {{{10, 60, 80, 80}, red}}));

@@ -61,6 +61,7 @@ def sees(pipeline, name):
 
 def test_a_running_camera_follows_enrolment_and_removal(gallery):
     with camera(gallery) as pipeline:
+        pipeline.until("There is no gallery")
         sees(pipeline, None)
         enrol(gallery, "red'); --")
         sees(pipeline, "red'); --")
@@ -100,6 +101,31 @@ def test_cameras_go_on_through_an_outage_and_start_from_their_cache(server):
             assert Postgres.PASSWORD not in first.interrupt() + second.interrupt()
 
 
+def test_a_cache_never_replaces_another_file(server):
+    enrol("mine.db", "red")
+    with camera(server.address, "cache=mine.db") as pipeline:
+        pipeline.until("would be overwritten")
+    enrol(server.address, "red")
+    Path("notes").write_text("x" * 200)
+    with camera(server.address, "cache=notes") as pipeline:
+        pipeline.until("cache is not used")
+        sees(pipeline, "red")
+    assert people("mine.db") == ["red"] and Path("notes").read_text() == "x" * 200
+
+
+def test_ids_that_start_again_bring_no_old_embeddings(server):
+    enrol(server.address, "red"), enrol(server.address, "green", GREEN)
+    with camera(server.address) as pipeline:
+        sees(pipeline, "red")
+        columns = "name, source, embedding"
+        server.sql(
+            f"CREATE TEMP TABLE kept AS SELECT {columns} FROM gst_npu_faces WHERE name = 'green';"
+            f"TRUNCATE gst_npu_faces RESTART IDENTITY; INSERT INTO gst_npu_faces ({columns}) TABLE kept"
+        )
+        sees(pipeline, None)
+        assert "green" not in pipeline.interrupt()
+
+
 def test_copying_keeps_every_column_and_can_be_repeated(server):
     for name, colour in {"red": RED, "绿": GREEN, "blue": BLUE}.items():
         enrol("a.db", name, colour)
@@ -121,6 +147,7 @@ def test_the_servers_faults_name_the_cause_and_not_the_password(server):
     for cause, address in {
         "authentication failed": server.address.replace("@", "!@"),
         "malformed": server.address + "?colour=red",
+        "percent-encoded": server.address.replace("@", "/x@"),
         "must be a file": server.address.replace("postgresql", "mysql"),
     }.items():
         faults[cause] = tool("gallery", "list", address, status=1)

@@ -101,6 +101,12 @@ def test_a_stalled_broker_stalls_no_video_and_the_losses_add_up(broker):
         assert dropped >= 20 and dropped + len(listener.frames()) == len(pipeline.frames())
 
 
+def test_a_message_that_the_broker_will_not_take_is_dropped_and_counted(broker):
+    broker.start("allow_anonymous true", "max_packet_size 90")
+    with camera(f"mqtt://127.0.0.1:{broker.port}") as pipeline:
+        pipeline.until("1 messages have been dropped")
+
+
 def test_tls_and_credentials_which_are_never_logged(broker):
     certificate, key, passwords = (
         broker.folder / name for name in ("cert.pem", "key.pem", "passwords")

@@ -65,5 +65,10 @@ TEST(Regions, BoxesWithNothingInTheFrameGetNoCrop) {
   EXPECT_THAT(object_regions(results, {Selection("dog")}), IsEmpty());
 }
 
+TEST(Results, RefuseObjectsPastTheLimit) {
+  Results results{.objects = std::vector<Object>(Results::most_objects)};
+  EXPECT_THAT(fault_of([&] { results.add({}); }), HasSubstr("limit of 65536"));
+}
+
 }  // namespace
 }  // namespace npu

@@ -35,7 +35,7 @@ GstNpuObject* gst_npu_buffer_get_object(GstBuffer* buffer, guint index) {
 
 gint gst_npu_buffer_add_object(GstBuffer* buffer, const GstCaps* caps, const gchar* label,
                                gfloat score, gfloat x, gfloat y, gfloat width, gfloat height,
-                               const gfloat* landmarks, gsize count) {
+                               const gfloat* landmarks, gsize count) try {
   g_return_val_if_fail(GST_IS_BUFFER(buffer) && gst_buffer_is_writable(buffer), -1);
   g_return_val_if_fail(GST_IS_CAPS(caps) && label && (landmarks || count == 0) && count % 2 == 0,
                        -1);
@@ -51,6 +51,8 @@ gint gst_npu_buffer_add_object(GstBuffer* buffer, const GstCaps* caps, const gch
   const int id = results.add(std::move(object)).id;
   write_results(buffer, std::move(results));
   return id;
+} catch (const std::exception&) {
+  return -1;
 }
 
 gchar* gst_npu_buffer_to_json(GstBuffer* buffer, gboolean masks) {

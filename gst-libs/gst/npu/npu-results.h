@@ -54,7 +54,7 @@ GstNpuObject* gst_npu_buffer_get_object(GstBuffer* buffer, guint index);
  *
  * The elements downstream track, crop, name and draw it like any other.
  *
- * Returns: its id; -1 if the caps are not of video or a number is not finite
+ * Returns: its id; -1 if the caps are not of video, a number is not finite, or the frame is full
  */
 gint gst_npu_buffer_add_object(GstBuffer* buffer, const GstCaps* caps, const gchar* label,
                                gfloat score, gfloat x, gfloat y, gfloat width, gfloat height,

@@ -10,6 +10,12 @@ void gst_npu_provide_file(const gchar* name, const guint8* data, gsize size) {
   npu::provide_file(name, {data, size});
 }
 
+void gst_npu_provide_bytes(const gchar* name, GBytes* bytes) {
+  g_return_if_fail(name && bytes);
+  const auto* data = static_cast<const guint8*>(g_bytes_get_data(g_bytes_ref(bytes), nullptr));
+  npu::provide_file(name, {data, g_bytes_get_size(bytes)});
+}
+
 // Memory that somebody else owns, with its physical address behind GStreamer's own interface.
 namespace {
 

@@ -8,7 +8,7 @@
 G_BEGIN_DECLS
 
 /**
- * gst_npu_provide_file:
+ * gst_npu_provide_file: (skip)
  * @name: the file's name, as a card or `model=` gives it
  * @data: (array length=size): its bytes, which must last, unchanged, for as long as the process
  * @size: how many there are
@@ -17,6 +17,15 @@ G_BEGIN_DECLS
  * real file of that name.
  */
 void gst_npu_provide_file(const gchar* name, const guint8* data, gsize size);
+
+/**
+ * gst_npu_provide_bytes:
+ * @name: the file's name
+ * @bytes: its contents, which are kept for as long as the process
+ *
+ * As gst_npu_provide_file(), for languages that free their own memory.
+ */
+void gst_npu_provide_bytes(const gchar* name, GBytes* bytes);
 
 /**
  * gst_npu_memory_new_physical:

@@ -10,6 +10,10 @@
 
 using namespace npu;
 
+struct _GstNpuInference {
+  std::shared_ptr<const Inference> shared;
+};
+
 struct _GstNpuDecoding {
   Detections detections;
   std::vector<std::pair<std::string, Box>> objects;
@@ -19,14 +23,12 @@ struct _GstNpuDecoding {
 
 namespace {
 
-const Inference& inference_of(const GstNpuInference* inference) {
-  return *reinterpret_cast<const Inference*>(inference);
-}
+const Inference& inference_of(const GstNpuInference* inference) { return *inference->shared; }
 
 Decoded decode_with(GstNpuDecodeFunc decode, gpointer user_data, const DecoderInput& input) {
   GstNpuDecoding decoding{{input.spec, 0}};
-  if (!decode(reinterpret_cast<const GstNpuInference*>(input.inference), &decoding, user_data))
-    input.mismatch("other tensors");
+  const GstNpuInference handle{std::make_shared<Inference>(*input.inference)};
+  if (!decode(&handle, &decoding, user_data)) input.mismatch("other tensors");
   Decoded decoded = decoding.detections.resolve(
       [&](Detections::Anchor anchor) { return decoding.objects[anchor.index].second; },
       [&](Detections::Anchor anchor, Object& object) {
@@ -40,11 +42,21 @@ Decoded decode_with(GstNpuDecodeFunc decode, gpointer user_data, const DecoderIn
 
 }  // namespace
 
-const GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index) {
+G_DEFINE_BOXED_TYPE(GstNpuInference, gst_npu_inference, gst_npu_inference_copy,
+                    gst_npu_inference_free)
+
+GstNpuInference* gst_npu_inference_copy(const GstNpuInference* inference) {
+  g_return_val_if_fail(inference, nullptr);
+  return new GstNpuInference(*inference);
+}
+
+void gst_npu_inference_free(GstNpuInference* inference) { delete inference; }
+
+GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index) {
   g_return_val_if_fail(GST_IS_BUFFER(buffer), nullptr);
   const auto inferences = Meta<Inferences>::find(buffer);
   if (!inferences || index >= inferences->runs.size()) return nullptr;
-  return reinterpret_cast<const GstNpuInference*>(&inferences->runs[index]);
+  return new GstNpuInference{{inferences, &inferences->runs[index]}};
 }
 
 gboolean gst_npu_inference_get_output(const GstNpuInference* inference, guint index,

@@ -10,9 +10,23 @@ G_BEGIN_DECLS
 /**
  * GstNpuInference:
  *
- * One run of a model, on a frame or on one crop of it.
+ * One run of a model, on a frame or on one crop of it. It outlives its buffer, and keeps its
+ * outputs' memory from the runtime until it is freed.
  */
 typedef struct _GstNpuInference GstNpuInference;
+
+GType gst_npu_inference_get_type(void);
+#define GST_NPU_TYPE_INFERENCE (gst_npu_inference_get_type())
+
+/**
+ * gst_npu_inference_copy:
+ * @inference: an inference
+ *
+ * Returns: (transfer full): another handle of it
+ */
+GstNpuInference* gst_npu_inference_copy(const GstNpuInference* inference);
+void gst_npu_inference_free(GstNpuInference* inference);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstNpuInference, gst_npu_inference_free)
 
 typedef enum {
   GST_NPU_FLOAT32,
@@ -55,10 +69,9 @@ typedef struct {
  * @buffer: a frame between an npuinfer and the next npupostproc
  * @index: from 0
  *
- * Returns: (transfer none) (nullable): valid while the buffer is held and unchanged; %NULL past the
- * last
+ * Returns: (transfer full) (nullable): %NULL past the last
  */
-const GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index);
+GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index);
 
 /**
  * gst_npu_inference_get_output:

@@ -123,8 +123,10 @@ std::string read_start(const std::string& path, size_t limit) {
 }
 
 std::string read_text(const std::string& path, size_t max_bytes) {
-  std::string text = read_start(path, max_bytes + 1);
-  if (text.size() > max_bytes) {
+  // A pipe has no size until it is read.
+  const bool too_large = is_file(path) && file_size(path) > max_bytes;
+  std::string text = too_large ? "" : read_start(path, max_bytes + 1);
+  if (too_large || text.size() > max_bytes) {
     throw Error("{} is over the limit of {} MiB for a text file", path, max_bytes >> 20);
   }
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(path, text);

@@ -29,6 +29,18 @@ void refuse_tab_indents(const std::string& text, const std::string& origin) {
   }
 }
 
+/// The parser takes a few hundred bytes of memory for each one of the text.
+void refuse_bulk(const std::string& text, const std::string& origin) {
+  constexpr int most_depth = 64;
+  if (text.size() > 1 << 20) throw Error("{} is over the limit of 1 MiB for YAML", origin);
+  for (int depth = 0; const char letter : text) {
+    depth = std::max(0, depth + (letter == '[' || letter == '{'   ? 1
+                                 : letter == ']' || letter == '}' ? -1
+                                                                  : 0));
+    if (depth > most_depth) throw Error("{} is nested past the limit of {}", origin, most_depth);
+  }
+}
+
 }  // namespace
 
 Setting::Setting(const YAML::Node& node, std::string origin, std::string key, int line)
@@ -38,6 +50,7 @@ Setting::Setting(const YAML::Node& node, std::string origin, std::string key, in
       line_(line) {}
 
 Setting Setting::parse(const std::string& text, const std::string& origin) {
+  refuse_bulk(text, origin);
   refuse_tab_indents(text, origin);
   try {
     return {YAML::Load(text), origin, "", 1};

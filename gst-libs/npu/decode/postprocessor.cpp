@@ -196,6 +196,11 @@ bool Postprocessor::add_runs(const Inferences& inferences, Results& results) {
         sightings.push_back({std::move(object), view, seen});
       }
     }
+    if (sightings.size() > Results::most_objects) {
+      throw Error(
+          "its crops give objects past the limit of {} for a frame. Raise threshold, or set top-k.",
+          Results::most_objects);
+    }
     if (decoded.features.empty()) continue;
     if (inferences.runs.size() > 1)
       throw Error("proposals can be made from one view of a frame, not from {}",

@@ -2,6 +2,8 @@
 #include "npu/gallery/follower.h"
 #include <mutex>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -13,6 +15,9 @@ namespace npu {
 
 using namespace std::chrono_literals;
 
+/// The source of every face in a cache, which tells it from a gallery that must not be overwritten.
+constexpr const char* cached_source = "cache";
+
 class GalleryFollower::State {
  public:
   State(std::string location, std::string cache)
@@ -20,9 +25,7 @@ class GalleryFollower::State {
     if (!on_server_) {
       update();
     } else if (std::filesystem::exists(cache_)) {
-      publish(naming(cache_, [&] {
-        return std::make_shared<Roster>(open_gallery_file(cache_, Gallery::Access::read)->read());
-      }));
+      load_cache();
     }
   }
 
@@ -41,12 +44,13 @@ class GalleryFollower::State {
 
   void wait_for_first_check() {
     std::unique_lock held(lock_);
-    checked_.wait_for(held, 5s, [&] { return last_check_.has_value(); });
+    checked_.wait_for(held, 5s, [&] { return checks_ > 0; });
   }
 
   View view() const {
     const std::scoped_lock held(lock_);
-    if (!view_.trouble.empty() || (last_check_ && Clock::now() - *last_check_ < 15s)) return view_;
+    if (!view_.trouble.empty() || Clock::now() - last_check_ < (checks_ > 0 ? 15s : 5s))
+      return view_;
     return {view_.roster,
             fmt::format("The gallery {} does not answer. Going on with the faces that are known.",
                         without_password(location_))};
@@ -56,9 +60,7 @@ class GalleryFollower::State {
   void update() {
     if (!on_server_ && !std::filesystem::exists(location_)) {
       if (!std::exchange(revision_, "").empty()) publish(std::make_shared<Roster>());
-      set_trouble(fmt::format(
-          "There is no gallery {} yet, so everyone is unknown. `gst-npu gallery add` makes one.",
-          location_));
+      set_trouble(absence());
       return;
     }
     const bool fresh = !gallery_;
@@ -72,8 +74,36 @@ class GalleryFollower::State {
       publish(naming(without_password(location_),
                      [&] { return std::make_shared<Roster>(std::move(contents)); }));
     }
-    if (changed && on_server_ && !cache_.empty()) save_cache();
-    set_trouble(cache_trouble_);
+    const bool retry = !cache_trouble_.empty() && Clock::now() > last_save_ + 2s;
+    if ((changed || retry) && on_server_ && !cache_.empty()) save_cache();
+    set_trouble(revision.empty() ? absence() : cache_trouble_);
+  }
+
+  std::string absence() const {
+    return fmt::format(
+        "There is no gallery {} yet, so everyone is unknown. `gst-npu gallery add` makes one.",
+        without_password(location_));
+  }
+
+  void load_cache() {
+    std::shared_ptr<Roster> roster;
+    try {
+      roster = std::make_shared<Roster>(open_gallery_file(cache_, Gallery::Access::read)->read());
+    } catch (const Error& error) {
+      // It may be some other file of the user's, so it is neither used nor replaced.
+      cache_trouble_ =
+          fmt::format("The cache is not used. Delete it to have it made again: {}", error.what());
+      cache_.clear();
+      return;
+    }
+    const std::vector<Face>& faces = roster->contents().faces;
+    if (std::ranges::count(faces, cached_source, &Face::source) != std::ssize(faces)) {
+      throw Error(
+          "the cache {} is a gallery, which would be overwritten. Name another file; `gst-npu "
+          "gallery copy` takes a gallery to the server.",
+          cache_);
+    }
+    publish(std::move(roster));
   }
 
   /// Takes the embeddings that a brief read left out from the present roster. Returns whether it
@@ -91,17 +121,20 @@ class GalleryFollower::State {
   }
 
   void save_cache() {
-    const auto roster = view().roster;
-    const std::string next = cache_ + ".next";
+    Gallery::Contents contents = view().roster->contents();
+    for (Face& face : contents.faces) face.source = cached_source;
+    const std::string next = fmt::format("{}.{}", cache_, getpid());
     cache_trouble_.clear();
     try {
       for (const char* ending : {"", "-journal"}) std::filesystem::remove(next + ending);
       open_gallery_file(next, Gallery::Access::create)
-          ->add(roster->contents().model.value_or(GalleryModel()), roster->contents().faces);
+          ->add(contents.model.value_or(GalleryModel()), contents.faces);
       std::filesystem::rename(next, cache_);
     } catch (const std::exception& error) {
       cache_trouble_ = fmt::format("The gallery's cache is out of date: {}", error.what());
+      unlink(next.c_str());
     }
+    last_save_ = Clock::now();
   }
 
   void publish(std::shared_ptr<const Roster> roster) {
@@ -109,7 +142,7 @@ class GalleryFollower::State {
     retired_.reset();
     const std::scoped_lock held(lock_);
     retired_ = std::exchange(view_.roster, std::move(roster));
-    if (gallery_) last_check_ = Clock::now();
+    if (gallery_) last_check_ = Clock::now(), ++checks_;
     checked_.notify_all();
   }
 
@@ -118,11 +151,14 @@ class GalleryFollower::State {
     const std::scoped_lock held(lock_);
     view_.trouble = std::move(trouble);
     last_check_ = Clock::now();
+    ++checks_;
     checked_.notify_all();
   }
 
   // The following thread's.
-  const std::string location_, cache_;
+  const std::string location_;
+  std::string cache_;
+  Clock::time_point last_save_;
   const bool on_server_;
   std::unique_ptr<Gallery> gallery_;
   std::string revision_, cache_trouble_;
@@ -131,7 +167,8 @@ class GalleryFollower::State {
   mutable std::mutex lock_;  // Guards the rest.
   std::condition_variable checked_;
   View view_{std::make_shared<Roster>(), ""};
-  std::optional<Clock::time_point> last_check_;
+  Clock::time_point last_check_ = Clock::now();
+  uint64_t checks_ = 0;
 };
 
 std::shared_ptr<GalleryFollower> GalleryFollower::of(const std::string& location,
@@ -152,8 +189,9 @@ GalleryFollower::GalleryFollower(const std::string& location, const std::string&
     while (pause(state->check() ? 200ms : 1s)) {
     }
   });
-  state_->wait_for_first_check();
 }
+
+void GalleryFollower::wait_for_first_check() const { state_->wait_for_first_check(); }
 
 GalleryFollower::View GalleryFollower::view() const { return state_->view(); }
 

@@ -17,13 +17,15 @@ class GalleryFollower {
     std::string trouble;  ///< Why it may be out of date, for the user; or nothing.
   };
 
-  /// One serves all in a process who follow that gallery. It returns with the first roster, and
-  /// throws for a file that is there but cannot be read. A server has a few seconds to answer.
-  /// `cache`, if given, is a file that keeps the server's gallery for a start without it.
+  /// One serves all in a process who follow that gallery. A file is read at once, and is an error
+  /// if it is there but unusable. `cache`, if given, is a file that keeps a server's gallery for a
+  /// start without it.
   static std::shared_ptr<GalleryFollower> of(const std::string& location,
                                              const std::string& cache = "");
   GalleryFollower(const std::string& location, const std::string& cache);
 
+  /// Gives a server a few seconds to answer for the first time.
+  void wait_for_first_check() const;
   /// It never waits for the gallery.
   View view() const;
 

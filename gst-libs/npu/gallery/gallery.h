@@ -47,7 +47,7 @@ class Gallery {
   /// As it was at one moment. Faces that this object's last read gave may come with no embedding if
   /// `brief`.
   virtual Contents read(bool brief = false) = 0;
-  /// Quick to get, and differs after any change.
+  /// Quick to get, and differs after any change. Empty for a server that has no gallery yet.
   virtual std::string revision() = 0;
   /// Returns how many faces the person had.
   virtual int remove(const std::string& name) = 0;

@@ -78,6 +78,8 @@ struct Object {
 
 /// What is known of a frame. Coordinates are in its pixels.
 struct Results {
+  static constexpr size_t most_objects = 65'536;
+
   Size frame;
   bool inferred = false;  ///< A model ran on it, so having no objects means that none are there.
   bool skipped = false;   ///< A model passed it over, so it may show what no object covers.
@@ -89,8 +91,9 @@ struct Results {
   Affine features_to_frame;
   Labels labels;         ///< All that the detectors so far can give. Null before the first.
   bool tracked = false;  ///< A tracker has seen it.
-  /// With their labels, since two trackers, for two labels, may give the same numbers.
-  std::vector<std::pair<int64_t, std::string>> ended_tracks;
+  /// With their labels, since two trackers, for two labels, may give the same numbers. The frame on
+  /// which one ends may be dropped on the way, so each frame lists those that last too.
+  std::vector<std::pair<int64_t, std::string>> ended_tracks, lasting_tracks;
   std::vector<Zone> zones;
   /// How many of other plugins' regions of interest have been made objects.
   int adopted_regions = 0;
@@ -101,6 +104,7 @@ struct Results {
   /// Adds to `labels`.
   void note_label(const std::string& label);
   /// Gives the object an id and clips its box. A box that is not finite becomes an empty one.
+  /// Throws past the limit.
   Object& add(Object object);
   const Object* find(int id) const;
   Object* find(int id);

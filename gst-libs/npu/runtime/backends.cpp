@@ -96,7 +96,15 @@ LoadOptions load_options(const Card& card) {
 
 std::vector<Shape> settle_input(InputSpec& input, const Network& network, int batch) {
   network.correct(input);
-  return settle_input(input, network.inputs(), batch);
+  const std::vector<TensorInfo> inputs = network.inputs();
+  std::vector<Shape> shapes = settle_input(input, inputs, batch);
+  double bytes = element_bytes(inputs[0].type);
+  for (const int64_t side : shapes[0]) bytes *= static_cast<double>(side);
+  if (bytes > 0x1p31)
+    throw Error(
+        "an input of {} is past the limit of 2 GiB. Lower batch-size, or the size in the card.",
+        to_string(shapes[0]));
+  return shapes;
 }
 
 }  // namespace npu

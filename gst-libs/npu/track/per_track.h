@@ -8,14 +8,10 @@
 
 namespace npu {
 
-/// Frames after which a track counts as ended, since the frame that said so may have been dropped
-/// on the way.
-inline constexpr int64_t longest_absence = 10'000;
-
 inline bool has_ended(const Results& results, int64_t track, const std::string& label) {
-  return std::ranges::any_of(results.ended_tracks, [&](const auto& ended) {
-    return ended.first == track && ended.second == label;
-  });
+  return results.tracked && std::ranges::none_of(results.lasting_tracks, [&](const auto& one) {
+           return one.first == track && one.second == label;
+         });
 }
 
 /// What a stage after the tracker remembers of each track.
@@ -26,17 +22,14 @@ class PerTrack {
   void begin_frame(const Results& results) {
     ++frame_;
     std::erase_if(states_, [&](const auto& entry) {
-      return frame_ - entry.second.touched > longest_absence ||
-             has_ended(results, entry.first.first, entry.first.second);
+      return has_ended(results, entry.first.first, entry.first.second);
     });
   }
 
   /// The object must have a track.
   State& operator[](const Object& object) {
     // Two trackers, for two labels, may give the same numbers.
-    Entry& entry = states_[{*object.track, object.label}];
-    entry.touched = frame_;
-    return entry.state;
+    return states_[{*object.track, object.label}];
   }
 
   /// Counts from 1.
@@ -44,12 +37,7 @@ class PerTrack {
   void clear() { states_.clear(); }
 
  private:
-  struct Entry {
-    State state{};
-    int64_t touched = 0;
-  };
-
-  std::map<std::pair<int64_t, std::string>, Entry> states_;
+  std::map<std::pair<int64_t, std::string>, State> states_;
   int64_t frame_ = 0;
 };
 

@@ -16,6 +16,8 @@ void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
   });
   results.tracked = true;
   results.skipped ? add_predictions(results) : follow_detections(results, rules);
+  for (const Track& track : tracks_)
+    results.lasting_tracks.emplace_back(track.number, track.last.label);
 }
 
 /// Removes the detections that it finds a track for.

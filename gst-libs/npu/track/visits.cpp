@@ -47,11 +47,10 @@ void Visits::Visit::end(std::vector<TrackEvent>& events) const {
 
 std::vector<TrackEvent> Visits::follow(const Results& results, double seconds) {
   std::vector<TrackEvent> events;
-  ++frame_;
+
   std::erase_if(visits_, [&](const auto& entry) {
     const auto& [track, label] = entry.first;
-    const bool over =
-        has_ended(results, track, label) || frame_ - entry.second.last_frame > longest_absence;
+    const bool over = has_ended(results, track, label);
     if (over) entry.second.end(events);
     return over;
   });
@@ -60,7 +59,7 @@ std::vector<TrackEvent> Visits::follow(const Results& results, double seconds) {
     const auto [entry, is_new] = visits_.try_emplace({*object.track, object.label});
     Visit& visit = entry->second;
     if (is_new) visit = {{.track = *object.track, .label = object.label}, seconds};
-    visit.last_frame = frame_;
+
     visit.so_far.box = object.box;
     visit.so_far.seconds = seconds - visit.since;
     if (is_new) events.push_back(visit.event(TrackEvent::Kind::appeared));

@@ -19,7 +19,7 @@ class Visits {
   struct Visit {
     TrackEvent so_far;
     double since = 0;
-    int64_t last_frame = 0;
+
     std::vector<std::string> inside;
 
     TrackEvent event(TrackEvent::Kind kind, const std::string& place = "",
@@ -30,7 +30,6 @@ class Visits {
 
   /// Two trackers, for two labels, may give the same numbers.
   std::map<std::pair<int64_t, std::string>, Visit> visits_;
-  int64_t frame_ = 0;
 };
 
 }  // namespace npu

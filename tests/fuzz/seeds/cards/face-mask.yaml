@@ -1,0 +1,1 @@
+../../../../pipelines/cards/face-mask.yaml

@@ -1,0 +1,1 @@
+../../../../pipelines/cards/rcnn-proposals.yaml

@@ -1,0 +1,1 @@
+../../../../pipelines/cards/retinaface.yaml
