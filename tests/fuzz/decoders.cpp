@@ -74,6 +74,7 @@ void fuzz_decoders(std::string_view bytes) {
   Family family = families()[next() % families().size()];
   if (const int activation = next() % 4; activation < 3)
     family.spec.activation = static_cast<Activation>(activation);
+  family.spec.labels.assign(24, "face");
   const auto type = static_cast<DataType>(next() % 7);
   const bool quantised = next() % 2 == 0, cropped = next() % 2 == 0;
   for (int changes = next() % 8; changes > 4; --changes) {

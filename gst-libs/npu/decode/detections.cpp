@@ -1,12 +1,46 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/decode/detections.h"
+#include <limits>
 
 #include <algorithm>
 
 #include <cmath>
 #include <functional>
 
+#include "npu/ipu/kernels.h"
+
 namespace npu {
+void Detections::offer_rows(const TensorReader& scores) {
+  const float* values = scores.dense_floats();
+  if (!values) {
+    for (const auto& cell : scores.reaching(threshold_, 0, {}, {1}))
+      offer(cell.value, {0, cell.row});
+    return;
+  }
+  static const auto find_reaching = chosen_kernels().find_reaching;
+  constexpr float never = std::numeric_limits<float>::infinity();
+  const std::array bars{never, threshold_, never, threshold_};
+  std::array<int32_t, 8192> hits;
+  for (int first = 0, count = 2 * scores.shape()[1]; first < count; first += hits.size()) {
+    const int found = find_reaching(values + first, std::min<int>(hits.size(), count - first),
+                                    bars.data(), hits.data());
+    const size_t before = scores_.size();
+    scores_.resize(before + found);
+    anchors_.resize(before + found);
+    size_t kept = before;
+    for (const int32_t hit : std::span(hits).first(found)) {
+      // Only what is not finite reaches the background's bar.
+      const bool sound = std::isfinite(values[first + hit]);
+      scores_[kept] = values[first + hit];
+      anchors_[kept].index = (first + hit) >> 1;
+      kept += sound ? 1 : 0;
+    }
+    garbage_ |= kept != before + found;
+    scores_.resize(kept);
+    anchors_.resize(kept);
+  }
+}
+
 /// Suppression is quadratic, so when nearly every anchor passes only the best are considered.
 void Detections::keep_the_best() {
   constexpr size_t most = 5000;

@@ -44,6 +44,10 @@ class Detections {
     }
   }
 
+  /// Each row of a table whose columns are the scores of background and of an object, as that
+  /// anchor of level 0.
+  void offer_rows(const TensorReader& scores);
+
   /// The survivors of non-maximum suppression, best first. `finish` adds labels and landmarks.
   Decoded resolve(const std::function<Box(Anchor)>& box_of, const Finish& finish);
   /// The same, for a decoder that makes the boxes of four anchors at once.

@@ -49,24 +49,40 @@ Point cell_of(Size input, Anchor anchor) {
   return {static_cast<float>(anchor.index / 2 % columns), static_cast<float>(row)};
 }
 
-/// Of the table form, which centres anchors in their cells.
+int anchors_in(Size input, int stride) {
+  const Size grid = grid_of(input, stride);
+  return 2 * grid.width * grid.height;
+}
+
 struct FourPriors {
   Four x, y, side;
+};
 
-  FourPriors(Size input, FourWhole level, FourWhole index) {
+/// The priors of the table form, which centres anchors in their cells.
+class PriorTable {
+ public:
+  explicit PriorTable(Size input)
+      : second_start_(anchors_in(input, 8) + FourWhole{}),
+        third_start_(second_start_ + anchors_in(input, 16)) {
+    for (size_t level = 0; level < 3; ++level)
+      columns_[level] = static_cast<float>(grid_of(input, strides[level]).width) + Four{};
+  }
+
+  FourPriors at(FourWhole rows) const {
     const auto real = [](FourWhole whole) { return __builtin_convertvector(whole, Four); };
-    const auto per_level = [&](int first, int second, int third) {
-      return real(level == 0 ? first : level == 1 ? second : third + FourWhole{});
-    };
-    const Four stride = per_level(8, 16, 32);
-    const Four columns =
-        per_level(grid_of(input, 8).width, grid_of(input, 16).width, grid_of(input, 32).width);
+    const FourWhole first = rows < second_start_, third = rows >= third_start_;
+    const FourWhole index = rows - (third ? third_start_ : second_start_ & ~first);
+    const Four stride = first ? 8.F : third ? 32.F : 16.F + Four{};
+    const Four columns = first ? columns_[0] : third ? columns_[2] : columns_[1];
     const Four cell = real(index >> 1) + 0.5F,
                row = real(__builtin_convertvector(cell / columns, FourWhole));
-    x = (cell - row * columns) * stride;
-    y = (row + 0.5F) * stride;
-    side = stride * stride / 4 * real(1 + (index & 1));
+    return {(cell - row * columns) * stride, (row + 0.5F) * stride,
+            stride * stride / 4 * real(1 + (index & 1))};
   }
+
+ private:
+  FourWhole second_start_, third_start_;
+  std::array<Four, 3> columns_;
 };
 
 /// Of four rows of a table that has four columns.
@@ -75,11 +91,6 @@ std::array<Four, 4> columns_of(const TensorReader& table, FourWhole rows) {
   for (int i = 0; i < 4; ++i) read[i] = std::bit_cast<Four>(table.row<4>(0, rows[i]));
   const auto column = [&](int i) { return Four{read[0][i], read[1][i], read[2][i], read[3][i]}; };
   return {column(0), column(1), column(2), column(3)};
-}
-
-int anchors_in(Size input, int stride) {
-  const Size grid = grid_of(input, stride);
-  return 2 * grid.width * grid.height;
 }
 
 int all_anchors(Size input) {
@@ -93,33 +104,28 @@ std::optional<Decoded> decode_face_tables(const DecoderInput& input) {
   if (!boxes || !scores || !landmarks) return std::nullopt;
 
   Detections detections(input.spec, 0.6F);
-  const std::array first_row{0, anchors_in(input.size, 8), rows - anchors_in(input.size, 32)};
-  for (const auto& [row, column, score] : scores->reaching(detections.threshold(), 0, {}, {1})) {
-    const int level = (row >= first_row[1] ? 1 : 0) + (row >= first_row[2] ? 1 : 0);
-    detections.offer(score, {level, row - first_row[level]});
-  }
+  detections.offer_rows(*scores);
+  const PriorTable table(input.size);
   // The offsets were divided by variances of 0.1 and 0.2 in training.
   return detections.resolve_by_fours(
       [&](const Anchor* four) {
-        const FourWhole level{four[0].level, four[1].level, four[2].level, four[3].level};
-        const FourWhole index{four[0].index, four[1].index, four[2].index, four[3].index};
-        const FourWhole row = index + ((level == 1) & first_row[1]) + ((level == 2) & first_row[2]);
+        const FourWhole row{four[0].index, four[1].index, four[2].index, four[3].index};
         const std::array<Four, 4> offsets = columns_of(*boxes, row);
-        const FourPriors priors(input.size, level, index);
+        const FourPriors priors = table.at(row);
         const Four width = priors.side * exp_of(0.2F * offsets[2]),
                    height = priors.side * exp_of(0.2F * offsets[3]);
         return FourBoxes{priors.x + 0.1F * offsets[0] * priors.side - width / 2,
                          priors.y + 0.1F * offsets[1] * priors.side - height / 2, width, height};
       },
       [&](Anchor anchor, Object& face) {
-        const int row = first_row[anchor.level] + anchor.index;
-        const FourPriors same(input.size, anchor.level + FourWhole{}, anchor.index + FourWhole{});
+        const std::array<float, 10> offsets = landmarks->row<10>(0, anchor.index);
+        const FourPriors same = table.at(anchor.index + FourWhole{});
         const Prior prior{{same.x[0], same.y[0]}, same.side[0]};
         face.label = input.label(0, "face");
         face.landmarks.reserve(5);
         for (int i = 0; i < 10; i += 2) {
-          face.landmarks.push_back(prior.moved((*landmarks)(0, row, i), (*landmarks)(0, row, i + 1),
-                                               0.1F * input.spec.landmark_scale));
+          face.landmarks.push_back(
+              prior.moved(offsets[i], offsets[i + 1], 0.1F * input.spec.landmark_scale));
         }
       });
 }

@@ -44,6 +44,12 @@ class TensorReader {
     return info_->type != DataType::float32 && info_->type != DataType::float16 &&
            info_->quantisation.scales.empty();
   }
+  /// Null unless it is one plane of plain floats, with nothing between them.
+  const float* dense_floats() const {
+    const bool dense = plain_ && shape_[0] == 1 && strides_[2] == sizeof(float) &&
+                       strides_[1] == shape_[2] * strides_[2];
+    return dense ? reinterpret_cast<const float*>(data_) : nullptr;
+  }
   const uint8_t* data() const { return data_; }
   /// With the last two dimensions exchanged.
   TensorReader transposed() const { return reordered({0, 2, 1}); }
