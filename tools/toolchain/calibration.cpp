@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "toolchain/calibration.h"
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -8,6 +9,7 @@
 #include <numeric>
 #include <set>
 
+#include "npu/base/crew.h"
 #include "report.h"
 
 namespace npu {
@@ -22,15 +24,20 @@ void each_tensor(const Graph& graph, const Samples& samples, Calibration& calibr
   std::vector<std::string> exposed = layers_of(graph);
   std::erase_if(exposed, [&](const std::string& name) { return !calibration.contains(name); });
   Probe probe("onnxruntime", graph, samples.shapes(), exposed);
+  Crew crew(std::min(usable_cores(), 4));
   for (size_t sample = 0; sample < samples.size(); ++sample) {
     std::vector<Tensor> tensors = samples.inputs(sample);
     for (size_t i = 0; i < tensors.size(); ++i) tensors[i].info.name = graph.inputs[i].name;
     std::ranges::move(probe.run(tensors), std::back_inserter(tensors));
-    for (const Tensor& tensor : tensors) {
-      const auto wanted = calibration.find(tensor.info.name);
-      if (wanted != calibration.end() && tensor.info.type == DataType::float32)
-        take(wanted->second, tensor);
-    }
+    // Each tensor has statistics of its own, so the cores can share them out.
+    std::atomic<size_t> next{0};
+    crew.run([&](int /*member*/) {
+      for (size_t i = 0; (i = next++) < tensors.size();) {
+        const auto wanted = calibration.find(tensors[i].info.name);
+        if (wanted != calibration.end() && tensors[i].info.type == DataType::float32)
+          take(wanted->second, tensors[i]);
+      }
+    });
     report.progress(what, sample + 1, samples.size());
   }
 }
@@ -66,12 +73,24 @@ void Statistics::add_extremes(const Tensor& tensor, size_t samples) {
   for (int64_t run = 0; run < batch * count; ++run) {
     const float* values = reinterpret_cast<const float*>(tensor.data) + run * length;
     Four low{}, high{}, sum{};
-    for (int64_t i = 0; i < length; i += 4) {
-      Four next{};
-      i + 4 <= length ? std::memcpy(&next, values + i, sizeof next)
-                      : std::memcpy(&next, values + i, (length - i) * sizeof(float));
-      low = next < low ? next : low;
-      high = next > high ? next : high;
+    const auto least = [](Four a, Four b) { return a < b ? a : b; };
+    const auto most = [](Four a, Four b) { return a > b ? a : b; };
+    int64_t i = 0;
+    // Sixteen at a time, so that no step waits for the one before.
+    for (; i + 16 <= length; i += 16) {
+      Four a, b, c, d;
+      std::memcpy(&a, values + i, sizeof a);
+      std::memcpy(&b, values + i + 4, sizeof b);
+      std::memcpy(&c, values + i + 8, sizeof c);
+      std::memcpy(&d, values + i + 12, sizeof d);
+      low = least(low, least(least(a, b), least(c, d)));
+      high = most(high, most(most(a, b), most(c, d)));
+      sum += (a + b) + (c + d);
+    }
+    for (; i < length; ++i) {
+      const Four next{values[i]};
+      low = least(low, next);
+      high = most(high, next);
       sum += next;
     }
     Channel& channel = channels[run % count];
@@ -79,9 +98,6 @@ void Statistics::add_extremes(const Tensor& tensor, size_t samples) {
     channel.high = std::max({channel.high, high[0], high[1], high[2], high[3]});
     channel.mean +=
         (sum[0] + sum[1] + sum[2] + sum[3]) / static_cast<double>(length * batch * samples);
-    if (!std::isfinite(channel.mean))
-      throw Error("the tensor {} holds NaN or infinity. Check the card's mean and scale.",
-                  tensor.info.name);
   }
 }
 
@@ -180,6 +196,12 @@ Calibration measure_extremes(const Graph& graph, const Samples& samples,
       graph, samples, calibration, "ranges", report,
       [&](Statistics& own, const Tensor& tensor) { own.add_extremes(tensor, samples.size()); });
   std::erase_if(calibration, [](const auto& entry) { return entry.second.channels.empty(); });
+  for (const auto& [name, statistics] : calibration) {
+    if (std::ranges::all_of(statistics.channels,
+                            [](const auto& channel) { return std::isfinite(channel.mean); }))
+      continue;
+    throw Error("the tensor {} holds NaN or infinity. Check the card's mean and scale.", name);
+  }
   return calibration;
 }
 

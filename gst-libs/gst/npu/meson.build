@@ -27,6 +27,10 @@ gstnpu_library = shared_library(
 )
 gstnpu = declare_dependency(link_with: gstnpu_library, dependencies: [core, gst, gst_video])
 
+if links_from_system
+  meson.add_install_script('sh', '-c', 'test -n "$DESTDIR" || PATH=$PATH:/sbin ldconfig')
+endif
+
 install_headers(api_headers, subdir: 'gstreamer-1.0/gst/npu')
 import('pkgconfig').generate(
   name: 'gstnpu-1.0',

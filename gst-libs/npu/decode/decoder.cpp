@@ -63,6 +63,7 @@ std::vector<TensorReader> DecoderInput::tables(int rows, int columns) const {
 std::optional<TensorReader> DecoderInput::table(int rows, int columns) const {
   std::optional<TensorReader> only;
   for (const Tensor& tensor : tensors) {
+    if (columns > 1 && std::ranges::count(tensor.info.shape, columns) == 0) continue;
     const auto found = TensorReader::shaped(tensor, {1, rows, columns});
     if (found && std::exchange(only, found)) return std::nullopt;
   }

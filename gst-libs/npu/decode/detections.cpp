@@ -24,20 +24,19 @@ void Detections::offer_rows(const TensorReader& scores) {
   for (int first = 0, count = 2 * scores.shape()[1]; first < count; first += hits.size()) {
     const int found = find_reaching(values + first, std::min<int>(hits.size(), count - first),
                                     bars.data(), hits.data());
+    if (found == 0) continue;
     const size_t before = scores_.size();
     scores_.resize(before + found);
     anchors_.resize(before + found);
-    size_t kept = before;
-    for (const int32_t hit : std::span(hits).first(found)) {
+    bool sound = true;
+    for (int i = 0; i < found; ++i) {
+      const float score = values[first + hits[i]];
       // Only what is not finite reaches the background's bar.
-      const bool sound = std::isfinite(values[first + hit]);
-      scores_[kept] = values[first + hit];
-      anchors_[kept].index = (first + hit) >> 1;
-      kept += sound ? 1 : 0;
+      sound &= std::isfinite(score);
+      scores_[before + i] = std::isfinite(score) ? score : Suppression::struck;
+      anchors_[before + i].index = (first + hits[i]) >> 1;
     }
-    garbage_ |= kept != before + found;
-    scores_.resize(kept);
-    anchors_.resize(kept);
+    garbage_ |= !sound;
   }
 }
 
