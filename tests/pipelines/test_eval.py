@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from product import tool
+from product import ROOT, tool
 
 from pycocotools.coco import COCO  # isort: skip
 from pycocotools.cocoeval import COCOeval  # isort: skip
@@ -95,6 +95,13 @@ def test_voc_counts_doubles_as_wrong_and_passes_over_the_difficult():
     assert "decoder.labels" in tool("eval", "voc", "voc", *numbered, status=1)["error"]
     save("voc/Annotations/a.xml", "<annotation><size>")
     assert "a.xml is not XML" in tool("eval", "voc", "voc", *lines, status=1)["error"]
+
+
+def test_coco_refuses_labels_that_are_none_of_its_classes():
+    save("coco/a.jpg", BLANK)
+    annotations = ["--annotations", ROOT / "tests/fuzz/seeds/annotations/coco.json"]
+    lines = recorded(found((0.9, 0), label="dog"))
+    assert "such as 'dog'" in tool("eval", "coco", "coco", *annotations, *lines, status=1)["error"]
 
 
 def test_widers_own_list_and_lines_matched_by_source():

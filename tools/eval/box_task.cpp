@@ -4,8 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "npu/base/error.h"
-
 namespace npu {
 
 void BoxTask::add_image(const std::string& path, Size size, std::vector<Truth> truths) {
@@ -33,8 +31,7 @@ void BoxTask::add(size_t image, const Json& line) {
       const float overlap = truth.label == label ? iou(truth.box, box) : 0;
       if (overlap >= 0.5F && overlap > best) nearest = &truth, best = overlap;
     }
-    any_known_ |= tallies_.contains(label);
-    if (!any_known_) stray_label_ = label;
+    if (only_label_.empty()) labels_.add(label, tallies_.contains(label));
     if (!tallies_.contains(label) || (nearest && nearest->difficult)) continue;
     tallies_[label].verdicts.emplace_back(object.at("score"),
                                           nearest && found.insert(nearest).second);
@@ -42,12 +39,7 @@ void BoxTask::add(size_t image, const Json& line) {
 }
 
 Json BoxTask::score() {
-  if (!any_known_ && !stray_label_.empty() && only_label_.empty()) {
-    throw Error(
-        "no label that was found, such as '{}', is a class of the data set. Classes are matched by "
-        "name: set decoder.labels in the card.",
-        stray_label_);
-  }
+  labels_.require_a_match();
   Json classes = Json::object();
   double sum = 0, found = 0, all = 0;
   for (auto& [label, tally] : tallies_) {

@@ -37,8 +37,7 @@ class BoxTask : public Task {
   std::vector<Size> sizes_;
   std::vector<std::vector<Truth>> truths_;
   std::map<std::string, Tally> tallies_;
-  std::string stray_label_;  ///< One that was found, and is no class of the data set.
-  bool any_known_ = false;
+  LabelTally labels_;
 };
 
 }  // namespace npu

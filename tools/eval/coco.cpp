@@ -30,6 +30,7 @@ class Coco : public Task {
     std::vector<CocoInstance> detections;
     for (const Json& object : line.at("objects")) {
       const std::optional<int> category = category_of(object);
+      labels_.add(object.at("label"), category.has_value());
       if (!category) continue;
       const Box box = box_in(line, object, entry.size);
       CocoInstance& detection =
@@ -54,6 +55,7 @@ class Coco : public Task {
   }
 
   Json score() override {
+    labels_.require_a_match();
     if (!results_path_.empty()) write_file(results_path_, "[" + results_ + "]\n");
     Json json{{"box", boxes_.figures()}};
     if (has_masks_) json["mask"] = masks_.figures();
@@ -112,6 +114,7 @@ class Coco : public Task {
   std::map<std::string, int> ids_;
   std::vector<Entry> entries_;
   CocoScores boxes_{false}, masks_{true};
+  LabelTally labels_;
   bool has_masks_ = false;
 };
 

@@ -30,6 +30,18 @@ class Task {
   std::vector<std::string> images;  ///< Paths, in the order of their file names.
 };
 
+/// Notices when no label that was found is a class of the data set, which would score 0.
+class LabelTally {
+ public:
+  void add(const std::string& label, bool known);
+  /// Throws in that case.
+  void require_a_match() const;
+
+ private:
+  std::string stray_;
+  bool any_known_ = false;
+};
+
 using OpenTask = std::unique_ptr<Task>(const DataOptions& options);
 OpenTask open_imagenet, open_voc, open_coco, open_widerface, open_segmentation;
 

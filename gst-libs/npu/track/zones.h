@@ -8,7 +8,7 @@
 
 namespace npu {
 
-/// A zones file. docs/zones.md describes the format.
+/// A zones file. docs/tracking.md describes the format.
 struct ZoneMap {
   static constexpr int version = 1;
 
