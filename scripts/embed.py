@@ -6,11 +6,10 @@ from pathlib import Path
 TEMPLATE = """#include "npu/base/file.h"
 
 namespace npu {
-std::span<const BuiltInFile> %s() {
-  static constexpr BuiltInFile files[] = {
-%s  };
-  return files;
-}
+static constexpr BuiltInFile built_in_files[] = {
+%s};
+
+std::span<const BuiltInFile> %s() { return built_in_files; }
 }
 """
 
@@ -22,4 +21,4 @@ def entry(file: Path) -> str:
 if __name__ == "__main__":
     *files, output = map(Path, sys.argv[2:])
     entries = "".join(entry(file) for file in sorted(files, key=lambda file: file.stem))
-    output.write_text(TEMPLATE % (sys.argv[1], entries), encoding="utf-8")
+    output.write_text(TEMPLATE % (entries, sys.argv[1]), encoding="utf-8")
