@@ -71,7 +71,7 @@ foreach name, sdk : sdks
     )
     continue
   endif
-  needs = [core, json, library] + (sdk.get('openmp', false) ? [dependency('openmp', required: false)] : [])
+  needs = [core, library] + (sdk.get('openmp', false) ? [dependency('openmp', required: false)] : [])
   foreach other : sdk.get('beside', [])
     needs += cxx.find_library(other, dirs: folders, required: false)
   endforeach

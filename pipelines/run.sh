@@ -15,6 +15,7 @@ usage() {
 declare -A option
 parse_options() {
   local letter letters=r:o:w
+  [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
   for letter in "${!option[@]}"; do letters+=$letter:; done
   results=- output='' window=''
   while getopts "$letters" letter; do
@@ -38,27 +39,31 @@ run() {
 
   # Phones store pictures sideways with a note to turn them, which only videoflip heeds.
   upright=(videoconvert ! videoflip video-direction=auto)
+  # A launch line takes \ for an escape, and multifilesink % for a number's place.
+  file=${input//\\/\\\\} saved=${output//\\/\\\\}
+  [[ $input == *://* || -e $input ]] || fail "there is no camera or file at $input. --help says what the input can be."
   case ${input,,} in
-    /dev/*) source=(v4l2src "device=$input" ! decodebin) ;;
     rtsp*://*) source=(rtspsrc "location=$input" latency=200 ! 'application/x-rtp,media=video' ! decodebin) ;;
     *://*) source=(uridecodebin "uri=$input") ;;
-    *.jpg | *.jpeg) source=(filesrc "location=$input" ! jpegparse ! jpegdec ! "${upright[@]}") ;;
-    *) source=(filesrc "location=$input" ! decodebin ! "${upright[@]}") ;;
+    *.jpg | *.jpeg) source=(filesrc "location=$file" ! jpegparse ! jpegdec ! "${upright[@]}") ;;
+    *) source=(filesrc "location=$file" ! decodebin ! "${upright[@]}") ;;
   esac
+  [[ ! -c $input ]] || source=(v4l2src "device=$file" ! decodebin)
 
   # H.264 wants even sides.
   even='video/x-raw,format=I420,width=[2,8192,2],height=[2,8192,2]'
   case ${output,,} in
     '') sink=(fakesink) ;;
-    *.jpg | *.jpeg) sink=(videoconvert ! jpegenc ! multifilesink "location=$output") ;;
-    *.png) sink=(videoconvert ! pngenc ! multifilesink "location=$output") ;;
-    *) sink=(videoconvert ! videoscale ! "$even" ! x264enc tune=zerolatency speed-preset=veryfast
-      ! mp4mux ! filesink "location=$output") ;;
+    *.jpg | *.jpeg) sink=(videoconvert ! jpegenc ! multifilesink "location=${saved//%/%%}") ;;
+    *.png) sink=(videoconvert ! pngenc ! multifilesink "location=${saved//%/%%}") ;;
+    *.mp4) sink=(videoconvert ! videoscale ! "$even" ! x264enc tune=zerolatency speed-preset=veryfast
+      ! mp4mux ! filesink "location=$saved") ;;
+    *) fail "-o must end in .mp4, .jpg or .png" ;;
   esac
   [[ -z $window ]] || sink=(tee name=t ! queue ! videoconvert ! autovideosink t. ! queue ! "${sink[@]}")
 
   # gst-launch prints its warnings on standard output, so that goes to standard error and the lines go by 3.
-  publish=("location=$results")
+  publish=("location=${results//\\/\\\\}")
   [[ $results != - ]] || publish=(location=/dev/fd/3 append=true)
 
   line=(
@@ -68,7 +73,11 @@ run() {
 
   built=$(dirname "$0")/../build/plugins
   [[ ! -d $built ]] || export GST_PLUGIN_PATH=${GST_PLUGIN_PATH:+$GST_PLUGIN_PATH:}$built
-  sed -E 's|://[^/@ ]*@|://***@|; s/ ! (npuinfer|nputracker|npumatch|npuoverlay)/ \\\n  ! \1/g' \
+  # With no display, autovideosink would choose DirectFB, which crashes.
+  export GST_PLUGIN_FEATURE_RANK=${GST_PLUGIN_FEATURE_RANK:-dfbvideosink:NONE}
+  # gst-launch repeats a camera's address too, password and all.
+  [[ $input != *://*@* ]] || exec 2> >(trap '' INT && exec sed -uE 's|://[^ ]*@|://***@|g' >&2)
+  sed -E 's/ ! (npuinfer|nputracker|npumatch|npuoverlay)/ \\\n  ! \1/g' \
     <<<"gst-launch-1.0 ${line[*]}" >&2
   exec gst-launch-1.0 -e -f --no-position "${line[@]}" 3>&1 >&2
 }

@@ -29,17 +29,14 @@ class ZonesElement : public ElementWith<ZonesSettings> {
   }
 
   void process(GstBuffer* buffer) override {
-    const GstClockTime time = running_time_of(buffer);
-    if (GST_CLOCK_TIME_IS_VALID(time)) seconds_ = static_cast<double>(time) / GST_SECOND;
     Results results = results_of(buffer);
-    watcher_->update(results, selection_, seconds_);
+    watcher_->update(results, selection_, seconds_of(buffer));
     write_results(buffer, std::move(results));
   }
 
  private:
   std::optional<ZoneWatcher> watcher_;
   Selection selection_;
-  double seconds_ = 0;
 };
 
 }  // namespace

@@ -57,4 +57,12 @@ download() {
   return 1
 }
 
+# Meson's options for the runtimes in .deps/, one a line.
+runtime_options() {
+  local runtime
+  for runtime in onnxruntime openvino ncnn; do
+    [[ ! -d $root/.deps/$runtime ]] || echo "-D${runtime}_prefix=$root/.deps/$runtime"
+  done
+}
+
 in_build() { meson devenv -C "$root/build" -w "$PWD" "$@"; }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "conformance.h"
+
 #include <algorithm>
 #include <cmath>
-
 #include <future>
 
 #include "npu/base/clock.h"

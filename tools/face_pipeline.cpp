@@ -5,9 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <filesystem>
-#include <iostream>
 
 #include "gst/npu/metas.h"
 #include "npu/model/catalogue.h"
@@ -54,12 +52,21 @@ void look_at_photographs(const FaceModels& models, const std::vector<std::string
 void look_at_camera(const FaceModels& models, const std::string& camera,
                     std::chrono::seconds patience,
                     const std::function<bool(std::chrono::nanoseconds, const Results&)>& take) {
-  const bool is_uri = camera.find("://") != std::string::npos;
+  load_plugin();
+  std::string source = camera;
+  if (is_file(camera))
+    source = Handle<char, g_free>(gst_filename_to_uri(camera.c_str(), nullptr)).get();
+  const bool is_uri = source.find("://") != std::string::npos;
+  if (!is_uri && !std::filesystem::exists(camera))
+    throw Error(
+        "there is no camera at {}. Give another device, an rtsp:// address or a video; or "
+        "photographs instead.",
+        camera);
   Pipeline pipeline(
       {line_through(face_stages, is_uri ? "uridecodebin name=source ! videoconvert"
                                         : "v4l2src name=source ! decodebin ! videoconvert")});
   set_models(pipeline, models);
-  g_object_set(pipeline.element("source").get(), is_uri ? "uri" : "device", camera.c_str(),
+  g_object_set(pipeline.element("source").get(), is_uri ? "uri" : "device", source.c_str(),
                nullptr);
   g_object_set(pipeline.element("sink").get(), "max-buffers", 1, nullptr);
   pipeline.play();

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "html.h"
-#include <algorithm>
 
 #include <fmt/format.h>
 #include <glib.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -39,7 +39,7 @@ std::string escaped(std::string_view text) {
   return GlibText(g_markup_escape_text(valid(text).get(), -1)).get();
 }
 
-std::string html_table(const std::vector<std::vector<std::string>>& rows) {
+std::string html_table(const Rows& rows) {
   std::string html = "<table>";
   for (const auto& row : rows) {
     html += "<tr>";

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "report.h"
+
 // The frame and the parts of the command's HTML reports. They load nothing and run no script.
 namespace npu {
 
@@ -11,7 +13,7 @@ namespace npu {
 std::string escaped(std::string_view text);
 
 /// The first row is the heading.
-std::string html_table(const std::vector<std::vector<std::string>>& rows);
+std::string html_table(const Rows& rows);
 
 /// `lead` is text, and `body` is HTML.
 std::string html_section(const std::string& title, const std::string& lead,

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <gst/gst.h>
+
 #include "command.h"
 
 int main(int count, char** arguments) {
-  return npu::Command::run(count, arguments, [](npu::Command top) {
+  const int status = npu::Command::run(count, arguments, [](npu::Command top) {
     using namespace npu;
     for (AddCommand* add :
          {add_models, add_gallery, add_doctor, add_info, add_check, add_import, add_export,
@@ -10,4 +12,6 @@ int main(int count, char** arguments) {
       add(top);
     }
   });
+  if (gst_is_initialized() && g_getenv("GST_TRACERS")) gst_deinit();  // Tracers report then.
+  return status;
 }

@@ -4,7 +4,6 @@
 #include <gdk-pixbuf/gdk-pixbuf.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "npu/image/image.h"
 
@@ -81,15 +80,6 @@ void write_png(const std::string& path, const Colours& colours) {
   g_autoptr(GError) error = nullptr;
   if (!gdk_pixbuf_save(rgb.get(), path.c_str(), "png", &error, nullptr))
     throw Error("cannot write {}: {}", path, error->message);
-}
-
-bool is_picture_name(const std::string& path) {
-  // Kinds that may not be readable are here too: those deserve a verdict, not silence.
-  constexpr std::array extensions{".jpg",  ".jpeg", ".jfif", ".png",  ".bmp", ".gif", ".tif",
-                                  ".tiff", ".webp", ".heic", ".avif", ".ppm", ".pgm"};
-  const std::filesystem::path name = std::filesystem::path(path).filename();
-  return !name.string().starts_with('.') &&
-         std::ranges::find(extensions, lower(name.extension().string())) != extensions.end();
 }
 
 }  // namespace npu

@@ -30,7 +30,4 @@ struct Colours {
 Colours read_colours(const std::string& path);
 void write_png(const std::string& path, const Colours& colours);
 
-/// By its name: whether a file in a folder is meant as a picture, or is a stray.
-bool is_picture_name(const std::string& path);
-
 }  // namespace npu

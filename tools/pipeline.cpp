@@ -4,9 +4,9 @@
 #include <gst/app/app.h>
 
 #include <filesystem>
-#include <iostream>
 
 #include "npu/base/error.h"
+#include "report.h"
 
 namespace npu {
 
@@ -83,7 +83,7 @@ bool Pipeline::wait(Clock::duration patience) {
         throw Error("{}: {}", GST_MESSAGE_SRC_NAME(message.get()), error->message);
       case GST_MESSAGE_WARNING:
         gst_message_parse_warning(message.get(), &error, nullptr);
-        std::cerr << "gst-npu: warning: " << error->message << '\n';
+        print_warning(error->message);
         break;
       default: break;
     }

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "report.h"
-#include <utility>
 
 #include <fmt/core.h>
 #include <glib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
+#include <utility>
 
 namespace npu {
 namespace {
@@ -22,15 +23,22 @@ size_t width_of(const std::string& text) {
   return width;
 }
 
+/// Names come from files, and must not be able to command the terminal.
+std::string without_controls(std::string text) {
+  std::ranges::replace_if(
+      text, [](char letter) { return g_ascii_iscntrl(letter) && letter != '\n'; }, '?');
+  return text;
+}
+
 }  // namespace
 
 void Report::line(const std::string& text) {
   if (as_json_) return;
   clear_progress();
-  std::cout << text << '\n' << std::flush;
+  std::cout << without_controls(text) << '\n' << std::flush;
 }
 
-std::string aligned(const std::vector<std::vector<std::string>>& rows, Figures figures) {
+std::string aligned(const Rows& rows, Figures figures) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -48,7 +56,7 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows, Figures f
   return text;
 }
 
-void Report::table(const std::vector<std::vector<std::string>>& rows, Figures figures) {
+void Report::table(const Rows& rows, Figures figures) {
   if (!rows.empty()) line(aligned(rows, figures));
 }
 
@@ -63,7 +71,7 @@ void Report::live(const std::string& text) {
   const size_t room = window.ws_row > 0 ? window.ws_row : 24;
   std::string shown;
   live_lines_ = 1;
-  for (const char letter : text) {
+  for (const char letter : without_controls(text)) {
     if (letter == '\n' && live_lines_ == room) break;
     live_lines_ += letter == '\n' ? 1 : 0;
     shown += letter;
@@ -80,14 +88,18 @@ void Report::progress(const std::string& what, uint64_t done, uint64_t total) {
   live(fmt::format("{}: {}{}", what, done, share));
 }
 
+void print_warning(const std::string& message) {
+  std::cerr << "gst-npu: warning: " << without_controls(message) << '\n';
+}
+
 void Report::warning(const std::string& message) {
   clear_progress();
-  std::cerr << "gst-npu: warning: " << message << '\n';
+  print_warning(message);
 }
 
 void Report::fault(const std::string& message) {
   clear_progress();
-  std::cerr << "gst-npu: " << message << '\n';
+  std::cerr << "gst-npu: " << without_controls(message) << '\n';
   json_["error"] = message;
 }
 

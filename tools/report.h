@@ -2,19 +2,23 @@
 #pragma once
 
 #include <chrono>
-
 #include <string>
 #include <vector>
 
-#include "json_file.h"
+#include "npu/base/json.h"
 
 namespace npu {
+
+using Rows = std::vector<std::vector<std::string>>;
 
 /// Which way the columns after the first are set.
 enum class Figures { left, right };
 
 /// A table as lines of text.
-std::string aligned(const std::vector<std::vector<std::string>>& rows, Figures figures);
+std::string aligned(const Rows& rows, Figures figures);
+
+/// For code that has no report at hand.
+void print_warning(const std::string& message);
 
 /// All that a command prints. Its result goes to standard output, as text or as JSON; faults and
 /// progress go to standard error.
@@ -26,7 +30,7 @@ class Report {
   Json& json() { return json_; }
   /// The result for people.
   void line(const std::string& text);
-  void table(const std::vector<std::vector<std::string>>& rows, Figures figures = Figures::left);
+  void table(const Rows& rows, Figures figures = Figures::left);
 
   bool on_terminal() const;
   /// Lines that stay on a terminal until the next thing is printed.

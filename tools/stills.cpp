@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "stills.h"
-#include <deque>
 
 #include <gst/app/app.h>
+
+#include <deque>
 
 #include "gst/npu/frame.h"
 #include "gst/npu/metas.h"

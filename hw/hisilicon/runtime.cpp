@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // HiSilicon's NNIE. It neither starts nor resets the media system, which a camera may be using.
+#include "npu/runtime/runtime.h"
+
 #include <mpi_nnie.h>
 #include <mpi_sys.h>
+
 #include <algorithm>
 #include <cstring>
 #include <deque>
@@ -10,7 +13,6 @@
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
 #include "npu/base/recycler.h"
-#include "npu/runtime/runtime.h"
 
 namespace npu {
 namespace {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "dnn.h"
-#include <cmath>
 
 #include <dnn/hb_dnn_status.h>
+
+#include <cmath>
 
 namespace npu::horizon {
 namespace {

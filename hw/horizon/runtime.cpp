@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Horizon's X3 and X5, through libdnn.
+#include "npu/runtime/runtime.h"
+
 #include <dnn/hb_dnn_ext.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -10,7 +13,6 @@
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
 #include "npu/base/recycler.h"
-#include "npu/runtime/runtime.h"
 
 namespace npu::horizon {
 namespace {

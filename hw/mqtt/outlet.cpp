@@ -2,12 +2,12 @@
 // Publishing to an MQTT broker, at least once. Lines wait in a bounded queue for a thread that
 // connects, and connects again.
 #include "npu/results/outlet.h"
-#include <mutex>
 
 #include <mosquitto.h>
 
 #include <algorithm>
 #include <deque>
+#include <mutex>
 
 #include "address.h"
 #include "npu/base/background.h"

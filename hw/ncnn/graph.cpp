@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "graph.h"
-#include <algorithm>
 
 #include <ncnn/layer.h>
+
+#include <algorithm>
 
 #include "npu/base/error.h"
 #include "npu/base/text.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Tencent's ncnn: a .param and its .bin, float or int8.
+#include "npu/runtime/runtime.h"
+
 #include <ncnn/datareader.h>
 #include <ncnn/net.h>
 
@@ -9,7 +11,6 @@
 #include "arena.h"
 #include "graph.h"
 #include "npu/base/file.h"
-#include "npu/runtime/runtime.h"
 
 namespace npu {
 namespace {

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // ONNX Runtime. `device` names an execution provider, with its device after a colon: cuda:1.
+#include "npu/runtime/runtime.h"
+
 #include <onnxruntime_cxx_api.h>
-#include <map>
 
 #include <algorithm>
 #include <atomic>
 #include <iostream>
+#include <map>
 #include <sstream>
 #include <utility>
 
-#include <nlohmann/json.hpp>
-
 #include "npu/base/file.h"
 #include "npu/base/log.h"
-#include "npu/runtime/runtime.h"
 
 namespace npu {
 namespace {
@@ -96,12 +95,18 @@ class OnnxRequest : public Request {
   std::vector<OperatorTime> operator_times() override {
     std::map<std::string, OperatorTime> latest;
     const auto path = session_->EndProfilingAllocated(Ort::AllocatorWithDefaultOptions());
-    for (const auto& event : nlohmann::json::parse(read_text(path.get(), size_t{1} << 30))) {
-      constexpr std::string_view ending = "_kernel_time";
-      const std::string name = event.value("name", "");
-      if (!name.ends_with(ending)) continue;
-      latest[name] = {name.substr(0, name.size() - ending.size()),
-                      event.at("args").value("op_name", ""), event.value("dur", 0.0) / 1000};
+    // An event is a line. It is not read as JSON, since the nodes' names in it are not escaped.
+    for (const std::string& event : lines(FileBytes(path.get()).text())) {
+      const auto between = [&](std::string_view before, std::string_view after) {
+        const size_t start = event.find(before), end = event.find(after, start + before.size());
+        return start == std::string::npos || end == std::string::npos
+                   ? ""
+                   : event.substr(start + before.size(), end - start - before.size());
+      };
+      const std::string name = between(R"("name" :")", R"(_kernel_time","args")");
+      if (name.empty()) continue;
+      latest[name] = {name, between(R"("op_name" : ")", "\""),
+                      parse_number<double>(between(R"("dur" :)", ",")).value_or(0) / 1000};
     }
     std::vector<OperatorTime> times;
     for (auto& [name, time] : latest) times.push_back(std::move(time));
@@ -224,7 +229,9 @@ class OnnxRuntime : public Runtime {
     const std::string provider = short_name(device.substr(0, colon));
     const std::string unit = colon == std::string::npos ? "" : device.substr(colon + 1);
     device_index(provider);
-    const int number = parse_number<int>(unit).value_or(0);
+    const int number = unit.empty() ? 0 : parse_number<int>(unit).value_or(-1);
+    if (number < 0 && provider != "openvino")
+      throw Error("the device '{}' must end in a number, as cuda:1 does", device);
     if (provider == "cuda") {
       OrtCUDAProviderOptions cuda;
       cuda.device_id = number;

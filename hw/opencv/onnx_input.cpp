@@ -4,14 +4,16 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
-#include <fstream>
+
+#include "npu/base/file.h"
 
 namespace npu {
 
 Shape onnx_input_shape(const std::string& path) {
   onnx::ModelProto model;
-  std::ifstream file(path, std::ios::binary);
-  if (!model.ParseFromIstream(&file)) throw Error("it is cut short, or is not ONNX");
+  const FileBytes file(path);
+  if (!model.ParseFromArray(file.data(), static_cast<int>(file.size())))
+    throw Error("it is cut short, or is not ONNX");
   for (const onnx::ValueInfoProto& input : model.graph().input()) {
     // Older exports list their weights as inputs too.
     const auto is_input = [&](const auto& weight) { return weight.name() == input.name(); };

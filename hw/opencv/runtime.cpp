@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // OpenCV's DNN module, for ONNX, Caffe and Darknet files.
+#include "npu/runtime/runtime.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/dnn.hpp>
 
 #include "npu/image/memory.h"
-#include "npu/runtime/runtime.h"
 #include "onnx_input.h"
 
 namespace npu {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Intel's OpenVINO. `device` is its own: CPU, GPU, NPU, AUTO, HETERO:NPU,CPU and so on.
+#include "npu/runtime/runtime.h"
+
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -8,7 +10,6 @@
 
 #include "npu/base/file.h"
 #include "npu/image/memory.h"
-#include "npu/runtime/runtime.h"
 
 namespace npu {
 namespace {

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Rockchip's RKNPU2, on its zero-copy path, which every chip has. The runtime cleans and
 // invalidates caches itself.
+#include "npu/runtime/runtime.h"
+
 #include <rknn_api.h>
+
 #include <cmath>
 #include <cstring>
 #include <mutex>
@@ -11,7 +14,6 @@
 #include "npu/base/log.h"
 #include "npu/base/recycler.h"
 #include "npu/image/memory.h"
-#include "npu/runtime/runtime.h"
 
 // The RV1106's library lacks it.
 #pragma weak rknn_set_core_mask

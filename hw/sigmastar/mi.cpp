@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "mi.h"
-#include <utility>
 
 #include <optional>
 #include <shared_mutex>
+#include <utility>
 #include <vector>
 
 #include "npu/base/error.h"

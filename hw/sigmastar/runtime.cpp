@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // SigmaStar's IPU, through MI_IPU. Later SDKs add fields and formats, so templates look for those.
 #include "npu/runtime/runtime.h"
+
 #include <cstring>
 #include <utility>
+
 #include "mi.h"
 #include "npu/base/recycler.h"
 

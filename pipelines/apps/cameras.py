@@ -30,6 +30,8 @@ OUR_ELEMENTS = {"detector", "embedder", "match", "publish"}
 
 
 class Camera:
+    any_has_run = False
+
     def __init__(
         self, name: str, uri: str, options: argparse.Namespace, give_up: Callable[[str], None]
     ) -> None:
@@ -42,7 +44,7 @@ class Camera:
         element("detector").set_properties(model=options.detector, interval=options.interval)
         element("embedder").set_property("model", options.embedder)
         element("match").set_property("gallery", options.gallery)
-        element("publish").set_properties(location=options.output, source=name)
+        element("publish").set_properties(location=options.output, source=name, mode=options.mode)
         element("sink").get_static_pad("sink").add_probe(Gst.PadProbeType.BUFFER, self.on_frame)
         self.pipeline.get_bus().add_watch(GLib.PRIORITY_DEFAULT, self.on_message)
         self.state = "stopped"
@@ -86,13 +88,14 @@ class Camera:
     def on_frame(self, _pad: Gst.Pad, _info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
         self.last_frame = time.monotonic()
         if self.state == "starting":
-            self.state = "running"
+            self.state, Camera.any_has_run = "running", True
             self.say("running")
         return Gst.PadProbeReturn.OK
 
     def on_message(self, _bus: Gst.Bus, message: Gst.Message) -> bool:
-        if message.type == Gst.MessageType.ERROR and message.src.get_name() in OUR_ELEMENTS:
-            # A missing model or a full disk is no camera's fault, and trying again will not mend it.
+        ours = message.type == Gst.MessageType.ERROR and message.src.get_name() in OUR_ELEMENTS
+        if ours and not Camera.any_has_run:
+            # Trying again will not mend a missing model. A later fault, such as a full disk, may pass.
             self.give_up(message.parse_error()[0].message)
         elif message.type == Gst.MessageType.ERROR:
             self.restart(message.parse_error()[0].message)
@@ -121,6 +124,7 @@ def main() -> None:
         help="such as door=rtsp://... or desk=v4l2:///dev/video0",
     )
     parser.add_argument("--output", default="seen.jsonl", help="appended to")
+    parser.add_argument("--mode", default="frames", help="a line for: frames, events or visits")
     parser.add_argument("--gallery", default="people.db", help="who is known")
     parser.add_argument("--detector", default="retinaface", help="a model")
     parser.add_argument("--embedder", default="mobilefacenet", help="a model")

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Usage: door GALLERY FOLDER [SOURCE [DETECTOR EMBEDDER]]
-// Build: c++ -std=c++20 door.cpp -o door $(pkg-config --cflags --libs gstnpu-1.0 gstreamer-app-1.0
-// gstreamer-video-1.0)
+// docs/embedding.md says how to build it.
 //
 // A door camera. It greets those it knows, and keeps the best picture of each visit in FOLDER. Type
 // "enrol NAME" to learn the largest face in view, and "forget NAME" to erase someone. Ctrl-C ends

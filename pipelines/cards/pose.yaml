@@ -1,4 +1,4 @@
-# The file is that project's deploy.onnx, with `spatial` set to 1 in each BatchNormalization.
+# The file is deploy.onnx of github.com/dog-qiuqiu/Ultralight-SimplePose, with `spatial` set to 1 in each BatchNormalization.
 version: 1
 description: A person's 17 keypoints (Ultralight-SimplePose)
 licence: none stated

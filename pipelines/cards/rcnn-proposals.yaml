@@ -1,6 +1,6 @@
 # pipelines/export_torchvision.py writes the file.
 version: 1
-description: Proposals and feature maps (that Mask R-CNN's first part)
+description: Proposals and feature maps (the first part of Mask R-CNN)
 licence: BSD-3-Clause (torchvision), and the terms of the training data
 file: rcnn-proposals.onnx
 input:

@@ -163,6 +163,10 @@ GstClockTime Element::running_time_of(GstBuffer* buffer) const {
   return gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
 }
 
+double Element::seconds_of(GstBuffer* buffer) {
+  return seconds_ = in_seconds(running_time_of(buffer)).value_or(seconds_);
+}
+
 bool Element::lost_results(GstBuffer* buffer) {
   const auto found = Meta<Results>::find(buffer);
   return found ? found->frame != size_of(info_) : supply().results;
@@ -186,8 +190,7 @@ Results Element::results_of(GstBuffer* buffer) {
   } else if (found && found->reshaped) {
     warn_once(
         "videoscale changed the frame's proportions after detection. If it added borders, the "
-        "boxes "
-        "are misplaced. Scale before the first npuinfer, or keep the proportions.");
+        "boxes are misplaced. Scale before the first npuinfer, or keep the proportions.");
   }
   if (Meta<Inferences>::find(buffer)) {
     warn_once("Nothing has decoded the tensors of the last npuinfer. Put an npupostproc after it.");

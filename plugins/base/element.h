@@ -86,6 +86,9 @@ class Element {
   bool live();
   /// GST_CLOCK_TIME_NONE, the largest value, if it has none.
   GstClockTime running_time_of(GstBuffer* buffer) const;
+  /// Its running time, or if it has none the last that this gave.
+  double seconds_of(GstBuffer* buffer);
+
   /// The frame's results. Warns if an element upstream lost them, or may have misplaced them.
   Results results_of(GstBuffer* buffer);
   bool lost_results(GstBuffer* buffer);
@@ -105,6 +108,7 @@ class Element {
   GstPad* src_;
   GstVideoInfo info_{};
   GstSegment segment_{};
+  double seconds_ = 0;
   std::optional<Supply> supply_;
   std::optional<bool> live_;
   std::string last_trouble_;

@@ -384,7 +384,8 @@ ElementClass infer_class() {
                        1000),
               property("latency", &S::latency,
                        "Milliseconds to report in the latency query. 0 starts from 1.5 times a "
-                       "timed warm-up, and raises that when a frame takes longer",
+                       "timed warm-up, rises when a frame takes longer, and falls again after 300 "
+                       "that take under half",
                        0, 3'600'000),
               property(
                   "timeout", &S::timeout,

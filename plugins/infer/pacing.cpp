@@ -2,6 +2,7 @@
 #include "infer/pacing.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "npu/base/crew.h"
 
@@ -15,19 +16,25 @@ constexpr Clock::duration usual_frame_duration = 33ms;
 /// What a leaky element may hold beyond its requests' needs; cameras have at most 32 buffers.
 constexpr int64_t most_waiting_frames = 24;
 
+/// After this many inferred frames in time, the latency falls if half of it would have done.
+constexpr int calm_spell = 300;
+
 /// A late frame is dropped and a change of latency is a hiccup, so the figure given has room to
 /// spare.
 Clock::duration with_headroom(Clock::duration delay) { return delay * 3 / 2 + 5ms; }
 
 }  // namespace
 
+Clock::duration Pacing::expected() const {
+  return with_headroom(terms_.warm_time) + terms_.batch_timeout;
+}
+
 bool Pacing::set_terms(const Terms& terms) {
   const std::scoped_lock held(lock_);
   if (terms == terms_) return false;
   terms_ = terms;
-  const Clock::duration expected = with_headroom(terms.warm_time) + terms.batch_timeout;
   const Clock::duration before = latency_;
-  latency_ = terms.fixed_latency > 0s ? terms.fixed_latency : expected;
+  latency_ = terms.fixed_latency > 0s ? terms.fixed_latency : expected();
   return latency_ != before;
 }
 
@@ -38,8 +45,15 @@ void Pacing::set_frame_duration(Clock::duration duration) {
 
 bool Pacing::observe(Clock::duration delay) {
   const std::scoped_lock held(lock_);
-  if (terms_.fixed_latency > 0s || delay <= latency_) return false;
-  latency_ = with_headroom(delay);
+  if (terms_.fixed_latency > 0s) return false;
+  const bool late = delay > latency_;
+  longest_calm_delay_ = std::max(longest_calm_delay_, delay);
+  if (!late && ++calm_frames_ < calm_spell) return false;
+  calm_frames_ = 0;
+  const Clock::duration enough =
+      std::max(with_headroom(std::exchange(longest_calm_delay_, {})), expected());
+  if (!late && 2 * enough > latency_) return false;
+  latency_ = enough;
   return true;
 }
 

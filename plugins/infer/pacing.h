@@ -26,7 +26,8 @@ class Pacing {
   /// Returns whether the latency changed.
   bool set_terms(const Terms& terms);
   void set_frame_duration(Clock::duration duration);
-  /// Notes how long a frame's inferences took. Returns whether the latency rose.
+  /// Notes how long a frame's inferences took. Returns whether the latency changed: it rises at
+  /// once, and falls when a spike is long past.
   bool observe(Clock::duration delay);
 
   Clock::duration latency() const;
@@ -35,10 +36,14 @@ class Pacing {
   void add_to(GstQuery* query) const;
 
  private:
+  Clock::duration expected() const;
+
   mutable std::mutex lock_;  // Guards the rest.
   Terms terms_;
   Clock::duration frame_duration_{};
   Clock::duration latency_{};
+  int calm_frames_ = 0;  ///< Since the latency was last weighed.
+  Clock::duration longest_calm_delay_{};
 };
 
 }  // namespace npu

@@ -19,10 +19,11 @@ class OverlayElement : public ElementWith<OverlaySettings> {
 
   void apply_settings() override {
     hidden_ = Selection(settings()->blur);
-    if (const Module* pango = lettering_ ? nullptr : load_module("pango"))
-      lettering_.reset(pango->lettering());
-    if (!lettering_)
-      warn_once("There will be no captions: libnpu-pango.so is not in " + module_search_path());
+    try {
+      if (!lettering_) lettering_.reset(require_module("pango").lettering());
+    } catch (const Error& error) {
+      warn_once(fmt::format("There will be no captions: {}", error.what()));
+    }
     if (std::exchange(layer_, settings()->layer) == layer_ || info().width == 0) return;
     // The pyramid makes the new layer from its next frame on.
     caps_due_ = true;

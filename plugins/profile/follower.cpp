@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "profile/follower.h"
-#include <atomic>
-#include <mutex>
-#include <utility>
 
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <utility>
 
+#include "gst/npu/frame.h"
 #include "gst/npu/metas.h"
-#include "gst/npu/references.h"
 
 namespace npu {
 namespace {
@@ -69,7 +69,7 @@ Step Follower::step_of(const Node& node, Clock::duration start) const {
 }
 
 std::shared_ptr<Journey> Follower::begin_journey(GstBuffer* buffer, Clock::duration captured) {
-  const double pts = GST_BUFFER_PTS_IS_VALID(buffer) ? GST_BUFFER_PTS(buffer) / 1e9 : -1;
+  const double pts = in_seconds(GST_BUFFER_PTS(buffer)).value_or(-1);
   return std::make_shared<Journey>(recorder_, Clock::time_point(captured), pts);
 }
 

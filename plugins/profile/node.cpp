@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "profile/node.h"
-#include <map>
-#include <mutex>
-#include <utility>
 
 #include <gst/base/base.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
+#include <utility>
 
 #include "gst/npu/references.h"
 #include "npu/base/text.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gst/gst.h>
+
 #include <atomic>
 #include <deque>
 #include <mutex>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "profile/profile_file.h"
-#include <mutex>
-#include <utility>
 
 #include <glib.h>
 
 #include <filesystem>
+#include <mutex>
+#include <utility>
 
 #include "npu/base/file.h"
 

@@ -3,6 +3,7 @@
 //
 // A tracer has no bus, so it reports its own faults on standard error, and lets the pipeline run.
 #include <mutex>
+
 #include "npu/base/handle.h"
 #include "npu/base/text.h"
 #include "profile/follower.h"
@@ -19,16 +20,28 @@ struct Parameters {
   int frames = 100;
 };
 
+/// What stands between the commas that are outside quotation marks.
+std::vector<std::string> items_of(const std::string& text) {
+  std::vector<std::string> items{""};
+  for (bool quoted = false; const char letter : text) {
+    quoted ^= letter == '"';
+    if (letter == ',' && !quoted) {
+      items.emplace_back();
+    } else if (letter != '"') {
+      items.back() += letter;
+    }
+  }
+  std::erase_if(items, [](const std::string& item) { return trim(item).empty(); });
+  return items;
+}
+
 /// Not as a GstStructure, which would refuse a path with a space or a Chinese letter unless quoted.
 Parameters parse_parameters(const std::string& text) {
   Parameters parameters;
-  for (const std::string& item : split(text, ",")) {
+  for (const std::string& item : items_of(text)) {
     const size_t equals = std::min(item.find('='), item.size());
     const std::string key(trim(item.substr(0, equals)));
-    std::string value(trim(item.substr(std::min(equals + 1, item.size()))));
-    if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
-      value = value.substr(1, value.size() - 2);
-    }
+    const std::string value(trim(item.substr(std::min(equals + 1, item.size()))));
     const auto number = [&](int low, int high) {
       const int given = parse_number<int>(value).value_or(-1);
       if (given >= low && given <= high) return given;

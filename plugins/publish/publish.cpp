@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/registration.h"
-#include "npu/results/json.h"
+#include "npu/results/lines.h"
 #include "npu/results/outlet.h"
 #include "npu/track/visits.h"
 #include "publish/event_message.h"
@@ -32,20 +32,21 @@ class PublishElement : public ElementWith<PublishSettings> {
   using ElementWith::ElementWith;
 
   void apply_settings() override {
-    const auto before = std::exchange(applied_, settings());
+    applied_ = settings();
     mode_ = naming("mode", [&] {
       return Names<Mode, 4>{{"frames", "events", "visits", "none"}}.parse(applied_->mode);
     });
     const auto terms = [](const PublishSettings& of) {
       return std::tie(of.location, of.credentials, of.ca_file);
     };
-    if (mode_ == Mode::none || (outlet_ && terms(*before) == terms(*applied_))) return;
+    if (mode_ == Mode::none || (outlet_ && terms(*opened_with_) == terms(*applied_))) return;
     if (applied_->location.empty())
       throw Error("location is empty. To write nothing, set mode=none.");
     close_outlet();
     auto opened = Outlet::open(applied_->location,
                                {applied_->append, applied_->embeddings, applied_->credentials,
                                 applied_->ca_file, static_cast<size_t>(applied_->queue_size)});
+    opened_with_ = applied_;
     const std::scoped_lock held(outlet_lock_);
     outlet_ = std::move(opened);
   }
@@ -60,18 +61,15 @@ class PublishElement : public ElementWith<PublishSettings> {
 
   void process(GstBuffer* buffer) override {
     drained_ = false;
-    stamp_ = {frames_++, std::nullopt, capture_time(buffer), applied_->source};
-    if (GST_BUFFER_PTS_IS_VALID(buffer))
-      stamp_.pts = static_cast<double>(GST_BUFFER_PTS(buffer)) / GST_SECOND;
-    const GstClockTime time = running_time_of(buffer);
-    if (GST_CLOCK_TIME_IS_VALID(time)) seconds_ = static_cast<double>(time) / GST_SECOND;
+    stamp_ = {frames_++, in_seconds(GST_BUFFER_PTS(buffer)), capture_time(buffer),
+              applied_->source};
     const Results results = results_of(buffer);
     if (mode_ == Mode::frames) {
       outlet_->write(result_line(stamp_, results, {applied_->embeddings, applied_->masks}));
     } else if (!results.tracked) {
       warn_once("There will be no events without an nputracker before npupublish.");
     }
-    announce(visits_.follow(results, seconds_));
+    announce(visits_.follow(results, seconds_of(buffer)));
     if (outlet_) report(outlet_->status());
   }
 
@@ -152,11 +150,10 @@ class PublishElement : public ElementWith<PublishSettings> {
     last_status_ = status;
   }
 
-  std::shared_ptr<const PublishSettings> applied_;
+  std::shared_ptr<const PublishSettings> applied_, opened_with_;
   Mode mode_ = Mode::frames;
   uint64_t frames_ = 0;
   FrameStamp stamp_;
-  double seconds_ = 0;
   Visits visits_;
   bool drained_ = false;
   uint64_t reported_drops_ = 0;

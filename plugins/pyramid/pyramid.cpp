@@ -2,6 +2,7 @@
 // npupyramid: v4l2src ! npupyramid name=p ! npuinfer model=retinaface ! ...  p.layer_4 ! queue !
 // ...
 #include "npu/ipu/pyramid.h"
+
 #include "base/registration.h"
 #include "gst/npu/allocation.h"
 #include "npu/ipu/hb_vio.h"

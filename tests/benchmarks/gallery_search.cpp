@@ -3,7 +3,6 @@
 // and how soon a change to such a gallery is followed.
 #include <cblas.h>
 #include <faiss/IndexFlat.h>
-#include <thread>
 
 #include <algorithm>
 #include <filesystem>
@@ -12,6 +11,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <random>
+#include <thread>
 
 #include "npu/base/error.h"
 #include "npu/base/file.h"

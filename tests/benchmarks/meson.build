@@ -18,23 +18,31 @@ benchmarks = executable(
   build_by_default: false,
 )
 
-streams = executable(
-  'streams',
-  files('../check/rig.cpp', 'streams.cpp'),
+rig = static_library(
+  'rig',
+  '../check/rig.cpp',
   include_directories: test_headers,
-  dependencies: [gst_check, gstnpu, gtest, json],
+  dependencies: [gst_check, gstnpu, gtest],
   build_by_default: false,
 )
-
-benchmark(
-  'streams',
-  streams,
-  args: meson.project_build_root() / 'benchmarks-streams.json',
-  env: test_env,
-  depends: test_needs,
-  timeout: 900,
-  verbose: true,
-)
+foreach name : ['streams', 'growth', 'soak']
+  benchmark(
+    name,
+    executable(
+      name,
+      name + '.cpp',
+      include_directories: test_headers,
+      dependencies: [gst_check, gstnpu, gtest, json],
+      link_with: rig,
+      build_by_default: false,
+    ),
+    args: meson.project_build_root() / 'benchmarks-@0@.json'.format(name),
+    env: test_env,
+    depends: test_needs,
+    timeout: 1800,
+    verbose: true,
+  )
+endforeach
 
 benchmark(
   'profiler',

@@ -1,25 +1,23 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Usage: streams FILE. Measures whole pipelines with the real face models, on every core, and
 // writes the figures to FILE. It needs the assets folder, as GST_NPU_ASSETS.
-#include <unistd.h>
 
 #include <atomic>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "check/rig.h"
 #include "npu/base/crew.h"
 #include "npu/base/file.h"
+#include "npu/base/json.h"
 #include "npu/ipu/resizer.h"
-
 #include "npu/runtime/backends.h"
 #include "npu/runtime/ticket.h"
+#include "support/footprint.h"
 
 namespace npu {
 namespace {
 
 using namespace std::chrono_literals;
-using Json = nlohmann::ordered_json;
 
 const GstVideoInfo full_hd = video({1920, 1080});
 
@@ -127,12 +125,6 @@ Json tracked(const std::vector<Buffer>& clip) {
   }
   result["met"] = result["flat_out_fps"] >= 30 && result["live_fps"] >= 29.5;
   return result;
-}
-
-double resident_megabytes() {
-  long size = 0, resident = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident;
-  return static_cast<double>(resident * sysconf(_SC_PAGESIZE)) / 1e6;
 }
 
 /// Live 360p cameras join one detector, which is far too slow for all their frames.

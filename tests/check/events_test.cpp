@@ -47,6 +47,20 @@ TEST(Events, TellOfEachTrackInOrderOnTheBusAndInTheFile) {
                                HasSubstr("name=(string)red"), HasSubstr("line=(string)gate")));
 }
 
+TEST(Publish, TakesUpALocationThatWasSetWhileItWroteNothing) {
+  const Scratch folder;
+  Rig rig("npupublish name=publish location=" + folder / "first", wide);
+  for (const auto& [property, value] : {std::pair<const char*, std::string>("source", "door"),
+                                        {"mode", "none"},
+                                        {"location", folder / "second"},
+                                        {"mode", "frames"}}) {
+    rig.set("publish", property, value);
+    rig.run(frame_of(wide));
+  }
+  EXPECT_THAT(lines(read_text(folder / "first")), ElementsAre(HasSubstr(R"("frame":0)")));
+  EXPECT_THAT(lines(read_text(folder / "second")), ElementsAre(HasSubstr(R"("frame":3)")));
+}
+
 TEST(Events, AVisitIsOneLine) {
   const Scratch folder;
   EXPECT_THAT(walk(folder, "mode=visits post-messages=false"), testing::IsEmpty());

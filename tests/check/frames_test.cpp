@@ -3,7 +3,7 @@
 #include "check/rig.h"
 #include "npu/ipu/pyramid.h"
 #include "npu/model/tensor_reader.h"
-#include "npu/results/json.h"
+#include "npu/results/lines.h"
 #include "support/pictures.h"
 
 namespace npu {

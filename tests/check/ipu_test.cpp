@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npupyramid's framing, formats and pads, npuresizer's regions and crops, and the overlay's layer.
 #include "check/rig.h"
-#include "npu/results/json.h"
+#include "npu/results/lines.h"
 #include "support/pictures.h"
 
 namespace npu {

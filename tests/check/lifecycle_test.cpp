@@ -186,6 +186,16 @@ TEST(Lifecycle, ALiveSinkThatSyncsAllowsForTheInference) {
   EXPECT_EQ(launch.count("sink", "rendered"), 45U);
 }
 
+TEST(Lifecycle, OneSlowInferenceDoesNotDelayTheVideoForEver) {
+  Rig rig(scripted("slow=4"), small, true);
+  const auto latency_after = [&](int frames) {
+    for (int frame = 0; frame < frames; ++frame) rig.run(frame_of(small));
+    return gst_harness_query_latency(rig.harness);
+  };
+  EXPECT_GT(latency_after(100), 2 * GST_SECOND);
+  EXPECT_LT(latency_after(250), 2 * GST_SECOND);
+}
+
 TEST(Lifecycle, AnUnlinkedOutputIsAnErrorEvenAfterTheSourceHasEnded) {
   const Launch launch(source + "num-buffers=1" + small_caps + scripted("delay=30"));
   EXPECT_THAT(launch.play_to_end(), HasSubstr("data stream error"));

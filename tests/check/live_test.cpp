@@ -6,6 +6,7 @@
 
 #include "check/rig.h"
 #include "npu/gallery/gallery.h"
+#include "support/footprint.h"
 #include "support/pictures.h"
 
 namespace npu {
@@ -23,10 +24,6 @@ std::string source(const std::string& properties) {
 }
 
 Buffer face_at(int x, Pixel colour = red) { return frame_of(small, {{{x, 40, 40, 40}, colour}}); }
-
-size_t entries_in(const char* folder) {
-  return std::distance(std::filesystem::directory_iterator(folder), {});
-}
 
 // Field fault 13.
 TEST(Batches, SevenFramesAtFourAllComeOutInOrder) {
@@ -103,13 +100,13 @@ TEST(Sharing, FiveHundredRoundsLeaveMemoryThreadsAndDescriptorsFlat) {
   };
   const auto heap_in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   rounds(20);
-  const size_t heap = heap_in_use(), threads = entries_in("/proc/self/task"),
-               descriptors = entries_in("/proc/self/fd");
+  const size_t heap = heap_in_use();
+  const ptrdiff_t threads = threads_held(), descriptors = descriptors_held();
   rounds(500);
-  EXPECT_LE(heap_in_use(), heap + 500 * 200);
+  EXPECT_LE(heap_in_use(), heap + 500 * 40);
   // GLib keeps a few idle threads for a while.
-  EXPECT_LE(entries_in("/proc/self/task"), threads + 2);
-  EXPECT_EQ(entries_in("/proc/self/fd"), descriptors);
+  EXPECT_LE(threads_held(), threads + 2);
+  EXPECT_EQ(descriptors_held(), descriptors);
 }
 
 // Field fault 19.

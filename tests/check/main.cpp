@@ -11,5 +11,7 @@ int main(int count, char** arguments) {
   }
   g_setenv("GST_NPU_MODEL_PATH", models, TRUE);
   gst_init(&count, &arguments);
-  return RUN_ALL_TESTS();
+  const int status = RUN_ALL_TESTS();
+  gst_deinit();  // The leaks tracer reports now.
+  return status;
 }

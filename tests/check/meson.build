@@ -31,7 +31,8 @@ test(
   check_tests,
   # scripts/test-kernel runs the rest, in a virtual machine.
   args: ['--gtest_filter=-Kernel*', '--gtest_output=xml:' + reports / 'check.xml'],
-  env: test_env,
+  # The heap's size is exact only without the allocators' caches.
+  env: test_env + {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0', 'G_SLICE': 'always-malloc'},
   depends: test_needs,
   timeout: 600,
   priority: 1,

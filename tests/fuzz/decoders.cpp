@@ -3,7 +3,7 @@
 #include "fuzz/targets.h"
 #include "npu/decode/postprocessor.h"
 #include "npu/draw/annotate.h"
-#include "npu/results/json.h"
+#include "npu/results/lines.h"
 
 namespace npu {
 namespace {

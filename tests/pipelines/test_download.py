@@ -108,3 +108,13 @@ def test_a_card_cannot_name_a_place_outside_the_cache(server):
 def test_the_list_says_which_models_are_here(assets):
     present = {model["name"]: model["present"] for model in tool("models", "list")["models"]}
     assert present["retinaface"] and present["yunet"] and present["mobilefacenet-caffe"]
+
+
+def test_a_download_is_found_again_and_replaces_no_other(server):
+    KEPT.parent.mkdir(parents=True)
+    KEPT.write_bytes(b"another card's")
+    (first,) = fetch(server, "/whole", name="models/net.onnx")["files"]
+    assert KEPT.read_bytes() == b"another card's" and Path(first["path"]).read_bytes() == BODY
+    assert fetch(server, "/whole", name="models/net.onnx")["files"] == [
+        first | {"downloaded": False}
+    ]

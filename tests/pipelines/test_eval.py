@@ -130,6 +130,10 @@ def test_imagenet_in_a_folder_for_each_class():
     ]
     result = tool("eval", "imagenet", "val", *recorded(*ranks))
     assert (result["top1"], result["top5"]) == pytest.approx((1 / 3, 2 / 3))
+    save("val/@eaDir/x.JPEG", BLANK)
+    assert tool("eval", "imagenet", "val", *recorded(*ranks)) == result
+    save("val/n02/x.JPEG", BLANK)
+    assert "have one name" in tool("eval", "imagenet", "val", *recorded(*ranks), status=1)["error"]
 
 
 @pytest.mark.parametrize("layout", ["voc", "cityscapes"])

@@ -27,7 +27,8 @@ def through(stages, size="width=64,height=64"):
     [
         ("npuinfer model=big.yaml", "a: [" + "1," * 600_000 + "]", "1 MiB"),
         ("npuzones config=big.yaml", "[" * 900_000, "limit of 64"),
-        ("npupyramid config=big.yaml", "[" * 900_000, "limit of 32"),
+        ("npupyramid config=big.yaml", '/* " */' + "[" * 900_000, "limit of 64"),
+        ("npupyramid config=big.yaml", "{" + ",".join(f'"{i}":0' for i in range(80_000)), "4096"),
         ("npupostproc labels=big.yaml", "a\n" * 9_000_000, "16 MiB"),
         (
             "npuinfer model=big.yaml batch-size=256",
@@ -35,7 +36,7 @@ def through(stages, size="width=64,height=64"):
             "2 GiB",
         ),
     ],
-    ids=["card", "zones", "hb_vio", "labels", "tensor"],
+    ids=["card", "zones", "hb_vio", "keys", "labels", "tensor"],
 )
 def test_a_pipeline_refuses(stages, text, limit):
     Path("big.yaml").write_text(text)

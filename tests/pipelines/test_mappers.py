@@ -1,11 +1,12 @@
 """`import` and `export`: the vendors' configurations, to a card and back."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from product import decoded, launch, tool
+from product import RED, TINY, decoded, frame_of, launch, portrait, run, tool
 from test_toolchain import images, network  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("images")
@@ -115,7 +116,9 @@ def test_export_for_nnie_takes_caffe_files(assets):
         ]
     )
     tool("export", "face-mask", "--target", "hisilicon", *IMAGES, "-o", "out")
-    assert "scale: 0.003921569" in tool("import", "out/nnie.cfg")["card"]
+    card = tool("import", "out/nnie.cfg", "--model", "other.prototxt")["card"]
+    assert "scale: 0.003921569" in card and "face-mask.caffemodel" in card
+    assert tool("info", "out/face-mask.yaml")["outputs"]
     listed = Path("out/images.txt").read_text().split()
     assert [Image.open(Path("out", name)).size for name in listed] == [(260, 260)] * 6
 
@@ -130,3 +133,24 @@ def test_an_ncnn_table_has_127_over_each_range():
     assert list(rows) == [f"{name}_param_0" for name in layers] + layers
     assert [len(values) for values in rows.values()] == [32, 32, 32, 64, 1, 1, 1, 1]
     assert 127 / float(rows["first"][0]) == pytest.approx(155 / 60, rel=0.25)
+
+
+def test_the_exported_card_serves_the_laptop_and_the_board():
+    """A stand-in does hb_mapper's job, and the board's."""
+    Path("mine.onnx").write_bytes((TINY / "squares.onnx").read_bytes())
+    Path("mine.yaml").write_text((TINY / "squares.yaml").read_text())
+    done = run("gst-npu", "export", "mine.onnx", "--target", "horizon-x3", *IMAGES, "-o", "out")
+    assert "of opset 12" in done.stderr
+    portrait("wide.png", (RED, 40, 20, 60), size=(320, 120))
+
+    def box(model):
+        return frame_of("wide.png", f"npuinfer model={model} ! npupostproc")["objects"][0]["box"]
+
+    assert box("out/mine.yaml") == box("mine.onnx")
+    Path("out/mine.onnx").unlink()
+    Path("out/model_output").mkdir()
+    compiled = [{"card": str(TINY / "squares.onnx"), "input": "nv12", "ranges": [200, 1, 200]}]
+    Path("out/model_output/mine.bin").write_text(json.dumps(compiled))
+    assert box("out/mine.yaml") == pytest.approx([40, 20, 60, 60], abs=3)
+    Path("out/model_output/mine.bin").rename("out/mine.bin")
+    assert box("out/mine.bin") == box("out/mine.yaml")

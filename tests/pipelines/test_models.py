@@ -143,3 +143,24 @@ def test_cards_and_json_are_the_same_in_a_german_locale(tmp_path):
 def test_doctor_reports_the_back_ends():
     backends = {entry["name"]: entry for entry in tool("doctor")["backends"]}
     assert backends["onnxruntime"]["works"] and "cpu" in backends["onnxruntime"]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "outcome"),
+    [
+        ("{0: r, 1: g, 2: b}", "g"),
+        ("data.yaml", "g"),
+        ("[background, r, g, b]", "If the first is the background"),
+        ("{0: r, 2: g, 1: b}", "expected the class 1"),
+    ],
+)
+def test_labels_as_a_trainer_keeps_them(labels, outcome):
+    Path("data.yaml").write_text("path: ../data\nnc: 3\nnames:\n  0: r\n  1: g\n  2: b\n")
+    Path("own.yaml").write_text(
+        f"file: colour.onnx\ndecoder: {{type: classification, labels: {labels}}}"
+    )
+    line = "videotestsrc num-buffers=1 pattern=green ! npuinfer model=own.yaml ! npupostproc ! npupublish ! fakesink"
+    if len(outcome) == 1:
+        assert launch(line)[0]["classes"][0]["label"] == outcome
+    else:
+        assert outcome in launch_fault(line)

@@ -107,11 +107,14 @@ def test_face_turns_a_phone_photograph_upright(red_is_enrolled):
 
 def test_face_reads_an_rtsp_camera_and_finishes_its_video_on_ctrl_c(red_is_enrolled):
     with Camera("red") as camera:
-        command = [*FACE, "-o", "drawn.mp4", camera.address]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as face:
+        command = [*FACE, "-o", "drawn.mp4", camera.address.replace("//", "//admin:s3cr3t@")]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        ) as face:
             frames = [json.loads(face.stdout.readline()) for _ in range(10)]
             face.send_signal(signal.SIGINT)
-            face.communicate(timeout=30)
+            _, said = face.communicate(timeout=30)
+    assert "Connecting to rtsp://***@" in said and "s3cr3t" not in said
     assert ["red"] in map(names_in, frames)
     assert len(launch(f"{decoded('drawn.mp4')} ! npupublish ! fakesink")) >= 10
 

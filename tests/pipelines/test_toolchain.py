@@ -196,6 +196,23 @@ def test_verify_finds_a_damaged_scale_in_an_int8_model(images):
     assert tool("verify", "net.onnx", "int8.onnx", *images, status=1)["first_wrong"] == "second"
 
 
+def test_verify_passes_a_model_whose_outputs_agree_and_still_names_the_layer(images):
+    model = onnx.load(network())
+    for weights in model.graph.initializer:
+        gain = {"second.0": 2, "second.1": 2, "third.0": 0.5}.get(weights.name, 1)
+        weights.raw_data = (numpy_helper.to_array(weights) * np.float32(gain)).tobytes()
+    onnx.save(model, network("other.onnx"))
+    assert tool("verify", "net.onnx", "other.onnx", *images)["first_wrong"] == "second"
+
+
+def test_info_saves_a_card_even_over_the_empty_one_that_a_shell_made():
+    network(card="")
+    Path("net.yaml").touch()
+    assert (
+        tool("info", "net.onnx", "-o", "net.yaml")["proposed_card"] == Path("net.yaml").read_text()
+    )
+
+
 def test_verify_compares_back_ends_and_a_boards_dump(images):
     across = tool("verify", network(), "--backends", "onnxruntime,opencv", *images)
     assert across["layers"][0]["cosine"] > 0.9999

@@ -3,11 +3,11 @@
 // "delay=50/fail=3". Runs count from 1, and the warm-up takes the first two.
 //
 //   delay=MS  every run takes at least that long, with the CPU idle
+//   slow=N    run N takes two seconds
 //   fail=N    run N fails
 //   hang=N    run N does not return for a minute, even if it is cancelled
 //   descriptors=1  it reads NV12 pictures by descriptor, through a mapping of its own as a device
-//   would,
-//                  and adds an output that holds the descriptor's inode
+//                  would, and adds an output that holds the descriptor's inode
 //   alignment=N    it takes only strides that are a multiple of N
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -64,8 +64,9 @@ class ScriptedRequest : public Request {
   void start(int count) override {
     const int run = ++script_.runs;
     if (run == script_["fail"]) throw Error("the device reported fault {}", run);
-    due_ =
-        std::chrono::steady_clock::now() + (run == script_["hang"] ? 60s : script_["delay"] * 1ms);
+    due_ = std::chrono::steady_clock::now() + script_["delay"] * 1ms;
+    if (run == script_["slow"]) due_ += 2s;
+    if (run == script_["hang"]) due_ += 60s;
     real_->start(count);
   }
 

@@ -2,6 +2,7 @@
 // A board's camera for the example: three frames of a red square, which only a device can see. The
 // processor's view of them is junk, so any copy spoils the result.
 #include <algorithm>
+
 #include "../../pipelines/apps/board_camera.h"
 #include "chip.h"
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "chip.h"
+
+#include <unistd.h>
+
 #include <cstring>
 #include <fstream>
 #include <iostream>
 #include <map>
 #include <thread>
-
-#include <unistd.h>
-
 #include <vector>
 
 #include "npu/base/text.h"

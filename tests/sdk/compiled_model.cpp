@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "compiled_model.h"
+
 #include <algorithm>
 
 #include "npu/base/settings.h"

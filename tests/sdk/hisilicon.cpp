@@ -2,6 +2,7 @@
 // libnnie and libmpi. A run happens when it is asked after, and the first asking always times out.
 // Of two segments, the first only turns the picture into fixed point.
 #include <mpi_nnie.h>
+
 #include <algorithm>
 #include <cstring>
 #include <map>

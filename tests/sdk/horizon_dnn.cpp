@@ -4,10 +4,10 @@
 // scales.
 #include <dnn/hb_dnn_ext.h>
 #include <dnn/hb_dnn_status.h>
+
 #include <algorithm>
 #include <cmath>
 #include <deque>
-
 #include <list>
 
 #include "compiled_model.h"

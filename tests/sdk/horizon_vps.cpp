@@ -4,11 +4,11 @@
 #include <vio/hb_vio_interface.h>
 #include <vio/hb_vp_api.h>
 #include <vio/hb_vps_api.h>
+
 #include <algorithm>
 #include <map>
-#include <utility>
-
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "chip.h"

@@ -3,6 +3,7 @@
 // through a mapping of its own, and as the real one does, it flushes caches itself.
 #include <rknn_api.h>
 #include <sys/mman.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>

@@ -2,6 +2,7 @@
 // MI_IPU and MI_SYS. This is a later SDK, whose models give their own alignments. Outputs are
 // int16, in rows of 16 bytes.
 #include <mi_ipu.h>
+
 #include <algorithm>
 #include <map>
 #include <numeric>

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <random>
 #include <set>
+
 #include "npu/decode/decoder.h"
 #include "npu/ipu/row_writer.h"
 #include "support/expect.h"

@@ -62,7 +62,7 @@ TEST(HbVio, ComplaintsNameTheKeyOrTheLine) {
   EXPECT_THAT(fault_of([] { read(R"({"pipeline0": {}})"); }),
               HasSubstr("pipeline0.pym is missing"));
   EXPECT_THAT(fault_of([] { read("[1]"); }), HasSubstr("no hb_vio file"));
-  EXPECT_THAT(fault_of([] { read(std::string(100'000, '[')); }), HasSubstr("limit of 32"));
+  EXPECT_THAT(fault_of([] { read(std::string(100'000, '[')); }), HasSubstr("limit of 64"));
 }
 
 // Field fault 4.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <gmock/gmock.h>
+
 #include <algorithm>
 
 #include "npu/profile/recorder.h"

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/ipu/resizer.h"
-#include "npu/model/tensor_reader.h"
 
 #include <numbers>
 
 #include "npu/ipu/pyramid.h"
+#include "npu/model/tensor_reader.h"
 #include "support/expect.h"
 #include "support/pictures.h"
 

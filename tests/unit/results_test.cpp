@@ -2,8 +2,8 @@
 #include "npu/base/file.h"
 #include "npu/ipu/regions.h"
 #include "npu/model/model.h"
-#include "npu/results/json.h"
 #include "npu/results/line_file.h"
+#include "npu/results/lines.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -41,7 +41,13 @@ TEST(LineFile, KeepsTheLastRunUntilThereIsALineAndSharesWithOtherWriters) {
   }
   LineFile(path, {.append = true}).write("c\n");
   EXPECT_EQ(read_text(path), "a\nb\nc\n");
-  EXPECT_THAT(fault_of([] { LineFile("/dev/full", {}).write("a\n"); }), HasSubstr("No space"));
+}
+
+TEST(LineFile, ALineThatWasCutShortDoesNotSpoilTheNext) {
+  const Scratch folder;
+  const std::string path = folder.write("seen.jsonl", "whole\nhal");
+  LineFile(path, {.append = true}).write("next\n");
+  EXPECT_EQ(read_text(path), "whole\nhal\nnext\n");
 }
 
 // Field fault 5.

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/model/tensor_reader.h"
-
 #include "npu/model/input.h"
+#include "npu/model/tensor_reader.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -31,7 +30,8 @@ TEST(Tensor, IsReadInPlaceThroughPaddingAndQuantisation) {
 TEST(Input, OpenDimensionsComeFromTheCardOrAreAskedFor) {
   const std::vector open{TensorInfo::dense("x", DataType::float32, {-1, 3, -1, -1})};
   InputSpec input{.size = {320, 0}};
-  EXPECT_THAT(fault_of([&] { settle_input(input, open, 4); }), HasSubstr("Set input.height"));
+  EXPECT_THAT(fault_of([&] { settle_input(input, open, 4); }),
+              HasSubstr("height open. Set input.width and input.height"));
   input.size.height = 240;
   EXPECT_THAT(settle_input(input, open, 4), ElementsAre(Shape{4, 3, 240, 320}));
 }

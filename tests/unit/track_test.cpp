@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <algorithm>
 #include <numeric>
 #include <random>
+#include <set>
 
+#include "npu/image/neighbours.h"
 #include "npu/ipu/regions.h"
-#include "npu/results/json.h"
+#include "npu/results/lines.h"
 #include "npu/track/assignment.h"
 #include "npu/track/ballot.h"
 #include "npu/track/refresh.h"
@@ -38,7 +41,8 @@ TEST(Assignment, IsAsGoodAsTryingEveryOne) {
   for (int round = 0; round < 300; ++round) {
     std::vector worth(1 + random() % 5, std::vector<float>(random() % 6));
     for (auto& row : worth)
-      std::ranges::generate(row, [&] { return static_cast<float>(random() % 10) - 3; });
+      std::ranges::generate(
+          row, [&] { return static_cast<float>(random() % 10) - static_cast<float>(round % 8); });
     std::array<size_t, 5> columns{0, 1, 2, 3, 4};
     float best = 0, found = 0;
     do {
@@ -47,11 +51,37 @@ TEST(Assignment, IsAsGoodAsTryingEveryOne) {
         sum += columns[row] < worth[row].size() ? std::max(0.F, worth[row][columns[row]]) : 0;
       best = std::max(best, sum);
     } while (std::next_permutation(columns.begin(), columns.end()));
-    const auto chosen = assign(worth);
-    for (size_t row = 0; row < worth.size(); ++row)
-      found += chosen[row] ? worth[row][*chosen[row]] : 0;
+    std::vector<Pairing> possible;
+    for (size_t row = 0; row < worth.size(); ++row) {
+      for (size_t column = 0; column < worth[row].size(); ++column) {
+        if (worth[row][column] > 0) possible.push_back({row, column, worth[row][column]});
+      }
+    }
+    std::set<size_t> rows_taken, columns_taken;
+    for (const Pairing& one : assign(possible)) {
+      found += one.worth;
+      ASSERT_TRUE(rows_taken.insert(one.row).second && columns_taken.insert(one.column).second);
+    }
     ASSERT_EQ(found, best) << round;
   }
+}
+
+TEST(Neighbours, IncludeEveryBoxThatOverlapsAndFewOthers) {
+  std::mt19937 random(2);
+  std::uniform_real_distribution<float> place(-60, 680), side(1, 40);
+  std::vector<Box> boxes(1000);
+  Neighbours neighbours({640, 640}, boxes.size());
+  for (size_t i = 0; i < boxes.size(); ++i)
+    neighbours.add(boxes[i] = {place(random), place(random), side(random), side(random)}, i);
+  size_t given = 0;
+  for (const Box& box : boxes) {
+    const std::vector<size_t> near = neighbours.of(box);
+    given += near.size();
+    for (size_t i = 0; i < boxes.size(); ++i)
+      ASSERT_TRUE(iou(box, boxes[i]) == 0 || std::ranges::binary_search(near, i));
+  }
+  EXPECT_LT(given, 20 * boxes.size());
+  EXPECT_THAT(neighbours.of({NAN, NAN, INFINITY, -INFINITY}), testing::SizeIs(testing::Lt(100)));
 }
 
 TEST(Tracker, TwoWhoPassEachOtherKeepTheirNumbers) {

@@ -2,33 +2,20 @@
 #include <algorithm>
 #include <map>
 #include <set>
+
 #include "command.h"
-#include "npu/base/file.h"
-#include "npu/base/settings.h"
 #include "report.h"
 #include "toolchain/probe.h"
 #include "toolchain/subject.h"
+#include "toolchain/targets.h"
 
 namespace npu {
-
-/// The files of tools/targets.
-std::span<const BuiltInFile> built_in_targets();
 
 namespace {
 
 struct CheckOptions {
   std::string model, target;
 };
-
-Setting find_target(const std::string& name) {
-  std::vector<std::string> names;
-  for (const BuiltInFile& file : built_in_targets()) {
-    if (names.emplace_back(file.name) == lower(name))
-      return Setting::parse(std::string(file.text), name);
-  }
-  throw Error("there is no public list of operators here for --target '{}'. There are those of {}.",
-              name, join(names));
-}
 
 bool lists(const Setting& target, const char* key, const std::string& type) {
   const auto list = target.find(key);
@@ -71,16 +58,10 @@ int check(const CheckOptions& options, Report& report) {
   } catch (const std::exception& error) {
     report.warning(fmt::format("shapes are not checked: {}", error.what()));
   }
-  const std::vector<float> opsets = target.require("opsets").numbers();
-  if (graph.opset < opsets.at(0) || graph.opset > opsets.at(1)) {
-    report.warning(
-        fmt::format("the model is of opset {}, and the target's compiler takes {} to {}. Export it "
-                    "again with one of those.",
-                    graph.opset, opsets[0], opsets[1]));
-  }
+  check_opset(target, graph, report);
   const std::set<std::string> activations = graph.activations();
   std::map<std::string, int> counts{{"npu", 0}, {"cpu", 0}, {"unsupported", 0}, {"folded", 0}};
-  std::vector<std::vector<std::string>> rows;
+  Rows rows;
   for (const Node& node : graph.nodes) {
     const std::string reason = past_limit(target, graph, node, layers);
     const char* place = !activations.contains(node.outputs[0]) ? "folded"

@@ -42,7 +42,7 @@ class Checkup {
 
  private:
   Report& report_;
-  std::vector<std::vector<std::string>> rows_;
+  Rows rows_;
 };
 
 std::string simd_state(const std::string& name) {

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <map>
 #include <set>
+
 #include "command.h"
 #include "eval/task.h"
 #include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
-#include "npu/results/json.h"
 #include "npu/results/line_file.h"
+#include "npu/results/lines.h"
 #include "report.h"
 #include "stills.h"
 
@@ -35,7 +36,7 @@ constexpr std::array tasks{
 struct EvalOptions {
   DataOptions data;
   std::string model, backend, device, stages;
-  std::string results, save;
+  std::string results;
 };
 
 /// Gives the last stage the task's decoding, and every model the back end, wherever the line says
@@ -63,7 +64,7 @@ void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report&
       {line_through(options.stages.empty() ? "npuinfer ! npupostproc" : options.stages)});
   complete_stages(kind, options, pipeline);
   std::optional<LineFile> saved;
-  if (!options.save.empty()) saved.emplace(options.save, LineFile::Options());
+  if (!options.data.save.empty()) saved.emplace(options.data.save, LineFile::Options());
   look_at_photographs(pipeline, task.images, [&](size_t index, const Look& look) {
     const std::string& path = task.images[index];
     if (!look.unreadable.empty()) throw Error("cannot read {}: {}", path, look.unreadable);
@@ -71,7 +72,7 @@ void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report&
         result_line({index, std::nullopt, std::chrono::system_clock::now(), stem_of(path)},
                     look.results, {.masks = true});
     if (saved) saved->write(line);
-    naming("the result for " + path, [&] { task.add(index, Json::parse(line)); });
+    naming("the result for " + path, [&] { task.add(index, parse_json(line, "it")); });
     report.progress("images", index + 1, task.images.size());
   });
 }
@@ -110,15 +111,17 @@ void read_results(const std::string& path, Task& task) {
 }
 
 int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
-  if (!options.results.empty() && !options.save.empty())
+  if (!options.results.empty() && !options.data.save.empty())
     throw Error("give --results or --save, not both");
+  check_outputs({options.data.coco_results, options.data.save},
+                {options.data.annotations, options.results, options.model});
   const std::unique_ptr<Task> task = kind.open(options.data);
   if (task->images.empty())
     throw Error("no annotated image was found under {}", options.data.folder);
   options.results.empty() ? run_model(kind, options, *task, report)
                           : read_results(options.results, *task);
   report.json() = task->score();
-  std::vector<std::vector<std::string>> rows;
+  Rows rows;
   const auto percent = [](const Json& figure) {
     return fmt::format("{:.1f}%", 100 * figure.get<double>());
   };
@@ -152,7 +155,7 @@ void add_eval(Command top) {
                 "Part of a launch line to run instead, from npuinfer or npuresizer on")
         .option("--results", options->results,
                 "Score these JSON lines, recorded elsewhere, and run nothing")
-        .option("--save", options->save, "Keep the JSON lines");
+        .option("--save", options->data.save, "Keep the JSON lines");
     if (kind.open == open_coco)
       command.option("--coco-results", options->data.coco_results,
                      "Write the detections in COCO's result format");

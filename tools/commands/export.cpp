@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <filesystem>
+
 #include "report.h"
 #include "toolchain/subject.h"
+#include "toolchain/targets.h"
 #include "toolchain/vendor_export.h"
 
 namespace npu {
@@ -22,10 +24,11 @@ int export_model(const ExportOptions& options, Report& report) {
   if (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder)))
     throw Error("{} is there already. Name a new or empty folder.", options.output);
   Subject subject(options.model);
-  if (!subject.card)
-    throw Error("{0} has no card. `gst-npu info {0}` proposes one.", options.model);
+  subject.require_card();
   subject.require_float32();
   check_exportable(vendor, *subject.card);
+  if ((vendor == Vendor::horizon_x3 || vendor == Vendor::horizon_x5) && is_onnx(subject.files.file))
+    check_opset(find_target(options.target), Graph(subject.files.file), report);
   std::vector<Shape> shapes;
   subject.load(shapes);
 

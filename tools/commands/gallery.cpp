@@ -5,7 +5,7 @@
 #include <map>
 
 #include "enrolment.h"
-#include "photograph.h"
+#include "files.h"
 #include "report.h"
 
 namespace npu {
@@ -33,25 +33,10 @@ struct Album {
 
   /// A file, or the pictures anywhere under a folder.
   void add(const std::string& name, const fs::path& place) {
-    std::vector<std::string> found;
-    if (!fs::is_directory(place)) {
-      found.push_back(place);
-    } else {
-      for (auto entry = fs::recursive_directory_iterator(place); entry != end(entry); ++entry) {
-        if (is_hidden(entry->path())) entry.disable_recursion_pending();
-        if (!entry->is_directory() && is_picture_name(entry->path()))
-          found.push_back(entry->path());
-      }
-    }
-    std::ranges::sort(found);
+    const std::vector<std::string> found =
+        fs::is_directory(place) ? find_files(place) : std::vector{place.string()};
     paths.insert(paths.end(), found.begin(), found.end());
     names.resize(paths.size(), name);
-  }
-
-  /// What file managers and archivers leave behind.
-  static bool is_hidden(const fs::path& path) {
-    const std::string name = path.filename();
-    return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
   }
 };
 
@@ -156,7 +141,7 @@ int import_folder(const GalleryOptions& options, Report& report) {
   std::ranges::sort(places);
   Album album;
   for (const fs::path& place : places) {
-    if (Album::is_hidden(place)) continue;
+    if (is_hidden(place)) continue;
     const size_t before = album.paths.size();
     if (fs::is_directory(place)) {
       naming(place, [&] { check_name(place.filename()); });
@@ -179,7 +164,7 @@ int list(const GalleryOptions& options, Report& report) {
   for (const Face& face : faces) ++people[face.name];
 
   report.json()["people"] = Json::array();
-  std::vector<std::vector<std::string>> rows{{"NAME", "PHOTOGRAPHS"}};
+  Rows rows{{"NAME", "PHOTOGRAPHS"}};
   for (const auto& [name, count] : people) {
     report.json()["people"].push_back({{"name", name}, {"photographs", count}});
     rows.push_back({name, std::to_string(count)});

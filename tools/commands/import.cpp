@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <filesystem>
+
 #include "command.h"
 #include "npu/base/file.h"
 #include "report.h"
-
+#include "toolchain/card_text.h"
 #include "toolchain/vendor_import.h"
 
 namespace npu {
@@ -15,9 +16,6 @@ struct ImportOptions {
 
 int import_card(const ImportOptions& options, Report& report) {
   namespace fs = std::filesystem;
-  if (fs::exists(options.output))
-    throw Error("{} is there already, and may have been edited. Remove it, or name another.",
-                options.output);
   // A card's paths start from its own folder.
   const bool moved =
       is_file(options.model) && !options.output.empty() && fs::path(options.model).is_relative();
@@ -26,9 +24,12 @@ int import_card(const ImportOptions& options, Report& report) {
       moved ? fs::relative(options.model, fs::absolute(options.output).parent_path()).string()
             : options.model);
   report.json()["card"] = card;
-  if (!options.output.empty()) write_file(options.output, card);
-  report.line(options.output.empty() ? card
-                                     : fmt::format("Wrote {}. Add its decoder.", options.output));
+  if (!options.output.empty()) write_new_card(options.output, card);
+  report.line(
+      options.output.empty()
+          ? card
+          : fmt::format("Wrote {}. Add its decoder, and input.fit, which is otherwise stretch.",
+                        options.output));
   return 0;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+
 #include "command.h"
 #include "npu/base/file.h"
 #include "npu/decode/decoder.h"
@@ -14,7 +15,7 @@ namespace npu {
 namespace {
 
 struct InfoOptions {
-  std::string model, backend;
+  std::string model, backend, output;
 };
 
 /// Two for each multiplication of a convolution or a matrix product.
@@ -58,7 +59,7 @@ void add_operators(const Graph& graph, const std::vector<Shape>& shapes, Report&
   }
   int64_t parameters = 0;
   for (const auto& [name, count] : weights) parameters += count;
-  std::vector<std::vector<std::string>> rows{{"Operator", "count", "GOPs"}};
+  Rows rows{{"Operator", "count", "GOPs"}};
   for (const auto& [type, own] : kinds) {
     rows.push_back(
         {type, std::to_string(own.first), own.second > 0 ? fmt::format("{:.3f}", own.second) : ""});
@@ -123,11 +124,14 @@ std::string propose_card(const TensorInfo& input, const Shape& shape,
     normalise({123.675, 116.28, 103.53}, {58.395, 57.12, 57.375, 1});
   if (type.starts_with("yolo")) spec.pad.fill(114);
   if (type.starts_with("yolo") || type == "retinaface" || type == "yunet" || type == "scrfd")
-    spec.fit = Fit::letterbox;
+    spec.fit = type == "yolox" ? Fit::letterbox_corner : Fit::letterbox;
   if (type == "embedding" && size == Size{112, 112}) spec.fit = Fit::align;
+  const bool has_classes = type.starts_with("yolo") || type == "ssd" || type == "classification" ||
+                           type == "segmentation";
   return "# The pixels are as is usual for the family. Check them against the model's training.\n" +
          input_section(spec) +
-         (type.empty() ? "# No decoder fits its outputs.\n" : "decoder:\n  type: " + type + '\n');
+         (type.empty() ? "# No decoder fits its outputs.\n" : "decoder:\n  type: " + type + '\n') +
+         (has_classes ? "  # labels: names.txt\n" : "");
 }
 
 int info(const InfoOptions& options, Report& report) {
@@ -138,7 +142,7 @@ int info(const InfoOptions& options, Report& report) {
   const size_t bytes = file_size(subject.files.file) +
                        (subject.files.weights.empty() ? 0 : file_size(subject.files.weights));
   report.json() = {{"file", subject.files.file}, {"bytes", bytes}};
-  std::vector<std::vector<std::string>> rows;
+  Rows rows;
   const auto add = [&](const std::string& side, const TensorInfo& tensor) {
     report.json()[side + "s"].push_back({{"name", tensor.name},
                                          {"type", data_type_names.of(tensor.type)},
@@ -152,10 +156,18 @@ int info(const InfoOptions& options, Report& report) {
   report.table(rows);
   if (is_onnx(subject.files.file)) add_operators(Graph(subject.files.file), shapes, report);
   const std::string card = subject.card ? "" : propose_card(inputs.at(0), shapes[0], outputs);
+  if (card.empty() && !options.output.empty())
+    throw Error("{} is not written, since the model {}", options.output,
+                subject.card ? "has a card" : "takes no picture");
   if (card.empty()) return 0;
   report.json()["proposed_card"] = card;
+  if (!options.output.empty()) {
+    write_new_card(options.output, card);
+    report.line(fmt::format("\nWrote {}:\n\n{}", options.output, card));
+    return 0;
+  }
   report.line(fmt::format(
-      "\nIt has no card. Save this as {}:\n\n{}",
+      "\nIt has no card. -o {} would save this one:\n\n{}",
       std::filesystem::path(subject.files.file).replace_extension(".yaml").string(), card));
   return 0;
 }
@@ -167,6 +179,7 @@ void add_info(Command top) {
   top.subcommand("info", "Show a model's tensors, operators and cost, and propose a card")
       .option("MODEL", options->model, "As for npuinfer, or an ONNX file with no card")
       .option("--backend", options->backend, "The runtime to load it with")
+      .option("-o,--output", options->output, "Save the proposed card")
       .action([options](Report& report) { return info(*options, report); });
 }
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <filesystem>
 
 #include "command.h"
 #include "download.h"
@@ -29,7 +28,7 @@ std::string path_of(const ModelFile& file, const Card& card) {
 }
 
 int list_models(Report& report) {
-  std::vector<std::vector<std::string>> rows{{"NAME", "HERE", "LICENCE", "GIVES"}};
+  Rows rows{{"NAME", "HERE", "LICENCE", "GIVES"}};
   for (const BuiltInFile& built_in : built_in_cards()) {
     const Card card = load_card(std::string(built_in.name));
     Json files = Json::array();
@@ -56,17 +55,12 @@ void fetch_file(const ModelFile& file, const Card& card, Report& report) {
   const bool wanted = path.empty();
   if (wanted) {
     if (file.url.empty()) throw Error("{} gives no url for {}", card.origin, file.name);
-    // Only the last part of the name counts, so that no card can write outside the cache.
-    const std::string name = std::filesystem::path(file.name).filename();
-    if (name.empty() || name.starts_with('.')) {
-      throw Error("{}: '{}' is no name for a file to download", card.origin, file.name);
-    }
-    path = cache_folder() + "/" + name;
+    path = naming(card.origin, [&] { return place_in_cache(file); });
     try {
       download(file.url, file.sha256, path, [&](uint64_t done, uint64_t total) {
-        report.progress(name + ", kB", done / 1000, total / 1000);
+        report.progress(file.name + ", kB", done / 1000, total / 1000);
       });
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       throw Error("{}\n  If you can get the file another way, save it as {}", error.what(), path);
     }
   }

@@ -3,7 +3,9 @@
 #include <cstring>
 #include <mutex>
 #include <random>
+
 #include "command.h"
+#include "files.h"
 #include "html.h"
 #include "npu/base/crew.h"
 #include "npu/base/file.h"
@@ -69,7 +71,7 @@ std::pair<Spread, double> race(const PerfOptions& options, const Subject& subjec
   const Bench bench(subject, options.threads);
   std::mutex lock;  // Guards the next three, and the report.
   Histogram latencies;
-  int begun = 0;
+  int64_t begun = 0;
   std::string fault;
   const Clock::time_point start = Clock::now();
   Crew(options.threads).run([&](int member) {
@@ -89,7 +91,8 @@ std::pair<Spread, double> race(const PerfOptions& options, const Subject& subjec
     }
   });
   if (!fault.empty()) throw Error("{}", fault);
-  return {latencies.spread(), begun * bench.batch * 1000 / milliseconds(Clock::now() - start)};
+  return {latencies.spread(),
+          static_cast<double>(begun * bench.batch) * 1000 / milliseconds(Clock::now() - start)};
 }
 
 /// In a run of their own, since timing them slows it. The slowest first.
@@ -135,9 +138,7 @@ int perf(const PerfOptions& options, Report& report) {
     throw Error("--threads must be from 1 to 64, and --cpu-threads and --frames at least 1");
   }
   Subject subject(options.model, options.backend);
-  for (const std::string& output : {options.csv, options.html}) {
-    if (!output.empty()) refuse_overwriting(output, subject.files.file);
-  }
+  check_outputs({options.csv, options.html}, subject.paths());
   subject.files.device = options.device;
   subject.files.threads = options.cpu_threads;
   const auto [latency, fps] = race(options, subject, report);

@@ -33,7 +33,7 @@ class Recording {
   explicit Recording(int frames) {
     load_plugin();
 
-    const std::string parameters = fmt::format("location={},frames={}", path(), frames);
+    const std::string parameters = fmt::format(R"(location="{}",frames={})", path(), frames);
     tracer_.reset(GST_OBJECT(gst_object_ref_sink(g_object_new(
         g_type_from_name("GstNpuProfileTracer"), "params", parameters.c_str(), nullptr))));
   }
@@ -49,6 +49,8 @@ class Recording {
 void play(const ProfileOptions& options, const Recording& recording, Report& report) {
   std::vector<std::string> words = options.words;
   if (words.size() > 1 && words[0].ends_with("gst-launch-1.0")) words.erase(words.begin());
+  // gst-launch's own options.
+  while (words.size() > 1 && words[0].starts_with('-')) words.erase(words.begin());
   Pipeline pipeline(words);
   for (const int number : {SIGINT, SIGTERM}) {
     std::signal(number, [](int) { interruptions = interruptions + 1; });
@@ -80,8 +82,7 @@ int profile(const ProfileOptions& options, Report& report) {
     throw Error("--frames is {}, but must be from 0 to 100000", options.frames);
   }
   const Presentation& presentation = options.presentation;
-  presentation.check({options.output.empty() ? "/" : options.output});
-  if (!options.output.empty()) check_replaceable(options.output);
+  presentation.check({}, options.output);
 
   const bool keeps_frames = !presentation.trace.empty() || !options.output.empty();
   const Recording recording(keeps_frames ? options.frames : 0);

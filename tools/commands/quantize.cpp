@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+
+#include "files.h"
 #include "npu/base/file.h"
 #include "report.h"
 #include "toolchain/card_text.h"
@@ -65,24 +67,22 @@ int quantize(const QuantizeOptions& options, Report& report) {
             naming("--range", [&] { return yuv_range_names.parse(options.range); })};
   }
   Subject subject(options.model, "onnxruntime");
-  if (!subject.card)
-    throw Error("{0} has no card. `gst-npu info {0}` proposes one.", options.model);
+  subject.require_card();
   const std::string card_path = fs::path(options.output).replace_extension(".yaml");
-  refuse_overwriting(options.output, subject.files.file);
-  refuse_overwriting(card_path, subject.card->origin);
+  check_outputs({options.output, card_path}, subject.paths());
   if (is_file(card_path) && !is_file(options.output))
     throw Error("its card would replace {}, which belongs to no model. Choose another name.",
                 card_path);
   std::vector<Shape> shapes;
-  subject.load(
-      shapes);  // First, since the runtime names an unknown operator and the converter does not.
+  // First, since the runtime names an unknown operator and the converter does not.
+  subject.load(shapes);
   const Graph graph = float_graph(options, subject, shapes);
   if (Graph trial = graph; nv12) take_nv12(trial, subject.card->input, *nv12);
 
   const Samples samples(options.model, "onnxruntime", options.samples, report);
   Quantiser quantiser(graph, samples, options.quantiser, report);
   std::optional<Quantiser::Result> best;
-  std::vector<std::vector<std::string>> rows{{"Method", "output cosine", "error", "float layers"}};
+  Rows rows{{"Method", "output cosine", "error", "float layers"}};
   for (const Method method : methods) {
     Quantiser::Result result = quantiser.quantise(method);
     const std::string name(method_names.of(method));

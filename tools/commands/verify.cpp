@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <glib.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -7,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "files.h"
 #include "html.h"
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
@@ -48,6 +50,8 @@ struct Layer {
   std::string name, type;
   Difference difference;
   std::array<Handle<GChecksum, g_checksum_free>, 2> sums;
+  std::string node;
+  bool is_output = true;
 
   std::string md5(size_t side) const { return g_checksum_get_string(sums.at(side).get()); }
   bool is_wrong(double least_cosine) const {
@@ -82,9 +86,11 @@ std::vector<Layer> compare(const std::array<Side, 2>& sides, size_t samples, Rep
     for (size_t i = layers.size(); i < first.size(); ++i) {
       Layer& layer = layers.emplace_back(Layer{first[i].info.name, "", {}, {}});
       for (auto& sum : layer.sums) sum.reset(g_checksum_new(G_CHECKSUM_MD5));
-      for (const Node& node :
-           sides[0].graph ? std::span(sides[0].graph->nodes) : std::span<const Node>()) {
-        if (node.outputs[0] == layer.name) layer.type = node.type;
+      if (!sides[0].graph) continue;
+      layer.is_output = std::ranges::count(sides[0].graph->outputs, layer.name) > 0;
+      for (const Node& node : sides[0].graph->nodes) {
+        if (node.outputs[0] == layer.name)
+          std::tie(layer.type, layer.node) = std::tie(node.type, node.name);
       }
     }
     for (size_t i = 0; i < first.size(); ++i) {
@@ -197,13 +203,15 @@ int verify(const VerifyOptions& options, Report& report) {
       (count == 1 && options.dump.empty() && split(options.backends, ",").size() != 2)) {
     throw Error("give two models, or one with --backends A,B, or one with --dump");
   }
-  for (const std::string& model : options.models) {
-    if (!options.html.empty()) refuse_overwriting(options.html, model);
+  const std::vector<std::string> backends = split(options.backends, ",");
+  for (size_t i = 0; i < 2 && !options.html.empty(); ++i) {
+    const Subject subject(options.models[i % count],
+                          backends.empty() ? "" : backends[i % backends.size()]);
+    check_outputs({options.html}, subject.paths());
   }
   const std::vector<Layer> layers =
       options.dump.empty() ? compare_models(options, report) : compare_with_dump(options, report);
-  std::vector<std::vector<std::string>> rows{
-      {"Layer", "type", "cosine", "gain", "mean error", "max error", "md5"}};
+  Rows rows{{"Layer", "type", "cosine", "gain", "mean error", "max error", "md5"}};
   std::string verdict;
   bool exact = true;
   for (const Layer& layer : layers) {
@@ -224,12 +232,21 @@ int verify(const VerifyOptions& options, Report& report) {
     report.json()["first_wrong"] = layer.name;
     verdict = fmt::format(
         "The first layer that goes wrong is {}, with a cosine of {:.3f} and a gain of {:.2f}.",
-        layer.name, own.cosine(), own.gain());
+        layer.node.empty() || layer.node == layer.name ? layer.name
+                                                       : layer.name + ", of the node " + layer.node,
+        own.cosine(), own.gain());
   }
+  const int status =
+      std::ranges::any_of(layers,
+                          [&](const Layer& layer) {
+                            return layer.is_output && layer.is_wrong(options.least_cosine);
+                          })
+          ? 1
+          : 0;
   if (!verdict.empty())
-    verdict += fmt::format(" The last has a cosine of {:.3f}.", layers.back().difference.cosine());
+    verdict += status == 1 ? " An output is wrong."
+                           : " The outputs agree, so it may do no harm: `gst-npu eval` tells.";
   report.json()["exact"] = exact;
-  const int status = verdict.empty() ? 0 : 1;
   if (verdict.empty())
     verdict = exact ? "They agree to the bit."
                     : fmt::format("Every layer has a cosine of at least {}.", options.least_cosine);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "eval/box_task.h"
+
 #include <algorithm>
 #include <set>
 #include <utility>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "eval/task.h"
 
 namespace npu {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+
 #include "eval/coco_scores.h"
 #include "eval/task.h"
 #include "npu/base/file.h"
@@ -14,7 +15,6 @@ namespace {
 class Coco : public Task {
  public:
   explicit Coco(const DataOptions& options) : results_path_(options.coco_results) {
-    if (!results_path_.empty()) check_replaceable(results_path_);
     const FileIndex files(options.folder);
     std::vector<std::string> usual{
         "annotations/instances_val2017.json", "instances_val2017.json",

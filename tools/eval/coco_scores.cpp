@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "eval/coco_scores.h"
+
 #include <algorithm>
 #include <map>
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+
 #include "eval/task.h"
 #include "npu/base/error.h"
 #include "npu/base/file.h"
@@ -30,14 +31,20 @@ std::map<std::string, int> read_list(const std::string& path) {
   return classes;
 }
 
-std::map<std::string, int> read_folders(const FileIndex& files) {
+std::map<std::string, int> read_folders(const std::string& top) {
+  std::map<std::string, std::string> paths;
   std::map<std::string, int> folders, classes;
-  for (const auto& [name, path] : files.all()) folders[fs::path(path).parent_path()];
+  for (const std::string& path : find_files(top)) {
+    folders[fs::path(path).parent_path()];
+    const auto [first, is_new] = paths.try_emplace(stem_of(path), path);
+    if (!is_new)
+      throw Error("{} and {} have one name, and results go by names. Rename one.", first->second,
+                  path);
+  }
   int next = 0;
   for (auto& [folder, index] : folders) index = next++;
   if (next < 2) return {};
-  for (const auto& [name, path] : files.all())
-    classes[name] = folders[fs::path(path).parent_path()];
+  for (const auto& [name, path] : paths) classes[name] = folders[fs::path(path).parent_path()];
   return classes;
 }
 
@@ -51,7 +58,7 @@ class ImageNet : public Task {
           return is_file(options.folder + "/" + name);
         });
     std::map<std::string, int> classes =
-        listed ? std::map<std::string, int>() : read_folders(files);
+        listed ? std::map<std::string, int>() : read_folders(options.folder);
     if (classes.empty()) classes = read_list(find_annotations(options, lists));
     for (const auto& [name, index] : classes) {
       images.push_back(files[name]);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "eval/run_lengths.h"
+
 #include <algorithm>
 #include <cmath>
 #include <utility>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include "json_file.h"
+#include "npu/base/json.h"
 #include "npu/image/geometry.h"
 
 namespace npu {

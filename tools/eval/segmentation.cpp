@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+
 #include "eval/task.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"

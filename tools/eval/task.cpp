@@ -1,34 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "eval/task.h"
+
 #include <algorithm>
 #include <filesystem>
 
+#include "npu/base/text.h"
 #include "npu/image/image.h"
-#include "photograph.h"
 
 namespace npu {
 
 namespace fs = std::filesystem;
-
-std::vector<std::string> find_files(const std::string& folder, const std::string& extension) {
-  std::vector<std::string> paths;
-  if (!fs::is_directory(folder)) throw Error("{} is not a folder", folder);
-  const auto options = fs::directory_options::follow_directory_symlink |
-                       fs::directory_options::skip_permission_denied;
-  for (auto entry = fs::recursive_directory_iterator(folder, options); entry != end(entry);
-       ++entry) {
-    // A loop of links must end.
-    if (entry.depth() >= 6) entry.disable_recursion_pending();
-    const fs::path& path = entry->path();
-    const std::string own = lower(path.extension().string());
-    if (path.filename().string().starts_with('.') ||
-        (extension.empty() ? !is_picture_name(path) : own != extension))
-      continue;
-    paths.push_back(path);
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
 
 FileIndex::FileIndex(const std::string& folder, const std::string& extension) : folder_(folder) {
   for (const std::string& path : find_files(folder, extension)) {
@@ -63,10 +44,13 @@ std::string stem_of(const std::string& path) {
 }
 
 std::string find_annotations(const DataOptions& options, const std::vector<std::string>& usual) {
-  if (!options.annotations.empty()) return options.annotations;
+  std::string path = options.annotations;
   for (const std::string& name : usual) {
-    if (fs::exists(fs::path(options.folder) / name)) return fs::path(options.folder) / name;
+    if (path.empty() && fs::exists(fs::path(options.folder) / name))
+      path = fs::path(options.folder) / name;
   }
+  check_outputs({options.coco_results, options.save}, {path});
+  if (!path.empty()) return path;
   throw Error("{} holds none of {}. Name the annotations with --annotations.", options.folder,
               join(usual));
 }

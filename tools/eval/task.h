@@ -5,7 +5,8 @@
 #include <memory>
 #include <span>
 
-#include "json_file.h"
+#include "files.h"
+#include "npu/base/json.h"
 #include "npu/image/geometry.h"
 
 namespace npu {
@@ -13,8 +14,8 @@ namespace npu {
 /// Where a data set is.
 struct DataOptions {
   std::string folder;
-  std::string annotations;   ///< A file or a folder, where that is not the usual one.
-  std::string coco_results;  ///< A file to write.
+  std::string annotations;         ///< A file or a folder, where that is not the usual one.
+  std::string coco_results, save;  ///< Files to write.
 };
 
 /// A data set and its way of scoring. It reads result lines, so it scores a board's as it does
@@ -45,11 +46,7 @@ class LabelTally {
 using OpenTask = std::unique_ptr<Task>(const DataOptions& options);
 OpenTask open_imagenet, open_voc, open_coco, open_widerface, open_segmentation;
 
-/// The pictures under a folder, however deep, or else the files with that extension. They are
-/// sorted.
-std::vector<std::string> find_files(const std::string& folder, const std::string& extension = "");
-
-/// Those files by their names without folder or extension.
+/// What find_files gives, by their names without folder or extension.
 class FileIndex {
  public:
   explicit FileIndex(const std::string& folder, const std::string& extension = "");
@@ -64,7 +61,8 @@ class FileIndex {
 };
 
 std::string stem_of(const std::string& path);
-/// `options.annotations`, or else the first of these that is in the folder. Throws if none is.
+/// `options.annotations`, or else the first of these that is in the folder. Throws if none is, or
+/// it is an output too.
 std::string find_annotations(const DataOptions& options, const std::vector<std::string>& usual);
 /// One spelling for the names that VOC and COCO give a class.
 std::string plain_label(const std::string& label);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // PASCAL VOC: an XML file for each image, and perhaps a list of those to use.
 #include <glib.h>
+
 #include <algorithm>
 #include <map>
 #include <set>

@@ -2,6 +2,7 @@
 // WIDER FACE, from its own list (a path, a count, then "x y width height ... invalid ..." for each
 // face) or from RetinaFace's kind ("# path width height", then "left top right bottom").
 #include <map>
+
 #include "eval/box_task.h"
 #include "npu/base/error.h"
 #include "npu/base/file.h"

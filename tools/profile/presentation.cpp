@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "profile/presentation.h"
 
-#include <filesystem>
-
+#include "files.h"
 #include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
@@ -29,20 +28,10 @@ void Presentation::add_options(const Command& command) {
               "Fail past these milliseconds: p99=50 from end to end, or ELEMENT:p95=20");
 }
 
-void Presentation::check(const std::vector<std::string>& inputs) const {
+void Presentation::check(const std::vector<std::string>& inputs,
+                         const std::string& another_output) const {
   for (const std::string& text : budgets) static_cast<void>(Budget(text));
-  std::vector<std::string> taken = inputs;
-  for (const std::string& output : {html, trace}) {
-    if (output.empty()) continue;
-    check_replaceable(output);
-    for (const std::string& other : taken) {
-      if (std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
-          std::filesystem::weakly_canonical(std::filesystem::absolute(output))) {
-        throw Error("{} is named twice, and would be overwritten", output);
-      }
-    }
-    taken.push_back(output);
-  }
+  check_outputs({html, trace, another_output}, inputs);
 }
 
 void Presentation::summarise(const Profile& profile, Report& report) const {

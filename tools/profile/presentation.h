@@ -13,7 +13,7 @@ struct Presentation {
 
   void add_options(const Command& command);
   /// Throws for an option that would fail only after the run, or would write over an input.
-  void check(const std::vector<std::string>& inputs) const;
+  void check(const std::vector<std::string>& inputs, const std::string& another_output = "") const;
   void summarise(const Profile& profile, Report& report) const;
   /// Writes the files, and throws if a budget is broken.
   void conclude(const Profile& profile, Report& report) const;

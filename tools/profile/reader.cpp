@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "profile/reader.h"
+
 #include <algorithm>
 
-#include "json_file.h"
 #include "npu/base/error.h"
+#include "npu/base/json.h"
 
 namespace npu {
 namespace {

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "npu/profile/profile.h"
+#include "report.h"
 
 // A profile in words and tables, for the terminal and the page alike.
 namespace npu {
-
-using Rows = std::vector<std::vector<std::string>>;
 
 /// Milliseconds, to about three digits.
 std::string ms(double time);

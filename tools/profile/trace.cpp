@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "profile/trace.h"
-#include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 
-#include "json_file.h"
+#include "npu/base/json.h"
 #include "profile/summary.h"
 
 namespace npu {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+
 #include "toolchain/probe.h"
 #include "toolchain/samples.h"
 

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "toolchain/card_text.h"
+
+#include <yaml-cpp/yaml.h>
+
 #include <algorithm>
 #include <set>
 
-#include <yaml-cpp/yaml.h>
+#include "npu/base/file.h"
+#include "npu/base/json.h"
 
 namespace npu {
 namespace {
@@ -65,6 +69,17 @@ std::string card_for(const Card& card, const std::string& file,
     top["decoder"]["labels"].SetStyle(YAML::EmitterStyle::Flow);
   }
   return YAML::Dump(top) + '\n';
+}
+
+std::string variant_section(const std::string& backend, const std::vector<std::string>& names) {
+  return fmt::format("backends:\n  {}:\n    file: {}\n", backend,
+                     names.size() == 1 ? to_text(names[0]) : "{name: " + to_text(names) + "}");
+}
+
+void write_new_card(const std::string& path, const std::string& text) {
+  if (is_file(path) && file_size(path) > 0)
+    throw Error("{} is there already, and may have been edited. Remove it, or name another.", path);
+  write_file(path, text);
 }
 
 std::string input_section(const InputSpec& input) {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "toolchain/graph.h"
-#include <algorithm>
 
 #include <onnx/onnx_pb.h>
+
+#include <algorithm>
 
 #include "npu/base/file.h"
 
@@ -61,7 +62,6 @@ Node node_of(const onnx::NodeProto& stored) {
             {stored.input().begin(), stored.input().end()},
             {stored.output().begin(), stored.output().end()}};
   node.name = stored.name().empty() ? stored.output(0) : stored.name();
-  node.domain = stored.domain();
   node.stored = stored.SerializeAsString();
   for (const Attribute& attribute : stored.attribute()) {
     if (attribute.type() == Attribute::INT) node.integers[attribute.name()] = {attribute.i()};

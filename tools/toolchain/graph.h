@@ -20,7 +20,7 @@ struct Node {
   std::map<std::string, std::vector<int64_t>> integers;
   std::map<std::string, float> reals;
   std::map<std::string, std::string> texts;
-  std::string name, domain;
+  std::string name;
   std::string stored;  ///< As the file has it, for all that the fields above leave out.
 
   int64_t integer(const std::string& key, int64_t otherwise) const;

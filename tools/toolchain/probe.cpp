@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "toolchain/probe.h"
+
 #include <map>
 #include <set>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "npu/runtime/backends.h"
 #include "toolchain/graph.h"
 

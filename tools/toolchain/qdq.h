@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+
 #include "toolchain/calibration.h"
 
 namespace npu {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+
 #include "toolchain/qdq.h"
 
 namespace npu {

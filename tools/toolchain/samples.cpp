@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "toolchain/samples.h"
+
 #include <algorithm>
 #include <filesystem>
 
-#include "eval/task.h"
+#include "files.h"
 #include "npu/base/file.h"
 #include "npu/model/catalogue.h"
 #include "npu/model/npy.h"

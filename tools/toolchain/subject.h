@@ -14,13 +14,15 @@ struct Subject {
   explicit Subject(const std::string& model, const std::string& wanted_backend = "");
 
   /// Loads it, and gives the shapes of one input. It settles the card's `input`.
-  std::unique_ptr<Network> load(std::vector<Shape>& shapes, int batch = 1);
+  std::unique_ptr<Network> load(std::vector<Shape>& shapes);
+  void require_card() const;
   /// Throws for an ONNX file that is quantised or float16.
   void require_float32() const;
   Size size() const { return card ? card->input.size : Size(); }
+  /// The files that no output may replace.
+  std::vector<std::string> paths() const {
+    return {files.file, files.weights, card ? card->origin : ""};
+  }
 };
-
-/// Throws if writing `output` would replace `input`.
-void refuse_overwriting(const std::string& output, const std::string& input);
 
 }  // namespace npu

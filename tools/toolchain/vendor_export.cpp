@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "toolchain/vendor_export.h"
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <set>
 
 #include "npu/base/file.h"
+#include "npu/base/json.h"
 #include "npu/model/tensor_reader.h"
 #include "photograph.h"
+#include "toolchain/card_text.h"
 #include "toolchain/qdq.h"
 #include "toolchain/rewrites.h"
 
@@ -24,13 +27,33 @@ struct Job {
 
   const InputSpec& input() const { return card.input; }
   bool planar() const { return input().layout != Layout::nhwc; }
-  std::string stem() const { return fs::path(card.name).filename(); }
+  /// With nothing that a configuration or a shell would take for more than a name.
+  std::string stem() const {
+    std::string name = fs::path(card.name).filename();
+    std::ranges::replace_if(
+        name,
+        [](uint8_t letter) {
+          return letter < 0x80 && std::isalnum(letter) == 0 && letter != '-' && letter != '.';
+        },
+        '_');
+    return name;
+  }
+
+  std::string name_of(const std::string& path) const {
+    return stem() + fs::path(path).extension().string();
+  }
+
+  void write_card(const char* backend, const std::vector<std::string>& compiled) const {
+    const std::string weights =
+        files.weights.empty() ? "" : "weights: " + to_text(name_of(files.weights)) + '\n';
+    write_file(folder / (stem() + ".yaml"), card_for(card, name_of(files.file), std::nullopt) +
+                                                weights + variant_section(backend, compiled));
+  }
 
   /// Returns its name in the folder.
   std::string copy(const std::string& path) const {
-    const std::string name = stem() + fs::path(path).extension().string();
-    write_file(folder / name, FileBytes(path).text());
-    return name;
+    write_file(folder / name_of(path), FileBytes(path).text());
+    return name_of(path);
   }
 
   /// A sample before its mean and scale, in the model's layout.
@@ -74,7 +97,17 @@ struct Job {
   }
 };
 
+/// For formats that have no way to quote.
+const std::string& as_word(const std::string& name, const char* separators) {
+  if (name.find_first_of(separators) == std::string::npos) return name;
+  throw Error(
+      "the name '{}' in the model holds a character that separates names in the vendor's file. "
+      "Rename it.",
+      name);
+}
+
 std::string for_horizon(const Job& job, const char* march) {
+  job.write_card("horizon", {job.stem() + ".bin", "model_output/" + job.stem() + ".bin"});
   const InputSpec& input = job.input();
   for (size_t sample = 0; sample < job.samples.size(); ++sample) {
     const std::vector<float> values = job.levels(sample);
@@ -106,6 +139,7 @@ std::string for_horizon(const Job& job, const char* march) {
 }
 
 std::string for_nnie(const Job& job) {
+  job.write_card("hisilicon", {job.stem() + ".wk"});
   write_file(job.folder / "images.txt", job.write_pictures());
   write_file(job.folder / "mean.txt", job.listed(job.input().mean, "\n") + '\n');
   write_file(
@@ -123,6 +157,8 @@ std::string for_nnie(const Job& job) {
 
 std::string for_sigmastar(const Job& job) {
   const Graph graph(job.files.file);
+  for (const std::string& name : graph.outputs) as_word(name, ",;#\n");
+  job.write_card("sigmastar", {job.stem() + "_fixed.sim_sgsimg.img"});
   InputSpec input = job.input();
   for (float& scale : input.scale) scale = 1 / scale;
   if (input.format == PixelFormat::bgr)
@@ -134,7 +170,7 @@ std::string for_sigmastar(const Job& job) {
       fmt::format("[INPUT_CONFIG]\ninputs = {};\ntraining_input_formats = {};\ninput_formats = "
                   "{};\nquantizations = TRUE;\nmean = {};\n"
                   "std_value = {};\n\n[OUTPUT_CONFIG]\noutputs = {};\ndequantizations = {};\n",
-                  graph.inputs[0].name,
+                  as_word(graph.inputs[0].name, ",;#\n"),
                   grey                               ? "GRAY"
                   : input.format == PixelFormat::rgb ? "RGB"
                                                      : "BGR",
@@ -170,7 +206,7 @@ std::string for_ncnn(const Job& job, Report& report) {
           largest[by_rows ? i / (weights.values.size() / largest.size()) : i % largest.size()];
       own = std::max(own, std::abs(weights.values[i]));
     }
-    of_weights += node.name + "_param_0";
+    of_weights += as_word(node.name, " \t\n") + "_param_0";
     for (const float value : largest) of_weights += fmt::format(" {:f}", 127 / value);
     of_weights += " \n";
     const Range range = calibration.at(node.inputs[0]).by_divergence();

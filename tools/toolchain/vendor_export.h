@@ -13,8 +13,8 @@ inline constexpr Names<Vendor, 5> vendor_names{
 /// Throws if that vendor's tool cannot take such a model.
 void check_exportable(Vendor vendor, const Card& card);
 
-/// Fills an empty folder with what the vendor's tool reads. Returns the command to run in it. The
-/// card's input must be settled.
+/// Fills an empty folder with what the vendor's tool reads, and a card for what it makes. Returns
+/// the command to run in it. The card's input must be settled.
 std::string export_for(Vendor vendor, const Card& card, const LoadOptions& files,
                        const Samples& samples, const std::string& folder, Report& report);
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "toolchain/vendor_import.h"
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "npu/base/file.h"
+#include "npu/base/json.h"
 #include "npu/base/settings.h"
-#include "npu/results/json.h"
 #include "toolchain/card_text.h"
 
 namespace npu {
@@ -212,15 +213,15 @@ std::string import_configuration(const std::string& path, const std::string& mod
         path);
   }
   std::string card = fmt::format("version: {}\nfile: {}\n", card_version,
-                                 quoted_for_json(model.empty() ? found.file : model));
-  if (!found.weights.empty() && model.empty())
-    card += "weights: " + quoted_for_json(found.weights) + '\n';
+                                 to_text(model.empty() ? found.file : model));
+  if (!found.weights.empty() && !lower(model).ends_with(".onnx"))
+    card += "weights: " + to_text(found.weights) + '\n';
   card += found.remark + input_section(found.input);
   card +=
-      "# The configuration says nothing of input.fit or of the outputs. Add, for example:\n# "
+      "# The configuration says nothing of input.fit or of the outputs. Add, for example, `fit: "
+      "letterbox` above, and:\n# "
       "decoder: {type: yolov8}\n";
-  card += fmt::format("backends:\n  {}:\n    file: {}\n", found.backend,
-                      quoted_for_json(found.compiled));
+  card += variant_section(found.backend, {found.compiled});
   return found.for_the_chip.empty() ? card : card + "    input: {" + found.for_the_chip + "}\n";
 }
 

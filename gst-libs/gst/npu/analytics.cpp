@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "gst/npu/analytics.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -10,6 +11,9 @@
 
 namespace npu {
 namespace {
+
+/// The meta's table of relations has a cell for every pair of entries.
+constexpr size_t most_detections = 2048;
 
 /// A detection has no field for its maker, so ours are those that are related to themselves.
 bool is_our_detection(const GstAnalyticsMtd& entry) {
@@ -57,7 +61,11 @@ void mirror_as_detections(GstBuffer* buffer, const Results& results) {
   std::map<int, guint> ids;
   for (const Object& object : results.objects) {
     if (object.foreign || mirrored-- > 0) continue;
-    if (!meta) meta = gst_buffer_add_analytics_relation_meta(buffer);
+    if (ids.size() == most_detections) return;
+    // Left to grow, it would copy that table for every fifth entry.
+    const size_t room = std::min(results.objects.size(), most_detections) + 1;
+    GstAnalyticsRelationMetaInitParams sizes{room, 128 * room};
+    if (!meta) meta = gst_buffer_add_analytics_relation_meta_full(buffer, &sizes);
     const Rect rect = object.box.pixels_in(results.frame);
     GstAnalyticsODMtd entry;
     if (!gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string(object.label.c_str()),

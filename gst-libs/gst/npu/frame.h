@@ -10,6 +10,11 @@ namespace npu {
 
 inline Size size_of(const GstVideoInfo& info) { return {info.width, info.height}; }
 
+inline std::optional<double> in_seconds(GstClockTime time) {
+  return GST_CLOCK_TIME_IS_VALID(time) ? std::optional(static_cast<double>(time) / GST_SECOND)
+                                       : std::nullopt;
+}
+
 /// As gst_video_info_from_caps, but DMA_DRM caps give the format that they stand for.
 bool read_caps(const GstCaps* caps, GstVideoInfo& info);
 

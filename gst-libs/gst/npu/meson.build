@@ -41,7 +41,7 @@ import('pkgconfig').generate(
 )
 
 introspection = get_option('introspection').require(
-  not meson.is_cross_build() and get_option('b_sanitize') == 'none',
+  not meson.is_cross_build(),
   error_message: 'its scanner must be able to run the library',
 )
 if dependency('gobject-introspection-1.0', required: introspection).found()

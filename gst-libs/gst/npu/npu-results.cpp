@@ -8,7 +8,7 @@
 #include "gst/npu/metas.h"
 #include "gst/npu/object_handle.h"
 #include "npu/base/text.h"
-#include "npu/results/json.h"
+#include "npu/results/lines.h"
 
 using namespace npu;
 
@@ -59,9 +59,8 @@ gchar* gst_npu_buffer_to_json(GstBuffer* buffer, gboolean masks) {
   g_return_val_if_fail(GST_IS_BUFFER(buffer), nullptr);
   const auto results = Meta<Results>::find(buffer);
   if (!results) return nullptr;
-  FrameStamp stamp{.time = std::chrono::system_clock::now()};
-  if (GST_BUFFER_PTS_IS_VALID(buffer))
-    stamp.pts = static_cast<double>(GST_BUFFER_PTS(buffer)) / GST_SECOND;
+  const FrameStamp stamp{.pts = in_seconds(GST_BUFFER_PTS(buffer)),
+                         .time = std::chrono::system_clock::now()};
   return g_strdup(result_line(stamp, *results, {.masks = masks != FALSE}).c_str());
 }
 

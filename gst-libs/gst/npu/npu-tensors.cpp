@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "gst/npu/npu-tensors.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "gst/npu/metas.h"
-
 #include "npu/decode/detections.h"
 
 using namespace npu;

@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/base/file.h"
-#include <map>
-#include <mutex>
 
 #include <glib.h>
 #include <unistd.h>
 
-#include <filesystem>
-#include <optional>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "npu/base/error.h"

@@ -47,10 +47,10 @@ const Module* load_module(const std::string& name) {
 
 const Module& require_module(const std::string& name) {
   if (const Module* module = load_module(name)) return *module;
-  throw Error("the {0} module was not built or installed: there is no libnpu-{0}.so in {1}", name,
-              module_search_path());
+  throw Error(
+      "the {0} module was not built or installed: there is no libnpu-{0}.so in {1}. Meson's option "
+      "is -D{2}=enabled.",
+      name, join(module_folders()), name.substr(0, name.find('-')));
 }
-
-std::string module_search_path() { return join(module_folders()); }
 
 }  // namespace npu

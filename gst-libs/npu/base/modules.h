@@ -31,9 +31,6 @@ const Module* load_module(const std::string& name);
 /// The same, but it throws if there is no such file.
 const Module& require_module(const std::string& name);
 
-/// For messages.
-std::string module_search_path();
-
 }  // namespace npu
 
 /// `NPU_DEFINE_MODULE(runtime, MyRuntime)`.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/decode/decoder.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -41,13 +42,17 @@ void DecoderInput::mismatch(const std::string& expected) const {
 }
 
 void DecoderInput::require_labels(size_t classes) const {
-  if (spec.labels.empty() || classes <= spec.labels.size()) return;
-  throw Error("the model has at least {} classes, but there are only {} labels", classes,
-              spec.labels.size());
+  const size_t labels = spec.labels.size();
+  if (labels == 0 || labels == classes) return;
+  throw Error("the model has {} classes, but there are {}{} labels{}", classes,
+              labels < classes ? "only " : "", labels,
+              labels == classes + 1 ? ". If the first is the background, remove it." : "");
 }
 
 std::string DecoderInput::label(size_t index, const std::string& usual) const {
-  require_labels(index + 1);
+  if (!spec.labels.empty() && index >= spec.labels.size())
+    throw Error("the model has at least {} classes, but there are only {} labels", index + 1,
+                spec.labels.size());
   return !spec.labels.empty() ? spec.labels[index] : !usual.empty() ? usual : std::to_string(index);
 }
 
@@ -120,7 +125,10 @@ Decoder find_decoder(const std::string& type) {
     known.push_back(name);
   }
   if (type.empty()) throw Error("the key decoder.type is missing. {}", suggest(type, known));
-  throw Error("there is no decoder '{}'. {}", type, suggest(type, known));
+  throw Error("there is no decoder '{}'. {}", type,
+              type.starts_with("yolo")
+                  ? "There are yolov3, yolov5, yolox, and yolov8 for it and its successors."
+                  : suggest(type, known));
 }
 
 std::optional<std::vector<std::string>> detected_labels(const DecoderSpec& spec) {

@@ -22,7 +22,7 @@ struct DecoderInput {
 
   /// Throws, saying that the decoder needs `expected` and what the model gives.
   [[noreturn]] void mismatch(const std::string& expected) const;
-  /// Throws if the card has labels, but fewer than the model has classes.
+  /// Throws if the card has labels, but not one for each of the model's classes.
   void require_labels(size_t classes) const;
   /// If the card has no labels, `usual` stands in, or else the number.
   std::string label(size_t index, const std::string& usual = "") const;

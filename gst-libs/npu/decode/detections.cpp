@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/decode/detections.h"
-#include <limits>
 
 #include <algorithm>
-
 #include <cmath>
 #include <functional>
+#include <limits>
 
 #include "npu/ipu/kernels.h"
 

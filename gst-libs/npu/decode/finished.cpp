@@ -2,6 +2,7 @@
 // Models that end with their own suppression: whole R-CNNs, and TensorFlow's detectors.
 #include <algorithm>
 #include <cmath>
+
 #include "npu/decode/detections.h"
 
 namespace npu {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The models that answer with one map of their input.
 #include <cmath>
+
 #include "npu/decode/decoder.h"
 
 namespace npu {
@@ -62,7 +63,7 @@ Decoded decode_segmentation(const DecoderInput& input) {
   const auto [channels, height, width] = map.shape();
   if (channels > most_classes)
     throw Error("it has {} classes, past the limit of {}", channels, most_classes);
-  input.require_labels(channels);
+  if (channels > 1) input.require_labels(channels);
   std::vector<uint8_t> classes(static_cast<size_t>(height) * width);
   std::vector<float> best(width);
   Decoded decoded;

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "npu/image/neighbours.h"
+
 namespace npu {
 namespace {
 
@@ -32,20 +34,21 @@ std::vector<Object> merge_views(std::vector<Sighting> sightings, Size frame, flo
   };
   std::ranges::stable_sort(sightings, std::greater(), rank);
 
-  std::vector<const Sighting*> kept;
+  Neighbours kept(frame, sightings.size());
   for (const Sighting& next : sightings) {
     const Box& box = next.object.box;
     const bool piece = cut_off(next, frame);
-    const auto same = [&](const Sighting* other) {
+    const auto same = [&](size_t index) {
+      const Sighting* other = &sightings[index];
       const Box& other_box = other->object.box;
       const bool close = iou(box, other_box) > overlap ||
                          (piece && box.intersection(other_box).area() > 0.5F * box.area());
       return close && other->view != next.view && other->object.label == next.object.label;
     };
-    if (std::ranges::none_of(kept, same)) kept.push_back(&next);
+    if (std::ranges::any_of(kept.of(box), same)) continue;
+    kept.add(box, &next - sightings.data());
+    objects.push_back(next.object);
   }
-
-  for (const Sighting* sighting : kept) objects.push_back(sighting->object);
   std::ranges::stable_sort(objects, std::greater(), &Object::score);
   return objects;
 }

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/decode/postprocessor.h"
+
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "npu/decode/plausibility.h"
-
 #include "npu/ipu/roi_pooler.h"
 
 namespace npu {
@@ -80,6 +81,11 @@ void Postprocessor::adopt(const std::shared_ptr<const Model>& model) {
 /// children that they last had.
 void Postprocessor::cover_withheld(Results& results, int first_new_id) {
   last_said_.begin_frame(results);
+  std::map<int, std::vector<Object>> found_in;
+  for (const Object& child : results.objects) {
+    if (results.tracked && child.id >= first_new_id && child.parent)
+      found_in[*child.parent].push_back(child);
+  }
   std::vector<Object> repeated;
   for (Object& object : results.objects) {
     if (object.withheld) object.unsearched = united(object.unsearched, labels_);
@@ -87,11 +93,7 @@ void Postprocessor::cover_withheld(Results& results, int first_new_id) {
     if (!object.track || results.skipped) continue;
     Said& last = last_said_[object];
     if (!object.withheld) {
-      last = {.box = object.box};
-      std::ranges::copy_if(results.objects, std::back_inserter(last.children),
-                           [&](const Object& child) {
-                             return child.id >= first_new_id && child.parent == object.id;
-                           });
+      last = {.children = std::move(found_in[object.id]), .box = object.box};
       continue;
     }
     for (const Object& child : last.children) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+
 #include "npu/decode/detections.h"
 
 namespace npu {

@@ -3,6 +3,7 @@
 // anchors and corners if not; or Caffe's DetectionOutput; or TensorFlow's finished lists.
 #include <cmath>
 #include <limits>
+
 #include "npu/decode/detections.h"
 
 namespace npu {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
 #include "npu/decode/decoder.h"
 
 namespace npu {

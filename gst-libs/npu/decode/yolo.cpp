@@ -4,6 +4,7 @@
 // NPU leaves them: a raw feature map for each stride.
 #include <cmath>
 #include <functional>
+
 #include "npu/decode/detections.h"
 
 namespace npu {

@@ -3,6 +3,7 @@
 // masks a map of prototypes. Cut off for an NPU, it has a map of boxes and one of classes for each
 // stride.
 #include <algorithm>
+
 #include "npu/decode/detections.h"
 
 namespace npu {

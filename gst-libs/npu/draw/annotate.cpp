@@ -135,10 +135,10 @@ void annotate(const Canvas& canvas, const Results& results, const Selection& hid
   painter.heading(results.attributes);
   for (const Zone& zone : results.zones) painter.zone(zone);
   for (const Object& object : results.objects) painter.shapes(object, !hides(object));
-  // Names go last, on top. Whoever is hidden is not named either.
+  // Names go last, on top, and of the rest the surest. Whoever is hidden is not named either.
   for (const bool named : {false, true}) {
-    for (const Object& object : results.objects) {
-      if (object.identity.has_value() == named && !hides(object)) painter.caption(object);
+    for (auto object = results.objects.rbegin(); object != results.objects.rend(); ++object) {
+      if (object->identity.has_value() == named && !hides(*object)) painter.caption(*object);
     }
   }
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/draw/figures.h"
+
 #include <cmath>
 
 #include "npu/model/model.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/gallery/matcher.h"
-#include <utility>
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "npu/model/model.h"
 

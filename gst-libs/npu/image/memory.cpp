@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/image/memory.h"
-#include <utility>
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <mutex>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include "npu/base/file.h"

@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/ipu/hb_vio.h"
 
-#include <nlohmann/json.hpp>
-
-#include "npu/base/file.h"
+#include "npu/base/json.h"
 
 namespace npu {
 namespace {
-
-using Json = nlohmann::json;
-
-constexpr int max_depth = 32;
 
 /// An object in the file, which knows its own path for messages.
 class Section {
@@ -117,25 +111,11 @@ IpuConfig read_iot(const Section& vps) {
   return config;
 }
 
-Json parse(const std::string& text) {
-  const auto shallow = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > max_depth) throw Error("it nests deeper than the limit of {}", max_depth);
-    return true;
-  };
-  try {
-    return Json::parse(text, shallow, true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw Error("{}", message.substr(message.find("] ") + 2));
-  }
-}
-
 }  // namespace
 
 IpuConfig read_hb_vio(const std::string& path) {
-  const std::string text = read_text(path);
+  const Json json = read_json(path, size_t{1} << 20);
   return naming(path, [&] {
-    const Json json = parse(text);
     const Section top(json, "");
     if (top.has("pipeline0")) return read_x3(top / "pipeline0" / "pym");
     if (top.has("pipeline")) return read_iot(top / "pipeline" / "vps");

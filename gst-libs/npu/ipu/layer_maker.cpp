@@ -7,14 +7,7 @@ namespace npu {
 
 PyramidDevice* find_pyramid_device(const std::string& name) {
   if (name.empty() || Names<size_t, 2>{{"cpu", "horizon"}}.parse(name) == 0) return nullptr;
-  static PyramidDevice* const horizon = [] {
-    const Module* module = load_module("horizon-vps");
-    if (!module) {
-      throw Error("the horizon-vps module was not built: there is none in {}",
-                  module_search_path());
-    }
-    return module->pyramid();
-  }();
+  static PyramidDevice* const horizon = require_module("horizon-vps").pyramid();
   return horizon;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/ipu/roi_pooler.h"
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>

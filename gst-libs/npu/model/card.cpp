@@ -123,9 +123,10 @@ void Card::parse(const std::string& wanted_backend) {
   if (!wanted_backend.empty()) backend = lower(wanted_backend);
   parse_model(top, *this);
 
-  const auto variants = top.find("backends");
-  if (!variants) return;
-  for (const Setting& variant : variants->entries()) {
+  const auto section = top.find("backends");
+  if (!section) return;
+  for (const Setting& variant : section->entries()) {
+    variants.push_back(lower(variant.key()));
     if (!variant.is_text())
       variant.allow({"file", "weights", "network", "licence", "input", "decoder", "cost"});
     if (backend.empty() && file.name.empty()) backend = lower(variant.key());

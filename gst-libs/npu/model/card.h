@@ -33,6 +33,7 @@ struct Card {
   InputSpec input;
   DecoderSpec decoder;
   ModelCost cost;
+  std::vector<std::string> variants;  ///< The back ends that have one.
   /// Another card that stands in for this one on the back end asked for.
   std::string replacement;
 

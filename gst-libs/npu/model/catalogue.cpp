@@ -20,16 +20,6 @@ Card unparsed_file(const fs::path& path) {
   return card;
 }
 
-fs::path card_beside(const fs::path& model) {
-  for (const char* extension : {".yaml", ".yml"}) {
-    fs::path card = fs::path(model).replace_extension(extension);
-    if (is_file(card)) return card;
-  }
-  throw Error(
-      "{} has no card. Write {}, which says how to feed the model and how to read its outputs.",
-      model.string(), fs::path(model).replace_extension(".yaml").string());
-}
-
 /// ncnn and OpenVINO keep a graph's weights beside it, in a .bin.
 void assume_weights(Card& card) {
   fs::path path = card.file.name;
@@ -59,7 +49,9 @@ Card find_card(const std::string& model, const std::string& folder, const std::s
   const fs::path path = locate({model, "", ""}, folder);
   const std::string extension = lower(path.extension().string());
   const bool is_card = extension == ".yaml" || extension == ".yml";
-  Card card = unparsed_file(is_card ? path : card_beside(path));
+  const std::optional<std::string> own = is_card ? std::optional(path.string()) : card_beside(path);
+  if (!own) throw no_card_for(path);
+  Card card = unparsed_file(*own);
   card.parse(backend);
   assume_weights(card);
   // The file that was asked for wins over another that its card names.
@@ -73,6 +65,23 @@ Card find_card(const std::string& model, const std::string& folder, const std::s
 }
 
 }  // namespace
+
+std::optional<std::string> card_beside(const std::string& model) {
+  for (const char* extension : {".yaml", ".yml"}) {
+    const std::string card = fs::path(model).replace_extension(extension);
+    if (is_file(card) && file_size(card) > 0) return card;
+  }
+  return std::nullopt;
+}
+
+Error no_card_for(const std::string& model) {
+  const std::string card = fs::path(model).replace_extension(".yaml");
+  return Error("{} has no card, {}, to say how to feed it and how to read its outputs. {}", model,
+               card,
+               lower(model).ends_with(".onnx")
+                   ? fmt::format("`gst-npu info {} -o {}` proposes one.", model, card)
+                   : "If it was compiled from another model, that one's card will do.");
+}
 
 Card load_card(const std::string& model, const std::string& backend) {
   if (model.empty()) throw Error("no model is set. Try model=retinaface, or the path of a card.");

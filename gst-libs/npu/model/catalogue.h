@@ -13,6 +13,10 @@ namespace npu {
 /// The files of pipelines/cards, compiled in.
 std::span<const BuiltInFile> built_in_cards();
 
+/// The card of a model file's stem, if it has one that is not empty.
+std::optional<std::string> card_beside(const std::string& model);
+Error no_card_for(const std::string& model);
+
 /// `model` is a built-in card's name, a card's path, or a model file with a card of the same stem
 /// beside it. `backend` may be empty.
 Card load_card(const std::string& model, const std::string& backend = "");

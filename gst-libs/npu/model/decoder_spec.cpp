@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/model/decoder_spec.h"
+
 #include <cmath>
 
 #include "npu/base/file.h"
@@ -38,6 +39,18 @@ AnchorLevel parse_level(const Setting& setting) {
   if (level.sizes.empty() || level.sizes.size() > 256)
     setting.fail("expected 1 to 256 anchors in a cell");
   return level;
+}
+
+/// A list, or a mapping whose keys count from 0.
+std::vector<std::string> labels_in(const Setting& setting) {
+  if (setting.is_list()) return setting.texts();
+  std::vector<std::string> labels;
+  for (const Setting& entry : setting.entries()) {
+    if (parse_number<size_t>(entry.key()) != labels.size())
+      entry.fail(fmt::format("expected the class {}", labels.size()));
+    labels.push_back(entry.text());
+  }
+  return labels;
 }
 
 }  // namespace
@@ -92,14 +105,21 @@ void DecoderSpec::parse(const Setting& section, const std::string& folder) {
     for (const Setting& level : given->items()) anchors.push_back(parse_level(level));
   }
   if (const auto given = section.find("labels")) {
-    labels_file = given->is_list() || given->is_text() ? ModelFile() : ModelFile::parse(*given);
-    labels = given->is_list()   ? given->texts()
-             : given->is_text() ? read_labels(locate({given->text(), "", ""}, folder))
-                                : std::vector<std::string>();
+    labels_file = {};
+    labels.clear();
+    if (given->is_text()) {
+      labels = read_labels(locate({given->text(), "", ""}, folder));
+    } else if (given->is_list() || given->find("0")) {
+      labels = labels_in(*given);
+    } else {
+      labels_file = ModelFile::parse(*given);
+    }
   }
 }
 
 std::vector<std::string> read_labels(const std::string& path) {
+  if (lower(path).ends_with(".yaml") || lower(path).ends_with(".yml"))
+    return labels_in(Setting::parse(read_text(path), path).require("names"));
   std::vector<std::string> labels = split(read_text(path), "\n");
   if (labels.empty()) throw Error("{} holds no labels. Expected one on each line.", path);
   for (std::string& label : labels) {
@@ -111,14 +131,7 @@ std::vector<std::string> read_labels(const std::string& path) {
 }
 
 std::vector<std::string> parse_label_map(const std::string& text) try {
-  const Setting map = Setting::parse(text, "");
-  if (map.is_list()) return map.texts();
-  std::vector<std::string> labels;
-  for (const Setting& entry : map.entries()) {
-    if (parse_number<size_t>(entry.key()) != labels.size()) return {};
-    labels.push_back(entry.text());
-  }
-  return labels;
+  return labels_in(Setting::parse(text, ""));
 } catch (const Error&) {
   return {};
 }

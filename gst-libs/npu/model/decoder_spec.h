@@ -63,7 +63,8 @@ struct DecoderSpec {
   void parse(const Setting& section, const std::string& folder);
 };
 
-/// One label a line. Of a WordNet line, such as "n02391049 zebra, ...", the first name.
+/// One label a line. Of a WordNet line, such as "n02391049 zebra, ...", the first name. Of an
+/// Ultralytics data set's YAML file, its `names`.
 std::vector<std::string> read_labels(const std::string& path);
 /// From a model's metadata, as Ultralytics writes it: {0: 'person', 1: 'bicycle'}. None if it is
 /// otherwise.

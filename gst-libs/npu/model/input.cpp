@@ -8,8 +8,10 @@ namespace {
 
 void settle_side(int& card_side, int64_t model_side, const char* key, const TensorInfo& input) {
   if (model_side <= 0 && card_side == 0) {
-    throw Error("the input {} is {}, which leaves its {} open. Set input.{} in the card.",
-                input.name, to_string(input.shape), key, key);
+    throw Error(
+        "the input {} is {}, which leaves its {} open. Set input.width and input.height in the "
+        "card.",
+        input.name, to_string(input.shape), key);
   }
   if (model_side > 0 && card_side != 0 && card_side != model_side) {
     throw Error("the card's input.{} is {}, but the input {} is {}. Remove that key.", key,

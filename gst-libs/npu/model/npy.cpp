@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/model/npy.h"
-#include <algorithm>
 
 #include <glib.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "npu/base/file.h"

@@ -39,6 +39,10 @@ std::vector<fs::path> with_subfolders(const fs::path& root) {
   return folders;
 }
 
+fs::path own_cache_folder(const ModelFile& file) {
+  return fs::path(cache_folder()) / file.sha256.substr(0, 12);
+}
+
 /// Downloads that went wrong are saved under the model's name, and runtimes explain them badly.
 void refuse_impostor(const std::string& path) {
   const std::string start = read_start(path, 256);
@@ -53,6 +57,14 @@ void refuse_impostor(const std::string& path) {
 }  // namespace
 
 std::string cache_folder() { return fs::path(g_get_user_cache_dir()) / "gst-npu" / "models"; }
+
+std::string place_in_cache(const ModelFile& file) {
+  const fs::path name = fs::path(file.name).filename();
+  if (name.empty() || name.string().starts_with('.'))
+    throw Error("'{}' is no name for a file to download", file.name);
+  return (fs::exists(cache_folder() / name) ? own_cache_folder(file) : fs::path(cache_folder())) /
+         name;
+}
 
 std::optional<Located> search(const ModelFile& file, const std::string& folder) {
   std::vector<fs::path> names{file.name};
@@ -78,7 +90,8 @@ std::optional<Located> search(const ModelFile& file, const std::string& folder) 
   for (const std::string& root : model_path()) {
     if (std::ranges::any_of(with_subfolders(root), found_in)) return best;
   }
-  found_in(cache_folder());
+  names.push_back(fs::path(file.name).filename());
+  if (!found_in(cache_folder()) && !file.sha256.empty()) found_in(own_cache_folder(file));
   return best;
 }
 

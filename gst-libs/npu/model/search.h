@@ -11,6 +11,11 @@ namespace npu {
 /// Where `gst-npu models fetch` puts files.
 std::string cache_folder();
 
+/// Where in that folder it puts this one: under the last part of its name, so that no card can
+/// write elsewhere, and in a folder of its own if another file has that name. Throws for a hidden
+/// name.
+std::string place_in_cache(const ModelFile& file);
+
 /// Looks among the provided files, in `folder`, under the folders of GST_NPU_MODEL_PATH, then in
 /// the cache, for the file's name or the one that ends its URL. With a checksum, a file that
 /// matches it comes before any other.

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/model/tensor.h"
-#include <utility>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "npu/image/memory.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/model/tensor_reader.h"
-#include <cmath>
 
 #include <algorithm>
+#include <cmath>
 
 namespace npu {
 namespace {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+
 #include "npu/ipu/kernels.h"
 #include "npu/model/tensor_reader.h"
 

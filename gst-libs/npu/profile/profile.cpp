@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/profile/profile.h"
-#include <utility>
 
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
-#include "npu/results/json.h"
+#include "npu/base/json.h"
 
 // A running pipeline pays for this every second, so it writes the text without building a tree.
 namespace npu {
@@ -15,7 +15,7 @@ namespace {
 template <class Value>
 void append(std::string& text, Value& value) {
   if constexpr (std::is_same_v<Value, std::string>) {
-    text += quoted_for_json(value);
+    text += to_text(value);
   } else if constexpr (std::is_floating_point_v<Value>) {
     fmt::format_to(std::back_inserter(text), "{}", std::round(value * 1e4) / 1e4);
   } else if constexpr (std::is_integral_v<Value>) {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/profile/recorder.h"
-#include <utility>
 
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace npu {
 namespace {

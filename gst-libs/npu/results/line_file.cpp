@@ -8,6 +8,8 @@
 
 #include <cerrno>
 #include <csignal>
+#include <fstream>
+#include <utility>
 
 #include "npu/base/error.h"
 #include "npu/base/file.h"
@@ -47,20 +49,28 @@ void LineFile::claim() const {
   struct stat status{};
   if (path_ == "-" || fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return;
   // Every writer holds a shared lock, so only one that is alone gets the exclusive one.
-  if (!append_ && flock(descriptor_, LOCK_EX | LOCK_NB) == 0 && ftruncate(descriptor_, 0) != 0) {
+  const bool alone = flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
+  if (alone && !append_ && ftruncate(descriptor_, 0) != 0) {
     throw Error("cannot empty {}: {}", path_, system_reason());
   }
   flock(descriptor_, LOCK_SH);
+  // A full disk or a power cut leaves half a line, which must not spoil the next.
+  std::ifstream file(path_);
+  if (alone && file.seekg(-1, std::ios::end) && file.get() != '\n') put("\n");
 }
 
-void LineFile::write(std::string_view line) {
-  if (!std::exchange(claimed_, true)) claim();
+void LineFile::put(std::string_view line) const {
   while (!line.empty()) {
     const ssize_t written = write_without_sigpipe(descriptor_, line);
     if (written < 0 && errno == EINTR) continue;
     if (written < 0) throw Error("cannot write to {}: {}", path_, system_reason());
     line.remove_prefix(written);
   }
+}
+
+void LineFile::write(std::string_view line) {
+  if (!std::exchange(claimed_, true)) claim();
+  put(line);
   ++lines_;
 }
 

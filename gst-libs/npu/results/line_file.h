@@ -23,6 +23,7 @@ class LineFile : public Outlet {
 
  private:
   void claim() const;
+  void put(std::string_view line) const;
 
   std::string path_;
   bool append_;

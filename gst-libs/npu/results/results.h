@@ -52,6 +52,9 @@ struct Crossing {
 /// In lower case.
 using Labels = std::shared_ptr<const std::vector<std::string>>;
 
+/// A track's number and label. Two trackers, for two labels, may give the same numbers.
+using TrackKey = std::pair<int64_t, std::string>;
+
 struct Object {
   int id = 0;  ///< Unique within its frame.
   std::optional<int> parent;
@@ -72,6 +75,8 @@ struct Object {
   std::optional<Mask> mask;           ///< It counts only inside the box.
   std::vector<Attribute> attributes;  ///< In the order of their stages.
 
+  /// It must have a track.
+  TrackKey track_key() const { return {*track, label}; }
   /// With all that lies on it. `limit` clips the box.
   void move(const Affine& map, const Box& limit);
 };
@@ -91,9 +96,10 @@ struct Results {
   Affine features_to_frame;
   Labels labels;         ///< All that the detectors so far can give. Null before the first.
   bool tracked = false;  ///< A tracker has seen it.
-  /// With their labels, since two trackers, for two labels, may give the same numbers. The frame on
-  /// which one ends may be dropped on the way, so each frame lists those that last too.
-  std::vector<std::pair<int64_t, std::string>> ended_tracks, lasting_tracks;
+  std::vector<int64_t> ended_tracks;
+  /// Sorted. The frame on which a track ends may be dropped on the way, so later stages go by
+  /// these.
+  std::vector<TrackKey> lasting_tracks;
   std::vector<Zone> zones;
   /// How many of other plugins' regions of interest have been made objects.
   int adopted_regions = 0;

@@ -33,14 +33,23 @@ constexpr std::array registrations{
 };
 
 Runtime* create_runtime(const std::string& name) {
-  const Module* module = load_module(name);
-  if (module && module->runtime) return module->runtime();
   const std::vector<std::string> known = known_backends();
-  if (std::ranges::find(known, name) == known.end()) {
+  const Module* module =
+      std::ranges::count(known, name) > 0 ? &require_module(name) : load_module(name);
+  if (!module || !module->runtime)
     throw Error("there is no back end '{}'. {}", name, suggest(name, known));
+  return module->runtime();
+}
+
+/// Adds to `reasons` if not.
+bool can_open(const std::string& backend, std::vector<std::string>& reasons) {
+  try {
+    open_backend(backend);
+    return true;
+  } catch (const Error& error) {
+    log(LogLevel::warning, reasons.emplace_back(error.what()));
+    return false;
   }
-  throw Error("the {} back end was not built: there is no module for it in {}", name,
-              module_search_path());
 }
 
 }  // namespace
@@ -68,17 +77,22 @@ Card card_to_run(const std::string& model, const std::string& backend) {
   const std::string& file = card.file.name;
   const std::string extension = lower(fs::path(file).extension().string());
   std::vector<std::string> reasons;
-  for (const Registration& candidate : registrations) {
-    const std::vector<std::string> readable = split(candidate.extensions, " ");
-    if (std::ranges::find(readable, extension) == readable.end()) continue;
-    try {
-      open_backend(candidate.name);
-    } catch (const Error& error) {
-      log(LogLevel::warning, reasons.emplace_back(error.what()));
-      continue;
+  const auto* const reader =
+      std::ranges::find_if(registrations, [&](const Registration& candidate) {
+        return std::ranges::count(split(candidate.extensions, " "), extension) > 0 &&
+               can_open(candidate.name, reasons);
+      });
+  // A board has the compiled file alone. A published model's variants may have other weights,
+  // though.
+  const bool readable = reader != registrations.end();
+  if (card.file.url.empty() && !card.variants.empty() &&
+      (!readable || !search(card.file, card.folder))) {
+    for (const std::string& variant : card.variants) {
+      Card other = load_card(model, variant);
+      if (search(other.file, other.folder) && can_open(variant, reasons)) return other;
     }
-    return load_card(model, candidate.name);
   }
+  if (readable) return load_card(model, reader->name);
   if (reasons.empty()) reasons.push_back("set backend to one of " + join(known_backends()));
   throw Error("no back end here reads {}: {}", file, join(reasons, "; "));
 }

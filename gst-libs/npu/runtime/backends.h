@@ -16,7 +16,8 @@ std::vector<std::string> known_backends();
 Runtime& open_backend(const std::string& name);
 
 /// A model's card with its back end settled. If neither `backend` nor the card names one, it is the
-/// first that reads such a file and can be loaded.
+/// first that reads such a file and can be loaded. Failing that, or the file, it is the first
+/// variant that is at hand.
 Card card_to_run(const std::string& model, const std::string& backend);
 
 /// Finds a card's files. The device, threads and requests are left to the caller.

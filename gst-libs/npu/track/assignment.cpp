@@ -1,20 +1,24 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The Hungarian method, by shortest augmenting paths.
 #include "npu/track/assignment.h"
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <numeric>
+#include <optional>
 
 namespace npu {
+namespace {
 
-std::vector<std::optional<size_t>> assign(const std::vector<std::vector<float>>& worth) {
+/// The Hungarian method, by shortest augmenting paths. It gives each row's column.
+std::vector<std::optional<size_t>> best_columns(const std::vector<std::vector<float>>& worth) {
   constexpr double far = std::numeric_limits<double>::infinity();
   const size_t rows = worth.size();
-  const size_t real_columns = rows == 0 ? 0 : worth[0].size();
+  const size_t real_columns = worth[0].size();
   // Columns that are worth nothing are added until every row can have one.
   const size_t columns = std::max(rows, real_columns);
   const auto gain = [&](size_t row, size_t column) {
-    return column < real_columns && worth[row][column] > 0 ? worth[row][column] : 0.0;
+    return column < real_columns ? worth[row][column] : 0.0;
   };
 
   // Each search starts from one more column, which holds the row that is being placed.
@@ -37,7 +41,7 @@ std::vector<std::optional<size_t>> assign(const std::vector<std::vector<float>>&
           distance[column] = cost;
           came_from[column] = at;
         }
-        // Among equals a free column ends the search, which keeps crowds of strangers cheap.
+        // Among equals a free column ends the search.
         if (distance[column] < distance[nearest] ||
             (distance[column] == distance[nearest] && holder[column] == nobody)) {
           nearest = column;
@@ -57,6 +61,51 @@ std::vector<std::optional<size_t>> assign(const std::vector<std::vector<float>>&
   for (size_t column = 0; column < real_columns; ++column) {
     if (holder[column] != nobody && gain(holder[column], column) > 0)
       chosen[holder[column]] = column;
+  }
+  return chosen;
+}
+
+/// The pairings that compete for rows and columns, directly or through others.
+std::vector<std::vector<Pairing>> rival_groups(std::span<const Pairing> possible) {
+  size_t rows = 0, columns = 0;
+  for (const Pairing& one : possible) {
+    rows = std::max(rows, one.row + 1);
+    columns = std::max(columns, one.column + 1);
+  }
+  // Union-find over the rows, and after them the columns.
+  std::vector<size_t> leader(rows + columns);
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto head = [&](size_t at) {
+    while (leader[at] != at) at = leader[at] = leader[leader[at]];
+    return at;
+  };
+  for (const Pairing& one : possible) leader[head(rows + one.column)] = head(one.row);
+  std::vector<std::vector<Pairing>> groups(rows);
+  for (const Pairing& one : possible) groups[head(one.row)].push_back(one);
+  std::erase_if(groups, std::ranges::empty);
+  return groups;
+}
+
+}  // namespace
+
+std::vector<Pairing> assign(std::span<const Pairing> possible) {
+  std::vector<Pairing> chosen;
+  for (const std::vector<Pairing>& rivals : rival_groups(possible)) {
+    if (rivals.size() == 1) {
+      chosen.push_back(rivals[0]);
+      continue;
+    }
+    std::map<size_t, size_t> rows, columns;  // Their places in the group's own table.
+    for (const Pairing& one : rivals) {
+      rows.try_emplace(one.row, rows.size());
+      columns.try_emplace(one.column, columns.size());
+    }
+    std::vector worth(rows.size(), std::vector<float>(columns.size()));
+    for (const Pairing& one : rivals) worth[rows[one.row]][columns[one.column]] = one.worth;
+    const auto best = best_columns(worth);
+    std::ranges::copy_if(rivals, std::back_inserter(chosen), [&](const Pairing& one) {
+      return best[rows[one.row]] == columns[one.column];
+    });
   }
   return chosen;
 }

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <optional>
+#include <cstddef>
+#include <span>
 #include <vector>
 
 namespace npu {
 
-/// Pairs rows with columns so that the sum of `worth[row][column]` is greatest, and returns each
-/// row's column. A pair that is worth nothing or less is not made.
-std::vector<std::optional<size_t>> assign(const std::vector<std::vector<float>>& worth);
+struct Pairing {
+  size_t row, column;
+  float worth;  ///< Above 0.
+};
+
+/// Those of the `possible` pairings that are worth the most in all, with no row or column in two.
+std::vector<Pairing> assign(std::span<const Pairing> possible);
 
 }  // namespace npu

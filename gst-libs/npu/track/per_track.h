@@ -8,10 +8,8 @@
 
 namespace npu {
 
-inline bool has_ended(const Results& results, int64_t track, const std::string& label) {
-  return results.tracked && std::ranges::none_of(results.lasting_tracks, [&](const auto& one) {
-           return one.first == track && one.second == label;
-         });
+inline bool has_ended(const Results& results, const TrackKey& track) {
+  return results.tracked && !std::ranges::binary_search(results.lasting_tracks, track);
 }
 
 /// What a stage after the tracker remembers of each track.
@@ -21,23 +19,18 @@ class PerTrack {
   /// Call first for each frame. It forgets the tracks that have ended.
   void begin_frame(const Results& results) {
     ++frame_;
-    std::erase_if(states_, [&](const auto& entry) {
-      return has_ended(results, entry.first.first, entry.first.second);
-    });
+    std::erase_if(states_, [&](const auto& entry) { return has_ended(results, entry.first); });
   }
 
   /// The object must have a track.
-  State& operator[](const Object& object) {
-    // Two trackers, for two labels, may give the same numbers.
-    return states_[{*object.track, object.label}];
-  }
+  State& operator[](const Object& object) { return states_[object.track_key()]; }
 
   /// Counts from 1.
   int64_t frame() const { return frame_; }
   void clear() { states_.clear(); }
 
  private:
-  std::map<std::pair<int64_t, std::string>, State> states_;
+  std::map<TrackKey, State> states_;
   int64_t frame_ = 0;
 };
 

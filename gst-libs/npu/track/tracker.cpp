@@ -2,7 +2,9 @@
 #include "npu/track/tracker.h"
 
 #include <algorithm>
+#include <map>
 
+#include "npu/image/neighbours.h"
 #include "npu/track/assignment.h"
 
 namespace npu {
@@ -11,33 +13,38 @@ void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
   std::erase_if(tracks_, [&](Track& track) {
     track.motion.predict();
     const bool ends = cut || (++track.unseen > rules.max_age && track.missed);
-    if (ends) results.ended_tracks.emplace_back(track.number, track.last.label);
+    if (ends) results.ended_tracks.push_back(track.number);
     return ends;
   });
   results.tracked = true;
   results.skipped ? add_predictions(results) : follow_detections(results, rules);
-  for (const Track& track : tracks_)
-    results.lasting_tracks.emplace_back(track.number, track.last.label);
+  for (const Track& track : tracks_) results.lasting_tracks.push_back(track.last.track_key());
+  std::ranges::sort(results.lasting_tracks);
 }
 
 /// Removes the detections that it finds a track for.
-void Tracker::associate(std::vector<Object*>& detections, float least_overlap, bool with_missed) {
-  std::vector<std::vector<float>> worth;
-  for (const Object* detection : detections) {
-    std::vector<float>& row = worth.emplace_back();
-    for (const Track& track : tracks_) {
-      const bool open = track.unseen > 0 && (with_missed || !track.missed);
-      const float overlap = open ? iou(detection->box, track.motion.box()) : 0;
-      row.push_back(overlap >= least_overlap && track.last.label == detection->label ? overlap : 0);
+void Tracker::associate(std::vector<Object*>& detections, Size frame, float least_overlap,
+                        bool with_missed) {
+  if (detections.empty()) return;
+  Neighbours open(frame, tracks_.size());
+  for (size_t column = 0; column < tracks_.size(); ++column) {
+    const Track& track = tracks_[column];
+    if (track.unseen > 0 && (with_missed || !track.missed)) open.add(track.motion.box(), column);
+  }
+  std::vector<Pairing> possible;
+  for (size_t row = 0; row < detections.size(); ++row) {
+    for (const size_t column : open.of(detections[row]->box)) {
+      const float overlap = iou(detections[row]->box, tracks_[column].motion.box());
+      if (overlap >= least_overlap && tracks_[column].last.label == detections[row]->label)
+        possible.push_back({row, column, overlap});
     }
   }
-  const auto chosen = assign(worth);
-  for (size_t i = 0; i < chosen.size(); ++i) {
-    if (!chosen[i]) continue;
-    Track& track = tracks_[*chosen[i]];
-    detections[i]->track = track.number;
-    track.motion.correct(detections[i]->box);
-    track.last = *detections[i];
+  for (const Pairing& chosen : assign(possible)) {
+    Object& detection = *detections[chosen.row];
+    Track& track = tracks_[chosen.column];
+    detection.track = track.number;
+    track.motion.correct(detection.box);
+    track.last = detection;
     track.unseen = 0;
   }
   std::erase_if(detections, [](const Object* detection) { return detection->track; });
@@ -49,8 +56,8 @@ void Tracker::follow_detections(Results& results, const TrackRules& rules) {
     if (object.track || object.box.area() <= 0 || !rules.selection.has(object)) continue;
     (object.score >= rules.threshold ? confident : doubtful).push_back(&object);
   }
-  associate(confident, 0.2F, true);
-  associate(doubtful, 0.5F, false);
+  associate(confident, results.frame, 0.2F, true);
+  associate(doubtful, results.frame, 0.5F, false);
   for (Track& track : tracks_) track.missed = track.unseen > 0;
   for (Object* newcomer : confident) {
     newcomer->track = next_number_++;
@@ -60,11 +67,15 @@ void Tracker::follow_detections(Results& results, const TrackRules& rules) {
     if (track.missed) continue;
     const Object* parent = track.last.parent ? results.find(*track.last.parent) : nullptr;
     track.parent.reset();
-    if (parent && parent->track) track.parent.emplace(*parent->track, parent->label);
+    if (parent && parent->track) track.parent = parent->track_key();
   }
 }
 
 void Tracker::add_predictions(Results& results) const {
+  std::map<TrackKey, int> ids;
+  for (const Object& object : results.objects) {
+    if (object.track) ids[object.track_key()] = object.id;
+  }
   for (const Track& track : tracks_) {
     const Box box = track.motion.box();
     if (track.missed || box.intersection(Box::of(results.frame)).area() <= 0) continue;
@@ -73,13 +84,10 @@ void Tracker::add_predictions(Results& results) const {
     for (Embedding& embedding : object.embeddings) embedding.repeated = true;
     object.box = box;
     object.parent.reset();
-    for (const Object& other : results.objects) {
-      if (other.track && track.parent == std::pair(*other.track, other.label))
-        object.parent = other.id;
-    }
+    if (track.parent && ids.contains(*track.parent)) object.parent = ids[*track.parent];
     object.foreign = false;
     object.predicted = true;
-    results.add(std::move(object));
+    ids[track.last.track_key()] = results.add(std::move(object)).id;
   }
 }
 

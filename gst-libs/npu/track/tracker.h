@@ -10,8 +10,8 @@ namespace npu {
 
 struct TrackRules {
   Selection selection;
-  float threshold =
-      0.6F;          ///< A detection that scores less can continue a track, but not begin one.
+  /// A detection that scores less can continue a track, but not begin one.
+  float threshold = 0.6F;
   int max_age = 30;  ///< Frames for which a track that was missed can be taken up again.
 };
 
@@ -30,13 +30,13 @@ class Tracker {
     int64_t number;
     Object last;
     Motion motion;
-    std::optional<std::pair<int64_t, std::string>>
-        parent;           ///< Its track and label, if it has a track.
+    std::optional<TrackKey> parent;
     int unseen = 0;       ///< Frames since `last`.
     bool missed = false;  ///< The detector has looked since, and not found it.
   };
 
-  void associate(std::vector<Object*>& detections, float least_overlap, bool with_missed);
+  void associate(std::vector<Object*>& detections, Size frame, float least_overlap,
+                 bool with_missed);
   void follow_detections(Results& results, const TrackRules& rules);
   void add_predictions(Results& results) const;
 

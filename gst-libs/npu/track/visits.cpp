@@ -49,14 +49,13 @@ std::vector<TrackEvent> Visits::follow(const Results& results, double seconds) {
   std::vector<TrackEvent> events;
 
   std::erase_if(visits_, [&](const auto& entry) {
-    const auto& [track, label] = entry.first;
-    const bool over = has_ended(results, track, label);
+    const bool over = has_ended(results, entry.first);
     if (over) entry.second.end(events);
     return over;
   });
   for (const Object& object : results.objects) {
     if (!object.track) continue;
-    const auto [entry, is_new] = visits_.try_emplace({*object.track, object.label});
+    const auto [entry, is_new] = visits_.try_emplace(object.track_key());
     Visit& visit = entry->second;
     if (is_new) visit = {{.track = *object.track, .label = object.label}, seconds};
 

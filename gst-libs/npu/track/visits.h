@@ -28,8 +28,7 @@ class Visits {
     void end(std::vector<TrackEvent>& events) const;
   };
 
-  /// Two trackers, for two labels, may give the same numbers.
-  std::map<std::pair<int64_t, std::string>, Visit> visits_;
+  std::map<TrackKey, Visit> visits_;
 };
 
 }  // namespace npu

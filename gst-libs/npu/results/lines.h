@@ -24,9 +24,6 @@ struct Detail {
   bool masks = false;  ///< And fields of flow.
 };
 
-/// With its quotation marks. Bytes that are not UTF-8 are replaced.
-std::string quoted_for_json(const std::string& text);
-
 /// A line of JSON, with its line end. docs/results.md lists the keys.
 std::string result_line(const FrameStamp& stamp, const Results& results, Detail detail);
 std::string event_line(const FrameStamp& stamp, const TrackEvent& event);

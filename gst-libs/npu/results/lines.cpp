@@ -1,31 +1,29 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/results/json.h"
+#include "npu/results/lines.h"
 
 #include <cmath>
 #include <ctime>
-#include <nlohmann/json.hpp>
 
+#include "npu/base/json.h"
 #include "npu/model/model.h"
 
 namespace npu {
 namespace {
 
-using OrderedJson = nlohmann::ordered_json;
-
 /// Digits beyond these are noise, and would double the line's length.
 double rounded(double value, double per_unit) { return std::round(value * per_unit) / per_unit; }
 double pixels(float value) { return rounded(value, 100); }
 double fraction(float value) { return rounded(value, 10'000); }
-OrderedJson to_json(Point point) { return {pixels(point.x), pixels(point.y)}; }
-OrderedJson to_json(const Box& box) {
+Json to_json(Point point) { return {pixels(point.x), pixels(point.y)}; }
+Json to_json(const Box& box) {
   return {pixels(box.x), pixels(box.y), pixels(box.width), pixels(box.height)};
 }
-OrderedJson to_json(const Class& one) {
+Json to_json(const Class& one) {
   return {{"index", one.index}, {"label", one.label}, {"score", fraction(one.score)}};
 }
 
-OrderedJson to_json(const std::vector<Class>& classes) {
-  OrderedJson list = OrderedJson::array();
+Json to_json(const std::vector<Class>& classes) {
+  Json list = Json::array();
   for (const Class& one : classes) list.push_back(to_json(one));
   return list;
 }
@@ -41,24 +39,20 @@ std::string utc(std::chrono::system_clock::time_point time) {
                      milliseconds % 1000);
 }
 
-OrderedJson to_json(const Identity& identity) {
+Json to_json(const Identity& identity) {
   return {{"name", identity.name}, {"similarity", fraction(identity.similarity)}};
 }
 
-OrderedJson to_json(const FrameStamp& stamp) {
-  OrderedJson json{{"frame", stamp.frame}};
+Json to_json(const FrameStamp& stamp) {
+  Json json{{"frame", stamp.frame}};
   if (stamp.pts) json["pts"] = rounded(*stamp.pts, 1e6);
   json["time"] = utc(stamp.time);
   if (!stamp.source.empty()) json["source"] = stamp.source;
   return json;
 }
 
-std::string compact(const OrderedJson& json) {
-  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
-}
-
 template <class Shape>
-OrderedJson runs_of(const Shape& shape, const Box& box, Size frame) {
+Json runs_of(const Shape& shape, const Box& box, Size frame) {
   const Rect rect = pixels_centred_in(box, frame);
   const std::vector<uint8_t> values = rasterise(shape, rect);
   std::vector<ptrdiff_t> runs;
@@ -74,20 +68,20 @@ class Writer {
  public:
   Writer(Size frame, Detail detail) : frame_(frame), detail_(detail) {}
 
-  OrderedJson operator()(const std::vector<float>& values) const {
-    OrderedJson list;
+  Json operator()(const std::vector<float>& values) const {
+    Json list;
     for (const float value : values) list.push_back(fraction(value));
     return values.size() == 1 ? list[0] : list;
   }
 
-  OrderedJson operator()(const std::vector<Class>& classes) const {
-    OrderedJson best = to_json(classes.at(0));
+  Json operator()(const std::vector<Class>& classes) const {
+    Json best = to_json(classes.at(0));
     if (classes.size() > 1) best["classes"] = to_json(classes);
     return best;
   }
 
-  OrderedJson operator()(const std::vector<Keypoint>& points) const {
-    OrderedJson list = OrderedJson::array();
+  Json operator()(const std::vector<Keypoint>& points) const {
+    Json list = Json::array();
     for (const Keypoint& point : points) {
       list.push_back(to_json(point.at));
       if (point.score) list.back().push_back(fraction(*point.score));
@@ -95,13 +89,13 @@ class Writer {
     return list;
   }
 
-  OrderedJson operator()(const Segmentation& segmentation) const {
-    OrderedJson json{{"areas", to_json(segmentation.areas)}};
+  Json operator()(const Segmentation& segmentation) const {
+    Json json{{"areas", to_json(segmentation.areas)}};
     if (detail_.masks) json["mask"] = runs_of(segmentation, segmentation.box, frame_);
     return json;
   }
 
-  OrderedJson operator()(const Flow& flow) const {
+  Json operator()(const Flow& flow) const {
     const Rect part = pixels_centred_in(flow.grid.to_frame.inverse()(flow.box), flow.grid.size);
     const double cells = std::max(1, part.width * part.height);
     double across = 0, down = 0, fastest = 0;
@@ -115,8 +109,8 @@ class Writer {
         if (detail_.masks) vectors.insert(vectors.end(), {pixels(move.x), pixels(move.y)});
       }
     }
-    OrderedJson json{{"mean", {rounded(across, 100), rounded(down, 100)}},
-                     {"max", rounded(std::sqrt(fastest), 100)}};
+    Json json{{"mean", {rounded(across, 100), rounded(down, 100)}},
+              {"max", rounded(std::sqrt(fastest), 100)}};
     if (detail_.masks)
       json["field"] = {
           {"box", to_json(flow.box)}, {"size", {part.width, part.height}}, {"vectors", vectors}};
@@ -124,10 +118,10 @@ class Writer {
   }
 
   /// Of an object or the frame.
-  void add_later_stages(OrderedJson& json, const std::vector<Embedding>& embeddings,
+  void add_later_stages(Json& json, const std::vector<Embedding>& embeddings,
                         const std::vector<Attribute>& attributes, bool is_frame) const {
     // Two stages may have cards of one name.
-    const auto slot = [&](const Model& model) -> OrderedJson& {
+    const auto slot = [&](const Model& model) -> Json& {
       std::string key = model.card.name;
       for (int n = 2; json["attributes"].contains(key); ++n)
         key = fmt::format("{}-{}", model.card.name, n);
@@ -142,13 +136,13 @@ class Writer {
       }
     }
     for (size_t i = 0; detail_.embeddings && i < embeddings.size(); ++i) {
-      OrderedJson& values = i == 0 ? json["embedding"] : slot(*embeddings[i].model);
+      Json& values = i == 0 ? json["embedding"] : slot(*embeddings[i].model);
       for (const float value : embeddings[i].values) values.push_back(rounded(value, 1e6));
     }
   }
 
-  OrderedJson object(const Object& object) const {
-    OrderedJson json{{"id", object.id}};
+  Json object(const Object& object) const {
+    Json json{{"id", object.id}};
     if (object.parent) json["parent"] = *object.parent;
     json["label"] = object.label;
     if (object.class_index) json["class"] = *object.class_index;
@@ -177,16 +171,14 @@ class Writer {
 
 }  // namespace
 
-std::string quoted_for_json(const std::string& text) { return compact(text); }
-
 std::string result_line(const FrameStamp& stamp, const Results& results, Detail detail) {
   const Writer writer(results.frame, detail);
-  OrderedJson json = to_json(stamp);
+  Json json = to_json(stamp);
   json["width"] = results.frame.width;
   json["height"] = results.frame.height;
   json["inferred"] = results.inferred;
   writer.add_later_stages(json, results.embeddings, results.attributes, true);
-  for (const auto& [track, label] : results.ended_tracks) json["ended"].push_back(track);
+  if (!results.ended_tracks.empty()) json["ended"] = results.ended_tracks;
   for (const Zone& zone : results.zones) {
     if (zone.kind == Zone::Kind::area) {
       json["zones"][zone.name] = {{"count", zone.count}, {"entered", zone.totals.entered}};
@@ -195,13 +187,13 @@ std::string result_line(const FrameStamp& stamp, const Results& results, Detail 
                                   {"backward", zone.totals.backward}};
     }
   }
-  OrderedJson& objects = json["objects"] = OrderedJson::array();
+  Json& objects = json["objects"] = Json::array();
   for (const Object& object : results.objects) objects.push_back(writer.object(object));
-  return compact(json) + '\n';
+  return to_text(json) + '\n';
 }
 
 std::string event_line(const FrameStamp& stamp, const TrackEvent& event) {
-  OrderedJson json{{"event", TrackEvent::kind_names.of(event.kind)}};
+  Json json{{"event", TrackEvent::kind_names.of(event.kind)}};
   json.update(to_json(stamp));
   json["track"] = event.track;
   json["label"] = event.label;
@@ -215,7 +207,7 @@ std::string event_line(const FrameStamp& stamp, const TrackEvent& event) {
     json["zone"] = event.place;
   }
   if (event.kind == TrackEvent::Kind::left && !event.zones.empty()) json["zones"] = event.zones;
-  return compact(json) + '\n';
+  return to_text(json) + '\n';
 }
 
 }  // namespace npu
