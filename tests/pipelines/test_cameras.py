@@ -1,5 +1,6 @@
 """pipelines/apps/cameras.py, against real RTSP servers on loopback."""
 
+import resource
 import signal
 import subprocess
 import time
@@ -9,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from product import BLUE, RED, ROOT, TINY_FLAGS, Camera, names_in, parse_lines, portrait, run, tool
+from servers import Running
 
 
 def lines():
@@ -41,6 +43,18 @@ def test_a_missing_model_ends_the_application():
         "--detector=nope",
     ]
     assert "no built-in model 'nope'" in run(*command, status=1).stderr
+
+
+def test_a_disk_that_fills_later_is_waited_out():
+    def cap():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+
+    with Camera("red") as camera:
+        command = [ROOT / "pipelines/apps/cameras.py", f"door={camera.address}", *TINY_FLAGS]
+        with Running(*command, "--retry=0.3", preexec_fn=cap) as app:
+            app.until("File too large; trying again")
+            Path("seen.jsonl").write_text("")
+            app.until("door: running")
 
 
 def test_a_camera_that_dies_or_stalls_comes_back_and_the_other_never_stops():
