@@ -93,7 +93,7 @@ TEST(Sharing, FiveHundredRoundsLeaveMemoryThreadsAndDescriptorsFlat) {
     for (int round = 0; round < count; ++round) {
       ASSERT_EQ(Launch(source("num-buffers=2") + "npupyramid ! " + detect +
                        " ! nputracker ! npuresizer ! " + embed +
-                       " ! npupublish location=/dev/null ! fakesink")
+                       " ! npumatch ! npupublish location=/dev/null ! npuoverlay ! fakesink")
                     .play_to_end(),
                 "EOS");
     }

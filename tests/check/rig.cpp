@@ -110,6 +110,12 @@ Rig::Rig(const std::string& line, const GstVideoInfo& info, bool live)
   set_caps(info);
 }
 
+Rig::~Rig() {
+  gst_harness_teardown(harness);
+  // Unread messages hold the bin, which holds the bus.
+  gst_bus_set_flushing(bus_.get(), TRUE);
+}
+
 void Rig::set_caps(const GstVideoInfo& info) const {
   gst_harness_set_src_caps(harness, gst_video_info_to_caps(&info));
 }

@@ -55,7 +55,7 @@ class Watched {
 class Rig : public Watched {
  public:
   Rig(const std::string& line, const GstVideoInfo& info, bool live = false);
-  ~Rig() { gst_harness_teardown(harness); }
+  ~Rig();
 
   void set_caps(const GstVideoInfo& info) const;
   /// Stamps it as the next frame.
