@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from servers import UNSANITIZED
 
 
 @pytest.fixture(autouse=True)
@@ -32,5 +33,7 @@ def browser():
     options = webdriver.ChromeOptions()
     for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1100,900"):
         options.add_argument(flag)
-    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
+    with webdriver.Chrome(
+        service=Service("/usr/bin/chromedriver", env=UNSANITIZED), options=options
+    ) as driver:
         yield driver

@@ -15,6 +15,9 @@ from pathlib import Path
 
 import pytest
 
+# scripts/test-sanitized preloads a library that other people's servers and browsers cannot bear.
+UNSANITIZED = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+
 
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
@@ -59,7 +62,7 @@ class Mosquitto(Server):
         lines = [f"listener {self.port} 127.0.0.1", *(settings or ["allow_anonymous true"])]
         (self.folder / "config").write_text("\n".join(lines) + "\n")
         self.process = subprocess.Popen(
-            [program, "-c", self.folder / "config"], stderr=subprocess.DEVNULL
+            [program, "-c", self.folder / "config"], stderr=subprocess.DEVNULL, env=UNSANITIZED
         )
         wait_for(self.listens)
 
@@ -73,7 +76,11 @@ class Postgres(Server):
         )
         super().__init__()
         self.programs = versions[-1]
-        self.user = {"user": "postgres", "cwd": self.folder} if os.getuid() == 0 else {}
+        self.user = {
+            "env": UNSANITIZED,
+            "cwd": self.folder,
+            "user": "postgres" if os.getuid() == 0 else None,
+        }
         (self.folder / "password").write_text(self.PASSWORD)
         options = f"-D {self.folder}/data -U door -E UTF8 -A scram-sha-256 --no-sync --pwfile={self.folder}/password"
         subprocess.run(
@@ -86,7 +93,9 @@ class Postgres(Server):
 
     def sql(self, statement):
         command = [self.programs / "psql", "-qAt", self.address, "-c", statement]
-        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+        return subprocess.run(
+            command, capture_output=True, text=True, env=UNSANITIZED
+        ).stdout.strip()
 
     def start(self):
         def is_up():

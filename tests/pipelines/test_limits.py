@@ -1,5 +1,6 @@
 """Past each of docs/limits.md, a refusal that names the limit, within a cap on memory."""
 
+import os
 import resource
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from product import TINY, run
 
 def refusal(*words):
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (600 << 20,) * 2)
+        # AddressSanitizer reserves terabytes.
+        if "libasan" not in os.environ.get("LD_PRELOAD", ""):
+            resource.setrlimit(resource.RLIMIT_DATA, (600 << 20,) * 2)
 
     return run("gst-npu", *words, status=1, preexec_fn=cap).stderr
 
