@@ -121,7 +121,7 @@ int main(int count, char** arguments) try {
   const npu::Json result = npu::soak(count > 2 ? std::stoull(arguments[2]) : 1'000'000);
   std::cout << result.dump() << '\n';
   if (count > 1) npu::write_file(arguments[1], result.dump(2) + "\n");
-  return 0;
+  return result["met"] ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The quick form: each seed, and the same mutations of it every time. A crash or a hang fails.
+#include <glib.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -57,6 +58,7 @@ INSTANTIATE_TEST_SUITE_P(All, Fuzz,
 }  // namespace npu
 
 int main(int count, char** arguments) {
+  g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
   testing::InitGoogleTest(&count, arguments);
   return RUN_ALL_TESTS();
 }

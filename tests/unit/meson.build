@@ -16,7 +16,7 @@ unit_tests = executable(
     'track_test.cpp',
   ),
   include_directories: test_headers,
-  dependencies: [core, gtest, sqlite],
+  dependencies: [core, glib, gtest, sqlite],
   override_options: ['optimization=1'],
   build_by_default: false,
 )
