@@ -76,7 +76,7 @@ run() {
   # With no display, autovideosink would choose DirectFB, which crashes.
   export GST_PLUGIN_FEATURE_RANK=${GST_PLUGIN_FEATURE_RANK:-dfbvideosink:NONE}
   # gst-launch repeats a camera's address too, password and all.
-  [[ $input != *://*@* ]] || exec 2> >(trap '' INT && exec sed -uE 's|://[^ ]*@|://***@|g' >&2)
+  [[ ${line[*]} != *://*@* ]] || exec 2> >(trap '' INT && exec sed -uE 's|://[^ ]*@|://***@|g' >&2)
   sed -E 's/ ! (npuinfer|nputracker|npumatch|npuoverlay)/ \\\n  ! \1/g' \
     <<<"gst-launch-1.0 ${line[*]}" >&2
   exec gst-launch-1.0 -e -f --no-position "${line[@]}" 3>&1 >&2

@@ -105,6 +105,13 @@ def test_face_turns_a_phone_photograph_upright(red_is_enrolled):
     assert Image.open("drawn.png").size == (320, 240)
 
 
+def test_face_hides_a_gallerys_password():
+    Image.new("RGB", (320, 240)).save("black.png")
+    command = [*FACE, "-g", "postgresql://door:s3cr3t@/people?host=/nonexistent", "black.png"]
+    said = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False).stderr
+    assert "gallery=postgresql://***@" in said and "s3cr3t" not in said
+
+
 def test_face_reads_an_rtsp_camera_and_finishes_its_video_on_ctrl_c(red_is_enrolled):
     with Camera("red") as camera:
         command = [*FACE, "-o", "drawn.mp4", camera.address.replace("//", "//admin:s3cr3t@")]
