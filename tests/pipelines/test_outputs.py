@@ -39,10 +39,12 @@ def test_a_file_that_stops_growing_in_mid_line_spoils_no_other_line():
     line = f"{SOURCE} ! npupublish location=seen.jsonl append=true ! fakesink"
     with start(line, preexec_fn=cap) as camera:
         assert b"File too large" in camera.stderr.read()
+    # Whole lines are all that another camera on the same file finds.
+    whole = Path("seen.jsonl").read_text()
+    assert whole.endswith("\n") and len(whole) > 99_000
     launch(line.replace("videotestsrc", "videotestsrc num-buffers=1"))
-    *whole, _, after = Path("seen.jsonl").read_text().splitlines()
-    numbers = [frame["frame"] for frame in parse_lines("\n".join([*whole, after]))]
-    assert numbers == [*range(len(whole)), 0]
+    numbers = [frame["frame"] for frame in parse_lines(Path("seen.jsonl").read_text())]
+    assert numbers == [*range(whole.count("\n")), 0]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,15 @@ ssize_t write_without_sigpipe(int descriptor, std::string_view bytes) {
   return written;
 }
 
+/// Removes the last bytes written if they still end the file, where another writer's line would
+/// join them. Returns whether it did.
+bool take_back(int descriptor, size_t bytes) {
+  struct stat status{};
+  return bytes > 0 && fstat(descriptor, &status) == 0 &&
+         lseek(descriptor, 0, SEEK_CUR) == status.st_size &&
+         ftruncate(descriptor, status.st_size - static_cast<off_t>(bytes)) == 0;
+}
+
 }  // namespace
 
 LineFile::LineFile(std::string path, const Options& options)
@@ -53,18 +62,22 @@ void LineFile::claim() const {
   if (alone && !append_ && ftruncate(descriptor_, 0) != 0) {
     throw Error("cannot empty {}: {}", path_, system_reason());
   }
-  flock(descriptor_, LOCK_SH);
-  // A full disk or a power cut leaves half a line, which must not spoil the next.
+  // A power cut leaves half a line, which must not spoil the next.
   std::ifstream file(path_);
   if (alone && file.seekg(-1, std::ios::end) && file.get() != '\n') put("\n");
+  flock(descriptor_, LOCK_SH);
 }
 
 void LineFile::put(std::string_view line) const {
-  while (!line.empty()) {
-    const ssize_t written = write_without_sigpipe(descriptor_, line);
+  for (size_t done = 0; done < line.size();) {
+    const ssize_t written = write_without_sigpipe(descriptor_, line.substr(done));
     if (written < 0 && errno == EINTR) continue;
-    if (written < 0) throw Error("cannot write to {}: {}", path_, system_reason());
-    line.remove_prefix(written);
+    if (written < 0) {
+      const std::string reason = system_reason();
+      if (path_ != "-") take_back(descriptor_, done);
+      throw Error("cannot write to {}: {}", path_, reason);
+    }
+    done += written;
   }
 }
 
