@@ -84,6 +84,14 @@ TEST(Neighbours, IncludeEveryBoxThatOverlapsAndFewOthers) {
   EXPECT_THAT(neighbours.of({NAN, NAN, INFINITY, -INFINITY}), testing::SizeIs(testing::Lt(100)));
 }
 
+TEST(Neighbours, IncludeABoxThatCoversManyCells) {
+  Neighbours neighbours({640, 640}, 1000);
+  for (int i = 0; i < 20; ++i) neighbours.add(Box::of(Rect{30 * i, 600, 4, 4}), i);
+  neighbours.add({0, 0, 500, 500}, 20);
+  EXPECT_THAT(neighbours.of({400, 400, 4, 4}), ElementsAre(20));
+  EXPECT_THAT(neighbours.of({0, 0, 640, 640}), testing::SizeIs(21));
+}
+
 TEST(Tracker, TwoWhoPassEachOtherKeepTheirNumbers) {
   Tracker tracker;
   for (int step = 0; step < 40; ++step) {

@@ -22,7 +22,12 @@ Rect Neighbours::cells_under(const Box& box) const {
 }
 
 void Neighbours::add(const Box& box, size_t number) {
+  all_.insert(std::ranges::upper_bound(all_, number), number);
   const Rect under = cells_under(box);
+  if (under.width * under.height > 64) {
+    large_.push_back(number);
+    return;
+  }
   for (int y = under.y; y < under.bottom(); ++y) {
     for (int x = under.x; x < under.right(); ++x) cells_[y * side_ + x].push_back(number);
   }
@@ -30,11 +35,13 @@ void Neighbours::add(const Box& box, size_t number) {
 
 std::vector<size_t> Neighbours::of(const Box& box) const {
   const Rect under = cells_under(box);
-  std::vector<size_t> numbers;
+  std::vector<size_t> numbers = large_;
   for (int y = under.y; y < under.bottom(); ++y) {
     for (int x = under.x; x < under.right(); ++x) {
       const std::vector<size_t>& cell = cells_[y * side_ + x];
       numbers.insert(numbers.end(), cell.begin(), cell.end());
+      // Among boxes that mostly overlap, it is quicker to look at them all.
+      if (numbers.size() > all_.size() / 2) return all_;
     }
   }
   std::ranges::sort(numbers);

@@ -25,6 +25,8 @@ class Neighbours {
   Size frame_;
   int side_;
   std::vector<std::vector<size_t>> cells_;
+  /// Those that would fill many cells are in none, and are everyone's neighbours.
+  std::vector<size_t> all_, large_;
 };
 
 }  // namespace npu
