@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "files.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <set>
 
 #include "npu/base/error.h"
 #include "npu/base/file.h"
@@ -30,15 +33,20 @@ bool is_picture_name(const std::string& path) {
 std::vector<std::string> find_files(const std::string& folder, const std::string& extension) {
   std::vector<std::string> paths;
   if (!fs::is_directory(folder)) throw Error("{} is not a folder", folder);
-  const auto options = fs::directory_options::follow_directory_symlink |
-                       fs::directory_options::skip_permission_denied;
-  for (auto entry = fs::recursive_directory_iterator(folder, options); entry != end(entry);
-       ++entry) {
+  // Links are followed, but to each folder only once.
+  std::set<fs::path> seen{fs::canonical(folder)};
+  for (auto entry = fs::recursive_directory_iterator(
+           folder, fs::directory_options::follow_directory_symlink);
+       entry != end(entry); ++entry) {
     const fs::path& path = entry->path();
-    // A loop of links must end.
-    if (entry.depth() >= 6 || is_hidden(path)) entry.disable_recursion_pending();
     std::error_code ignored;
-    if (is_hidden(path) || entry->is_directory(ignored)) continue;
+    const bool is_folder = entry->is_directory(ignored);
+    if (is_hidden(path) || path.filename() == "lost+found" ||
+        (is_folder && !seen.insert(fs::canonical(path)).second))
+      entry.disable_recursion_pending();
+    else if (is_folder && access(path.c_str(), R_OK | X_OK) != 0)
+      throw Error("cannot read {}: {}", path.string(), system_reason());
+    if (is_hidden(path) || is_folder) continue;
     if (extension.empty() ? is_picture_name(path) : lower(path.extension().string()) == extension)
       paths.push_back(path);
   }

@@ -205,6 +205,21 @@ def test_verify_passes_a_model_whose_outputs_agree_and_still_names_the_layer(ima
     assert tool("verify", "net.onnx", "other.onnx", *images)["first_wrong"] == "second"
 
 
+def test_verify_trusts_no_output_that_it_could_not_compare(images):
+    model = onnx.load(network("other.onnx", damage=-0.5))
+    model.graph.node[-1].output[0] = model.graph.output[0].name = "renamed"
+    onnx.save(model, "other.onnx")
+    assert tool("verify", network(), "other.onnx", *images, status=1)["first_wrong"] == "second"
+
+
+def test_pictures_are_found_at_any_depth_and_a_loop_of_links_ends():
+    deep = Path(*"abcdefghij")
+    deep.mkdir(parents=True)
+    Image.new("RGB", (64, 64), "red").save(deep / "red.png")
+    (deep / "loop").symlink_to(Path("a").resolve())
+    assert tool("verify", network(), "net.onnx", "--images", "a")["exact"]
+
+
 def test_info_saves_a_card_even_over_the_empty_one_that_a_shell_made():
     network(card="")
     Path("net.yaml").touch()
@@ -293,7 +308,6 @@ def test_the_documented_walk_gives_an_int8_face_pipeline(assets):
     Path("photos").symlink_to(assets / "data/coco/images")
     Path("photo.jpg").symlink_to(assets / "data/demo/two_people.jpg")
     Path("detector.onnx").symlink_to(tool("info", "retinaface")["file"])
-    Path("detector.yaml").write_text(tool("info", "detector.onnx")["proposed_card"])
     walk = re.search(r"```sh\n(.*?)```", (ROOT / "docs/toolchain.md").read_text(), re.S)[1]
     for line in walk.replace("\\\n", " ").splitlines():
         words = shlex.split(line, comments=True)

@@ -103,6 +103,11 @@ std::vector<Layer> compare(const std::array<Side, 2>& sides, size_t samples, Rep
     }
     report.progress("samples", sample + 1, samples);
   }
+  // With an output that the second lacks, nothing shows that a wrong layer does no harm.
+  if (sides[0].graph &&
+      std::ranges::count_if(layers, &Layer::is_output) < std::ssize(sides[0].graph->outputs)) {
+    for (Layer& layer : layers) layer.is_output = true;
+  }
   return layers;
 }
 
@@ -244,7 +249,7 @@ int verify(const VerifyOptions& options, Report& report) {
           ? 1
           : 0;
   if (!verdict.empty())
-    verdict += status == 1 ? " An output is wrong."
+    verdict += status == 1 ? " The outputs cannot be trusted."
                            : " The outputs agree, so it may do no harm: `gst-npu eval` tells.";
   report.json()["exact"] = exact;
   if (verdict.empty())
