@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Order, seeking, stopping, restarting and latency, with inferences in flight.
+#include <gst/base/gstbasesink.h>
+
 #include <atomic>
 #include <random>
 #include <thread>
@@ -80,6 +82,19 @@ TEST(Lifecycle, SurvivesAHundredFlushingSeeksAndPauses) {
   const Launch launch(source + small_caps + scripted("delay=15") + " ! npuresizer ! " + embed +
                       " ! fakesink name=sink");
   witness.watch(launch);
+  // Each frame follows the one before, or else is the first of its seek.
+  const Handle<GstElement, gst_object_unref> sink(
+      gst_bin_get_by_name(GST_BIN(launch.get()), "sink"));
+  launch.on_frames("sink", "sink",
+                   [&witness, segment = &GST_BASE_SINK(sink.get())->segment,
+                    start = GstClockTime{0}, due = GstClockTime{0}](Buffer& frame) mutable {
+                     const GstClockTime pts = GST_BUFFER_PTS(frame.get());
+                     const GstClockTime sought = segment->start;
+                     if (std::exchange(start, sought) != sought) due = sought;
+                     if (std::abs(GST_CLOCK_DIFF(due, pts)) > GST_MSECOND && pts != sought)
+                       ++witness.stale;
+                     due = pts + GST_SECOND / 30;
+                   });
   ASSERT_TRUE(launch.go(GST_STATE_PLAYING));
   std::mt19937 random(1);
   for (int seek = 0; seek < 100; ++seek) {

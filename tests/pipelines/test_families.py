@@ -321,10 +321,16 @@ def test_every_later_stage_is_kept_and_alignment_keeps_its_five(assets):
 def test_one_face_in_two_overlapping_people_is_one_face(assets):
     stages = (
         "npuinfer model=yolox-nano ! npupostproc select=person ! npuresizer margin=1"
-        " ! npuinfer model=yunet dump-dir=dump ! npupostproc"
+        " ! npuinfer model=yunet ! npupostproc"
     )
     objects = frame_of(assets / TWO_PEOPLE, stages)["objects"]
     assert sorted(one["label"] for one in objects) == ["face", "face", "person", "person"]
+    # Both faces were in both crops.
+    faces, people = (
+        [one["box"] for one in objects if one["label"] == kind] for kind in ("face", "person")
+    )
+    for left, _, width, _ in people:
+        assert all(left - width < x and x + side < left + 2 * width for x, _, side, _ in faces)
 
 
 def test_a_track_keeps_its_attributes_between_crops(assets):

@@ -188,7 +188,7 @@ def test_horizon_picks_a_packed_model_a_core_and_a_priority(three, calls):
     Path("both.bin").write_text(json.dumps(both))
     assert_three(f"{three} ! {recognise('squares.yaml device=core1 priority=999', 'colour.yaml')}")
     assert any(call.startswith("core=1 priority=255") for call in calls("hbDNNInfer"))
-    Path("both.yaml").write_text("")
+    Path("both.yaml").write_text("file: both.bin")
     assert "packs squares, colour" in launch_fault(
         "videotestsrc ! npuinfer model=both.bin ! fakesink"
     )
