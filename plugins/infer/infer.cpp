@@ -385,7 +385,7 @@ ElementClass infer_class() {
               property("latency", &S::latency,
                        "Milliseconds to report in the latency query. 0 starts from 1.5 times a "
                        "timed warm-up, rises when a frame takes longer, and falls again after 300 "
-                       "that take under half",
+                       "that would need under half of it",
                        0, 3'600'000),
               property(
                   "timeout", &S::timeout,

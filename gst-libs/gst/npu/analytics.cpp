@@ -58,10 +58,11 @@ void mirror_as_detections(GstBuffer* buffer, const Results& results) {
     gst_buffer_remove_meta(buffer, reinterpret_cast<GstMeta*>(std::exchange(meta, nullptr)));
     mirrored = 0;
   }
+  const size_t kept = meta ? entries.size() : 0;
   std::map<int, guint> ids;
   for (const Object& object : results.objects) {
     if (object.foreign || mirrored-- > 0) continue;
-    if (ids.size() == most_detections) return;
+    if (kept + ids.size() >= most_detections) return;
     // Left to grow, it would copy that table for every fifth entry.
     const size_t room = std::min(results.objects.size(), most_detections) + 1;
     GstAnalyticsRelationMetaInitParams sizes{room, 128 * room};

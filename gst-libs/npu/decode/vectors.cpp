@@ -42,6 +42,9 @@ Decoded decode_classification(const DecoderInput& input) {
     std::ranges::transform(scores, scores.begin(), sigmoid);
   // TensorFlow's ImageNet models put a background class first.
   if (scores.size() == 1001 && input.spec.labels.size() != 1001) scores.erase(scores.begin());
+  if (scores.size() == 1 && input.spec.labels.size() == 2)
+    throw Error(
+        "the model gives one score, so it takes one label: keep the one that a high score means");
   input.require_labels(scores.size());
 
   std::vector<int> order(scores.size());

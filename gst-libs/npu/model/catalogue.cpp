@@ -68,7 +68,7 @@ Card find_card(const std::string& model, const std::string& folder, const std::s
 
 std::optional<std::string> card_beside(const std::string& model) {
   for (const char* extension : {".yaml", ".yml"}) {
-    const std::string card = fs::path(model).replace_extension(extension);
+    std::string card = fs::path(model).replace_extension(extension);
     if (is_file(card) && file_size(card) > 0) return card;
   }
   return std::nullopt;

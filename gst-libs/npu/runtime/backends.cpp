@@ -89,7 +89,12 @@ Card card_to_run(const std::string& model, const std::string& backend) {
       (!readable || !search(card.file, card.folder))) {
     for (const std::string& variant : card.variants) {
       Card other = load_card(model, variant);
-      if (search(other.file, other.folder) && can_open(variant, reasons)) return other;
+      if (other.file.name == file || !search(other.file, other.folder) ||
+          !can_open(variant, reasons))
+        continue;
+      log(LogLevel::info,
+          fmt::format("{} is run on {} in place of {}", other.file.name, variant, file));
+      return other;
     }
   }
   if (readable) return load_card(model, reader->name);
