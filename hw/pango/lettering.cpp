@@ -19,15 +19,22 @@ class PangoLettering : public Lettering {
  public:
   PangoLettering();
   const Stencil& set(const std::string& text, int height) override;
+  void finish() override;
 
  private:
+  struct Line {
+    Stencil stencil;
+    uint64_t picture = 0;  ///< The last that showed it.
+  };
+
   Stencil render(const std::string& text, int height);
 
   // A font map of its own: the default one belongs to whichever thread first asks for it.
   Handle<PangoFontMap, g_object_unref> fonts_;
   Handle<PangoContext, g_object_unref> context_;
   Handle<PangoLayout, g_object_unref> layout_;
-  std::map<std::pair<std::string, int>, Stencil> cache_;
+  std::map<std::pair<std::string, int>, Line> cache_;
+  uint64_t picture_ = 0;
 };
 
 PangoLettering::PangoLettering()
@@ -43,10 +50,17 @@ PangoLettering::PangoLettering()
 }
 
 const Stencil& PangoLettering::set(const std::string& text, int height) {
-  if (cache_.size() >= most_cached) cache_.clear();
   const auto [entry, is_new] = cache_.try_emplace({text, height});
-  if (is_new) entry->second = render(text, height);
-  return entry->second;
+  Line& line = entry->second;
+  if (is_new) line.stencil = render(text, height);
+  line.picture = picture_;
+  return line.stencil;
+}
+
+void PangoLettering::finish() {
+  if (cache_.size() > most_cached)
+    std::erase_if(cache_, [&](const auto& entry) { return entry.second.picture != picture_; });
+  ++picture_;
 }
 
 Stencil PangoLettering::render(const std::string& text, int height) {

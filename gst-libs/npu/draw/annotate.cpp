@@ -141,6 +141,7 @@ void annotate(const Canvas& canvas, const Results& results, const Selection& hid
       if (object->identity.has_value() == named && !hides(*object)) painter.caption(*object);
     }
   }
+  if (lettering) lettering->finish();
 }
 
 }  // namespace npu

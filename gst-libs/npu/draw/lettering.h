@@ -16,6 +16,8 @@ class Lettering {
   /// A line whose letters are about `height` pixels tall, valid until the next call. The text is
   /// never read as markup.
   virtual const Stencil& set(const std::string& text, int height) = 0;
+  /// Ends a picture. Its lines are kept, however many, since the next will want most of them.
+  virtual void finish() = 0;
 };
 
 }  // namespace npu
