@@ -13,6 +13,8 @@ namespace npu {
 namespace {
 
 constexpr size_t most_cached = 1024;
+/// Pictures for which a caption is kept unshown. Each new track has a new one, so they must go.
+constexpr uint64_t patience = 100;
 constexpr int widest_in_heights = 40;
 
 class PangoLettering : public Lettering {
@@ -58,8 +60,9 @@ const Stencil& PangoLettering::set(const std::string& text, int height) {
 }
 
 void PangoLettering::finish() {
-  if (cache_.size() > most_cached)
-    std::erase_if(cache_, [&](const auto& entry) { return entry.second.picture != picture_; });
+  const uint64_t oldest = cache_.size() > most_cached ? 0 : patience;
+  std::erase_if(cache_,
+                [&](const auto& entry) { return picture_ - entry.second.picture > oldest; });
   ++picture_;
 }
 
