@@ -4,13 +4,13 @@
 # Vendors' libraries do not name all that they need, so `beside` is linked too wherever it is found.
 sdks = {
   'onnxruntime': {
-    'sources': files('onnxruntime/runtime.cpp'),
+    'sources': files('arena.cpp', 'onnxruntime/runtime.cpp'),
     'header': 'onnxruntime_cxx_api.h',
     'folders': ['include/onnxruntime', 'include/onnxruntime/core/session'],
     'library': 'onnxruntime',
   },
   'openvino': {'sources': files('openvino/runtime.cpp'), 'header': 'openvino/openvino.hpp', 'library': 'openvino'},
-  'ncnn': {'sources': files('ncnn/arena.cpp', 'ncnn/graph.cpp', 'ncnn/runtime.cpp'), 'header': 'ncnn/net.h', 'library': 'ncnn', 'openmp': true},
+  'ncnn': {'sources': files('arena.cpp', 'ncnn/graph.cpp', 'ncnn/runtime.cpp'), 'header': 'ncnn/net.h', 'library': 'ncnn', 'openmp': true},
   'horizon': {
     'sources': files('horizon/dnn.cpp', 'horizon/runtime.cpp'),
     'header': 'dnn/hb_dnn_ext.h',

@@ -57,6 +57,21 @@ Tensor tensor_of(const std::string& name, const ncnn::Mat& mat) {
   return {info, static_cast<uint8_t*>(mat.data), std::make_shared<ncnn::Mat>(mat)};
 }
 
+/// ncnn's pools never join free blocks, and so hold twice what a run needs at once.
+class BlobAllocator : public ncnn::Allocator {
+ public:
+  void* fastMalloc(size_t size) override {
+    void* block = arena_.take(size);
+    return block ? block : ncnn::fastMalloc(size);
+  }
+  void fastFree(void* block) override {
+    if (!arena_.put_back(block)) ncnn::fastFree(block);
+  }
+
+ private:
+  Arena arena_;
+};
+
 class NcnnRequest : public Request {
  public:
   NcnnRequest(const Loaded& loaded, const Shape& shape)
@@ -73,8 +88,8 @@ class NcnnRequest : public Request {
     // An extractor remembers its blobs, so each run needs a new one. Layers that work in place
     // leave the input alone, because we hold a reference to it.
     ncnn::Extractor extractor = loaded_.net.create_extractor();
-    extractor.set_blob_allocator(&arena_);
-    extractor.set_workspace_allocator(&arena_);
+    extractor.set_blob_allocator(&blobs_);
+    extractor.set_workspace_allocator(&blobs_);
     extractor.input(loaded_.input.c_str(), mat_);
     for (const std::string& name : loaded_.outputs) {
       ncnn::Mat output;
@@ -92,7 +107,7 @@ class NcnnRequest : public Request {
 
  private:
   const Loaded& loaded_;
-  Arena arena_;
+  BlobAllocator blobs_;
   ncnn::Mat mat_;
   Tensor input_;
   std::vector<Tensor> outputs_;

@@ -11,6 +11,7 @@
 #include <sstream>
 #include <utility>
 
+#include "allocator.h"
 #include "npu/base/file.h"
 #include "npu/base/log.h"
 
@@ -129,7 +130,14 @@ class OnnxRequest : public Request {
 
 class OnnxNetwork : public Network {
  public:
-  explicit OnnxNetwork(Ort::Session session) : session_(std::move(session)) {}
+  OnnxNetwork(Ort::Session session, OnnxAllocator& allocator)
+      : session_(std::move(session)), allocator_(&allocator) {
+    allocator_->trim();
+  }
+  ~OnnxNetwork() override {
+    session_ = Ort::Session(nullptr);
+    allocator_->trim();
+  }
 
   std::vector<TensorInfo> inputs() const override {
     std::vector<TensorInfo> infos;
@@ -159,6 +167,7 @@ class OnnxNetwork : public Network {
 
  private:
   Ort::Session session_;
+  OnnxAllocator* allocator_;
 };
 
 /// "CUDAExecutionProvider" is "cuda".
@@ -189,7 +198,12 @@ class Hush {
 
 class OnnxRuntime : public Runtime {
  public:
-  OnnxRuntime() { environment_.DisableTelemetryEvents(); }
+  OnnxRuntime() {
+    environment_.DisableTelemetryEvents();
+    // A process has one environment. If the application has given it an allocator, that serves.
+    const Ort::Status taken(Ort::GetApi().RegisterAllocator(environment_, &allocator_));
+    if (!taken.IsOK()) log(LogLevel::debug, taken.GetErrorMessage());
+  }
 
   std::string version() const override { return OrtGetApiBase()->GetVersionString(); }
 
@@ -208,6 +222,7 @@ class OnnxRuntime : public Runtime {
     session.SetIntraOpNumThreads(options.threads);
     // Idle threads would spin on cores that the decoder and the other stage need.
     session.AddConfigEntry("session.intra_op.allow_spinning", "0");
+    session.AddConfigEntry("session.use_env_allocators", "1");
     if (!options.timing_folder.empty())
       session.EnableProfiling((options.timing_folder + "/times").c_str());
     if (!options.device.empty()) use_provider(session, options.device);
@@ -216,11 +231,11 @@ class OnnxRuntime : public Runtime {
     // Given a path, it also finds weights that are kept in files beside it.
     if (!options.file.starts_with(provided_folder)) {
       return std::make_unique<OnnxNetwork>(
-          Ort::Session(environment_, options.file.c_str(), session));
+          Ort::Session(environment_, options.file.c_str(), session), allocator_);
     }
     const FileBytes bytes(options.file);
     return std::make_unique<OnnxNetwork>(
-        Ort::Session(environment_, bytes.data(), bytes.size(), session));
+        Ort::Session(environment_, bytes.data(), bytes.size(), session), allocator_);
   }
 
  private:
@@ -251,6 +266,7 @@ class OnnxRuntime : public Runtime {
     }
   }
 
+  OnnxAllocator allocator_;
   Ort::Env environment_{ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
   std::atomic<bool> has_loaded_{false};
 };

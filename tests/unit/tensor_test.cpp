@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <unistd.h>
+
+#include "npu/image/memory.h"
 #include "npu/model/input.h"
 #include "npu/model/tensor_reader.h"
 #include "support/expect.h"
@@ -51,6 +54,17 @@ TEST(Input, ACardThatContradictsItsModelIsRefused) {
   EXPECT_THAT(fault({.size = {640, 0}}), AllOf(HasSubstr("640"), HasSubstr("1x3x96x128")));
   EXPECT_THAT(fault({.format = PixelFormat::gray}),
               AllOf(HasSubstr("gray"), HasSubstr("1x3x96x128")));
+}
+
+TEST(Memory, DiscardsWholePagesAndNoByteOutside) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  std::vector<uint8_t> bytes(5 * page, 1);
+  discard_pages(std::span(bytes).first(page - 1));
+  EXPECT_EQ(std::ranges::count(bytes, 0), 0);
+  const auto inner = std::span(bytes).subspan(page / 2, 4 * page - 1);
+  discard_pages(inner);
+  EXPECT_EQ(std::ranges::count(inner, 0), 3 * page);
+  EXPECT_EQ(std::ranges::count(bytes, 0), 3 * page);
 }
 
 }  // namespace

@@ -16,6 +16,13 @@ namespace {
 constexpr std::align_val_t cache_line{64};
 }
 
+void discard_pages(std::span<uint8_t> bytes) {
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  void* start = bytes.data();
+  size_t size = bytes.size();
+  if (std::align(page, page, start, size)) madvise(start, size / page * page, MADV_DONTNEED);
+}
+
 Memory::Memory(size_t size, std::optional<MemoryKind> kind) : kind_(kind) {
   if (!kind) {
     bytes_ = {static_cast<uint8_t*>(operator new(size, cache_line)), size};
@@ -36,6 +43,8 @@ Memory::~Memory() {
     munmap(bytes_.data(), bytes_.size());
     close(descriptor_);
   } else {
+    // glibc never trims the end of a thread's heap, where large blocks come to lie.
+    discard_pages(bytes_);
     operator delete(bytes_.data(), cache_line);
   }
 }

@@ -12,6 +12,9 @@
 
 namespace npu {
 
+/// Returns the whole pages among these bytes to the system. They then read as zero.
+void discard_pages(std::span<uint8_t> bytes);
+
 /// A block of bytes on a 64-byte boundary: on the heap, or of a kind that has a descriptor.
 class Memory {
  public:

@@ -45,7 +45,7 @@ Error hung(Clock::duration timeout) {
       timeout / 1ms);
 }
 
-/// Loading leaves holes in the heap where the file and the unpacked weights were.
+/// Loading and unloading leave holes in the heap where the file and the weights were.
 void release_free_memory() {
 #ifdef __GLIBC__
   malloc_trim(0);
@@ -201,6 +201,8 @@ Engine::~Engine() {
   const bool all_left = floor_->left.wait_for(held, 2s, [&] { return floor_->serving == 0; });
   held.unlock();
   for (std::thread& thread : threads_) all_left ? thread.join() : thread.detach();
+  floor_.reset();
+  release_free_memory();
 }
 
 bool Engine::honours(const EngineOptions& options) const {

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <onnxruntime_cxx_api.h>
+
+#include <new>
+
+#include "arena.h"
+
+namespace npu {
+
+/// Every session's memory on the CPU. ONNX Runtime's own comes from the heap of whichever thread
+/// asks, and glibc keeps it there when the model goes, so that each swap of models would cost more.
+class OnnxAllocator : public OrtAllocator {
+ public:
+  OnnxAllocator() : OrtAllocator{} {
+    version = ORT_API_VERSION;
+    Alloc = [](OrtAllocator* self, size_t size) {
+      // Small weights are many, and would slow the search for a gap.
+      void* block = size < 32 << 10 ? nullptr : of(self).arena_.take(size);
+      return block ? block : operator new(size + 64, boundary);
+    };
+    Free = [](OrtAllocator* self, void* block) {
+      if (!of(self).arena_.put_back(block)) operator delete(block, boundary);
+    };
+    Info = [](const OrtAllocator* self) -> const OrtMemoryInfo* {
+      return static_cast<const OnnxAllocator*>(self)->info_;
+    };
+  }
+
+  void trim() { arena_.trim(); }
+
+ private:
+  static constexpr std::align_val_t boundary{64};
+  static OnnxAllocator& of(OrtAllocator* self) { return *static_cast<OnnxAllocator*>(self); }
+
+  Arena arena_;
+  Ort::MemoryInfo info_ = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
+};
+
+}  // namespace npu
