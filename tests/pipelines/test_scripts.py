@@ -38,8 +38,9 @@ def demo(tmp_path, monkeypatch):
         monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
         monkeypatch.setenv("no_proxy", "localhost")
         monkeypatch.setenv("GST_NPU_SKIP_SETUP", "1")
-        # It runs build/, whose programs hang at exit with a sanitizer preloaded.
-        monkeypatch.delenv("LD_PRELOAD", raising=False)
+        # It runs build/, whose programs cannot bear a sanitized build's preload or plugin.
+        for name in ("LD_PRELOAD", "LD_LIBRARY_PATH", "GST_PLUGIN_PATH", "GST_REGISTRY"):
+            monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("GST_NPU_DEMO_OUTPUT", str(tmp_path / "out"))
         yield ROOT / "scripts/demo"
 
