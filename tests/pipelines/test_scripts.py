@@ -38,11 +38,10 @@ def demo(tmp_path, monkeypatch):
         monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
         monkeypatch.setenv("no_proxy", "localhost")
         monkeypatch.setenv("GST_NPU_SKIP_SETUP", "1")
-        # It runs build/, whose programs cannot bear a sanitized build's preload or plugin.
-        for name in ("LD_PRELOAD", "LD_LIBRARY_PATH", "GST_PLUGIN_PATH", "GST_REGISTRY"):
-            monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("GST_NPU_DEMO_OUTPUT", str(tmp_path / "out"))
-        yield ROOT / "scripts/demo"
+        # It runs build/, whose programs cannot bear a sanitized build's preload or plugin.
+        hidden = ("LD_PRELOAD", "LD_LIBRARY_PATH", "GST_PLUGIN_PATH", "GST_REGISTRY")
+        yield ["env", *(f"--unset={name}" for name in hidden), ROOT / "scripts/demo"]
 
 
 @pytest.fixture
@@ -51,7 +50,7 @@ def red_is_enrolled():
 
 
 def test_the_demo_names_miranda_and_nobody_wrongly(assets, demo, record_property):
-    assert re.search(r"Frames: 275 of 640x360 at [\d.]+ fps", run(demo).stdout)
+    assert re.search(r"Frames: 275 of 640x360 at [\d.]+ fps", run(*demo).stdout)
     frames = parse_lines(Path("out/results.jsonl").read_text())
     named = [frame["frame"] for frame in frames if names_in(frame)]
     record_property("named", len(named))
@@ -89,7 +88,7 @@ def test_face_plays_a_file_that_also_has_audio(red_is_enrolled):
 
 def test_the_demo_without_assets_says_which_files_to_put_where(demo, tmp_path, monkeypatch):
     monkeypatch.setenv("GST_NPU_ASSETS", "")
-    advice = run(demo, status=1).stderr
+    advice = run(*demo, status=1).stderr
     for file in (
         "models/retinaface_mnet025_640.onnx",
         "models/mobilefacenet_foamliu.onnx",
