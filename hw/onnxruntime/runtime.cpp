@@ -6,12 +6,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <iostream>
 #include <map>
-#include <sstream>
 #include <utility>
 
 #include "allocator.h"
+#include "hush.h"
 #include "npu/base/file.h"
 #include "npu/base/log.h"
 
@@ -180,22 +179,6 @@ void forward_log(void* /*context*/, OrtLoggingLevel level, const char* /*categor
   log(level >= ORT_LOGGING_LEVEL_ERROR ? LogLevel::warning : LogLevel::debug, message);
 }
 
-/// Sends std::cerr to the log for as long as it lives. Debian 13's build registers every operator
-/// again for its first model, and libonnx complains of each there.
-class Hush {
- public:
-  Hush() = default;
-  Hush(const Hush&) = delete;
-  ~Hush() {
-    std::cerr.rdbuf(usual_);
-    if (!said_.view().empty()) log(LogLevel::debug, said_.view());
-  }
-
- private:
-  std::stringbuf said_;
-  std::streambuf* usual_ = std::cerr.rdbuf(&said_);
-};
-
 class OnnxRuntime : public Runtime {
  public:
   OnnxRuntime() {
@@ -226,6 +209,8 @@ class OnnxRuntime : public Runtime {
     if (!options.timing_folder.empty())
       session.EnableProfiling((options.timing_folder + "/times").c_str());
     if (!options.device.empty()) use_provider(session, options.device);
+    // Debian 13's build registers every operator again for its first model, and libonnx complains
+    // of each.
     std::optional<Hush> hush;
     if (!has_loaded_.exchange(true)) hush.emplace();
     // Given a path, it also finds weights that are kept in files beside it.
