@@ -12,19 +12,22 @@ namespace npu {
 /// whose pages cost nothing until they are touched, so every run touches the same ones.
 class Arena {
  public:
-  Arena();
+  /// Blocks under `smallest` come from the heap, as do those that the range has no room for.
+  explicit Arena(size_t smallest = 0);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
 
-  /// On a 64-byte boundary, or null when there is no room.
+  /// On a 64-byte boundary, or null when memory has run out.
   void* take(size_t size);
-  /// False for a block that came from elsewhere.
-  bool put_back(void* block);
+  void put_back(void* block);
   /// Returns the pages between the blocks to the system.
   void trim();
 
  private:
+  void* take_gap(size_t size);
+
+  size_t smallest_;
   uint8_t *begin_ = nullptr, *end_ = nullptr;
   std::mutex lock_;
   std::map<uint8_t*, uint8_t*> taken_;  ///< Starts and ends.

@@ -60,13 +60,8 @@ Tensor tensor_of(const std::string& name, const ncnn::Mat& mat) {
 /// ncnn's pools never join free blocks, and so hold twice what a run needs at once.
 class BlobAllocator : public ncnn::Allocator {
  public:
-  void* fastMalloc(size_t size) override {
-    void* block = arena_.take(size);
-    return block ? block : ncnn::fastMalloc(size);
-  }
-  void fastFree(void* block) override {
-    if (!arena_.put_back(block)) ncnn::fastFree(block);
-  }
+  void* fastMalloc(size_t size) override { return arena_.take(size); }
+  void fastFree(void* block) override { arena_.put_back(block); }
 
  private:
   Arena arena_;

@@ -16,13 +16,11 @@ class OnnxAllocator : public OrtAllocator {
   OnnxAllocator() : OrtAllocator{} {
     version = ORT_API_VERSION;
     Alloc = [](OrtAllocator* self, size_t size) {
-      // Small weights are many, and would slow the search for a gap.
-      void* block = size < 32 << 10 ? nullptr : of(self).arena_.take(size);
-      return block ? block : operator new(size + 64, boundary);
+      void* block = of(self).arena_.take(size);
+      if (!block) throw std::bad_alloc();
+      return block;
     };
-    Free = [](OrtAllocator* self, void* block) {
-      if (!of(self).arena_.put_back(block)) operator delete(block, boundary);
-    };
+    Free = [](OrtAllocator* self, void* block) { of(self).arena_.put_back(block); };
     Info = [](const OrtAllocator* self) -> const OrtMemoryInfo* {
       return static_cast<const OnnxAllocator*>(self)->info_;
     };
@@ -31,10 +29,9 @@ class OnnxAllocator : public OrtAllocator {
   void trim() { arena_.trim(); }
 
  private:
-  static constexpr std::align_val_t boundary{64};
   static OnnxAllocator& of(OrtAllocator* self) { return *static_cast<OnnxAllocator*>(self); }
 
-  Arena arena_;
+  Arena arena_{32 << 10};  ///< Small weights are many, and would slow the search for a gap.
   Ort::MemoryInfo info_ = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
 };
 

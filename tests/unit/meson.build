@@ -1,6 +1,8 @@
 unit_tests = executable(
   'unit',
   files(
+    '../../hw/arena.cpp',
+    'backend_parts_test.cpp',
     'card_test.cpp',
     'decoder_test.cpp',
     'families_test.cpp',
@@ -15,7 +17,7 @@ unit_tests = executable(
     'tensor_test.cpp',
     'track_test.cpp',
   ),
-  include_directories: test_headers,
+  include_directories: [test_headers, include_directories('../../hw')],
   dependencies: [core, glib, gtest, sqlite],
   override_options: ['optimization=1'],
   build_by_default: false,
