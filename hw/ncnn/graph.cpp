@@ -4,6 +4,8 @@
 #include <ncnn/layer.h>
 
 #include <algorithm>
+#include <functional>
+#include <set>
 
 #include "npu/base/error.h"
 #include "npu/base/text.h"
@@ -47,6 +49,46 @@ int ParamLayer::inputs() const {
     throw Error("the layer {} has {} weights, which is not a multiple of {}", name, weights, each);
   }
   return static_cast<int>(weights / each);
+}
+
+std::array<int64_t, 2> ParamLayer::smallest_input() const {
+  // A height's key is its width's plus ten, and defaults to it.
+  const auto pair = [&](int key, int otherwise) {
+    return std::array<int64_t, 2>{value(key, otherwise), value(key + 10, value(key, otherwise))};
+  };
+  const auto padding = [&](int left, int right, int bottom) {
+    const auto before = pair(left, 0);
+    return std::array{before[0] + value(right, static_cast<int>(before[0])),
+                      before[1] + value(bottom, static_cast<int>(before[1]))};
+  };
+  const auto kernel = pair(1, 0);
+  const auto step = pair(2, 1);  // A convolution's dilation, and a pooling's stride.
+  // Padding is made to fit when a convolution's is negative, or a pooling's mode is 2 or 3.
+  if ((type == "Convolution" || type == "ConvolutionDepthWise") && value(4, 0) >= 0) {
+    const auto pad = padding(4, 15, 16);
+    return {step[0] * (kernel[0] - 1) + 1 - pad[0], step[1] * (kernel[1] - 1) + 1 - pad[1]};
+  }
+  const bool global = value(4, 0) != 0, adaptive = value(7, 0) != 0;
+  if (type != "Pooling" || global || adaptive || value(5, 0) > 1) return {};
+  const auto pad = padding(3, 14, 15);
+  const int rounds_up = value(5, 0) == 0 ? 1 : 0;  // Mode 0 pads a last, partial stride.
+  return {kernel[0] - pad[0] - rounds_up * (step[0] - 1),
+          kernel[1] - pad[1] - rounds_up * (step[1] - 1)};
+}
+
+std::vector<ParamLayer> layers_between(const std::string& input,
+                                       const std::vector<std::string>& outputs,
+                                       std::vector<ParamLayer> layers) {
+  std::set<std::string> needed(outputs.begin(), outputs.end());
+  const auto runs = [&](const ParamLayer& layer) {
+    return std::ranges::any_of(
+        layer.tops, [&](const auto& top) { return top != input && needed.contains(top); });
+  };
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    if (runs(*layer)) needed.insert(layer->bottoms.begin(), layer->bottoms.end());
+  }
+  std::erase_if(layers, std::not_fn(runs));
+  return layers;
 }
 
 std::vector<ParamLayer> read_layers(const std::string& text) {

@@ -57,6 +57,15 @@ Tensor tensor_of(const std::string& name, const ncnn::Mat& mat) {
   return {info, static_cast<uint8_t*>(mat.data), std::make_shared<ncnn::Mat>(mat)};
 }
 
+ncnn::Mat compute(ncnn::Extractor& extractor, const std::string& name) {
+  ncnn::Mat blob;
+  if (const int status = extractor.extract(name.c_str(), blob); status != 0) {
+    throw Error("ncnn cannot compute the blob {}: status {}. Check input.width and input.height.",
+                name, status);
+  }
+  return blob;
+}
+
 /// ncnn's pools never join free blocks, and so hold twice what a run needs at once.
 class BlobAllocator : public ncnn::Allocator {
  public:
@@ -87,14 +96,8 @@ class NcnnRequest : public Request {
     extractor.set_workspace_allocator(&blobs_);
     extractor.input(loaded_.input.c_str(), mat_);
     for (const std::string& name : loaded_.outputs) {
-      ncnn::Mat output;
-      if (const int status = extractor.extract(name.c_str(), output); status != 0) {
-        throw Error(
-            "ncnn cannot compute the blob {}: status {}. Check input.width and input.height.", name,
-            status);
-      }
       // An output may outlive the arena.
-      outputs_.push_back(tensor_of(name, output.clone()));
+      outputs_.push_back(tensor_of(name, compute(extractor, name).clone()));
     }
   }
 
@@ -139,7 +142,10 @@ class NcnnNetwork : public Network {
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
-    if (!layers_.empty()) check_fit(std::exchange(layers_, {}), shapes.at(0));
+    if (!layers_.empty()) {
+      check_fit(layers_between(loaded_.input, loaded_.outputs, std::exchange(layers_, {})),
+                shapes.at(0));
+    }
     return std::make_unique<NcnnRequest>(loaded_, shapes.at(0));
   }
 
@@ -178,28 +184,33 @@ class NcnnNetwork : public Network {
     return {1, card.channels(), -1, -1};
   }
 
-  /// ncnn would read past its weights, so the layers that depend on the input's shape are asked
-  /// first.
+  /// ncnn would read past its weights or a blob. So before a window, an InnerProduct or the first
+  /// Convolution runs, the blob that it would get is measured.
   void check_fit(const std::vector<ParamLayer>& layers, const Shape& shape) const {
     ncnn::Mat input(static_cast<int>(shape[3]), static_cast<int>(shape[2]),
                     static_cast<int>(shape[1]));
     input.fill(0.F);
+    ncnn::Extractor extractor = loaded_.net.create_extractor();
+    extractor.input(loaded_.input.c_str(), input);
     bool first = true;
     for (const ParamLayer& layer : layers) {
       const bool flattens = layer.type == "InnerProduct";
-      if (!flattens && !(layer.type == "Convolution" && std::exchange(first, false))) continue;
-      ncnn::Extractor extractor = loaded_.net.create_extractor();
-      extractor.input(loaded_.input.c_str(), input);
-      ncnn::Mat blob;
-      if (layer.bottoms.size() != 1 || layer.inputs() == 0) continue;
-      extractor.extract(layer.bottoms[0].c_str(), blob);
+      const bool counts = flattens || (layer.type == "Convolution" && std::exchange(first, false));
+      const auto [width, height] = layer.smallest_input();
+      if (layer.bottoms.size() != 1 || (!counts && width <= 1 && height <= 1)) continue;
+      const ncnn::Mat blob = compute(extractor, layer.bottoms[0]);
+      const auto misfit = [&](const std::string& fault) {
+        return Error(
+            "with an input of {}, the layer {} gets {}. Check input.format, width and height.",
+            to_string(shape), layer.name, fault);
+      };
+      if (blob.w < width || blob.h < height)
+        throw misfit(fmt::format("{}x{}, but needs at least {}x{}", blob.w, blob.h,
+                                 std::max<int64_t>(width, 1), std::max<int64_t>(height, 1)));
       const int given = flattens ? blob.w * blob.h * blob.d * blob.c : blob.c;
-      if (given == layer.inputs() || (flattens && blob.dims == 2 && blob.w == layer.inputs()))
-        continue;
-      throw Error(
-          "with an input of {}, the layer {} gets {} values, but has weights for {}. Check "
-          "input.format, width and height.",
-          to_string(shape), layer.name, given, layer.inputs());
+      if (counts && given != layer.inputs() &&
+          !(flattens && blob.dims == 2 && blob.w == layer.inputs()))
+        throw misfit(fmt::format("{} values, but has weights for {}", given, layer.inputs()));
     }
   }
 

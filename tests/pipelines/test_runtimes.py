@@ -12,6 +12,7 @@ from product import (
     TINY,
     assert_finds_the_reference_faces,
     faces_in,
+    launch,
     launch_fault,
     need_backend,
     portrait,
@@ -85,6 +86,49 @@ def test_ncnn_refuses_an_input_that_its_weights_do_not_fit(assets):
         assert "but has weights for" in launch_fault(
             "videotestsrc ! npuinfer model=net.yaml ! fakesink"
         )
+
+
+def through_window(window, width, height, name="data", outputs="out"):
+    """A launch line for an ncnn graph of a 1x1 convolution, and then `window`."""
+    need_backend("ncnn")
+    kind, values = window.split(" ", 1)
+    Path("net.param").write_text(
+        "7767517\n3 3\nInput in 0 1 data\nConvolution mix 1 1 data mixed 0=3 1=1 6=9\n"
+        f"{kind} window 1 1 mixed out {values}\n"
+    )
+    Path("net.bin").write_bytes(bytes(40 if kind == "Pooling" else 80))
+    Path("net.yaml").write_text(
+        f"input: {{name: {name}, width: {width}, height: {height}}}\n"
+        f"decoder: {{outputs: [{outputs}]}}"
+    )
+    return "videotestsrc num-buffers=1 ! npuinfer model=net.param ! fakesink"
+
+
+@pytest.mark.parametrize(
+    ("window", "width", "height"),
+    [
+        ("Convolution 0=1 1=3 11=1 2=4 4=1 14=0 6=9", 7, 1),
+        ("Convolution 0=1 1=1 11=3 12=4 4=0 14=1 15=0 16=2 6=9", 1, 6),
+        ("Convolution 0=1 1=3 11=1 4=-233 6=9", 1, 1),
+        ("ConvolutionDepthWise 0=3 1=1 11=3 3=2 7=3 6=9", 1, 3),
+        ("Pooling 1=7 11=5 2=2 5=1", 7, 5),
+        ("Pooling 1=9 11=7 2=2 12=3", 8, 5),
+        ("Pooling 1=9 3=1 14=2 13=3 15=0 5=1", 6, 6),
+        ("Pooling 1=7 5=2", 1, 1),
+        ("Pooling 1=7 4=1", 1, 1),
+        ("Pooling 1=7 7=1 8=1", 1, 1),
+    ],
+)
+def test_ncnn_takes_the_least_input_that_a_window_fits_and_no_less(window, width, height):
+    launch(through_window(window, width, height))
+    for less in [(width - 1, height), (width, height - 1)]:
+        if min(less) > 0:
+            assert f"needs at least {width}x{height}" in launch_fault(through_window(window, *less))
+
+
+def test_ncnn_asks_nothing_of_layers_that_do_not_run():
+    launch(through_window("Pooling 1=7", 2, 2, outputs="mixed"))
+    launch(through_window("Pooling 1=7", 8, 8, name="mixed"))
 
 
 @pytest.mark.parametrize("int8", [False, True])
