@@ -94,6 +94,14 @@ def colour(path, gain=1.0, shape=("batch", 3, 32, 32)):
     g.save(path, shape, ["embedding"], card)
 
 
+def even_sides(path):
+    """Joins two scales, as a detector's neck does, so that an odd side fails only when it runs."""
+    g = Graph()
+    half = g("MaxPool", "image", kernel_shape=[2, 2], strides=[2, 2])
+    g("Concat", "image", g("Resize", half, [], [1, 1, 2, 2]), axis=1, name="both")
+    g.save(path, [1, 3, "height", "width"], ["both"], "input: {width: 33, height: 32}\n")
+
+
 def echo(path, shape, card, element=TensorProto.FLOAT, more_inputs=()):
     """Gives back its inputs, as float32."""
     g = Graph()
@@ -107,6 +115,7 @@ colour(folder / "colour")
 colour(folder / "other-colour", gain=[1, 0.9, 0.8])
 colour(folder / "colour-fixed-batch", shape=(2, 3, 32, 32))
 colour(folder / "colour-open", shape=("batch", 3, "height", "width"))
+even_sides(folder / "even-sides")
 for name, gain in {"nan": np.nan, "infinity": np.inf, "zeros": 0}.items():
     colour(folder / name, gain)
 echo(folder / "echo-rgb", [1, 3, 48, 64], "format: rgb")

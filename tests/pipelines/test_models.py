@@ -71,6 +71,7 @@ def test_a_wrong_property_says_what_to_do(properties, advice):
 # Field fault 25.
 def test_open_dimensions_run_or_name_the_key_to_set():
     assert "Set input.width" in fault_with("model=colour-open.onnx")
+    assert "at 33x32 (input.width and input.height;" in fault_with("model=even-sides.onnx")
     card = "file: colour-open.onnx\ninput: {width: 40, height: 24}\ndecoder: {type: embedding}\n"
     Path("sized.yaml").write_text(card)
     (frame,) = launch(

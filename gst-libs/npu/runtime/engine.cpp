@@ -22,6 +22,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// A model that leaves its size open seldom takes every size, and no runtime says so.
+std::string size_tried(const TensorInfo& input, Size size) {
+  const bool open =
+      std::any_of(input.shape.begin() + 1, input.shape.end(), [](int64_t n) { return n < 0; });
+  return "at " + to_string(size) +
+         (open ? " (input.width and input.height; many models need multiples of 32)" : "");
+}
+
 /// Fills in what the user left open. Two requests keep a device busy while the next input is cut.
 /// On a CPU, small networks gain more from a second request than from a second thread, and little
 /// from a fifth thread.
@@ -162,7 +170,7 @@ Engine::Engine(Card card, LoadOptions files, const EngineOptions& options) {
           Worker(floor_->network->create_request(shapes), card.input, inputs[0].shape[0] > 0));
     }
     release_free_memory();
-    warm_time_ = warm_up(options.timeout);
+    warm_time_ = warm_up(options.timeout, size_tried(inputs[0], card.input.size));
   });
 
   const bool apart = !files.weights.empty();
@@ -177,7 +185,7 @@ Engine::Engine(Card card, LoadOptions files, const EngineOptions& options) {
   }
 }
 
-Clock::duration Engine::warm_up(Clock::duration timeout) {
+Clock::duration Engine::warm_up(Clock::duration timeout, const std::string& subject) {
   // On a thread that can be left behind. The first run also allocates and tunes, so only the second
   // tells the latency.
   std::packaged_task<Clock::duration()> runs([floor = floor_] {
@@ -191,7 +199,7 @@ Clock::duration Engine::warm_up(Clock::duration timeout) {
     throw hung(timeout);
   }
   thread.join();
-  return result.get();
+  return naming(subject, [&] { return result.get(); });
 }
 
 Engine::~Engine() {

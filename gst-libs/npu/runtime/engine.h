@@ -50,7 +50,7 @@ class Engine {
  private:
   struct Floor;
 
-  Clock::duration warm_up(Clock::duration timeout);
+  Clock::duration warm_up(Clock::duration timeout, const std::string& subject);
 
   std::shared_ptr<const Model> model_;
   int threads_per_request_ = 0;
