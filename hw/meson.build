@@ -4,13 +4,13 @@
 # Vendors' libraries do not name all that they need, so `beside` is linked too wherever it is found.
 sdks = {
   'onnxruntime': {
-    'sources': files('arena.cpp', 'onnxruntime/runtime.cpp'),
+    'sources': files('onnxruntime/runtime.cpp'),
     'header': 'onnxruntime_cxx_api.h',
     'folders': ['include/onnxruntime', 'include/onnxruntime/core/session'],
     'library': 'onnxruntime',
   },
   'openvino': {'sources': files('openvino/runtime.cpp'), 'header': 'openvino/openvino.hpp', 'library': 'openvino'},
-  'ncnn': {'sources': files('arena.cpp', 'ncnn/graph.cpp', 'ncnn/runtime.cpp'), 'header': 'ncnn/net.h', 'library': 'ncnn', 'openmp': true},
+  'ncnn': {'sources': files('ncnn/graph.cpp', 'ncnn/runtime.cpp'), 'header': 'ncnn/net.h', 'library': 'ncnn', 'openmp': true},
   'horizon': {
     'sources': files('horizon/dnn.cpp', 'horizon/runtime.cpp'),
     'header': 'dnn/hb_dnn_ext.h',
@@ -107,9 +107,9 @@ endif
 # Those that need one library, which pkg-config knows.
 foreach name, module : {
   'dmabuf': ['libdrm', files('dmabuf/memory.cpp')],
-  'mqtt': ['libmosquitto', files('mqtt/address.cpp', 'mqtt/outlet.cpp')],
-  'pango': ['pangocairo', files('pango/lettering.cpp')],
-  'postgresql': ['libpq', files('postgresql/gallery.cpp')],
+  'mqtt': ['libmosquitto', files('../ext/mqtt/address.cpp', '../ext/mqtt/sink.cpp')],
+  'pango': ['pangocairo', files('../ext/pango/text_renderer.cpp')],
+  'postgresql': ['libpq', files('../ext/postgresql/gallery.cpp')],
 }
   library = dependency(module[0], required: get_option(name), kwargs: system)
   if library.found()

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <gst/gst.h>
 
-#include "command.h"
+#include "cli/command.h"
 
 int main(int count, char** arguments) {
   const int status = npu::Command::run(count, arguments, [](npu::Command top) {

@@ -24,7 +24,7 @@ class File {
  public:
   /// Takes the result of `call`, and throws if that failed.
   File(int descriptor, const std::string& call) : descriptor_(descriptor) {
-    if (descriptor < 0) throw Error("{}: {}", call, system_reason());
+    if (descriptor < 0) throw Error("{}: {}", call, errno_text());
   }
   explicit File(const std::string& path) : File(open(path.c_str(), O_RDWR | O_CLOEXEC), path) {}
   File(const File&) = delete;
@@ -35,7 +35,7 @@ class File {
   /// drmIoctl is an ioctl that carries on when it is interrupted.
   int control(unsigned long request, void* argument, const char* name) const {
     const int result = drmIoctl(descriptor_, request, argument);
-    if (result < 0) throw Error("{}: {}", name, system_reason());
+    if (result < 0) throw Error("{}: {}", name, errno_text());
     return result;
   }
 
@@ -54,7 +54,7 @@ int from_udmabuf(size_t size) {
   const File pages(memfd_create("gst-npu", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create");
   if (ftruncate(pages.get(), static_cast<off_t>(size)) != 0 ||
       fcntl(pages.get(), F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
-    throw Error("cannot size a memfd for udmabuf: {}", system_reason());
+    throw Error("cannot size a memfd for udmabuf: {}", errno_text());
   }
   udmabuf_create request{
       .memfd = static_cast<__u32>(pages.get()), .flags = UDMABUF_FLAGS_CLOEXEC, .size = size};
@@ -97,7 +97,7 @@ int from_drm(size_t size) {
   card.control(DRM_IOCTL_MODE_CREATE_DUMB, &request, "DRM_IOCTL_MODE_CREATE_DUMB");
   int descriptor = -1;
   if (drmPrimeHandleToFD(card.get(), request.handle, DRM_CLOEXEC | DRM_RDWR, &descriptor) != 0) {
-    throw Error("drmPrimeHandleToFD: {}", system_reason());
+    throw Error("drmPrimeHandleToFD: {}", errno_text());
   }
   return descriptor;
 }
@@ -120,7 +120,7 @@ class KernelMemory : public DeviceMemory {
     dma_buf_sync sync{.flags = static_cast<__u64>(
                           DMA_BUF_SYNC_RW | (writing ? DMA_BUF_SYNC_START : DMA_BUF_SYNC_END))};
     if (drmIoctl(descriptor, DMA_BUF_IOCTL_SYNC, &sync) != 0)
-      throw Error("DMA_BUF_IOCTL_SYNC: {}", system_reason());
+      throw Error("DMA_BUF_IOCTL_SYNC: {}", errno_text());
   }
 };
 

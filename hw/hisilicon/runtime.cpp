@@ -12,7 +12,7 @@
 
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
-#include "npu/base/recycler.h"
+#include "npu/base/object_pool.h"
 
 namespace npu {
 namespace {
@@ -197,7 +197,7 @@ class NnieRequest : public Request {
   std::deque<TaskBuffer> tasks_;
   // For each wire.
   std::vector<TensorInfo> infos_;
-  std::vector<Recycler<Block>> pools_;
+  std::vector<ObjectPool<Block>> pools_;
   std::vector<std::shared_ptr<Block>> blocks_;
   Tensor input_;
   int count_ = 0;

@@ -4,7 +4,7 @@
 #include <dnn/hb_dnn.h>
 
 #include "npu/image/image.h"
-#include "npu/model/input.h"
+#include "npu/tensor/input_spec.h"
 
 // libdnn's errors, memory and tensor descriptions, in our terms.
 namespace npu::horizon {

@@ -12,7 +12,7 @@
 #include "dnn.h"
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
-#include "npu/base/recycler.h"
+#include "npu/base/object_pool.h"
 
 namespace npu::horizon {
 namespace {
@@ -170,7 +170,7 @@ class HorizonRequest : public Request {
   std::vector<hbDNNTensor> sources_, targets_;
   std::vector<hbDNNRoi> rois_;
   std::vector<bool> bound_;
-  std::vector<Recycler<Block>> pools_;
+  std::vector<ObjectPool<Block>> pools_;
   std::vector<std::shared_ptr<Block>> filling_;
   int count_ = 0, priority_ = 0;
   Task task_;

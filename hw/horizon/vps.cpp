@@ -9,7 +9,7 @@
 // clang-format on
 
 #include "npu/base/modules.h"
-#include "npu/ipu/layer_maker.h"
+#include "npu/preprocess/pyramid_builder.h"
 
 namespace npu::horizon {
 namespace {
@@ -137,7 +137,7 @@ VPS_PYM_CHN_ATTR_S attributes_of(const std::vector<LayerPlan>& plan) {
   return attributes;
 }
 
-class VpsPyramid : public LayerMaker {
+class VpsPyramid : public PyramidBuilder {
  public:
   VpsPyramid(Size frame, const std::vector<LayerPlan>& plan)
       : plan_(plan),
@@ -200,7 +200,7 @@ class Vps : public PyramidDevice {
 
   std::string chip() const override { return "x3"; }
 
-  std::unique_ptr<LayerMaker> open(Size frame, const std::vector<LayerPlan>& plan) override {
+  std::unique_ptr<PyramidBuilder> open(Size frame, const std::vector<LayerPlan>& plan) override {
     return std::make_unique<VpsPyramid>(frame, plan);
   }
 };

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "arena.h"
 #include "graph.h"
 #include "npu/base/file.h"
+#include "npu/image/arena.h"
 
 namespace npu {
 namespace {
@@ -70,7 +70,7 @@ ncnn::Mat compute(ncnn::Extractor& extractor, const std::string& name) {
 class BlobAllocator : public ncnn::Allocator {
  public:
   void* fastMalloc(size_t size) override { return arena_.take(size); }
-  void fastFree(void* block) override { arena_.put_back(block); }
+  void fastFree(void* block) override { arena_.release(block); }
 
  private:
   Arena arena_;

@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include "arena.h"
+#include "npu/image/arena.h"
 
 namespace npu {
 
@@ -20,7 +20,7 @@ class OnnxAllocator : public OrtAllocator {
       if (!block) throw std::bad_alloc();
       return block;
     };
-    Free = [](OrtAllocator* self, void* block) { of(self).arena_.put_back(block); };
+    Free = [](OrtAllocator* self, void* block) { of(self).arena_.release(block); };
     Info = [](const OrtAllocator* self) -> const OrtMemoryInfo* {
       return static_cast<const OnnxAllocator*>(self)->info_;
     };

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "npu/model/tensor.h"
+#include "npu/tensor/tensor.h"
 
 namespace npu {
 

@@ -12,7 +12,7 @@
 
 #include "npu/base/file.h"
 #include "npu/base/log.h"
-#include "npu/base/recycler.h"
+#include "npu/base/object_pool.h"
 #include "npu/image/memory.h"
 
 // The RV1106's library lacks it.
@@ -220,7 +220,7 @@ class RockchipRequest : public Request {
   Block block_;
   Tensor input_;
   const std::vector<Port>& ports_;
-  std::vector<Recycler<Block>> pools_;
+  std::vector<ObjectPool<Block>> pools_;
   std::vector<const Block*> attached_;
   std::vector<Tensor> outputs_;
 };

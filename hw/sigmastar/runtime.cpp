@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "mi.h"
-#include "npu/base/recycler.h"
+#include "npu/base/object_pool.h"
 
 namespace npu::sigmastar {
 namespace {
@@ -162,7 +162,7 @@ class IpuRequest : public Request {
   Block block_;
   Tensor input_;
   std::optional<MI_IPU_Tensor_t> bound_;
-  std::vector<Recycler<Block>> pools_;
+  std::vector<ObjectPool<Block>> pools_;
   std::vector<std::shared_ptr<Block>> filled_;
 };
 

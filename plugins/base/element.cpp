@@ -99,7 +99,7 @@ void Element::on_stop() {
   g_autoptr(GRecMutexLocker) streaming = g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(sink_));
   guard([&] { flush(); });
   guard([&] { stop(); });
-  last_trouble_.clear();
+  last_warning_.clear();
   const std::scoped_lock held(lock_);
   warned_.clear();
 }
@@ -128,7 +128,7 @@ bool Element::on_sink_event(Event event) {
                     to_string(size_of(offered)), max_side);
       }
       info_ = offered;
-      supply_.reset();
+      upstream_metas_.reset();
       live_.reset();
     } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT) {
       gst_event_copy_segment(event.get(), &segment_);
@@ -141,9 +141,9 @@ bool Element::on_sink_event(Event event) {
   return handled;
 }
 
-Supply Element::supply() {
-  if (!supply_) supply_ = SupplyQuestion::ask(sink_);
-  return *supply_;
+UpstreamMetas Element::upstream_metas() {
+  if (!upstream_metas_) upstream_metas_ = UpstreamMetasQuery::ask(sink_);
+  return *upstream_metas_;
 }
 
 bool Element::live() {
@@ -169,7 +169,7 @@ double Element::seconds_of(GstBuffer* buffer) {
 
 bool Element::lost_results(GstBuffer* buffer) {
   const auto found = Meta<Results>::find(buffer);
-  return found ? found->frame != size_of(info_) : supply().results;
+  return found ? found->frame != size_of(info_) : upstream_metas().results;
 }
 
 void Element::check_labels(const char* property, const Selection& selection,
@@ -209,8 +209,8 @@ void Element::warn_once(const std::string& message) {
   if (first) warn(message);
 }
 
-void Element::warn_of_change(const std::string& trouble) {
-  if (trouble != last_trouble_ && !(last_trouble_ = trouble).empty()) warn(trouble);
+void Element::warn_of_change(const std::string& warning) {
+  if (warning != last_warning_ && !(last_warning_ = warning).empty()) warn(warning);
 }
 
 void Element::fail(const char* message) {

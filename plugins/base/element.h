@@ -81,7 +81,7 @@ class Element {
   /// The flow that it returns takes the side pads' into account.
   GstFlowReturn push(Buffer buffer);
 
-  Supply supply();
+  UpstreamMetas upstream_metas();
   /// Whether the source is one that does not wait, such as a camera.
   bool live();
   /// GST_CLOCK_TIME_NONE, the largest value, if it has none.
@@ -98,7 +98,7 @@ class Element {
   void warn(const std::string& message);
   void warn_once(const std::string& message);
   /// For a trouble that comes and goes: warns unless it is empty, or is as at the last call.
-  void warn_of_change(const std::string& trouble);
+  void warn_of_change(const std::string& warning);
 
  private:
   void fail(const char* message);
@@ -109,9 +109,9 @@ class Element {
   GstVideoInfo info_{};
   GstSegment segment_{};
   double seconds_ = 0;
-  std::optional<Supply> supply_;
+  std::optional<UpstreamMetas> upstream_metas_;
   std::optional<bool> live_;
-  std::string last_trouble_;
+  std::string last_warning_;
   std::atomic<bool> settings_changed_{false};
   std::atomic<bool> failed_{false};
   mutable std::mutex lock_;  // Guards the rest.

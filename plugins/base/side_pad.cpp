@@ -8,7 +8,7 @@ namespace {
 
 gboolean handle_query(GstPad* pad, GstObject* parent, GstQuery* query) {
   // Its pictures carry no results, whatever the frames do.
-  return SupplyQuestion::in(query) || gst_pad_query_default(pad, parent, query);
+  return UpstreamMetasQuery::in(query) || gst_pad_query_default(pad, parent, query);
 }
 
 gboolean handle_event(GstPad* pad, GstObject* parent, GstEvent* event) {

@@ -8,11 +8,11 @@
 
 #include "base/registration.h"
 #include "gst/npu/allocation.h"
-#include "infer/backlog.h"
-#include "infer/pacing.h"
+#include "infer/frame_queue.h"
+#include "infer/latency.h"
 #include "infer/settings.h"
-#include "infer/tally.h"
-#include "npu/model/npy.h"
+#include "infer/stats.h"
+#include "npu/tensor/npy.h"
 
 namespace npu {
 namespace {
@@ -33,20 +33,20 @@ class InferElement : public ElementWith<InferSettings> {
     if (!stream_) {
       wanted_ = engine_options(*applied_);
       use(std::make_shared<Stream>(wanted_));
-      tally_.clear();
+      stats_.clear();
     }
-    update_pacing();
+    update_latency();
   }
 
   void stop() override {
-    backlog_.reset(false);
+    queue_.reset(false);
     loading_ = {};
     stream_.reset();
     frames_ = 0;
   }
 
   void flush() override {
-    last_scene_.reset();
+    previous_frame_.reset();
     to_skip_ = 0;
     not_before_ = 0;
     unreported_flow_ = GST_FLOW_OK;
@@ -56,30 +56,31 @@ class InferElement : public ElementWith<InferSettings> {
     if (active) {
       start_task();
     } else {
-      backlog_.close();
+      queue_.close();
       gst_pad_stop_task(src_pad());
     }
   }
 
   GstFlowReturn chain(Buffer buffer) override {
     follow_model();
-    if (!backlog_.wait_for_room(pacing_.frames_to_hold())) return GST_FLOW_FLUSHING;
+    if (!queue_.wait_for_room(latency_.frames_to_hold())) return GST_FLOW_FLUSHING;
     make_writable(buffer);
     Results results = results_of(buffer.get());
     const std::vector<Region> regions = regions_of(buffer.get(), results);
     write_results(buffer.get(), std::move(results));
 
-    Backlog::Item item{.number = frames_++,
-                       .arrival = Clock::now(),
-                       .dump_folder = applied_->dump_dir,
-                       .stream = stream_};
-    const std::shared_ptr<const Scene> scene = scene_for(buffer.get(), !regions.empty());
+    FrameQueue::Item item{.number = frames_++,
+                          .arrival = Clock::now(),
+                          .dump_folder = applied_->dump_dir,
+                          .stream = stream_};
+    const std::shared_ptr<const LayeredFrame> layered =
+        layered_frame_for(buffer.get(), !regions.empty());
     if (!regions.empty()) {
-      const JobQueue::Terms terms{applied_->priority, applied_->batch_timeout * 1ms};
-      item.ticket = stream_->submit(scene, regions, terms, !applied_->dump_dir.empty());
+      const JobQueue::Options options{applied_->priority, applied_->batch_timeout * 1ms};
+      item.future = stream_->submit(layered, regions, options, !applied_->dump_dir.empty());
     }
     item.frame = std::move(buffer);
-    backlog_.push(std::move(item));
+    queue_.push(std::move(item));
     return unreported_flow_.exchange(GST_FLOW_OK);
   }
 
@@ -90,14 +91,14 @@ class InferElement : public ElementWith<InferSettings> {
     }
     if (!GST_EVENT_IS_SERIALIZED(event.get())) return Element::sink_event(std::move(event));
     if (type == GST_EVENT_CAPS && info().fps_n > 0) {
-      pacing_.set_frame_duration(Clock::duration(1s) * info().fps_d / info().fps_n);
+      latency_.set_frame_duration(Clock::duration(1s) * info().fps_d / info().fps_n);
     }
     if (type == GST_EVENT_SEGMENT) {
       GstFlowReturn ended = GST_FLOW_EOS;  // That was the segment before.
       unreported_flow_.compare_exchange_strong(ended, GST_FLOW_OK);
     }
-    if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) stream_->hurry();
-    backlog_.push({.event = std::move(event)});
+    if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) stream_->flush_batch();
+    queue_.push({.event = std::move(event)});
     return true;
   }
 
@@ -112,35 +113,35 @@ class InferElement : public ElementWith<InferSettings> {
   }
 
   bool sink_query(GstQuery* query) override {
-    if (std::vector<Demand>* demands = DemandQuestion::in(query)) {
+    if (std::vector<InputRequirement>* requirements = RequirementsQuery::in(query)) {
       if (const auto model = current_model()) {
-        demands->push_back({model->card.input, SupplyQuestion::ask(sink_pad()).regions,
-                            model->needs, most_frames_held(*model)});
+        requirements->push_back({model->card.input, UpstreamMetasQuery::ask(sink_pad()).regions,
+                                 model->needs, max_frames_held(*model)});
       }
     }
     if (GST_QUERY_IS_SERIALIZED(query)) {
-      if (stream_) stream_->hurry();
-      if (!backlog_.wait_until_empty()) return false;
-      if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN) last_scene_.reset();
+      if (stream_) stream_->flush_batch();
+      if (!queue_.wait_until_empty()) return false;
+      if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN) previous_frame_.reset();
     }
     const bool answered = Element::sink_query(query);
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return answered;
     offer_pool(query, current_model()->needs);
-    add_held_frames(query, most_frames_held(*current_model()));
+    add_held_frames(query, max_frames_held(*current_model()));
     return true;
   }
 
   bool src_query(GstQuery* query) override {
-    if (Supply* supply = SupplyQuestion::in(query)) {
-      *supply = {.results = true, .regions = false};
+    if (UpstreamMetas* upstream_metas = UpstreamMetasQuery::in(query)) {
+      *upstream_metas = {.results = true, .regions = false};
       return true;
     }
     const bool answered = Element::src_query(query);
-    if (answered && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) pacing_.add_to(query);
+    if (answered && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) latency_.add_to(query);
     return answered;
   }
 
-  GstStructure* stats() const { return tally_.structure(pacing_.latency()); }
+  GstStructure* stats() const { return stats_.structure(latency_.latency()); }
 
  private:
   std::shared_ptr<const Model> current_model() const {
@@ -148,12 +149,12 @@ class InferElement : public ElementWith<InferSettings> {
     return model_;
   }
 
-  int most_frames_held(const Model& model) const {
-    return pacing_.frames_to_hold() + model.card.input.frames - 1;
+  int max_frames_held(const Model& model) const {
+    return latency_.frames_to_hold() + model.card.input.frames - 1;
   }
 
   void use(std::shared_ptr<Stream> stream) {
-    if (stream_) stream_->hurry();
+    if (stream_) stream_->flush_batch();
     stream_ = std::move(stream);
     const Engine& engine = stream_->engine();
     GST_INFO_OBJECT(self(), "%s on %s: %d requests of %d threads, batch %d, %.1f ms",
@@ -183,13 +184,13 @@ class InferElement : public ElementWith<InferSettings> {
       warn(fmt::format("Keeping the model {}: {}", current_model()->card.name, error.what()));
       return;
     }
-    update_pacing();
+    update_latency();
     gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
   }
 
-  void update_pacing() {
+  void update_latency() {
     const Engine& engine = stream_->engine();
-    const bool changed = pacing_.set_terms(
+    const bool changed = latency_.set_options(
         {engine.warm_time(), engine.batch() > 1 ? applied_->batch_timeout * 1ms : 0ms,
          applied_->latency * 1ms,
          engine.requests() * engine.batch() * std::min(applied_->interval, 4), applied_->leaky});
@@ -201,13 +202,13 @@ class InferElement : public ElementWith<InferSettings> {
   }
 
   /// With the frame before it, for a model that takes two.
-  std::shared_ptr<const Scene> scene_for(GstBuffer* buffer, bool wanted) {
+  std::shared_ptr<const LayeredFrame> layered_frame_for(GstBuffer* buffer, bool wanted) {
     if (stream_->engine().model()->card.input.frames == 1) {
-      last_scene_.reset();
-      return wanted ? scene_of(buffer, info()) : nullptr;
+      previous_frame_.reset();
+      return wanted ? map_layered_frame(buffer, info()) : nullptr;
     }
-    const auto last = std::exchange(last_scene_, scene_of(buffer, info()));
-    const auto both = std::make_shared<Scene>(*last_scene_);
+    const auto last = std::exchange(previous_frame_, map_layered_frame(buffer, info()));
+    const auto both = std::make_shared<LayeredFrame>(*previous_frame_);
     if (last && last->frame.size() == both->frame.size()) both->previous = last;
     return both;
   }
@@ -216,7 +217,7 @@ class InferElement : public ElementWith<InferSettings> {
   std::vector<Region> regions_of(GstBuffer* buffer, Results& results) {
     const auto crops = Meta<Regions>::take(buffer);
     if (crops && !crops->fixed) return crops->regions;
-    if (!crops && supply().regions) {
+    if (!crops && upstream_metas().regions) {
       warn_once(
           "An element between npuresizer and npuinfer dropped the crops, as converters, scalers, "
           "videoflip and compositor do. Put it before npuresizer.");
@@ -241,7 +242,7 @@ class InferElement : public ElementWith<InferSettings> {
       return true;
     }
     if (may_leak && applied_->leaky && late(buffer)) {
-      tally_.count_late();
+      stats_.count_late();
       return true;
     }
     to_skip_ = applied_->interval - 1;
@@ -252,13 +253,13 @@ class InferElement : public ElementWith<InferSettings> {
   /// but it may always have one inference under way, or busier streams would crowd it out.
   bool late(GstBuffer* buffer) {
     return running_time_of(buffer) < not_before_ ||
-           (live() && !stream_->has_room() && backlog_.inferring());
+           (live() && !stream_->has_room() && queue_.inferring());
   }
 
   bool pass_flush(Event event) {
     const bool starts = GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_START;
     const bool passed = Element::sink_event(std::move(event));
-    backlog_.close();
+    queue_.close();
     gst_pad_pause_task(src_pad());
     if (starts || !gst_pad_is_active(src_pad())) return passed;
     // Caps and the like may have been waiting in the backlog, and upstream will not send them
@@ -270,7 +271,7 @@ class InferElement : public ElementWith<InferSettings> {
   }
 
   void start_task() {
-    backlog_.reset(true);
+    queue_.reset(true);
     gst_pad_start_task(
         src_pad(), [](gpointer element) { static_cast<InferElement*>(element)->push_next(); }, this,
         nullptr);
@@ -279,7 +280,7 @@ class InferElement : public ElementWith<InferSettings> {
   // The rest runs on the source pad's task.
 
   void push_next() {
-    std::optional<Backlog::Item> item = backlog_.next();
+    std::optional<FrameQueue::Item> item = queue_.next();
     if (!item) {
       gst_pad_pause_task(src_pad());
       return;
@@ -289,7 +290,7 @@ class InferElement : public ElementWith<InferSettings> {
     } else if (!failed()) {
       guard([&] { push_frame(*item); });
     }
-    backlog_.done();
+    queue_.done();
   }
 
   void push_event(Event event) {
@@ -302,19 +303,19 @@ class InferElement : public ElementWith<InferSettings> {
     gst_pad_push_event(src_pad(), event.release());
   }
 
-  void push_frame(Backlog::Item& item) {
+  void push_frame(FrameQueue::Item& item) {
     auto inferences = std::make_shared<Inferences>(Inferences{item.stream->engine().model(), {}});
-    if (item.ticket) {
+    if (item.future) {
       const Card& card = inferences->model->card;
-      naming(card.name + " on " + card.backend, [&] {
-        item.stream->wait(*item.ticket);
-        if (!item.ticket->cancelled()) inferences->runs = item.ticket->take();
+      with_context(card.name + " on " + card.backend, [&] {
+        item.stream->wait(*item.future);
+        if (!item.future->cancelled()) inferences->runs = item.future->take();
       });
       if (inferences->runs.empty()) return;
-      if (pacing_.observe(item.ticket->finished_at() - item.arrival)) announce_latency();
-      if (item.ticket->keeps_inputs()) dump_tensors(item.dump_folder, *inferences, item.number);
+      if (latency_.observe(item.future->finished_at() - item.arrival)) announce_latency();
+      if (item.future->keeps_inputs()) dump_tensors(item.dump_folder, *inferences, item.number);
     }
-    if (tally_.count_frame(inferences->runs)) {
+    if (stats_.count_frame(inferences->runs)) {
       GST_WARNING_OBJECT(
           self(),
           "copying: the frame or a layer is the model's input as it is, but %s does not take its "
@@ -332,13 +333,13 @@ class InferElement : public ElementWith<InferSettings> {
   EngineOptions wanted_;
   std::future<std::shared_ptr<Stream>> loading_;
   std::shared_ptr<Stream> stream_;
-  std::shared_ptr<const Scene> last_scene_;
+  std::shared_ptr<const LayeredFrame> previous_frame_;
   uint64_t frames_ = 0;
   int to_skip_ = 0;
 
-  Backlog backlog_;
-  Pacing pacing_;
-  Tally tally_;
+  FrameQueue queue_;
+  LatencyEstimator latency_;
+  InferStats stats_;
   std::atomic<GstFlowReturn> unreported_flow_{GST_FLOW_OK};
   std::atomic<GstClockTime> not_before_{0};  ///< Frames of an earlier running time are late.
 

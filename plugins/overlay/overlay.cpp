@@ -20,7 +20,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   void apply_settings() override {
     hidden_ = Selection(settings()->blur);
     try {
-      if (!lettering_) lettering_.reset(require_module("pango").lettering());
+      if (!text_renderer_) text_renderer_.reset(require_module("pango").text_renderer());
     } catch (const Error& error) {
       warn_once(fmt::format("There will be no captions: {}", error.what()));
     }
@@ -66,9 +66,9 @@ class OverlayElement : public ElementWith<OverlaySettings> {
 
   bool sink_query(GstQuery* query) override {
     const int layer = settings()->layer;
-    if (layer == 0) return !DemandQuestion::in(query) && Element::sink_query(query);
-    if (std::vector<Demand>* demands = DemandQuestion::in(query)) {
-      demands->push_back({.layer = layer});
+    if (layer == 0) return !RequirementsQuery::in(query) && Element::sink_query(query);
+    if (std::vector<InputRequirement>* requirements = RequirementsQuery::in(query)) {
+      requirements->push_back({.layer = layer});
       return false;
     }
     if (query->type == GST_QUERY_ALLOCATION) {
@@ -105,7 +105,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
       }
       return;
     }
-    annotate(canvas, results, hidden_, lettering_.get());
+    annotate(canvas, results, hidden_, text_renderer_.get());
     last_seen_.reset();
     if (hidden_.everything()) return;
     last_seen_ = memory_.acquire(layout.bytes());
@@ -114,7 +114,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   }
 
   Selection hidden_;
-  std::unique_ptr<Lettering> lettering_;
+  std::unique_ptr<TextRenderer> text_renderer_;
   MemoryPool memory_;
   std::shared_ptr<Memory> last_seen_;
   Size seen_size_;

@@ -4,23 +4,23 @@
 #include <algorithm>
 
 #include "base/registration.h"
-#include "npu/ipu/resizer.h"
+#include "npu/preprocess/resizer.h"
 
 namespace npu {
 
 bool SubStream::replace(Buffer& frame, GstVideoInfo& info, Results& results, int layer) {
-  const auto scene = scene_of(frame.get(), info);
-  const auto found = std::ranges::find(scene->layers, layer, &Layer::index);
-  const bool is_there = found != scene->layers.end();
+  const auto layered = map_layered_frame(frame.get(), info);
+  const auto found = std::ranges::find(layered->layers, layer, &Layer::index);
+  const bool is_there = found != layered->layers.end();
   if (!is_there && last_size_.empty()) throw Error("{}", missing(layer));
   const Size size = is_there ? found->image.size() : last_size_;
   const Affine from_frame =
-      is_there ? found->from_frame : Affine::between(Box::of(scene->frame.size()), Box::of(size));
+      is_there ? found->from_frame : Affine::between(Box::of(layered->frame.size()), Box::of(size));
   info = nv12_like(info, size);
   frame = pool_.make(info, frame.get(), [&](const Image& to) {
     is_there && found->memory
         ? copy(found->image, to)
-        : ImageResizer().cut(*scene, {from_frame.inverse(), Rect::of(size)}, {}, to);
+        : ImageResizer().cut(*layered, {from_frame.inverse(), Rect::of(size)}, {}, to);
   });
   results.move(from_frame, size);
   write_results(frame.get(), results);

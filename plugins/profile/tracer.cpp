@@ -6,8 +6,8 @@
 
 #include "npu/base/handle.h"
 #include "npu/base/text.h"
-#include "profile/follower.h"
 #include "profile/profile_file.h"
+#include "profile/thread_tracer.h"
 
 namespace npu {
 namespace {
@@ -68,63 +68,65 @@ struct Tracer {
 /// Never destroyed, since elements and threads may outlive the tracer.
 Recorder* recorder = nullptr;
 
-Follower& follower() {
-  thread_local Follower own(*recorder);
+ThreadTracer& thread_tracer() {
+  thread_local ThreadTracer own(*recorder);
   return own;
 }
 
 void on_push(GstTracer*, GstClockTime, GstPad* pad, GstBuffer* buffer) {
-  follower().begin_push(pad, buffer);
+  thread_tracer().begin_push(pad, buffer);
 }
 
 void on_push_list(GstTracer*, GstClockTime, GstPad* pad, GstBufferList* list) {
-  if (gst_buffer_list_length(list) == 0) return follower().begin_other();
-  follower().begin_push(pad, gst_buffer_list_get(list, 0));
+  if (gst_buffer_list_length(list) == 0) return thread_tracer().begin_other();
+  thread_tracer().begin_push(pad, gst_buffer_list_get(list, 0));
 }
 
-void on_pull(GstTracer*, GstClockTime, GstPad* pad) { follower().begin_pull(pad); }
+void on_pull(GstTracer*, GstClockTime, GstPad* pad) { thread_tracer().begin_pull(pad); }
 
 void on_event(GstTracer*, GstClockTime, GstPad* pad, GstEvent* event) {
-  follower().begin_other();
-  if (Node* node = event->type == GST_EVENT_EOS ? Node::known(GST_OBJECT_PARENT(pad)) : nullptr) {
-    node->write_off();
+  thread_tracer().begin_other();
+  if (TracedElement* node =
+          event->type == GST_EVENT_EOS ? TracedElement::known(GST_OBJECT_PARENT(pad)) : nullptr) {
+    node->count_remaining_as_dropped();
   }
   if (event->type != GST_EVENT_FLUSH_STOP || !GST_PAD_IS_SRC(pad)) return;
   const Handle<GstPad, gst_object_unref> peer(gst_pad_get_peer(pad));
-  if (Node* node = peer ? Node::known(GST_OBJECT_PARENT(peer.get())) : nullptr) {
+  if (TracedElement* node = peer ? TracedElement::known(GST_OBJECT_PARENT(peer.get())) : nullptr) {
     node->forget(peer.get());
   }
 }
 
-void on_query(GstTracer*, GstClockTime, GstPad* pad) { follower().begin_query(pad); }
-void on_answer(GstTracer*, GstClockTime, GstPad* pad) { follower().end_query(pad); }
-void on_return() { follower().end(); }
+void on_query(GstTracer*, GstClockTime, GstPad* pad) { thread_tracer().begin_query(pad); }
+void on_answer(GstTracer*, GstClockTime, GstPad* pad) { thread_tracer().end_query(pad); }
+void on_return() { thread_tracer().end(); }
 
 /// An element that drops a buffer for being late says so. Others' drops show as gaps.
 void on_message(GstTracer*, GstClockTime, GstElement* element, GstMessage* message) {
   // A pipeline that has prerolled stands still until it is played.
   if (message->type == GST_MESSAGE_ASYNC_DONE && !GST_OBJECT_PARENT(element) &&
       GST_STATE_TARGET(element) == GST_STATE_PAUSED) {
-    Pause::of(element)->began = Clock::now();
+    PauseInterval::of(element)->began = Clock::now();
   }
   if (message->type != GST_MESSAGE_QOS || message->src != GST_OBJECT(element)) return;
-  Node* node = Node::known(message->src);
+  TracedElement* node = TracedElement::known(message->src);
   if (!node || (node->in_order() && element->numsinkpads > 0 && element->numsrcpads > 0)) return;
   node->count_drops(1);
 }
 
 void before_state(GstTracer*, GstClockTime, GstElement* element, GstStateChange change) {
   if (GST_OBJECT_PARENT(element)) return;
-  if (change == GST_STATE_CHANGE_PLAYING_TO_PAUSED) Pause::of(element)->began = Clock::now();
+  if (change == GST_STATE_CHANGE_PLAYING_TO_PAUSED)
+    PauseInterval::of(element)->began = Clock::now();
   if (change != GST_STATE_CHANGE_PAUSED_TO_PLAYING) return;
-  if (const auto pause = Pause::of(element); pause->lasts()) pause->ended = Clock::now();
+  if (const auto pause = PauseInterval::of(element); pause->lasts()) pause->ended = Clock::now();
 }
 
 void on_state(Tracer* self, GstClockTime, GstElement* element, GstStateChange change,
               GstStateChangeReturn result) {
-  Node* node = Node::known(GST_OBJECT(element));
+  TracedElement* node = TracedElement::known(GST_OBJECT(element));
   if (node && change == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    if (!node->has_thread) node->write_off();
+    if (!node->has_thread) node->count_remaining_as_dropped();
     node->forget(nullptr);
   }
   if (GST_OBJECT_PARENT(element) || !self->file || result == GST_STATE_CHANGE_FAILURE) return;

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/registration.h"
-#include "npu/results/lines.h"
-#include "npu/results/outlet.h"
-#include "npu/track/visits.h"
+#include "npu/analytics/visits.h"
+#include "npu/publish/json_lines.h"
+#include "npu/publish/sink.h"
 #include "publish/event_message.h"
 
 namespace npu {
@@ -33,29 +33,29 @@ class PublishElement : public ElementWith<PublishSettings> {
 
   void apply_settings() override {
     applied_ = settings();
-    mode_ = naming("mode", [&] {
-      return Names<Mode, 4>{{"frames", "events", "visits", "none"}}.parse(applied_->mode);
+    mode_ = with_context("mode", [&] {
+      return EnumNames<Mode, 4>{{"frames", "events", "visits", "none"}}.parse(applied_->mode);
     });
-    const auto terms = [](const PublishSettings& of) {
+    const auto options = [](const PublishSettings& of) {
       return std::tie(of.location, of.credentials, of.ca_file);
     };
-    if (mode_ == Mode::none || (outlet_ && terms(*opened_with_) == terms(*applied_))) return;
+    if (mode_ == Mode::none || (sink_ && options(*opened_with_) == options(*applied_))) return;
     if (applied_->location.empty())
       throw Error("location is empty. To write nothing, set mode=none.");
-    close_outlet();
-    auto opened = Outlet::open(applied_->location,
-                               {applied_->append, applied_->embeddings, applied_->credentials,
-                                applied_->ca_file, static_cast<size_t>(applied_->queue_size)});
+    close_sink();
+    auto opened = LineSink::open(applied_->location,
+                                 {applied_->append, applied_->embeddings, applied_->credentials,
+                                  applied_->ca_file, static_cast<size_t>(applied_->queue_size)});
     opened_with_ = applied_;
-    const std::scoped_lock held(outlet_lock_);
-    outlet_ = std::move(opened);
+    const std::scoped_lock held(sink_lock_);
+    sink_ = std::move(opened);
   }
 
   void flush() override { announce(visits_.end_all()); }
 
   void stop() override {
-    if (outlet_ && !std::exchange(drained_, false)) outlet_->drain(1s);
-    close_outlet();
+    if (sink_ && !std::exchange(drained_, false)) sink_->drain(1s);
+    close_sink();
     frames_ = 0;
   }
 
@@ -65,25 +65,25 @@ class PublishElement : public ElementWith<PublishSettings> {
               applied_->source};
     const Results results = results_of(buffer);
     if (mode_ == Mode::frames) {
-      outlet_->write(result_line(stamp_, results, {applied_->embeddings, applied_->masks}));
+      sink_->write(result_line(stamp_, results, {applied_->embeddings, applied_->masks}));
     } else if (!results.tracked) {
       warn_once("There will be no events without an nputracker before npupublish.");
     }
     announce(visits_.follow(results, seconds_of(buffer)));
-    if (outlet_) report(outlet_->status());
+    if (sink_) report(sink_->status());
   }
 
   bool sink_event(Event event) override {
     if (event->type == GST_EVENT_EOS && !failed()) {
       flush();
-      if (outlet_) finish();
+      if (sink_) finish();
     }
     return Element::sink_event(std::move(event));
   }
 
   GstStructure* stats() const {
-    const std::scoped_lock held(outlet_lock_);
-    const Outlet::Status now = outlet_ ? outlet_->status() : last_status_;
+    const std::scoped_lock held(sink_lock_);
+    const LineSink::Status now = sink_ ? sink_->status() : last_status_;
     return make_structure("npupublish-stats", {{"delivered", now.delivered},
                                                {"waiting", now.waiting},
                                                {"dropped", now.dropped},
@@ -109,13 +109,13 @@ class PublishElement : public ElementWith<PublishSettings> {
         gst_element_post_message(self(), event_message(self(), event, stamp_.source, line));
       const bool wanted =
           mode_ == Mode::events || (mode_ == Mode::visits && event.kind == TrackEvent::Kind::left);
-      if (wanted && outlet_) outlet_->write(line);
+      if (wanted && sink_) sink_->write(line);
     }
   }
 
   /// Each trouble once for as long as it lasts, and losses every ten seconds at most.
-  void report(const Outlet::Status& status) {
-    warn_of_change(status.trouble);
+  void report(const LineSink::Status& status) {
+    warn_of_change(status.warning);
     if (status.dropped == reported_drops_ || Clock::now() < next_report_) return;
     warn(
         fmt::format("{} messages have been dropped, since the broker refused them, or was away or "
@@ -127,9 +127,9 @@ class PublishElement : public ElementWith<PublishSettings> {
 
   /// Before the end of the stream passes on, while the application still listens.
   void finish() {
-    outlet_->drain(2s);
+    sink_->drain(2s);
     drained_ = true;
-    const Outlet::Status status = outlet_->status();
+    const LineSink::Status status = sink_->status();
     next_report_ = {};
     report(status);
     if (status.waiting > 0)
@@ -137,16 +137,16 @@ class PublishElement : public ElementWith<PublishSettings> {
                        status.waiting));
   }
 
-  void close_outlet() {
-    if (!outlet_) return;
-    Outlet::Status status = outlet_->status();
+  void close_sink() {
+    if (!sink_) return;
+    LineSink::Status status = sink_->status();
     status.dropped += std::exchange(status.waiting, 0);
     if (status.dropped > reported_drops_)
       warn(fmt::format("{} messages in all never reached the broker.", status.dropped));
     reported_drops_ = 0;
-    std::unique_ptr<Outlet> closing;  // Outlives the lock.
-    const std::scoped_lock held(outlet_lock_);
-    closing = std::move(outlet_);
+    std::unique_ptr<LineSink> closing;  // Outlives the lock.
+    const std::scoped_lock held(sink_lock_);
+    closing = std::move(sink_);
     last_status_ = status;
   }
 
@@ -159,9 +159,9 @@ class PublishElement : public ElementWith<PublishSettings> {
   uint64_t reported_drops_ = 0;
   Clock::time_point next_report_;
 
-  mutable std::mutex outlet_lock_;  // Guards changes to these two, against stats().
-  std::unique_ptr<Outlet> outlet_;
-  Outlet::Status last_status_;
+  mutable std::mutex sink_lock_;  // Guards changes to these two, against stats().
+  std::unique_ptr<LineSink> sink_;
+  LineSink::Status last_status_;
 };
 
 }  // namespace

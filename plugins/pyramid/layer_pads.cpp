@@ -29,14 +29,14 @@ Size layer_size(int index, Size frame, const std::vector<LayerPlan>& plan) {
                 index, numbered_layers - 1);
   }
   throw Error("layer {} of a frame of {} would be under the limit of {}", index, to_string(frame),
-              to_string(least_layer));
+              to_string(min_layer_size));
 }
 
 bool push_layer(SidePad& pad, GstBuffer* frame, const GstVideoInfo& info) {
-  const auto scene = scene_of(frame, info);
-  const auto layer = std::ranges::find(scene->layers, layer_of(pad), &Layer::index);
-  const bool whole = layer == scene->layers.end();
-  const Image& image = whole ? scene->frame : layer->image;
+  const auto layered = map_layered_frame(frame, info);
+  const auto layer = std::ranges::find(layered->layers, layer_of(pad), &Layer::index);
+  const bool whole = layer == layered->layers.end();
+  const Image& image = whole ? layered->frame : layer->image;
   const bool readable = pad.takes_video_meta() || laid_out_as(image, pad.info());
   if (!readable || (whole && gst_buffer_get_video_crop_meta(frame))) {
     pad.push(pad.pool().make(pad.info(), frame, [&](const Image& to) { copy(image, to); }));

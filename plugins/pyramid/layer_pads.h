@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/side_pad.h"
-#include "npu/ipu/plan.h"
+#include "npu/preprocess/layer_plan.h"
 
 // npupyramid's layer_%u pads.
 namespace npu {

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npupyramid: v4l2src ! npupyramid name=p ! npuinfer model=retinaface ! ...  p.layer_4 ! queue !
 // ...
-#include "npu/ipu/pyramid.h"
+#include "npu/preprocess/pyramid.h"
 
 #include "base/registration.h"
 #include "gst/npu/allocation.h"
-#include "npu/ipu/hb_vio.h"
-#include "npu/ipu/limits.h"
+#include "npu/preprocess/hb_vio.h"
+#include "npu/preprocess/limits.h"
 #include "pyramid/layer_pads.h"
 
 namespace npu {
@@ -16,7 +16,7 @@ enum class Copy { never, always, when_needed };
 
 Copy parse_copy(const std::string& word) {
   if (word == "true" || word == "false") return word == "true" ? Copy::always : Copy::never;
-  return Names<Copy, 3>{{"never", "always", "auto"}}.parse(word);
+  return EnumNames<Copy, 3>{{"never", "always", "auto"}}.parse(word);
 }
 
 /// Whether the buffer's source has too few to let go of that many. It needs one to fill and one
@@ -52,7 +52,7 @@ struct PyramidSettings {
   std::string device = "cpu";
   int threads = 1;
 
-  bool may_reframe() const { return !config.empty() || !crop.empty() || !scale.empty(); }
+  bool may_crop_or_scale() const { return !config.empty() || !crop.empty() || !scale.empty(); }
 };
 
 class PyramidElement : public ElementWith<PyramidSettings> {
@@ -64,22 +64,22 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   void apply_settings() override {
     const auto now = settings();
     config_ = now->config.empty() ? IpuConfig() : read_hb_vio(now->config);
-    config_.layers.add(naming("layers", [&] { return LayerWishes::parse(now->layers); }));
+    config_.layers.add(with_context("layers", [&] { return LayerRequests::parse(now->layers); }));
     if (!now->crop.empty())
-      config_.framing.crop = naming("crop", [&] { return parse_rect(now->crop); });
+      config_.crop_scale.crop = with_context("crop", [&] { return parse_rect(now->crop); });
     if (!now->scale.empty())
-      config_.framing.scale = naming("scale", [&] { return parse_even_size(now->scale); });
-    limits_ = naming("limits", [&] { return ChipLimits::find(now->limits); });
-    device_ = naming("device", [&] { return find_pyramid_device(now->device); });
+      config_.crop_scale.scale = with_context("scale", [&] { return parse_even_size(now->scale); });
+    limits_ = with_context("limits", [&] { return ChipLimits::find(now->limits); });
+    device_ = with_context("device", [&] { return find_pyramid_device(now->device); });
     if (device_ && !limits_) limits_ = ChipLimits::find(device_->chip());
-    copy_ = naming("copy", [&] { return parse_copy(now->copy); });
+    copy_ = with_context("copy", [&] { return parse_copy(now->copy); });
     threads_ = now->threads > 0 ? now->threads : usable_cores();
     if (info().width > 0) configure();
   }
 
   void stop() override {
     pyramid_.reset();
-    framer_.reset();
+    crop_scaler_.reset();
     pool_.clear();
     frames_ = copies_ = 0;
   }
@@ -88,7 +88,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     if (gst_pad_check_reconfigure(src_pad()) || !pyramid_) plan();
     const bool spare_camera =
         copy_ == Copy::when_needed && would_starve(buffer.get(), held_downstream_);
-    if (!converts() && !framer_ && (spare_camera || copy_ == Copy::always)) {
+    if (!converts() && !crop_scaler_ && (spare_camera || copy_ == Copy::always)) {
       count_copy(spare_camera ? "the source has too few buffers for the frames held downstream"
                               : "copy is always");
     }
@@ -118,7 +118,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   bool sink_query(GstQuery* query) override {
     if (query->type == GST_QUERY_CAPS) return answer_caps(query, sink_pad(), src_pad());
     // A pyramid further down replaces these layers, so what lies beyond it is its own concern.
-    if (DemandQuestion::in(query)) return false;
+    if (RequirementsQuery::in(query)) return false;
     if (query->type != GST_QUERY_ALLOCATION) return Element::sink_query(query);
     GstCaps* caps = nullptr;
     gst_query_parse_allocation(query, &caps, nullptr);
@@ -147,7 +147,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
 
  private:
   bool converts() const { return info().finfo->format != GST_VIDEO_FORMAT_NV12; }
-  bool makes_frames() const { return converts() || framer_ || copy_ == Copy::always; }
+  bool makes_frames() const { return converts() || crop_scaler_ || copy_ == Copy::always; }
 
   /// What the far side allows, but for the fields that this element changes.
   bool answer_caps(GstQuery* query, GstPad* asked, GstPad* far_side) const {
@@ -157,7 +157,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
       GstStructure* fields = gst_caps_get_structure(far.get(), i);
       gst_structure_remove_fields(fields, "format", "drm-format", nullptr);
       gst_caps_set_features(far.get(), i, gst_caps_features_new_any());
-      if (settings()->may_reframe())
+      if (settings()->may_crop_or_scale())
         gst_structure_remove_fields(fields, "width", "height", nullptr);
     }
     Caps result(gst_caps_intersect_full(Caps(gst_pad_get_pad_template_caps(asked)).get(), far.get(),
@@ -173,14 +173,15 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   /// Follows new caps or properties. Returns whether downstream takes the frames.
   bool configure() {
     const Size input = size_of(info());
-    const Size output = naming(settings()->crop.empty() ? settings()->config : "crop",
-                               [&] { return config_.framing.output_size(input); });
+    const Size output = with_context(settings()->crop.empty() ? settings()->config : "crop",
+                                     [&] { return config_.crop_scale.output_size(input); });
     if (config_.layer_0.value_or(output) != output) {
       throw Error("{0} is for frames of {1}, but these are {2}. Set scale={1}.", settings()->config,
                   to_string(*config_.layer_0), to_string(output));
     }
-    framer_.reset();
-    if (config_.framing.changes(input)) framer_.emplace(config_.framing, input, threads_);
+    crop_scaler_.reset();
+    if (config_.crop_scale.changes(input))
+      crop_scaler_.emplace(config_.crop_scale, input, threads_);
     out_ = makes_frames() ? nv12_like(info(), output) : info();
     pyramid_.reset();
     plan();
@@ -193,32 +194,33 @@ class PyramidElement : public ElementWith<PyramidSettings> {
 
   void plan() {
     const Size frame = size_of(out_);
-    LayerWishes wishes = config_.layers;
+    LayerRequests requests = config_.layers;
     planned_pads_ = side_pads();
     for (const auto& side : planned_pads_) {
-      if (layer_of(*side) >= 0 && layer_of(*side) < numbered_layers) wishes.add(layer_of(*side));
+      if (layer_of(*side) >= 0 && layer_of(*side) < numbered_layers) requests.add(layer_of(*side));
     }
-    const std::vector<Demand> demands = DemandQuestion::ask(src_pad());
-    for (const Demand& demand : demands) {
-      if (demand.layer > 0 && demand.layer < numbered_layers) wishes.add(demand.layer);
+    const std::vector<InputRequirement> requirements = RequirementsQuery::ask(src_pad());
+    for (const InputRequirement& requirement : requirements) {
+      if (requirement.layer > 0 && requirement.layer < numbered_layers)
+        requests.add(requirement.layer);
     }
-    if (limits_) limits_->check_pyramid(size_of(info()), config_.framing, wishes);
-    for (const Demand& demand : demands) {
-      if (demand.layer == 0) wishes.add_for(demand.input, demand.crops, frame);
+    if (limits_) limits_->check_pyramid(size_of(info()), config_.crop_scale, requests);
+    for (const InputRequirement& requirement : requirements) {
+      if (requirement.layer == 0) requests.add_for(requirement.input, requirement.crops, frame);
     }
-    if (limits_) wishes.sized.clear();
-    if (!pyramid_ || wishes != wishes_) {
+    if (limits_) requests.sized.clear();
+    if (!pyramid_ || requests != requests_) {
       pyramid_.reset();
-      plan_ = plan_layers(frame, wishes);
+      plan_ = plan_layers(frame, requests);
       pyramid_ = device_ && !plan_.empty() ? device_->open(frame, plan_)
                                            : std::make_unique<Pyramid>(frame, plan_, threads_);
-      wishes_ = std::move(wishes);
+      requests_ = std::move(requests);
     }
     held_downstream_ = 0;
-    for (const Demand& demand : demands) {
-      held_downstream_ += demand.frames_held;
-      pyramid_->provide_for(demand.input.size, demand.needs);
-      pool_.provide_for(demand.needs);
+    for (const InputRequirement& requirement : requirements) {
+      held_downstream_ += requirement.frames_held;
+      pyramid_->provide_for(requirement.input.size, requirement.needs);
+      pool_.provide_for(requirement.needs);
     }
   }
 
@@ -231,18 +233,18 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     const MappedFrame in(buffer, info(), GST_MAP_READ);
     Buffer made = pool_.make(out_, buffer, [&](const Image& out) {
       if (!converts()) {
-        framer_ ? framer_->frame(in.image(), out) : copy(in.image(), out);
-      } else if (!framer_) {
+        crop_scaler_ ? crop_scaler_->frame(in.image(), out) : copy(in.image(), out);
+      } else if (!crop_scaler_) {
         in.convert_to(out);
       } else {
         const ImageLayout layout(size_of(info()));
-        const std::shared_ptr<Memory> memory = unframed_.acquire(layout.bytes());
+        const std::shared_ptr<Memory> memory = converted_.acquire(layout.bytes());
         const Image converted = layout.view(memory->data(), out.colorimetry);
         in.convert_to(converted);
-        framer_->frame(converted, out);
+        crop_scaler_->frame(converted, out);
       }
     });
-    copy_metas(buffer, made.get(), !framer_);
+    copy_metas(buffer, made.get(), !crop_scaler_);
     return made;
   }
 
@@ -257,14 +259,14 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   int threads_ = 1;
   Caps in_caps_;
   GstVideoInfo out_{};
-  std::optional<Framer> framer_;
+  std::optional<CropScaler> crop_scaler_;
   PyramidDevice* device_ = nullptr;
-  LayerWishes wishes_;
+  LayerRequests requests_;
   std::vector<LayerPlan> plan_;
-  std::unique_ptr<LayerMaker> pyramid_;
+  std::unique_ptr<PyramidBuilder> pyramid_;
   std::vector<std::shared_ptr<SidePad>> planned_pads_;
   FramePool pool_;
-  MemoryPool unframed_;
+  MemoryPool converted_;
   std::atomic<uint64_t> frames_{0}, copies_{0};
 };
 

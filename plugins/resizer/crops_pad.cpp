@@ -5,7 +5,7 @@ namespace npu {
 namespace {
 
 /// With neither caps nor a model to go by.
-constexpr Size usual_size{128, 128};
+constexpr Size default_size{128, 128};
 
 GstVideoInfo negotiate(GstPad* pad, const GstVideoInfo& frames, Size preferred) {
   const Caps nv12(gst_pad_get_pad_template_caps(pad));
@@ -42,7 +42,7 @@ GstVideoInfo negotiate(GstPad* pad, const GstVideoInfo& frames, Size preferred) 
 CropsPad::CropsPad(std::shared_ptr<SidePad> pad, const GstVideoInfo& frames,
                    const std::optional<InputSpec>& next, GstPad* sink)
     : pad_(std::move(pad)),
-      input_(next.value_or(InputSpec{.size = usual_size, .fit = Fit::letterbox})) {
+      input_(next.value_or(InputSpec{.size = default_size, .fit = Fit::letterbox})) {
   const GstVideoInfo info = negotiate(pad_->pad(), frames, input_.size);
   const Affine resize = Affine::between(Box::of(input_.size), Box::of(size_of(info)));
   for (Point& point : input_.points) point = resize(point);
@@ -56,10 +56,10 @@ void CropsPad::push(GstBuffer* frame, const GstVideoInfo& info,
     pad_->skip(frame);
     return;
   }
-  const auto scene = scene_of(frame, info);
+  const auto layered = map_layered_frame(frame, info);
   for (const Region& region : regions) {
     Buffer crop = pad_->pool().make(pad_->info(), frame, [&](const Image& picture) {
-      resizer_.cut(*scene, place(input_, region), input_.pad, picture);
+      resizer_.cut(*layered, place(input_, region), input_.pad, picture);
     });
     GST_BUFFER_OFFSET(crop.get()) = region.object ? *region.object : GST_BUFFER_OFFSET_NONE;
     GST_BUFFER_OFFSET_END(crop.get()) = GST_BUFFER_OFFSET_NONE;

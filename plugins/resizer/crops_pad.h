@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/side_pad.h"
-#include "npu/ipu/resizer.h"
+#include "npu/preprocess/resizer.h"
 
 namespace npu {
 

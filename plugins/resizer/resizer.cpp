@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npuresizer: ... ! npupostproc ! npuresizer select=face ! npuinfer model=mobilefacenet ! ...
 #include "base/registration.h"
-#include "npu/ipu/limits.h"
-#include "npu/ipu/regions.h"
-#include "npu/track/refresh.h"
+#include "npu/preprocess/limits.h"
+#include "npu/select/refresh.h"
+#include "npu/select/regions.h"
 #include "resizer/crops_pad.h"
 
 namespace npu {
@@ -32,19 +32,20 @@ class ResizerElement : public ElementWith<ResizerSettings> {
               static_cast<float>(now->margin)};
     rois_.clear();
     for (const std::string& roi : split(now->roi, ";"))
-      rois_.push_back(naming("roi", [&] { return parse_rect(roi); }));
-    grid_ = now->tiles.empty() ? Size() : naming("tiles", [&] { return parse_grid(now->tiles); });
+      rois_.push_back(with_context("roi", [&] { return parse_rect(roi); }));
+    grid_ =
+        now->tiles.empty() ? Size() : with_context("tiles", [&] { return parse_grid(now->tiles); });
     overlap_ = static_cast<float>(now->overlap);
-    limits_ = naming("limits", [&] { return ChipLimits::find(now->limits); });
-    constexpr Names<Pooling, 4> modes{{"image", "roi-align", "roi-align-centred", "roi-pool"}};
-    pooling_ = naming("mode", [&] { return modes.parse(now->mode); });
+    limits_ = with_context("limits", [&] { return ChipLimits::find(now->limits); });
+    constexpr EnumNames<Pooling, 4> modes{{"image", "roi-align", "roi-align-centred", "roi-pool"}};
+    pooling_ = with_context("mode", [&] { return modes.parse(now->mode); });
     if (info().width == 0) return;
     configure();
     // A new crops pad wants layers that the pyramid may not be making.
     gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
   }
 
-  void flush() override { refresher_.clear(); }
+  void flush() override { refresh_.clear(); }
   void stop() override { crops_.reset(); }
 
   void process(GstBuffer* buffer) override {
@@ -54,16 +55,16 @@ class ResizerElement : public ElementWith<ResizerSettings> {
         Regions{fixed_.empty() ? object_regions(results, rules_) : fixed_, !fixed_.empty()});
     if (fixed_.empty()) {
       check_labels("select", rules_.selection, results);
-      refresher_.thin_out(regions->regions, results, settings()->refresh_interval,
-                          settings()->max_objects);
+      refresh_.filter(regions->regions, results, settings()->refresh_interval,
+                      settings()->max_objects);
       mark_withheld(results, rules_.selection, regions->regions);
     }
     if (pooling_ != Pooling::none) {
       aim_at_features(regions->regions, results, pooling_);
     } else if (limits_ && next_) {
-      const auto scene = scene_of(buffer, info());
+      const auto layered = map_layered_frame(buffer, info());
       for (const Region& region : regions->regions)
-        limits_->check_crop(*scene, place(*next_, region));
+        limits_->check_crop(*layered, place(*next_, region));
     }
     if (crops_) crops_->push(buffer, info(), regions->regions);
     Meta<Regions>::set(buffer, regions);
@@ -76,23 +77,23 @@ class ResizerElement : public ElementWith<ResizerSettings> {
   }
 
   bool sink_query(GstQuery* query) override {
-    std::vector<Demand>* demands = DemandQuestion::in(query);
-    if (demands && !side_pads().empty()) demands->push_back({.crops = true});
+    std::vector<InputRequirement>* requirements = RequirementsQuery::in(query);
+    if (requirements && !side_pads().empty()) requirements->push_back({.crops = true});
     return Element::sink_query(query);
   }
 
   bool src_query(GstQuery* query) override {
-    Supply* supply = SupplyQuestion::in(query);
-    if (supply) *supply = {.results = true, .regions = true};
-    return supply || Element::src_query(query);
+    UpstreamMetas* upstream_metas = UpstreamMetasQuery::in(query);
+    if (upstream_metas) *upstream_metas = {.results = true, .regions = true};
+    return upstream_metas || Element::src_query(query);
   }
 
  private:
   void configure() {
     fixed_ = fixed_regions(size_of(info()), rois_, grid_, overlap_);
     next_.reset();
-    for (const Demand& demand : DemandQuestion::ask(src_pad())) {
-      if (!next_ && !demand.input.size.empty()) next_ = demand.input;
+    for (const InputRequirement& requirement : RequirementsQuery::ask(src_pad())) {
+      if (!next_ && !requirement.input.size.empty()) next_ = requirement.input;
     }
     crops_.reset();
     for (const auto& side : side_pads()) crops_.emplace(side, info(), next_, sink_pad());
@@ -100,7 +101,7 @@ class ResizerElement : public ElementWith<ResizerSettings> {
 
   CropRules rules_;
   Pooling pooling_ = Pooling::none;
-  Refresher refresher_;
+  RefreshPolicy refresh_;
   std::vector<Rect> rois_;
   Size grid_;
   float overlap_ = 0;

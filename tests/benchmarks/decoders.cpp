@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <opencv2/dnn.hpp>
 
-#include "benchmarks/contest.h"
-#include "check/rig.h"
+#include "benchmarks/comparison.h"
+#include "check/harness.h"
 #include "npu/decode/decoder.h"
 
 namespace npu {
@@ -43,7 +43,7 @@ struct Recorded {
 };
 
 Recorded& record(const std::string& model, const std::string& picture) {
-  const Launch launch(fmt::format(
+  const TestPipeline launch(fmt::format(
       "filesrc location=\"{}\" ! jpegdec ! npupyramid ! npuinfer model={} ! fakesink name=sink",
       picture, model));
   auto& recorded = keep<Recorded>();
@@ -117,13 +117,13 @@ Work opencv_yolov8(Recorded& recorded) {
   };
 }
 
-Contest race(const char* name, double target, Recorded& recorded, const char* peer, Work work) {
+Comparison race(const char* name, double target, Recorded& recorded, const char* peer, Work work) {
   return {name, target, recorded.decoding(), {{peer, std::move(work), [&recorded] {
                                                  return recorded.difference();
                                                }}}};
 }
 
-Contest every_anchor(const char* name, const Recorded& usual) {
+Comparison every_anchor(const char* name, const Recorded& usual) {
   auto& flooded = keep<Recorded>(usual);
   flooded.spec.threshold = 0;
   return {name, 0, flooded.decoding(), {}};
@@ -131,7 +131,7 @@ Contest every_anchor(const char* name, const Recorded& usual) {
 
 }  // namespace
 
-std::vector<Contest> decoder_contests() {
+std::vector<Comparison> decoder_contests() {
   const char* variable = std::getenv("GST_NPU_ASSETS");
   if (!variable) return {};
   const std::string assets = variable;

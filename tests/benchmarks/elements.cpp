@@ -133,7 +133,7 @@ class OpenCvFaces {
   double best_ = 0;
 };
 
-Contest face_host() {
+Comparison face_host() {
   const std::string folder = Handle<char, g_free>(g_dir_make_tmp("gst-npu-XXXXXX", nullptr)).get();
   write_file(folder + "/recording", "replayed");
   const auto stage = [&](const std::string& name, const char* input, const char* decoder) {
@@ -182,22 +182,22 @@ Contest face_host() {
                   return 500 * mean_difference(all.t(), known);
                 }};
   };
-  Contest contest{"face-host",
-                  2,
-                  [&ours] { ours.run(); },
-                  {peer("OpenCV, by an expert", true), peer("OpenCV, the usual way", false),
-                   memcpy_of(ours.info.size, sizeof(float) * 3 * (640 * 360 + 4 * 112 * 112))}};
+  Comparison contest{"face-host",
+                     2,
+                     [&ours] { ours.run(); },
+                     {peer("OpenCV, by an expert", true), peer("OpenCV, the usual way", false),
+                      memcpy_of(ours.info.size, sizeof(float) * 3 * (640 * 360 + 4 * 112 * 112))}};
   std::filesystem::remove_all(folder);
   return contest;
 }
 
-Contest conversion(GstVideoFormat format) {
+Comparison conversion(GstVideoFormat format) {
   auto& ours = keep<Line>("npupyramid", format);
   auto& theirs = keep<Line>("videoconvert ! capsfilter caps=video/x-raw,format=NV12", format);
   const auto difference = [&] {
     const GstVideoInfo nv12 = nv12_like(ours.info, full_hd);
-    return mean_difference(mat_of(scene_of(ours.output.get(), nv12)->frame.luma),
-                           mat_of(scene_of(theirs.output.get(), nv12)->frame.luma));
+    return mean_difference(mat_of(map_layered_frame(ours.output.get(), nv12)->frame.luma),
+                           mat_of(map_layered_frame(theirs.output.get(), nv12)->frame.luma));
   };
   return {"from-" + lower(ours.info.finfo->name),
           0,
@@ -208,7 +208,7 @@ Contest conversion(GstVideoFormat format) {
 
 }  // namespace
 
-std::vector<Contest> element_contests() {
+std::vector<Comparison> element_contests() {
   gst_init(nullptr, nullptr);
   return {face_host(), conversion(GST_VIDEO_FORMAT_I420), conversion(GST_VIDEO_FORMAT_YUY2),
           conversion(GST_VIDEO_FORMAT_NV21)};

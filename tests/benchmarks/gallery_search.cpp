@@ -15,7 +15,7 @@
 
 #include "npu/base/error.h"
 #include "npu/base/file.h"
-#include "npu/gallery/follower.h"
+#include "npu/gallery/watcher.h"
 
 namespace npu {
 namespace {
@@ -33,12 +33,12 @@ Vector near(Vector values, float spread) {
 double ms_to_follow(const Gallery::Contents& contents, const std::string& path) {
   const auto gallery = Gallery::open(path, Gallery::Access::create);
   gallery->add({"model", "sum"}, contents.faces);
-  const GalleryFollower follower(path, "");
+  const GalleryWatcher watcher(path, "");
   double slowest = 0;
   for (size_t added = 1; added <= 5; ++added) {
     gallery->add({"model", "sum"}, std::vector<Face>{{"new", "", near(Vector(dimensions), 1)}});
     const Clock::time_point start = Clock::now();
-    while (follower.view().roster->contents().faces.size() < faces + added)
+    while (watcher.view().gallery_index->contents().faces.size() < faces + added)
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     slowest = std::max(slowest, milliseconds(Clock::now() - start));
   }
@@ -49,10 +49,10 @@ double ms_to_follow(const Gallery::Contents& contents, const std::string& path) 
 nlohmann::json race(const Gallery::Contents& contents) {
   faiss::IndexFlatIP index(dimensions);
   for (const Face& face : contents.faces) index.add(1, face.embedding.data());
-  const Roster roster(contents);
+  const GalleryIndex gallery_index(contents);
   Vector scores(faces);
   const std::map<std::string, std::function<int64_t(const Vector&)>> contenders{
-      {"ours", [&](const Vector& query) { return std::stoll(roster.nearest(query).name); }},
+      {"ours", [&](const Vector& query) { return std::stoll(gallery_index.nearest(query).name); }},
       {"FAISS IndexFlatIP",
        [&](const Vector& query) {
          faiss::Index::idx_t best = 0;

@@ -11,10 +11,10 @@
 #include <iostream>
 #include <random>
 
-#include "check/rig.h"
+#include "check/harness.h"
 #include "npu/base/file.h"
 #include "npu/base/json.h"
-#include "npu/gallery/follower.h"
+#include "npu/gallery/watcher.h"
 
 namespace npu {
 namespace {
@@ -23,9 +23,9 @@ const std::string after_detection = "nputracker cuts=false ! npuresizer ! " + em
                                     " ! npumatch ! npupublish location=/dev/null ! npuoverlay";
 
 void cameras_of(int cameras, int frames) {
-  std::vector<std::unique_ptr<Launch>> all;
+  std::vector<std::unique_ptr<TestPipeline>> all;
   for (int i = 0; i < cameras; ++i) {
-    all.push_back(std::make_unique<Launch>(fmt::format(
+    all.push_back(std::make_unique<TestPipeline>(fmt::format(
         "videotestsrc num-buffers={} pattern=ball foreground-color=0xffff0000 "
         "! video/x-raw,format=NV12,width=320,height=240 ! npupyramid ! {} ! {} ! fakesink",
         frames, detect, after_detection)));
@@ -41,7 +41,7 @@ void cameras_of(int cameras, int frames) {
 void crowd_of(int faces) {
   const GstVideoInfo info = video({1920, 1080});
   const Buffer picture = frame_of(info, {{{0, 0, 1920, 1080}, red}});
-  Rig rig(after_detection, info);
+  Harness harness(after_detection, info);
   for (int frame = 0; frame < 20; ++frame) {
     Results results{.frame = size_of(info), .inferred = true};
     for (int i = 0; i < faces; ++i)
@@ -49,7 +49,7 @@ void crowd_of(int faces) {
           {.label = "face", .box = Box::of(Rect{i % 60 * 30 + frame, i / 60 * 30, 24, 24})});
     Buffer buffer(gst_buffer_copy_deep(picture.get()));
     write_results(buffer.get(), std::move(results));
-    const std::vector<Object> objects = results_on(rig.run(std::move(buffer))).objects;
+    const std::vector<Object> objects = results_on(harness.run(std::move(buffer))).objects;
     if (objects.back().track != faces || objects.back().embeddings.empty())
       throw Error("the last face was lost");
   }
@@ -57,7 +57,7 @@ void crowd_of(int faces) {
 
 /// Enrols them, reads them back as a camera does, and looks 200 of them up.
 void gallery_of(int people) {
-  const Scratch folder;
+  const TempFolder folder;
   std::mt19937 random(1);
   std::normal_distribution<float> value(0, 1 / std::sqrt(128.F));
   std::vector<Face> faces;
@@ -66,10 +66,10 @@ void gallery_of(int people) {
     std::ranges::generate(faces.back().embedding, [&] { return value(random); });
   }
   Gallery::open(folder / "people.db", Gallery::Access::create)->add({"model", "0"}, faces);
-  const auto roster = GalleryFollower::of(folder / "people.db")->view().roster;
+  const auto gallery_index = GalleryWatcher::of(folder / "people.db")->view().gallery_index;
   for (int i = 0; i < 200; ++i) {
     const Face& face = faces[random() % people];
-    if (roster->nearest(face.embedding).name != face.name)
+    if (gallery_index->nearest(face.embedding).name != face.name)
       throw Error("{} was not found", face.name);
   }
 }

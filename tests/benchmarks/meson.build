@@ -2,7 +2,7 @@ libyuv = cxx.find_library('yuv', has_headers: 'libyuv.h', required: false, disab
 
 benchmarks = executable(
   'benchmarks',
-  files('../check/rig.cpp', 'contest.cpp', 'decoders.cpp', 'elements.cpp', 'pyramid.cpp', 'resizer.cpp'),
+  files('../check/harness.cpp', 'comparison.cpp', 'decoders.cpp', 'elements.cpp', 'pyramid.cpp', 'resizer.cpp'),
   # A peer's short loop takes twice as long if it happens to straddle a cache line.
   cpp_args: '-falign-loops=64',
   include_directories: test_headers,
@@ -18,9 +18,9 @@ benchmarks = executable(
   build_by_default: false,
 )
 
-rig = static_library(
-  'rig',
-  '../check/rig.cpp',
+harness = static_library(
+  'harness',
+  '../check/harness.cpp',
   include_directories: test_headers,
   dependencies: [gst_check, gstnpu, gtest],
   build_by_default: false,
@@ -33,7 +33,7 @@ foreach name : ['streams', 'growth', 'soak']
       name + '.cpp',
       include_directories: test_headers,
       dependencies: [gst_check, gstnpu, gtest, json],
-      link_with: rig,
+      link_with: harness,
       build_by_default: false,
     ),
     args: meson.project_build_root() / 'benchmarks-@0@.json'.format(name),

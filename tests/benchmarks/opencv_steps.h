@@ -5,8 +5,8 @@
 #include <opencv2/dnn.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "benchmarks/contest.h"
-#include "npu/model/input.h"
+#include "benchmarks/comparison.h"
+#include "npu/tensor/input_spec.h"
 
 namespace npu {
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/ipu/pyramid.h"
+#include "npu/preprocess/pyramid.h"
 
 #include <libyuv.h>
 
 #include <map>
 #include <opencv2/imgproc.hpp>
 
-#include "benchmarks/contest.h"
+#include "benchmarks/comparison.h"
 
 namespace npu {
 namespace {
@@ -57,16 +57,16 @@ Peer peer(const char* name, Scaler halve, Scaler scale, const Image& frame, Pyra
   return {name, work, difference};
 }
 
-Contest contest(const char* name, double target, const char* layers) {
+Comparison contest(const char* name, double target, const char* layers) {
   const Image frame = scenery({1920, 1080});
-  auto& ours = keep<Pyramid>(frame.size(), plan_layers(frame.size(), LayerWishes::parse(layers)));
+  auto& ours = keep<Pyramid>(frame.size(), plan_layers(frame.size(), LayerRequests::parse(layers)));
   size_t written = 0;
   for (const LayerPlan& layer : ours.plan()) written += ImageLayout(layer.size).bytes();
-  Contest result{name,
-                 target,
-                 [frame, &ours] { ours.build(frame); },
-                 {peer("libyuv", by_libyuv, by_libyuv, frame, ours),
-                  peer("OpenCV", by_opencv, by_opencv, frame, ours)}};
+  Comparison result{name,
+                    target,
+                    [frame, &ours] { ours.build(frame); },
+                    {peer("libyuv", by_libyuv, by_libyuv, frame, ours),
+                     peer("OpenCV", by_opencv, by_opencv, frame, ours)}};
   if (layers == std::string("all")) {
     result.peers.push_back(
         peer("libyuv to halve, OpenCV for the rest", by_libyuv, by_opencv, frame, ours));
@@ -79,7 +79,7 @@ Contest contest(const char* name, double target, const char* layers) {
 Work in_rotation(Size size) {
   auto& frames = keep<std::vector<Image>>(frames_past_the_cache(size));
   auto& layers = keep<std::vector<std::vector<Layer>>>(frames.size());
-  auto& pyramid = keep<Pyramid>(size, plan_layers(size, LayerWishes::parse("all")));
+  auto& pyramid = keep<Pyramid>(size, plan_layers(size, LayerRequests::parse("all")));
   Work work = [&, turn = std::make_shared<size_t>()] {
     const size_t next = ++*turn % frames.size();
     layers[next] = pyramid.build(frames[next]);
@@ -90,7 +90,7 @@ Work in_rotation(Size size) {
 
 }  // namespace
 
-std::vector<Contest> pyramid_contests() {
+std::vector<Comparison> pyramid_contests() {
   return {
       contest("pyramid-base", 1.2, "base"),
       contest("pyramid-full", 4, "all"),

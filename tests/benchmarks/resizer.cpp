@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/ipu/resizer.h"
+#include "npu/preprocess/resizer.h"
 
 #include <numbers>
 
 #include "benchmarks/opencv_steps.h"
-#include "npu/ipu/pyramid.h"
+#include "npu/preprocess/pyramid.h"
 
 namespace npu {
 namespace {
@@ -31,13 +31,13 @@ struct Cutter {
   TensorResizer resizer;
 };
 
-Contest frame_to_tensor() {
+Comparison frame_to_tensor() {
   const Image frame = scenery({1920, 1080});
   auto& ours = keep<Cutter>(
       InputSpec{.format = PixelFormat::bgr, .mean = {104, 117, 123}, .size = {640, 360}});
-  LayerWishes wishes;
-  wishes.add_for(ours.input, false, frame.size());
-  auto& pyramid = keep<Pyramid>(frame.size(), plan_layers(frame.size(), wishes));
+  LayerRequests requests;
+  requests.add_for(ours.input, false, frame.size());
+  auto& pyramid = keep<Pyramid>(frame.size(), plan_layers(frame.size(), requests));
   auto& pictures = keep<std::array<cv::Mat, 2>>();
   return {"frame-to-tensor",
           2,
@@ -68,7 +68,7 @@ Placement face_at(double x, double y) {
   return {Affine::translation(-56, -56).then({cos, -sin, x, sin, cos, y}), {0, 0, 112, 112}};
 }
 
-Contest aligned_crop() {
+Comparison aligned_crop() {
   const Image frame = scenery({1920, 1080});
   auto& ours = keep<Cutter>(face_input);
   const Placement face = face_at(900, 500);
@@ -86,15 +86,15 @@ Contest aligned_crop() {
 Work many_crops(const std::vector<Image>& frames, int count) {
   auto& ours = keep<Cutter>(face_input);
   return [=, &frames, &ours, turn = std::make_shared<size_t>()] {
-    const Scene scene{frames[++*turn % frames.size()]};
+    const LayeredFrame layered{frames[++*turn % frames.size()]};
     for (int i = 0; i < count; ++i)
-      ours.resizer.cut(scene, face_at(150 + i * 337 % 1600, 150 + i * 211 % 780), 0);
+      ours.resizer.cut(layered, face_at(150 + i * 337 % 1600, 150 + i * 211 % 780), 0);
   };
 }
 
 }  // namespace
 
-std::vector<Contest> resizer_contests() {
+std::vector<Comparison> resizer_contests() {
   const auto& frames = keep<std::vector<Image>>(frames_past_the_cache({1920, 1080}));
   return {frame_to_tensor(),
           aligned_crop(),

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <thread>
 
-#include "check/rig.h"
+#include "check/harness.h"
 #include "npu/base/file.h"
 #include "npu/base/json.h"
 #include "npu/gallery/gallery.h"
@@ -26,7 +26,7 @@ class Soak {
       ++frames_;
     });
     const GstVideoInfo info = video({256, 128});
-    red_ = results_on(Rig(recognise, info).run(frame_of(info, {{{20, 20, 80, 80}, red}})))
+    red_ = results_on(Harness(recognise, info).run(frame_of(info, {{{20, 20, 80, 80}, red}})))
                .objects.at(0)
                .embeddings.at(0);
     gallery_->add("red", red_, "");
@@ -66,12 +66,12 @@ class Soak {
       throw Error("it stopped at frame {}: {}", frames(), join(errors));
   }
 
-  const Scratch folder_;
+  const TempFolder folder_;
   const std::unique_ptr<Gallery> gallery_ =
       Gallery::open(folder_ / "people.db", Gallery::Access::create);
   Embedding red_;
   std::atomic<uint64_t> frames_{0}, named_{0};
-  const Launch launch_{fmt::format(
+  const TestPipeline launch_{fmt::format(
       "videotestsrc pattern=ball foreground-color=0xffff0000 ! capsfilter name=size caps={} "
       "! npupyramid layers=base ! npuinfer name=detector model=squares.onnx interval=5 ! "
       "npupostproc "

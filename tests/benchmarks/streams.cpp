@@ -5,13 +5,13 @@
 #include <atomic>
 #include <thread>
 
-#include "check/rig.h"
-#include "npu/base/crew.h"
+#include "check/harness.h"
 #include "npu/base/file.h"
 #include "npu/base/json.h"
-#include "npu/ipu/resizer.h"
+#include "npu/base/thread_pool.h"
+#include "npu/preprocess/resizer.h"
 #include "npu/runtime/backends.h"
-#include "npu/runtime/ticket.h"
+#include "npu/runtime/future.h"
 #include "support/footprint.h"
 
 namespace npu {
@@ -25,7 +25,7 @@ double seconds_since(Clock::time_point start) { return milliseconds(Clock::now()
 
 /// The demo clip at 1080p, in memory, as a camera would deliver it.
 std::vector<Buffer> load_clip(const std::string& assets) {
-  const Launch launch(
+  const TestPipeline launch(
       "filesrc location=\"" + assets +
       "/data/demo/short_hamilton_clip.mp4\" ! decodebin ! videoconvert ! videoscale"
       " ! video/x-raw,format=NV12,width=1920,height=1080,colorimetry=bt601 ! fakesink name=sink");
@@ -45,20 +45,20 @@ std::string faces(const char* detector, const char* between) {
 }
 
 /// Frames a second. `live` paces the frames at 30 a second.
-double play(Rig& rig, const std::vector<Buffer>& clip, bool live = false) {
-  gst_harness_set_drop_buffers(rig.harness, TRUE);
+double play(Harness& harness, const std::vector<Buffer>& clip, bool live = false) {
+  gst_harness_set_drop_buffers(harness.get(), TRUE);
   const Clock::time_point start = Clock::now();
   for (size_t i = 0; i < clip.size(); ++i) {
     if (live) std::this_thread::sleep_until(start + i * 1'000'000us / 30);
-    rig.push(Buffer(gst_buffer_copy(clip[i].get())));
+    harness.push(Buffer(gst_buffer_copy(clip[i].get())));
   }
-  rig.finish();
+  harness.finish();
   return static_cast<double>(clip.size()) / seconds_since(start);
 }
 
 /// The frame rate of those inferences with nothing around them, from `requests` threads. Their
 /// inputs are cut from `picture` beforehand, since a network runs faster on zeros.
-double runtime_alone(const Scene& picture, int frames, int crops, int requests) {
+double runtime_alone(const LayeredFrame& picture, int frames, int crops, int requests) {
   struct Loaded {
     std::unique_ptr<Network> network;
     std::vector<std::unique_ptr<Request>> requests;
@@ -71,7 +71,7 @@ double runtime_alone(const Scene& picture, int frames, int crops, int requests) 
     Loaded& model = models.emplace_back(Loaded{open_backend(card.backend).load(options), {}});
     for (int i = 0; i < requests; ++i) {
       model.requests.push_back(
-          model.network->create_request(settle_input(card.input, model.network->inputs(), 1)));
+          model.network->create_request(resolve_input(card.input, model.network->inputs(), 1)));
       TensorResizer(card.input, model.requests[i]->inputs())
           .cut(picture, place(card.input, {Box::of(picture.frame.size())}), 0);
       model.requests[i]->start(1);
@@ -79,7 +79,7 @@ double runtime_alone(const Scene& picture, int frames, int crops, int requests) 
   }
   std::atomic<int> next{0};
   const Clock::time_point start = Clock::now();
-  Crew(requests).run([&](int member) {
+  ThreadPool(requests).run([&](int member) {
     for (int job = next++; job < frames + crops; job = next++) {
       Request& request = *models[job < frames ? 0 : 1].requests[member];
       request.start(1);
@@ -92,14 +92,14 @@ double runtime_alone(const Scene& picture, int frames, int crops, int requests) 
 /// A shared machine's speed drifts, so the two take turns, and the round with the middle share
 /// counts.
 Json every_frame(const std::vector<Buffer>& clip) {
-  const auto picture = scene_of(clip[clip.size() / 2].get(), full_hd);
+  const auto picture = map_layered_frame(clip[clip.size() / 2].get(), full_hd);
   const auto frames = static_cast<int>(clip.size());
   std::vector<std::pair<double, double>> rounds;
   double one_request = 0;
   for (int round = 0; round < 3; ++round) {
-    Rig rig(faces("", "npuresizer"), full_hd);
-    const double ours = play(rig, clip);
-    const auto crops = static_cast<int>(rig.count("embedder", "inferences"));
+    Harness harness(faces("", "npuresizer"), full_hd);
+    const double ours = play(harness, clip);
+    const auto crops = static_cast<int>(harness.count("embedder", "inferences"));
     const double alone = runtime_alone(*picture, frames, crops, usable_cores());
     if (round == 0) one_request = runtime_alone(*picture, frames / 4, crops / 4, 1);
     rounds.emplace_back(ours, std::max(alone, one_request));
@@ -119,9 +119,9 @@ Json tracked(const std::vector<Buffer>& clip) {
       " ! npuoverlay";
   Json result;
   for (const bool live : {false, true}) {
-    Rig rig(line, full_hd, live);
-    result[live ? "live_fps" : "flat_out_fps"] = play(rig, clip, live);
-    if (live) result["live_frames_late"] = rig.count("detector", "late");
+    Harness harness(line, full_hd, live);
+    result[live ? "live_fps" : "flat_out_fps"] = play(harness, clip, live);
+    if (live) result["live_frames_late"] = harness.count("detector", "late");
   }
   result["met"] = result["flat_out_fps"] >= 30 && result["live_fps"] >= 29.5;
   return result;
@@ -129,11 +129,11 @@ Json tracked(const std::vector<Buffer>& clip) {
 
 /// Live 360p cameras join one detector, which is far too slow for all their frames.
 Json many_cameras() {
-  std::vector<std::unique_ptr<Launch>> cameras;
+  std::vector<std::unique_ptr<TestPipeline>> cameras;
   Json result;
   for (const size_t count : {1, 4, 8, 12, 16}) {
     while (cameras.size() < count) {
-      cameras.push_back(std::make_unique<Launch>(
+      cameras.push_back(std::make_unique<TestPipeline>(
           "videotestsrc is-live=true pattern=black ! "
           "video/x-raw,format=NV12,width=640,height=360,framerate=15/1 ! npupyramid"
           " ! npuinfer name=detector model=retinaface leaky=true ! npupostproc ! fakesink"));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "check/rig.h"
+#include "check/harness.h"
 #include "gst/npu/npu.h"
 
 namespace npu {
@@ -8,8 +8,8 @@ namespace api_test {
 const GstVideoInfo small = video({64, 32});
 
 TEST(Api, GivesTheRawTensorsOfEachInference) {
-  Rig rig("npuinfer model=colour.onnx", small);
-  const Buffer frame = rig.run(frame_of(small, {{{0, 0, 64, 32}, green}}));
+  Harness harness("npuinfer model=colour.onnx", small);
+  const Buffer frame = harness.run(frame_of(small, {{{0, 0, 64, 32}, green}}));
   g_autoptr(GstNpuInference) inference = gst_npu_buffer_get_inference(frame.get(), 0);
   EXPECT_EQ(gst_npu_buffer_get_inference(frame.get(), 1), nullptr);
   GstNpuTensor tensor;
@@ -36,14 +36,15 @@ gboolean decode_greenness(const GstNpuInference* inference, GstNpuDecoding* deco
 TEST(Api, AnApplicationsOwnDecoderIsUsedLikeAnyOther) {
   ASSERT_TRUE(gst_npu_register_decoder("greenness", decode_greenness, nullptr));
   EXPECT_FALSE(gst_npu_register_decoder("ssd", decode_greenness, nullptr));
-  Rig rig("npuinfer model=colour.onnx ! npupostproc decoder=greenness threshold=0.1", small);
-  const Results results = results_on(rig.run(frame_of(small, {{{0, 0, 64, 32}, green}})));
+  Harness harness("npuinfer model=colour.onnx ! npupostproc decoder=greenness threshold=0.1",
+                  small);
+  const Results results = results_on(harness.run(frame_of(small, {{{0, 0, 64, 32}, green}})));
   ASSERT_EQ(results.objects.size(), 1U);
   EXPECT_EQ(results.objects[0].label, "lawn");
   EXPECT_EQ(results.objects[0].box.pixels_in(results.frame), (Rect{0, 0, 32, 32}));
   EXPECT_EQ(std::get<std::vector<float>>(results.attributes.at(0).value).size(), 3U);
 
-  const Launch wrong(
+  const TestPipeline wrong(
       "videotestsrc ! npuinfer model=squares.onnx ! npupostproc decoder=greenness ! fakesink");
   EXPECT_THAT(wrong.play_to_end(), testing::HasSubstr("the greenness decoder expects"));
 }
@@ -52,8 +53,8 @@ const GstVideoInfo vga = video({640, 480});
 const Rect square{80, 60, 120, 120};
 
 TEST(Api, ReadsObjectsLayersAndStatistics) {
-  Rig rig("npupyramid layers=4 ! " + detect + " ! nputracker ! npuresizer ! " + embed, vga);
-  Buffer frame = rig.run(frame_of(vga, {{square, red}}));
+  Harness harness("npupyramid layers=4 ! " + detect + " ! nputracker ! npuresizer ! " + embed, vga);
+  Buffer frame = harness.run(frame_of(vga, {{square, red}}));
   const Caps caps(gst_video_info_to_caps(&vga));
   ASSERT_EQ(gst_npu_buffer_get_n_objects(frame.get()), 1U);
   EXPECT_EQ(gst_npu_buffer_get_object(frame.get(), 1), nullptr);
@@ -79,11 +80,11 @@ TEST(Api, ReadsObjectsLayersAndStatistics) {
 
   GstVideoInfo half;
   ASSERT_TRUE(gst_video_info_from_caps(&half, gst_sample_get_caps(layer)));
-  const auto scene = scene_of(gst_sample_get_buffer(layer), half);
-  EXPECT_EQ(scene->frame.size(), (Size{320, 240}));
-  EXPECT_GT(scene->frame.luma.row(60)[70], scene->frame.luma.row(60)[110] + 50);
+  const auto layered = map_layered_frame(gst_sample_get_buffer(layer), half);
+  EXPECT_EQ(layered->frame.size(), (Size{320, 240}));
+  EXPECT_GT(layered->frame.luma.row(60)[70], layered->frame.luma.row(60)[110] + 50);
 
-  g_autoptr(GstStructure) stats = gst_npu_get_stats(GST_BIN(rig.harness->element));
+  g_autoptr(GstStructure) stats = gst_npu_get_stats(GST_BIN(harness.get()->element));
   guint64 inferences = 0;
   gst_structure_get_uint64(gst_value_get_structure(gst_structure_get_value(stats, "embedder")),
                            "inferences", &inferences);
@@ -91,12 +92,12 @@ TEST(Api, ReadsObjectsLayersAndStatistics) {
 }
 
 TEST(Api, AnAddedObjectIsEmbeddedEnrolledNamedAndForgotten) {
-  const Scratch folder;
+  const TempFolder folder;
   g_autoptr(GError) error = nullptr;
   g_autoptr(GstNpuGallery) gallery = gst_npu_gallery_open((folder / "g.db").c_str(), &error);
-  Rig rig("nputracker ! npuresizer select=badge refresh-interval=100000 ! " + embed +
-              " ! npumatch gallery=" + (folder / "g.db"),
-          vga);
+  Harness harness("nputracker ! npuresizer select=badge refresh-interval=100000 ! " + embed +
+                      " ! npumatch gallery=" + (folder / "g.db"),
+                  vga);
   const auto look = [&] {
     Buffer frame = frame_of(vga, {{square, red}});
     const Caps caps(gst_video_info_to_caps(&vga));
@@ -107,7 +108,7 @@ TEST(Api, AnAddedObjectIsEmbeddedEnrolledNamedAndForgotten) {
                                         nullptr, 0),
               0);
     return Handle<GstNpuObject, gst_npu_object_free>(
-        gst_npu_buffer_get_object(rig.run(std::move(frame)).get(), 0));
+        gst_npu_buffer_get_object(harness.run(std::move(frame)).get(), 0));
   };
   EXPECT_FALSE(gst_npu_gallery_enrol(gallery, "two\nlines", look().get(), &error));
   EXPECT_THAT(error->message, HasSubstr("one line"));
@@ -119,7 +120,7 @@ TEST(Api, AnAddedObjectIsEmbeddedEnrolledNamedAndForgotten) {
             std::vector<std::string>{"红"});
   EXPECT_EQ(gst_npu_gallery_remove(gallery, "红", nullptr), 1);
   EXPECT_TRUE(eventually([&] { return !gst_npu_object_get_name(look().get()); }));
-  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), testing::IsEmpty());
+  EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), testing::IsEmpty());
 }
 
 }  // namespace api_test

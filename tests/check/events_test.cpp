@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "check/rig.h"
+#include "check/harness.h"
 #include "npu/base/file.h"
 #include "npu/gallery/gallery.h"
 
@@ -9,27 +9,28 @@ namespace events_test {
 const GstVideoInfo wide = video({512, 256});
 
 /// Red walks through a porch and over a line, and goes. Green is still there at the end.
-std::vector<std::string> walk(const Scratch& folder, const std::string& publish) {
+std::vector<std::string> walk(const TempFolder& folder, const std::string& publish) {
   const Results seen =
-      results_on(Rig(recognise, wide).run(frame_of(wide, {{{10, 60, 80, 80}, red}})));
+      results_on(Harness(recognise, wide).run(frame_of(wide, {{{10, 60, 80, 80}, red}})));
   Gallery::open(folder / "g.db", Gallery::Access::create)
       ->add("red", seen.objects.at(0).embeddings.at(0), "");
   folder.write("zones.yaml",
                "zones: {porch: [[120, 0], [220, 0], [220, 256], [120, 256]]}\nlines: {gate: [[300, "
                "256], [300, 0]]}\n");
-  Rig rig(fmt::format("{} ! nputracker cuts=false max-age=2 ! npuzones config={} ! npuresizer ! {} "
-                      "! npumatch gallery={} ! npupublish source=door location={} {}",
-                      detect, folder / "zones.yaml", embed, folder / "g.db", folder / "out.jsonl",
-                      publish),
-          wide);
-  for (int x = 10; x <= 400; x += 13) rig.run(frame_of(wide, {{{x, 60, 80, 80}, red}}));
-  for (int i = 0; i < 5; ++i) rig.run(frame_of(wide, {{{10, 160, 80, 80}, green}}));
-  rig.finish();
-  return rig.messages(GST_MESSAGE_ELEMENT);
+  Harness harness(
+      fmt::format("{} ! nputracker cuts=false max-age=2 ! npuzones config={} ! npuresizer ! {} "
+                  "! npumatch gallery={} ! npupublish source=door location={} {}",
+                  detect, folder / "zones.yaml", embed, folder / "g.db", folder / "out.jsonl",
+                  publish),
+      wide);
+  for (int x = 10; x <= 400; x += 13) harness.run(frame_of(wide, {{{x, 60, 80, 80}, red}}));
+  for (int i = 0; i < 5; ++i) harness.run(frame_of(wide, {{{10, 160, 80, 80}, green}}));
+  harness.finish();
+  return harness.messages(GST_MESSAGE_ELEMENT);
 }
 
 TEST(Events, TellOfEachTrackInOrderOnTheBusAndInTheFile) {
-  const Scratch folder;
+  const TempFolder folder;
   const std::vector<std::string> posted = walk(folder, "mode=events");
   const std::vector<std::string> written = split(read_text(folder / "out.jsonl"), "\n");
   const auto is = [](const char* event, const char* detail) {
@@ -48,21 +49,21 @@ TEST(Events, TellOfEachTrackInOrderOnTheBusAndInTheFile) {
 }
 
 TEST(Publish, TakesUpALocationThatWasSetWhileItWroteNothing) {
-  const Scratch folder;
-  Rig rig("npupublish name=publish location=" + folder / "first", wide);
+  const TempFolder folder;
+  Harness harness("npupublish name=publish location=" + folder / "first", wide);
   for (const auto& [property, value] : {std::pair<const char*, std::string>("source", "door"),
                                         {"mode", "none"},
                                         {"location", folder / "second"},
                                         {"mode", "frames"}}) {
-    rig.set("publish", property, value);
-    rig.run(frame_of(wide));
+    harness.set("publish", property, value);
+    harness.run(frame_of(wide));
   }
   EXPECT_THAT(lines(read_text(folder / "first")), ElementsAre(HasSubstr(R"("frame":0)")));
   EXPECT_THAT(lines(read_text(folder / "second")), ElementsAre(HasSubstr(R"("frame":3)")));
 }
 
 TEST(Events, AVisitIsOneLine) {
-  const Scratch folder;
+  const TempFolder folder;
   EXPECT_THAT(walk(folder, "mode=visits post-messages=false"), testing::IsEmpty());
   EXPECT_THAT(split(read_text(folder / "out.jsonl"), "\n"),
               ElementsAre(AllOf(HasSubstr(R"("seconds":1.0,"identity":{"name":"red")"),
@@ -71,25 +72,26 @@ TEST(Events, AVisitIsOneLine) {
 }
 
 TEST(Events, AVisitEndsEvenIfTheFrameOnWhichItDidWasDropped) {
-  Rig rig(detect + " ! nputracker max-age=0 cuts=false ! valve name=valve ! npupublish mode=none",
-          wide);
-  rig.run(frame_of(wide, {{{10, 60, 80, 80}, red}}));
-  rig.set("valve", "drop", "true");
-  for (int i = 0; i < 3; ++i) rig.push(frame_of(wide));
-  gst_pad_peer_query(rig.harness->srcpad, Query(gst_query_new_drain()).get());
-  rig.set("valve", "drop", "false");
-  rig.run(frame_of(wide));
-  EXPECT_THAT(rig.messages(GST_MESSAGE_ELEMENT),
+  Harness harness(
+      detect + " ! nputracker max-age=0 cuts=false ! valve name=valve ! npupublish mode=none",
+      wide);
+  harness.run(frame_of(wide, {{{10, 60, 80, 80}, red}}));
+  harness.set("valve", "drop", "true");
+  for (int i = 0; i < 3; ++i) harness.push(frame_of(wide));
+  gst_pad_peer_query(harness.get()->srcpad, Query(gst_query_new_drain()).get());
+  harness.set("valve", "drop", "false");
+  harness.run(frame_of(wide));
+  EXPECT_THAT(harness.messages(GST_MESSAGE_ELEMENT),
               ElementsAre(HasSubstr("appeared"), HasSubstr("left")));
 }
 
 TEST(Events, AFlushEndsTheVisitsAndNoTrackerGetsAWarning) {
-  Rig tracked(detect + " ! nputracker ! npupublish mode=none", wide);
+  Harness tracked(detect + " ! nputracker ! npupublish mode=none", wide);
   tracked.run(frame_of(wide, {{{10, 60, 80, 80}, red}}));
   tracked.flush();
   EXPECT_THAT(tracked.messages(GST_MESSAGE_ELEMENT),
               ElementsAre(HasSubstr("appeared"), HasSubstr("left")));
-  Rig untracked(detect + " ! npupublish mode=none", wide);
+  Harness untracked(detect + " ! npupublish mode=none", wide);
   untracked.run(frame_of(wide));
   EXPECT_THAT(untracked.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("nputracker")));
 }

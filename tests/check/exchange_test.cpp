@@ -8,7 +8,7 @@
 #include <gst/analytics/analytics.h>
 #endif
 
-#include "check/rig.h"
+#include "check/harness.h"
 
 namespace npu {
 namespace exchange_test {
@@ -19,8 +19,8 @@ const std::string common_fields = ",width=640,height=480,framerate=30/1,colorime
 
 /// A memfd stands in for the DMA-BUF. The kernel's tests have real ones.
 void expect_a_face_through(const std::string& caps) {
-  Rig rig("npupyramid ! " + detect, vga);
-  gst_harness_set_src_caps_str(rig.harness, (caps + common_fields).c_str());
+  Harness harness("npupyramid ! " + detect, vga);
+  gst_harness_set_src_caps_str(harness.get(), (caps + common_fields).c_str());
   const int descriptor = memfd_create("frame", 0);
   ASSERT_EQ(ftruncate(descriptor, static_cast<off_t>(vga.size)), 0);
   Buffer frame(gst_buffer_new());
@@ -31,7 +31,7 @@ void expect_a_face_through(const std::string& caps) {
   gst_buffer_add_video_meta(frame.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_NV12, 640,
                             480);
   paint(frame.get(), vga, {face});
-  const Buffer out = rig.run(std::move(frame));
+  const Buffer out = harness.run(std::move(frame));
   EXPECT_EQ(gst_dmabuf_memory_get_fd(gst_buffer_peek_memory(out.get(), 0)), descriptor);
   EXPECT_TRUE(near(results_on(out).objects.at(0).box, Box::of(face.rect), 3));
 }
@@ -44,9 +44,9 @@ TEST(DmaBufCaps, Nv12IsTakenAsItIs) {
 TEST(DmaBufCaps, LinearDrmNv12IsTakenAndTiledIsNot) {
   const std::string drm = "video/x-raw(memory:DMABuf),format=DMA_DRM,drm-format=NV12";
   expect_a_face_through(drm);
-  const Rig rig("npupyramid", vga);
+  const Harness harness("npupyramid", vga);
   const Caps tiled(gst_caps_from_string((drm + ":0x0100000000000002" + common_fields).c_str()));
-  EXPECT_FALSE(gst_pad_peer_query_accept_caps(rig.harness->srcpad, tiled.get()));
+  EXPECT_FALSE(gst_pad_peer_query_accept_caps(harness.get()->srcpad, tiled.get()));
 }
 #endif
 
@@ -56,7 +56,7 @@ size_t detections_on(const Buffer& frame) {
 }
 
 TEST(Analytics, OthersDetectionsAreTakenOnceAndOursNever) {
-  Rig rig(
+  Harness harness(
       "nputracker ! npuresizer select=person ! " + detect +
           " ! videoconvert ! video/x-raw,format=RGB ! videoconvert ! npupublish location=/dev/null",
       vga);
@@ -65,7 +65,7 @@ TEST(Analytics, OthersDetectionsAreTakenOnceAndOursNever) {
   gst_analytics_relation_meta_add_od_mtd(gst_buffer_add_analytics_relation_meta(frame.get()),
                                          g_quark_from_string("person"), 40, 20, 256, 256, 0.9F,
                                          &person);
-  const Buffer out = rig.run(std::move(frame));
+  const Buffer out = harness.run(std::move(frame));
   EXPECT_EQ(detections_on(out), 2U);
   const Results results = read_results(out.get(), size_of(vga));
   ASSERT_EQ(results.objects.size(), 2U);
@@ -73,11 +73,11 @@ TEST(Analytics, OthersDetectionsAreTakenOnceAndOursNever) {
 }
 
 TEST(Analytics, UpstreamsOverlayDrawsOurDetections) {
-  Rig rig(detect + " ! objectdetectionoverlay", vga);
-  const Buffer out = rig.run(frame_of(vga, {face}));
+  Harness harness(detect + " ! objectdetectionoverlay", vga);
+  const Buffer out = harness.run(frame_of(vga, {face}));
   EXPECT_EQ(detections_on(out), 1U);
-  const auto scene = scene_of(out.get(), vga);
-  const uint8_t* row = scene->frame.luma.row(150);
+  const auto layered = map_layered_frame(out.get(), vga);
+  const uint8_t* row = layered->frame.luma.row(150);
   EXPECT_GT(*std::max_element(row + 75, row + 85), 180) << "the white outline";
   EXPECT_LT(*std::max_element(row + 100, row + 180), 100);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Frames of every shape and memory layout give the results that a plain one does.
-#include "check/rig.h"
-#include "npu/ipu/pyramid.h"
-#include "npu/model/tensor_reader.h"
-#include "npu/results/lines.h"
+#include "check/harness.h"
+#include "npu/preprocess/pyramid.h"
+#include "npu/publish/json_lines.h"
+#include "npu/tensor/reader.h"
 #include "support/pictures.h"
 
 namespace npu {
@@ -33,7 +33,6 @@ Buffer padded_frame(bool two_memories) {
   return buffer;
 }
 
-// Field fault 1.
 TEST(Frames, AwkwardSizesGetTheScalarReferencesLayers) {
   std::mt19937 random(1);
   for (const Size size : {Size{510, 300}, {1366, 768}, {641, 481}, {2, 2}}) {
@@ -41,10 +40,10 @@ TEST(Frames, AwkwardSizesGetTheScalarReferencesLayers) {
     Picture picture(size);
     picture.noise(random);
     const Buffer out =
-        Rig("npupyramid layers=base ! " + detect, info).run(frame_of(info, picture.image));
+        Harness("npupyramid layers=base ! " + detect, info).run(frame_of(info, picture.image));
     const std::vector<Layer> made = Meta<Layers>::find(out.get())->layers;
     const std::vector<Layer> expected =
-        Pyramid(size, plan_layers(size, LayerWishes::parse("base")), 1, scalar_kernels())
+        Pyramid(size, plan_layers(size, LayerRequests::parse("base")), 1, scalar_kernels())
             .build(picture.image);
     ASSERT_EQ(made.size(), expected.size());
     for (size_t i = 0; i < made.size(); ++i)
@@ -52,35 +51,34 @@ TEST(Frames, AwkwardSizesGetTheScalarReferencesLayers) {
   }
 }
 
-// Field fault 2.
 TEST(Frames, PaddingAndSeparatePlanesChangeNothing) {
   const GstVideoInfo info = video({1920, 1080});
   const std::string line = recognise + " ! npuoverlay";
-  const Buffer packed = Rig(line, info).run(frame_of(info, two_faces));
+  const Buffer packed = Harness(line, info).run(frame_of(info, two_faces));
   ASSERT_EQ(results_on(packed).objects.size(), 2U);
   for (const char* front : {"", "tee name=t t. ! queue ! fakesink async=false t. ! queue ! "}) {
     for (const bool two_memories : {false, true}) {
-      const Buffer out = Rig(front + line, info).run(padded_frame(two_memories));
+      const Buffer out = Harness(front + line, info).run(padded_frame(two_memories));
       EXPECT_EQ(line_of(out), line_of(packed));
-      EXPECT_TRUE(
-          same_pixels(scene_of(out.get(), info)->frame, scene_of(packed.get(), info)->frame));
+      EXPECT_TRUE(same_pixels(map_layered_frame(out.get(), info)->frame,
+                              map_layered_frame(packed.get(), info)->frame));
     }
   }
 }
 
-// Field fault 3.
 TEST(Frames, CropMetaIsAsGoodAsARealCrop) {
   const GstVideoInfo info = video({1920, 1080});
   for (const char* crop : {"left=100 top=60 right=200", "left=101 top=61 bottom=7"}) {
     std::vector<std::string> lines;
     for (const bool by_meta : {false, true}) {
-      Rig rig(fmt::format("videocrop {} ! {}", crop, recognise), info);
+      Harness harness(fmt::format("videocrop {} ! {}", crop, recognise), info);
       if (by_meta) {
-        gst_harness_add_propose_allocation_meta(rig.harness, GST_VIDEO_META_API_TYPE, nullptr);
-        gst_harness_add_propose_allocation_meta(rig.harness, GST_VIDEO_CROP_META_API_TYPE, nullptr);
-        gst_harness_push_upstream_event(rig.harness, gst_event_new_reconfigure());
+        gst_harness_add_propose_allocation_meta(harness.get(), GST_VIDEO_META_API_TYPE, nullptr);
+        gst_harness_add_propose_allocation_meta(harness.get(), GST_VIDEO_CROP_META_API_TYPE,
+                                                nullptr);
+        gst_harness_push_upstream_event(harness.get(), gst_event_new_reconfigure());
       }
-      const Buffer out = rig.run(frame_of(info, two_faces));
+      const Buffer out = harness.run(frame_of(info, two_faces));
       EXPECT_EQ(gst_buffer_get_video_crop_meta(out.get()) != nullptr, by_meta);
       EXPECT_TRUE(near(results_on(out).objects.at(0).box, {100, 40, 300, 300}, 7));
       lines.push_back(line_of(out));
@@ -89,15 +87,14 @@ TEST(Frames, CropMetaIsAsGoodAsARealCrop) {
   }
 }
 
-// Field fault 7.
 TEST(Frames, BoxesAtALetterboxBarAreKeptAndClipped) {
   for (const char* model : {"squares.onnx", "squares-corner.onnx"}) {
     for (const Size size : {Size{256, 145}, {145, 256}, {384, 217}, {217, 384}}) {
       const Rect corner{(size.width - 50) & ~1, (size.height - 50) & ~1, 99, 99};
       const GstVideoInfo info = video(size);
-      Rig rig(fmt::format("npuinfer model={} ! npupostproc", model), info);
+      Harness harness(fmt::format("npuinfer model={} ! npupostproc", model), info);
       const Results results =
-          results_on(rig.run(frame_of(info, {{{0, 0, 60, 48}, red}, {corner, green}})));
+          results_on(harness.run(frame_of(info, {{{0, 0, 60, 48}, red}, {corner, green}})));
       ASSERT_EQ(results.objects.size(), 2U);
       EXPECT_TRUE(near(results.objects[0].box, {0, 0, 60, 48}, 1));
       EXPECT_TRUE(near(results.objects[1].box, Box::of(corner.intersection(Rect::of(size))), 1));
@@ -107,17 +104,16 @@ TEST(Frames, BoxesAtALetterboxBarAreKeptAndClipped) {
 
 TEST(Frames, ABoxThatReachesIntoTheBarIsClippedToTheFrame) {
   // Red bars make the rectangle and both bars one object, which is taller than the frame.
-  const Scratch folder;
+  const TempFolder folder;
   const std::string card = folder.write(
       "red-bars.yaml",
       "file: squares.onnx\ninput: {fit: letterbox, pad: [255, 0, 0]}\ndecoder: {type: retinaface}");
   const GstVideoInfo info = video({256, 255});
-  Rig rig("npuinfer model=" + card + " ! npupostproc", info);
-  const Results results = results_on(rig.run(frame_of(info, {{{0, 200, 256, 56}, red}})));
+  Harness harness("npuinfer model=" + card + " ! npupostproc", info);
+  const Results results = results_on(harness.run(frame_of(info, {{{0, 200, 256, 56}, red}})));
   EXPECT_TRUE(near(results.objects.at(0).box, {0, 200, 256, 55}, 0.01F));
 }
 
-// Field fault 12.
 TEST(Frames, ColourBarsGiveOneTensorUnderEveryColorimetry) {
   const std::array<Pixel, 7> bars{
       {{255, 255, 255}, {255, 255, 0}, {0, 255, 255}, green, {255, 0, 255}, red, blue}};
@@ -136,7 +132,7 @@ TEST(Frames, ColourBarsGiveOneTensorUnderEveryColorimetry) {
       const std::array yuv{y, (b - y) / (2 - 2 * kb), (r - y) / (2 - 2 * kr)};
       return offset[channel] + scale[channel] * yuv[channel] / 255;
     });
-    const Buffer out = Rig("npuinfer model=" + model, info).run(frame_of(info, picture.image));
+    const Buffer out = Harness("npuinfer model=" + model, info).run(frame_of(info, picture.image));
     return Meta<Inferences>::find(out.get())->runs.at(0).outputs.at(0);
   };
   // Limited and full range, of BT.601 and BT.709.
@@ -154,9 +150,9 @@ TEST(Frames, ColourBarsGiveOneTensorUnderEveryColorimetry) {
 }
 
 TEST(Frames, ABufferSmallerThanItsCapsIsAnError) {
-  Rig rig(detect, video({640, 480}));
-  EXPECT_EQ(rig.push(frame_of(video({320, 240}))), GST_FLOW_ERROR);
-  EXPECT_THAT(rig.messages(GST_MESSAGE_ERROR),
+  Harness harness(detect, video({640, 480}));
+  EXPECT_EQ(harness.push(frame_of(video({320, 240}))), GST_FLOW_ERROR);
+  EXPECT_THAT(harness.messages(GST_MESSAGE_ERROR),
               ElementsAre(AllOf(HasSubstr("115200"), HasSubstr("640x480"))));
 }
 

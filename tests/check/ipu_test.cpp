@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npupyramid's framing, formats and pads, npuresizer's regions and crops, and the overlay's layer.
-#include "check/rig.h"
-#include "npu/results/lines.h"
+#include "check/harness.h"
+#include "npu/publish/json_lines.h"
 #include "support/pictures.h"
 
 namespace npu {
@@ -12,7 +12,7 @@ const std::vector<Patch> faces{{{200, 100, 160, 160}, red}, {{800, 400, 240, 240
 const std::string hd_source =
     "videotestsrc name=source num-buffers=3 ! video/x-raw,format=NV12,width=1280,height=720 ! ";
 
-void show_faces(const Launch& launch) {
+void show_faces(const TestPipeline& launch) {
   launch.on_frames("source", "src", [](Buffer& buffer) { paint(buffer.get(), hd, faces); });
 }
 
@@ -24,7 +24,7 @@ GstVideoInfo caps_of(GstPad* pad) {
 
 /// Collects what reaches a sink.
 struct Collected {
-  Collected(const Launch& launch, const char* sink) {
+  Collected(const TestPipeline& launch, const char* sink) {
     const ObjectRef<GstPad> pad(gst_element_get_static_pad(launch.element(sink).get(), "sink"));
     launch.on_frames(sink, "sink", [this, watched = pad.get()](Buffer& buffer) {
       info = caps_of(watched);
@@ -32,8 +32,8 @@ struct Collected {
     });
   }
 
-  std::shared_ptr<const Scene> scene(size_t index) const {
-    return scene_of(frames.at(index).get(), info);
+  std::shared_ptr<const LayeredFrame> layered(size_t index) const {
+    return map_layered_frame(frames.at(index).get(), info);
   }
 
   GstVideoInfo info{};
@@ -41,16 +41,16 @@ struct Collected {
 };
 
 TEST(Ipu, CropThenScaleMakeLayer0) {
-  Rig rig("npupyramid name=ipu crop=640,240,640,480 scale=160x120 ! " + detect, hd);
+  Harness harness("npupyramid name=ipu crop=640,240,640,480 scale=160x120 ! " + detect, hd);
   EXPECT_TRUE(
-      near(results_on(rig.run(frame_of(hd, faces))).objects.at(0).box, {40, 40, 60, 60}, 1));
-  EXPECT_EQ(size_of(caps_of(rig.harness->sinkpad)), (Size{160, 120}));
+      near(results_on(harness.run(frame_of(hd, faces))).objects.at(0).box, {40, 40, 60, 60}, 1));
+  EXPECT_EQ(size_of(caps_of(harness.get()->sinkpad)), (Size{160, 120}));
 
-  rig.set("ipu", "crop", "100,0,400,300");
-  rig.set("ipu", "scale", "");
-  EXPECT_TRUE(
-      near(results_on(rig.run(frame_of(hd, faces))).objects.at(0).box, {100, 100, 160, 160}, 1));
-  EXPECT_EQ(size_of(caps_of(rig.harness->sinkpad)), (Size{400, 300}));
+  harness.set("ipu", "crop", "100,0,400,300");
+  harness.set("ipu", "scale", "");
+  EXPECT_TRUE(near(results_on(harness.run(frame_of(hd, faces))).objects.at(0).box,
+                   {100, 100, 160, 160}, 1));
+  EXPECT_EQ(size_of(caps_of(harness.get()->sinkpad)), (Size{400, 300}));
 }
 
 TEST(Ipu, WebcamFormatsBecomeTheSameNv12) {
@@ -59,14 +59,15 @@ TEST(Ipu, WebcamFormatsBecomeTheSameNv12) {
     picture.waves();
     const Buffer nv12 = frame_of(video(size), picture.image);
     for (const char* format : {"I420", "YUY2", "NV21"}) {
-      Rig rig(fmt::format(
-                  "videoconvert chroma-mode=none ! video/x-raw,format={} ! npupyramid layers=base",
-                  format),
-              video(size));
-      const Buffer out = rig.run(Buffer(gst_buffer_ref(nv12.get())));
-      const GstVideoInfo info = caps_of(rig.harness->sinkpad);
+      Harness harness(
+          fmt::format(
+              "videoconvert chroma-mode=none ! video/x-raw,format={} ! npupyramid layers=base",
+              format),
+          video(size));
+      const Buffer out = harness.run(Buffer(gst_buffer_ref(nv12.get())));
+      const GstVideoInfo info = caps_of(harness.get()->sinkpad);
       EXPECT_STREQ(info.finfo->name, "NV12");
-      EXPECT_TRUE(same_pixels(scene_of(out.get(), info)->frame, picture.image))
+      EXPECT_TRUE(same_pixels(map_layered_frame(out.get(), info)->frame, picture.image))
           << format << " " << size;
       EXPECT_EQ(GST_BUFFER_DURATION(out.get()), GST_SECOND / 30);
     }
@@ -81,7 +82,7 @@ TEST(Ipu, CropMetaCountsInEveryFormat) {
     const std::string convert =
         fmt::format("videoconvert chroma-mode=none ! capsfilter caps=video/x-raw,format={}",
                     gst_video_format_to_string(format));
-    Buffer in = Rig(convert, video({128, 128})).run(frame_of(video({128, 128}), picture.image));
+    Buffer in = Harness(convert, video({128, 128})).run(frame_of(video({128, 128}), picture.image));
     make_writable(in);
     gst_buffer_add_video_meta(in.get(), GST_VIDEO_FRAME_FLAG_NONE, format, 128, 128);
     GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(in.get());
@@ -89,23 +90,24 @@ TEST(Ipu, CropMetaCountsInEveryFormat) {
     crop->width = crop->height = 64;
     GstVideoInfo info;
     gst_video_info_set_format(&info, format, 64, 64);
-    const Buffer out = Rig("npupyramid", info).run(std::move(in));
-    EXPECT_TRUE(same_pixels(scene_of(out.get(), video({64, 64}))->frame,
+    const Buffer out = Harness("npupyramid", info).run(std::move(in));
+    EXPECT_TRUE(same_pixels(map_layered_frame(out.get(), video({64, 64}))->frame,
                             picture.image.crop({32, 32, 64, 64})));
   }
 }
 
 TEST(Ipu, ALayerThatGoesMissingCostsAWarningAndNoFrame) {
-  Rig rig("npupyramid ! npuoverlay name=overlay layer=4", hd);
-  rig.run(frame_of(hd, faces));
-  rig.set("overlay", "layer", "20");
-  EXPECT_EQ(
-      scene_of(rig.run(frame_of(hd, faces)).get(), video({640, 360}))->frame.luma.row(90)[140], 81);
-  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("no layer 20")));
+  Harness harness("npupyramid ! npuoverlay name=overlay layer=4", hd);
+  harness.run(frame_of(hd, faces));
+  harness.set("overlay", "layer", "20");
+  EXPECT_EQ(map_layered_frame(harness.run(frame_of(hd, faces)).get(), video({640, 360}))
+                ->frame.luma.row(90)[140],
+            81);
+  EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("no layer 20")));
 }
 
 TEST(Ipu, MakesTheLayersThatModelsBehindATeeNeed) {
-  Launch launch(
+  TestPipeline launch(
       hd_source +
       "npupyramid ! tee name=t t. ! queue ! npuinfer model=squares.onnx ! fakesink name=sink"
       " t. ! queue ! npuinfer model=echo-nv12.onnx ! fakesink");
@@ -114,41 +116,40 @@ TEST(Ipu, MakesTheLayersThatModelsBehindATeeNeed) {
   const auto of_size = [](Size size) {
     return testing::ResultOf([](const Layer& layer) { return layer.image.size(); }, size);
   };
-  EXPECT_THAT(out.scene(0)->layers,
+  EXPECT_THAT(out.layered(0)->layers,
               ElementsAre(of_size({640, 360}), of_size({320, 180}), of_size({320, 240})));
 }
 
 TEST(Ipu, ALayerPadGivesTheLayersOwnMemory) {
-  Launch launch(hd_source +
-                "npupyramid name=p ! fakesink name=frames p.layer_5 ! queue ! fakevideosink "
-                "sync=false name=layer"
-                " p.layer_9 ! queue ! fakesink async=false name=plain");
+  TestPipeline launch(hd_source +
+                      "npupyramid name=p ! fakesink name=frames p.layer_5 ! queue ! fakevideosink "
+                      "sync=false name=layer"
+                      " p.layer_9 ! queue ! fakesink async=false name=plain");
   show_faces(launch);
   const Collected frames(launch, "frames"), layer(launch, "layer"), plain(launch, "plain");
   ASSERT_EQ(launch.play_to_end(), "EOS");
   ASSERT_EQ(layer.frames.size(), 3U);
-  const std::vector<Layer> made = frames.scene(2)->layers;
+  const std::vector<Layer> made = frames.layered(2)->layers;
   EXPECT_EQ(size_of(layer.info), (Size{538, 302}));
-  EXPECT_EQ(layer.scene(2)->frame.luma.data, made.at(1).image.luma.data);
+  EXPECT_EQ(layer.layered(2)->frame.luma.data, made.at(1).image.luma.data);
   EXPECT_EQ(GST_BUFFER_PTS(layer.frames[2].get()), GST_BUFFER_PTS(frames.frames[2].get()));
   // fakesink knows no strides but the default, which is not the layer's.
-  EXPECT_TRUE(same_pixels(plain.scene(2)->frame, made.at(3).image));
+  EXPECT_TRUE(same_pixels(plain.layered(2)->frame, made.at(3).image));
   EXPECT_EQ(gst_buffer_get_size(plain.frames[2].get()), plain.info.size);
 }
 
 TEST(Ipu, TheOverlayCanGiveALayerForASubStream) {
-  Launch launch(hd_source + "npupyramid ! " + detect +
-                " ! npuoverlay layer=6 ! fakesink name=sink");
+  TestPipeline launch(hd_source + "npupyramid ! " + detect +
+                      " ! npuoverlay layer=6 ! fakesink name=sink");
   show_faces(launch);
   const Collected out(launch, "sink");
   ASSERT_EQ(launch.play_to_end(), "EOS");
   EXPECT_EQ(size_of(out.info), (Size{454, 256}));
   const Box box = results_on(out.frames.at(2)).objects.at(1).box;
   EXPECT_TRUE(near(box, {284.4F, 142.2F, 85.3F, 85.3F}, 2));
-  EXPECT_GT(out.scene(2)->frame.luma.row(200)[static_cast<int>(box.x)], 170);
+  EXPECT_GT(out.layered(2)->frame.luma.row(200)[static_cast<int>(box.x)], 170);
 }
 
-// Field fault 4.
 TEST(Ipu, WhatIsPastALimitIsAnErrorThatNamesBoth) {
   const std::vector<std::array<const char*, 3>> cases{
       {"videoscale ! video/x-raw,width=8200,height=16 ! npupyramid", "8200x16", "8192"},
@@ -161,7 +162,7 @@ TEST(Ipu, WhatIsPastALimitIsAnErrorThatNamesBoth) {
       {"npuresizer roi=1200,0,100,100", "100x100 at (1200, 0)", "1280x720"},
       {"npuresizer roi=0,0,20,20 limits=x2 ! npuinfer model=squares.onnx", "12.80", "0.5 to 8"}};
   for (const auto& [elements, value, limit] : cases) {
-    EXPECT_THAT(Launch(hd_source + elements + " ! fakesink").play_to_end(),
+    EXPECT_THAT(TestPipeline(hd_source + elements + " ! fakesink").play_to_end(),
                 AllOf(HasSubstr(value), HasSubstr(limit)));
   }
 }
@@ -170,7 +171,8 @@ TEST(Regions, TilesFindWhatTheWholeFrameIsTooCoarseForAndMergeIt) {
   const GstVideoInfo large = video({4096, 2048});
   const std::vector<Patch> patches{{{996, 500, 8, 8}, red}, {{1990, 950, 120, 120}, green}};
   const auto found = [&](const std::string& resizer) {
-    return results_on(Rig("npupyramid ! " + resizer + detect, large).run(frame_of(large, patches)));
+    return results_on(
+        Harness("npupyramid ! " + resizer + detect, large).run(frame_of(large, patches)));
   };
   EXPECT_EQ(found("").objects.size(), 1U);
   const Results tiled = found("npuresizer tiles=8x4 ! ");
@@ -184,7 +186,7 @@ TEST(Regions, TilesFindWhatTheWholeFrameIsTooCoarseForAndMergeIt) {
 
 TEST(Regions, FixedOnesAreAllThatAModelSees) {
   const auto run = [](const std::string& stage) {
-    return results_on(Rig("npuresizer roi=\"780,380,280,280;0,0,100,100\" ! " + stage, hd)
+    return results_on(Harness("npuresizer roi=\"780,380,280,280;0,0,100,100\" ! " + stage, hd)
                           .run(frame_of(hd, faces)))
         .objects;
   };
@@ -199,24 +201,25 @@ TEST(Regions, FixedOnesAreAllThatAModelSees) {
 TEST(Crops, AreSizedByTheirCapsOrElseByTheNextModel) {
   for (const auto& [caps, size] :
        {std::pair("", Size{32, 32}), {"video/x-raw,width=71,height=73 ! ", {71, 73}}}) {
-    Launch launch(hd_source + "npupyramid ! " + detect + " ! npuresizer name=r ! " + embed +
-                  " ! fakesink r.crops ! queue ! " + caps + "fakesink name=crops async=false");
+    TestPipeline launch(hd_source + "npupyramid ! " + detect + " ! npuresizer name=r ! " + embed +
+                        " ! fakesink r.crops ! queue ! " + caps +
+                        "fakesink name=crops async=false");
     show_faces(launch);
     const Collected crops(launch, "crops");
     ASSERT_EQ(launch.play_to_end(), "EOS");
     ASSERT_EQ(crops.frames.size(), 6U);
     EXPECT_EQ(size_of(crops.info), size);
     EXPECT_EQ(GST_BUFFER_OFFSET(crops.frames[5].get()), 1U);
-    EXPECT_EQ(crops.scene(4)->frame.luma.row(size.height - 3)[2], 81);
-    EXPECT_EQ(crops.scene(5)->frame.luma.row(2)[size.width - 3], 41);
+    EXPECT_EQ(crops.layered(4)->frame.luma.row(size.height - 3)[2], 81);
+    EXPECT_EQ(crops.layered(5)->frame.luma.row(2)[size.width - 3], 41);
   }
 }
 
-// Field fault 29.
 TEST(Crops, IntoJpegencWithNoFaceInSightPrerollsAndEnds) {
-  Launch launch(hd_source + detect +
-                " ! npuresizer name=r ! fakesink r.crops ! queue ! jpegenc ! fakesink name=crops "
-                "async=false");
+  TestPipeline launch(
+      hd_source + detect +
+      " ! npuresizer name=r ! fakesink r.crops ! queue ! jpegenc ! fakesink name=crops "
+      "async=false");
   launch.set("source", "pattern", "black");
   const Collected crops(launch, "crops");
   EXPECT_TRUE(launch.go(GST_STATE_PAUSED));
@@ -225,7 +228,7 @@ TEST(Crops, IntoJpegencWithNoFaceInSightPrerollsAndEnds) {
 }
 
 TEST(Crops, FollowAFlushingSeek) {
-  Launch launch(
+  TestPipeline launch(
       hd_source + detect +
       " ! npuresizer name=r ! fakesink r.crops ! queue ! fakesink name=crops async=false");
   launch.set("source", "num-buffers", "-1");

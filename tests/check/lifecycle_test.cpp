@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
-#include "check/rig.h"
-#include "npu/model/tensor_reader.h"
+#include "check/harness.h"
+#include "npu/tensor/reader.h"
 
 namespace npu {
 namespace lifecycle_test {
@@ -27,10 +27,10 @@ Patch face_at(GstClockTime pts) {
 
 /// Paints the source's frames, and counts those that reach the sink with their own face, or
 /// another's.
-struct Witness {
+struct FrameChecker {
   std::atomic<int> right{0}, stale{0};
 
-  void watch(const Launch& launch) {
+  void watch(const TestPipeline& launch) {
     launch.on_frames("source", "src", [](Buffer& buffer) {
       paint(buffer.get(), small, {face_at(GST_BUFFER_PTS(buffer.get()))});
     });
@@ -45,7 +45,7 @@ struct Witness {
 };
 
 TEST(Lifecycle, FramesAndEventsLeaveInTheOrderTheyCame) {
-  Rig rig(scripted("delay=5", "requests=4"), small);
+  Harness harness(scripted("delay=5", "requests=4"), small);
   std::string order;
   const auto note = [](GstPad*, GstPadProbeInfo* info, gpointer text) {
     if (GST_IS_BUFFER(info->data)) *static_cast<std::string*>(text) += 'f';
@@ -54,15 +54,15 @@ TEST(Lifecycle, FramesAndEventsLeaveInTheOrderTheyCame) {
     }
     return GST_PAD_PROBE_OK;
   };
-  gst_pad_add_probe(rig.harness->sinkpad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note, &order,
+  gst_pad_add_probe(harness.get()->sinkpad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note, &order,
                     nullptr);
   for (int frame = 0; frame < 12; ++frame) {
-    rig.push(frame_of(small, {face_at(frame * GST_SECOND / 30)}));
+    harness.push(frame_of(small, {face_at(frame * GST_SECOND / 30)}));
     if (frame % 5 != 2) continue;
-    gst_harness_push_event(rig.harness, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
-                                                             gst_structure_new_empty("mark")));
+    gst_harness_push_event(harness.get(), gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
+                                                               gst_structure_new_empty("mark")));
   }
-  const std::vector<Buffer> frames = rig.finish();
+  const std::vector<Buffer> frames = harness.finish();
   EXPECT_EQ(order, "fffEfffffEffff");
   for (size_t i = 0; i < frames.size(); ++i) {
     EXPECT_NEAR(results_on(frames[i]).objects.at(0).box.x, 2.0 * static_cast<double>(i), 1);
@@ -70,29 +70,28 @@ TEST(Lifecycle, FramesAndEventsLeaveInTheOrderTheyCame) {
 }
 
 TEST(Lifecycle, TheStreamingThreadDoesNotWaitForTheModel) {
-  Rig rig(scripted("hang=3"), small);
-  EXPECT_EQ(rig.push(frame_of(small)), GST_FLOW_OK);
-  EXPECT_EQ(rig.push(frame_of(small)), GST_FLOW_OK);
-  EXPECT_EQ(gst_harness_buffers_received(rig.harness), 0U);
+  Harness harness(scripted("hang=3"), small);
+  EXPECT_EQ(harness.push(frame_of(small)), GST_FLOW_OK);
+  EXPECT_EQ(harness.push(frame_of(small)), GST_FLOW_OK);
+  EXPECT_EQ(gst_harness_buffers_received(harness.get()), 0U);
 }
 
-// Field fault 14.
 TEST(Lifecycle, SurvivesAHundredFlushingSeeksAndPauses) {
-  Witness witness;
-  const Launch launch(source + small_caps + scripted("delay=15") + " ! npuresizer ! " + embed +
-                      " ! fakesink name=sink");
-  witness.watch(launch);
+  FrameChecker checker;
+  const TestPipeline launch(source + small_caps + scripted("delay=15") + " ! npuresizer ! " +
+                            embed + " ! fakesink name=sink");
+  checker.watch(launch);
   // Each frame follows the one before, or else is the first of its seek.
   const Handle<GstElement, gst_object_unref> sink(
       gst_bin_get_by_name(GST_BIN(launch.get()), "sink"));
   launch.on_frames("sink", "sink",
-                   [&witness, segment = &GST_BASE_SINK(sink.get())->segment,
+                   [&checker, segment = &GST_BASE_SINK(sink.get())->segment,
                     start = GstClockTime{0}, due = GstClockTime{0}](Buffer& frame) mutable {
                      const GstClockTime pts = GST_BUFFER_PTS(frame.get());
                      const GstClockTime sought = segment->start;
                      if (std::exchange(start, sought) != sought) due = sought;
                      if (std::abs(GST_CLOCK_DIFF(due, pts)) > GST_MSECOND && pts != sought)
-                       ++witness.stale;
+                       ++checker.stale;
                      due = pts + GST_SECOND / 30;
                    });
   ASSERT_TRUE(launch.go(GST_STATE_PLAYING));
@@ -105,17 +104,17 @@ TEST(Lifecycle, SurvivesAHundredFlushingSeeksAndPauses) {
     ASSERT_TRUE(launch.go(GST_STATE_PAUSED));
     ASSERT_TRUE(launch.go(GST_STATE_PLAYING));
   }
-  const int before = witness.right;
-  EXPECT_TRUE(eventually([&] { return witness.right > before + 5; }));
-  EXPECT_EQ(witness.stale, 0);
+  const int before = checker.right;
+  EXPECT_TRUE(eventually([&] { return checker.right > before + 5; }));
+  EXPECT_EQ(checker.stale, 0);
   EXPECT_THAT(launch.messages(GST_MESSAGE_ERROR), IsEmpty());
 }
 
 TEST(Lifecycle, SurvivesTwoHundredStopsAtRandomMoments) {
-  Witness witness;
-  const Launch launch(source + small_caps + scripted("delay=8") + " ! npuresizer ! " + embed +
-                      " ! fakesink name=sink");
-  witness.watch(launch);
+  FrameChecker checker;
+  const TestPipeline launch(source + small_caps + scripted("delay=8") + " ! npuresizer ! " + embed +
+                            " ! fakesink name=sink");
+  checker.watch(launch);
   std::mt19937 random(2);
   for (int stop = 0; stop < 200; ++stop) {
     ASSERT_NE(gst_element_set_state(launch.get(), GST_STATE_PLAYING), GST_STATE_CHANGE_FAILURE);
@@ -123,28 +122,27 @@ TEST(Lifecycle, SurvivesTwoHundredStopsAtRandomMoments) {
     ASSERT_TRUE(launch.go(GST_STATE_READY));
     ASSERT_THAT(launch.messages(GST_MESSAGE_ERROR), IsEmpty());
   }
-  EXPECT_GT(witness.right, 0);
-  EXPECT_EQ(witness.stale, 0);
+  EXPECT_GT(checker.right, 0);
+  EXPECT_EQ(checker.stale, 0);
 }
 
 TEST(Lifecycle, CapsThatWaitedBehindAFrameSurviveAFlush) {
-  Rig rig(scripted("delay=200"), small);
-  rig.push(frame_of(small));
+  Harness harness(scripted("delay=200"), small);
+  harness.push(frame_of(small));
   const GstVideoInfo larger = video({512, 256});
-  rig.set_caps(larger);
-  rig.flush();
-  rig.push(frame_of(larger, {{{300, 100, 80, 80}, red}}));
-  const Results results = results_on(rig.finish().back());
+  harness.set_caps(larger);
+  harness.flush();
+  harness.push(frame_of(larger, {{{300, 100, 80, 80}, red}}));
+  const Results results = results_on(harness.finish().back());
   EXPECT_EQ(results.frame, (Size{512, 256}));
   EXPECT_TRUE(near(results.objects.at(0).box, {300, 100, 80, 80}, 1));
 }
 
-// Field fault 15.
 TEST(Lifecycle, ASecondRunIsAsAFirstAndAKeptFrameOutlivesThePipeline) {
-  const Scratch folder;
+  const TempFolder folder;
   Buffer kept;
   {
-    const Launch launch(
+    const TestPipeline launch(
         "videotestsrc name=source num-buffers=3 pattern=red ! capsfilter name=size ! npupyramid "
         "layers=base"
         " ! npuinfer name=infer model=echo-rgb.onnx ! npupublish name=publish ! fakesink "
@@ -164,19 +162,21 @@ TEST(Lifecycle, ASecondRunIsAsAFirstAndAKeptFrameOutlivesThePipeline) {
                   AllOf(HasSubstr("\"frame\":0,"), HasSubstr(fmt::format("\"width\":{}", width))));
     }
   }
-  EXPECT_NEAR(scene_of(kept.get(), video({640, 240}))->layers.at(0).image.luma.row(60)[160], 41, 1);
+  EXPECT_NEAR(
+      map_layered_frame(kept.get(), video({640, 240}))->layers.at(0).image.luma.row(60)[160], 41,
+      1);
   EXPECT_NEAR(TensorReader(Meta<Inferences>::find(kept.get())->runs.at(0).outputs.at(0))(2, 9, 9),
               255, 2);
 }
 
 TEST(Lifecycle, TheSizeMayChangeInMidStream) {
-  Rig rig(recognise + " ! npuoverlay", small);
+  Harness harness(recognise + " ! npuoverlay", small);
   const std::array sizes{Size{256, 128}, Size{1024, 768}, Size{301, 511}, Size{256, 128}};
   for (const Size size : sizes) {
-    rig.set_caps(video(size));
-    rig.push(frame_of(video(size), {{{64, 32, 96, 96}, green}}));
+    harness.set_caps(video(size));
+    harness.push(frame_of(video(size), {{{64, 32, 96, 96}, green}}));
   }
-  const std::vector<Buffer> frames = rig.finish();
+  const std::vector<Buffer> frames = harness.finish();
   ASSERT_EQ(frames.size(), sizes.size());
   for (size_t i = 0; i < frames.size(); ++i) {
     const Results results = results_on(frames[i]);
@@ -186,10 +186,9 @@ TEST(Lifecycle, TheSizeMayChangeInMidStream) {
   }
 }
 
-// Field fault 18.
 TEST(Lifecycle, ALiveSinkThatSyncsAllowsForTheInference) {
-  const Launch launch(source + "is-live=true num-buffers=45" + small_caps +
-                      scripted("delay=50", "requests=3") + " ! fakevideosink name=sink");
+  const TestPipeline launch(source + "is-live=true num-buffers=45" + small_caps +
+                            scripted("delay=50", "requests=3") + " ! fakevideosink name=sink");
   ASSERT_EQ(launch.play_to_end(), "EOS");
   const Query query(gst_query_new_latency());
   const ObjectRef<GstPad> pad(gst_element_get_static_pad(launch.element("detector").get(), "src"));
@@ -202,17 +201,17 @@ TEST(Lifecycle, ALiveSinkThatSyncsAllowsForTheInference) {
 }
 
 TEST(Lifecycle, OneSlowInferenceDoesNotDelayTheVideoForEver) {
-  Rig rig(scripted("slow=4"), small, true);
+  Harness harness(scripted("slow=4"), small, true);
   const auto latency_after = [&](int frames) {
-    for (int frame = 0; frame < frames; ++frame) rig.run(frame_of(small));
-    return gst_harness_query_latency(rig.harness);
+    for (int frame = 0; frame < frames; ++frame) harness.run(frame_of(small));
+    return gst_harness_query_latency(harness.get());
   };
   EXPECT_GT(latency_after(100), 2 * GST_SECOND);
   EXPECT_LT(latency_after(250), 2 * GST_SECOND);
 }
 
 TEST(Lifecycle, AnUnlinkedOutputIsAnErrorEvenAfterTheSourceHasEnded) {
-  const Launch launch(source + "num-buffers=1" + small_caps + scripted("delay=30"));
+  const TestPipeline launch(source + "num-buffers=1" + small_caps + scripted("delay=30"));
   EXPECT_THAT(launch.play_to_end(), HasSubstr("data stream error"));
 }
 

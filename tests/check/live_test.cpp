@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "check/rig.h"
+#include "check/harness.h"
 #include "npu/gallery/gallery.h"
 #include "support/footprint.h"
 #include "support/pictures.h"
@@ -25,30 +25,31 @@ std::string source(const std::string& properties) {
 
 Buffer face_at(int x, Pixel colour = red) { return frame_of(small, {{{x, 40, 40, 40}, colour}}); }
 
-// Field fault 13.
 TEST(Batches, SevenFramesAtFourAllComeOutInOrder) {
-  Rig rig("npuinfer name=infer model=squares.onnx batch-size=4 batch-timeout=60000 ! npupostproc",
-          small);
-  for (int frame = 0; frame < 7; ++frame) rig.push(face_at(10 * frame));
-  const std::vector<Buffer> frames = rig.finish();
+  Harness harness(
+      "npuinfer name=infer model=squares.onnx batch-size=4 batch-timeout=60000 ! npupostproc",
+      small);
+  for (int frame = 0; frame < 7; ++frame) harness.push(face_at(10 * frame));
+  const std::vector<Buffer> frames = harness.finish();
   ASSERT_EQ(frames.size(), 7U);
   for (int frame = 0; frame < 7; ++frame)
     EXPECT_NEAR(results_on(frames[frame]).objects.at(0).box.x, 10 * frame, 1);
-  EXPECT_EQ(rig.count("infer", "batches"), 2U);
+  EXPECT_EQ(harness.count("infer", "batches"), 2U);
 }
 
 TEST(Batches, NoneOneOrAThousandFacesPassThroughOneRequest) {
   for (const char* model : {"colour.onnx batch-size=4", "colour-fixed-batch.onnx"}) {
-    Rig rig(fmt::format("npuresizer ! npuinfer model={} requests=1 ! npupostproc", model), small);
+    Harness harness(fmt::format("npuresizer ! npuinfer model={} requests=1 ! npupostproc", model),
+                    small);
     for (const int faces : {0, 1, 1000, 0}) {
       Buffer frame = frame_of(small, {{{0, 0, 128, 128}, red}, {{128, 0, 128, 128}, blue}});
       for (int i = 0; i < faces; ++i)
         gst_buffer_add_video_region_of_interest_meta(frame.get(), "face", i % 3 == 0 ? 10 : 150,
                                                      i % 80, 30, 30);
-      rig.push(std::move(frame));
+      harness.push(std::move(frame));
     }
     std::vector<size_t> counts;
-    for (const Buffer& frame : rig.finish()) {
+    for (const Buffer& frame : harness.finish()) {
       const Results results = results_on(frame);
       counts.push_back(results.objects.size());
       for (const Object& face : results.objects)
@@ -61,7 +62,7 @@ TEST(Batches, NoneOneOrAThousandFacesPassThroughOneRequest) {
 TEST(Batches, FillFromSeveralCamerasOrAreReleasedByTheTimeout) {
   const std::string line =
       "npuinfer name=infer model=squares.onnx batch-size=2 batch-timeout=60000 ! npupostproc";
-  Rig first(line, small), second(line, small);
+  Harness first(line, small), second(line, small);
   first.push(face_at(20));
   second.push(face_at(100));
   EXPECT_NEAR(results_on(first.pull()).objects.at(0).box.x, 20, 1);
@@ -71,29 +72,27 @@ TEST(Batches, FillFromSeveralCamerasOrAreReleasedByTheTimeout) {
   EXPECT_NEAR(results_on(first.run(face_at(60))).objects.at(0).box.x, 60, 1);
 }
 
-// Field fault 16.
 TEST(Sharing, OnePipelineGoesOnWhenAnotherFailsOrStops) {
-  Rig steady(detect, small);
+  Harness steady(detect, small);
   const auto still_works = [&] { return results_on(steady.run(face_at(20))).objects.size() == 1; };
   EXPECT_THAT(
-      Launch(source("") + "npupyramid crop=wrong ! " + detect + " ! fakesink").play_to_end(),
+      TestPipeline(source("") + "npupyramid crop=wrong ! " + detect + " ! fakesink").play_to_end(),
       HasSubstr("wrong"));
   EXPECT_TRUE(still_works());
   {
-    const Launch other(source("") + detect + " ! fakesink");
+    const TestPipeline other(source("") + detect + " ! fakesink");
     ASSERT_TRUE(other.go(GST_STATE_PLAYING));
     EXPECT_TRUE(still_works());
   }
   EXPECT_TRUE(still_works());
 }
 
-// Field fault 17.
 TEST(Sharing, FiveHundredRoundsLeaveMemoryThreadsAndDescriptorsFlat) {
   const auto rounds = [](int count) {
     for (int round = 0; round < count; ++round) {
-      ASSERT_EQ(Launch(source("num-buffers=2") + "npupyramid ! " + detect +
-                       " ! nputracker ! npuresizer ! " + embed +
-                       " ! npumatch ! npupublish location=/dev/null ! npuoverlay ! fakesink")
+      ASSERT_EQ(TestPipeline(source("num-buffers=2") + "npupyramid ! " + detect +
+                             " ! nputracker ! npuresizer ! " + embed +
+                             " ! npumatch ! npupublish location=/dev/null ! npuoverlay ! fakesink")
                     .play_to_end(),
                 "EOS");
     }
@@ -109,11 +108,10 @@ TEST(Sharing, FiveHundredRoundsLeaveMemoryThreadsAndDescriptorsFlat) {
   EXPECT_EQ(descriptors_held(), descriptors);
 }
 
-// Field fault 19.
 TEST(Live, ACameraWithFourBuffersIsNeverLeftWithoutOne) {
-  Rig rig("npupyramid name=pyramid ! " + scripted("delay=100", "leaky=true requests=1") +
-              " ! npuresizer ! " + embed + " ! x264enc tune=zerolatency ! identity",
-          small, true);
+  Harness harness("npupyramid name=pyramid ! " + scripted("delay=100", "leaky=true requests=1") +
+                      " ! npuresizer ! " + embed + " ! x264enc tune=zerolatency ! identity",
+                  small, true);
   const ObjectRef<GstBufferPool> camera(gst_buffer_pool_new());
   GstStructure* config = gst_buffer_pool_get_config(camera.get());
   gst_buffer_pool_config_set_params(config, nullptr, small.size, 4, 4);
@@ -125,53 +123,53 @@ TEST(Live, ACameraWithFourBuffersIsNeverLeftWithoutOne) {
     ASSERT_EQ(gst_buffer_pool_acquire_buffer(camera.get(), &buffer, &at_once), GST_FLOW_OK)
         << frame;
     paint(buffer, small, {{{20, 40, 40, 40}, red}});
-    ASSERT_EQ(rig.push(Buffer(buffer)), GST_FLOW_OK);
-    EXPECT_LE(frame + 1 - gst_harness_buffers_received(rig.harness), 12U) << "the delay grows";
+    ASSERT_EQ(harness.push(Buffer(buffer)), GST_FLOW_OK);
+    EXPECT_LE(frame + 1 - gst_harness_buffers_received(harness.get()), 12U) << "the delay grows";
     std::this_thread::sleep_for(33ms);
   }
-  EXPECT_EQ(rig.finish().size(), 45U);
-  EXPECT_EQ(rig.count("pyramid", "copies"), 45U);
-  EXPECT_GT(rig.count("detector", "late"), 15U);
-  EXPECT_GT(rig.count("detector", "inferred"), 5U);
-  EXPECT_EQ(rig.count("embedder", "inferences"), rig.count("detector", "inferred"));
+  EXPECT_EQ(harness.finish().size(), 45U);
+  EXPECT_EQ(harness.count("pyramid", "copies"), 45U);
+  EXPECT_GT(harness.count("detector", "late"), 15U);
+  EXPECT_GT(harness.count("detector", "inferred"), 5U);
+  EXPECT_EQ(harness.count("embedder", "inferences"), harness.count("detector", "inferred"));
   gst_buffer_pool_set_active(camera.get(), FALSE);
 }
 
 TEST(Live, LeakySkipsNothingOfAFileUnlessTheSinkIsBehind) {
-  Rig rig(scripted("delay=5", "leaky=true"), small);
-  for (int frame = 0; frame < 10; ++frame) rig.push(face_at(20));
+  Harness harness(scripted("delay=5", "leaky=true"), small);
+  for (int frame = 0; frame < 10; ++frame) harness.push(face_at(20));
   gst_harness_push_upstream_event(
-      rig.harness,
+      harness.get(),
       gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 1.5, 90 * GST_MSECOND, 300 * GST_MSECOND));
-  for (int frame = 0; frame < 10; ++frame) rig.push(face_at(20));
+  for (int frame = 0; frame < 10; ++frame) harness.push(face_at(20));
   std::string inferred;
-  for (const Buffer& frame : rig.finish()) inferred += results_on(frame).inferred ? 'I' : '-';
+  for (const Buffer& frame : harness.finish()) inferred += results_on(frame).inferred ? 'I' : '-';
   EXPECT_EQ(inferred, "IIIIIIIIII-----IIIII");
 }
 
-// Field fault 20.
 TEST(Live, AtAnIntervalOfFiveASkippedFrameCanBeToldFromAnEmptyOne) {
-  Rig rig("npuinfer name=infer model=squares.onnx interval=5 ! npupostproc", small);
-  for (int frame = 0; frame < 20; ++frame) rig.push(frame_of(small));
+  Harness harness("npuinfer name=infer model=squares.onnx interval=5 ! npupostproc", small);
+  for (int frame = 0; frame < 20; ++frame) harness.push(frame_of(small));
   std::string inferred;
-  for (const Buffer& frame : rig.finish()) inferred += results_on(frame).inferred ? 'I' : '-';
+  for (const Buffer& frame : harness.finish()) inferred += results_on(frame).inferred ? 'I' : '-';
   EXPECT_EQ(inferred, "I----I----I----I----");
-  EXPECT_EQ(rig.count("infer", "inferences"), 4U);
+  EXPECT_EQ(harness.count("infer", "inferences"), 4U);
 }
 
 TEST(Live, SwappingTheModelLosesNoFrameAndABadOneIsOnlyAWarning) {
   for (const bool live : {false, true}) {
-    Rig rig("npuinfer name=infer model=colour.onnx ! npupostproc", small, live);
+    Harness harness("npuinfer name=infer model=colour.onnx ! npupostproc", small, live);
     const auto model = [&] {
-      return results_on(rig.run(face_at(20))).embeddings.at(0).model->card.name;
+      return results_on(harness.run(face_at(20))).embeddings.at(0).model->card.name;
     };
     EXPECT_EQ(model(), "colour");
-    rig.set("infer", "model", "other-colour.onnx");
+    harness.set("infer", "model", "other-colour.onnx");
     EXPECT_TRUE(eventually([&] { return model() == "other-colour"; }));
-    rig.set("infer", "model", "absent.onnx");
+    harness.set("infer", "model", "absent.onnx");
     std::vector<std::string> warnings;
     EXPECT_TRUE(eventually([&] {
-      return model() == "other-colour" && !(warnings = rig.messages(GST_MESSAGE_WARNING)).empty();
+      return model() == "other-colour" &&
+             !(warnings = harness.messages(GST_MESSAGE_WARNING)).empty();
     }));
     EXPECT_THAT(warnings, ElementsAre(AllOf(HasSubstr("Keeping"), HasSubstr("absent.onnx"))));
   }
@@ -182,25 +180,27 @@ TEST(Live, ARuntimeThatFailsOrHangsIsAnErrorAndCanStillBeStopped) {
                                       {"fail=1", "reported fault 1"},
                                       {"hang=5", "after 200 ms"},
                                       {"hang=1", "after 200 ms"}}) {
-    const Launch launch(source("") + scripted(script, "timeout=200") + " ! fakesink");
+    const TestPipeline launch(source("") + scripted(script, "timeout=200") + " ! fakesink");
     EXPECT_THAT(launch.play_to_end(), HasSubstr(cause));
     EXPECT_TRUE(launch.go(GST_STATE_NULL));
   }
 }
 
 TEST(Tracking, ANameAndABoxAreOnEveryFrameThoughFewAreInferred) {
-  const Scratch folder;
+  const TempFolder folder;
   Gallery::open(folder / "g.db", Gallery::Access::create)
       ->add("red",
-            results_on(Rig(recognise, small).run(face_at(20))).objects.at(0).embeddings.at(0), "");
+            results_on(Harness(recognise, small).run(face_at(20))).objects.at(0).embeddings.at(0),
+            "");
   const std::string zones =
       folder.write("zones.yaml", "zones: {right: [[128, 0], [256, 0], [256, 128], [128, 128]]}");
-  Rig rig("npuinfer model=squares.onnx interval=3 ! npupostproc ! nputracker ! npuzones config=" +
-              zones + " ! npuresizer refresh-interval=30 ! " + embed +
-              " ! npumatch gallery=" + folder / "g.db" + " ! npuoverlay",
-          small);
-  for (int frame = 0; frame < 90; ++frame) rig.push(face_at(2 * frame));
-  const std::vector<Buffer> frames = rig.finish();
+  Harness harness(
+      "npuinfer model=squares.onnx interval=3 ! npupostproc ! nputracker ! npuzones config=" +
+          zones + " ! npuresizer refresh-interval=30 ! " + embed +
+          " ! npumatch gallery=" + folder / "g.db" + " ! npuoverlay",
+      small);
+  for (int frame = 0; frame < 90; ++frame) harness.push(face_at(2 * frame));
+  const std::vector<Buffer> frames = harness.finish();
   for (int frame = 0; frame < 90; ++frame) {
     const Object face = results_on(frames.at(frame)).objects.at(0);
     EXPECT_EQ(face.track, 1);
@@ -208,39 +208,38 @@ TEST(Tracking, ANameAndABoxAreOnEveryFrameThoughFewAreInferred) {
     EXPECT_EQ(face.identity.value_or(Identity()).name, "red");
     EXPECT_NEAR(face.box.x, 2 * frame, frame < 12 ? 4.5 : 1);
   }
-  EXPECT_EQ(rig.count("embedder", "inferences"), 3U + 2);
-  EXPECT_NEAR(results_on(frames[89]).objects[0].stays.at(0).seconds.value(), 1.1, 0.1);
-  EXPECT_GT(scene_of(frames[0].get(), small)->frame.luma.row(64)[128], 150);
+  EXPECT_EQ(harness.count("embedder", "inferences"), 3U + 2);
+  EXPECT_NEAR(results_on(frames[89]).objects[0].zones.at(0).seconds.value(), 1.1, 0.1);
+  EXPECT_GT(map_layered_frame(frames[0].get(), small)->frame.luma.row(64)[128], 150);
 }
 
 TEST(Tracking, ACutOrAFlushEndsTheTracks) {
-  Rig rig(detect + " ! nputracker", small);
+  Harness harness(detect + " ! nputracker", small);
   const Patch face{{100, 40, 40, 40}, red}, left{{0, 0, 90, 128}, {200, 200, 200}},
       right{{166, 0, 90, 128}, {200, 200, 200}};
   const auto track = [&](const Patch& wall) {
-    return results_on(rig.run(frame_of(small, {face, wall}))).objects.at(0).track;
+    return results_on(harness.run(frame_of(small, {face, wall}))).objects.at(0).track;
   };
   EXPECT_EQ(track(left), 1);
   EXPECT_EQ(track(left), 1);
   EXPECT_EQ(track(right), 2);
-  rig.flush();
+  harness.flush();
   EXPECT_EQ(track(right), 3);
 }
 
-// Field fault 29.
 TEST(Tracking, WithBlurNoFaceShowsBetweenInferences) {
-  Rig rig(
+  Harness harness(
       "npuinfer model=squares.onnx interval=4 ! npupostproc ! nputracker ! npuoverlay blur=face",
       small);
   // A face comes into view just after an inference, and jumps about.
-  rig.push(frame_of(small));
+  harness.push(frame_of(small));
   for (int frame = 1; frame < 12; ++frame)
-    rig.push(frame_of(small, {{{frame * 70 % 200, 40, 40, 40}, red},
-                              {{frame * 70 % 200 + 20, 60, 2, 2}, {255, 255, 255}}}));
-  const std::vector<Buffer> frames = rig.finish();
+    harness.push(frame_of(small, {{{frame * 70 % 200, 40, 40, 40}, red},
+                                  {{frame * 70 % 200 + 20, 60, 2, 2}, {255, 255, 255}}}));
+  const std::vector<Buffer> frames = harness.finish();
   ASSERT_EQ(frames.size(), 12U);
   for (const Buffer& frame : frames)
-    EXPECT_LT(std::ranges::max(bytes_of(scene_of(frame.get(), small)->frame.luma)), 230)
+    EXPECT_LT(std::ranges::max(bytes_of(map_layered_frame(frame.get(), small)->frame.luma)), 230)
         << "the white spot shows";
 }
 

@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "check/rig.h"
-#include "npu/model/tensor_reader.h"
+#include "check/harness.h"
+#include "npu/tensor/reader.h"
 #include "support/pictures.h"
 
 namespace npu {
@@ -33,8 +33,8 @@ struct Forced {
 /// Returns the first row of luma that the device read last.
 std::vector<float> expect_zero_copy(const std::string& source, bool dmabuf,
                                     Size frame = {640, 360}) {
-  Launch launch(source + "npupyramid name=pyramid ! " + device +
-                " ! fakevideosink name=sink sync=false");
+  TestPipeline launch(source + "npupyramid name=pyramid ! " + device +
+                      " ! fakevideosink name=sink sync=false");
   std::mutex lock;
   std::map<GstClockTime, int64_t> sent;
   launch.on_frames("source", "src", [&](Buffer& buffer) {
@@ -48,11 +48,11 @@ std::vector<float> expect_zero_copy(const std::string& source, bool dmabuf,
   std::map<int64_t, std::set<const uint8_t*>> mappings;
   launch.on_frames("sink", "sink", [&](Buffer& buffer) {
     const std::vector<Tensor> outputs = Meta<Inferences>::find(buffer.get())->runs.at(0).outputs;
-    const auto scene = scene_of(buffer.get(), video(frame));
-    const Image& input = frame.width == 640 ? scene->frame : scene->layers.at(0).image;
+    const auto layered = map_layered_frame(buffer.get(), video(frame));
+    const Image& input = frame.width == 640 ? layered->frame : layered->layers.at(0).image;
     const int64_t inode = *reinterpret_cast<int64_t*>(outputs.at(1).data);
     const std::scoped_lock held(lock);
-    EXPECT_EQ(inode_of(scene->frame.luma.descriptor), sent.at(GST_BUFFER_PTS(buffer.get())));
+    EXPECT_EQ(inode_of(layered->frame.luma.descriptor), sent.at(GST_BUFFER_PTS(buffer.get())));
     EXPECT_EQ(inode, inode_of(input.luma.descriptor));
     mappings[inode].insert(input.luma.data);
 
@@ -88,11 +88,11 @@ TEST(Memory, ASourceFillsOurPoolAndTheBackEndReadsItsDescriptors) {
 
 TEST(Memory, ThePoolHasTheBackEndsAlignmentAndRoomForWhatIsHeld) {
   const GstVideoInfo info = video({650, 360});
-  Rig rig("npupyramid ! " + device + "/alignment=256 requests=3 ! " + embed, info);
-  gst_harness_add_propose_allocation_meta(rig.harness, GST_VIDEO_META_API_TYPE, nullptr);
+  Harness harness("npupyramid ! " + device + "/alignment=256 requests=3 ! " + embed, info);
+  gst_harness_add_propose_allocation_meta(harness.get(), GST_VIDEO_META_API_TYPE, nullptr);
   const Caps caps(gst_video_info_to_caps(&info));
   const Query query(gst_query_new_allocation(caps.get(), TRUE));
-  ASSERT_TRUE(gst_pad_peer_query(rig.harness->srcpad, query.get()));
+  ASSERT_TRUE(gst_pad_peer_query(harness.get()->srcpad, query.get()));
   GstBufferPool* offered = nullptr;
   guint size = 0, least = 0;
   gst_query_parse_nth_allocation_pool(query.get(), 0, &offered, &size, &least, nullptr);
@@ -111,7 +111,7 @@ TEST(Memory, ThePoolHasTheBackEndsAlignmentAndRoomForWhatIsHeld) {
 }
 
 TEST(Memory, RowsAreNotPaddedForASinkThatReadsNoVideoMeta) {
-  Launch launch(
+  TestPipeline launch(
       test_source +
       " ! video/x-raw,format=RGB,width=100,height=60 ! videoconvert ! video/x-raw,format=NV12 ! " +
       recognise + " ! fakesink name=sink");
@@ -121,7 +121,7 @@ TEST(Memory, RowsAreNotPaddedForASinkThatReadsNoVideoMeta) {
 }
 
 TEST(Memory, AConverterAfterADecoderFillsOurPool) {
-  Launch launch(
+  TestPipeline launch(
       "videotestsrc num-buffers=5 pattern=blue ! video/x-raw,format=I420,width=650,height=360 ! "
       "x264enc ! "
       "avdec_h264 ! videoconvert"
@@ -138,21 +138,21 @@ TEST(Memory, AConverterAfterADecoderFillsOurPool) {
 
 TEST(Memory, AFrameWithNoDescriptorIsCopiedAndCounted) {
   const GstVideoInfo info = video({640, 360});
-  Rig rig(device, info);
-  const Buffer out = rig.run(frame_of(info, {{{0, 0, 640, 360}, red}}));
+  Harness harness(device, info);
+  const Buffer out = harness.run(frame_of(info, {{{0, 0, 640, 360}, red}}));
   EXPECT_EQ(TensorReader(Meta<Inferences>::find(out.get())->runs.at(0).outputs.at(0))(0, 9, 9), 81);
-  EXPECT_EQ(rig.count("infer", "copies"), 1U);
+  EXPECT_EQ(harness.count("infer", "copies"), 1U);
 }
 
 TEST(Memory, OnnxRuntimeReadsALayerOfItsOwnSizeInPlace) {
   const GstVideoInfo info = video({1280, 720});
-  Rig rig("npupyramid ! npuinfer name=infer model=echo-nv12.onnx", info);
-  const Buffer out = rig.run(frame_of(info, {{{0, 0, 640, 720}, red}}));
+  Harness harness("npupyramid ! npuinfer name=infer model=echo-nv12.onnx", info);
+  const Buffer out = harness.run(frame_of(info, {{{0, 0, 640, 720}, red}}));
   const Tensor echo = Meta<Inferences>::find(out.get())->runs.at(0).outputs.at(0);
   EXPECT_EQ(TensorReader(echo)(0, 9, 158), 81);
   EXPECT_EQ(TensorReader(echo)(0, 9, 162), 16);
   EXPECT_EQ(TensorReader(echo)(0, 250, 1), 240);
-  EXPECT_EQ(rig.count("infer", "zero-copy"), 1U);
+  EXPECT_EQ(harness.count("infer", "zero-copy"), 1U);
 }
 
 TEST(Kernel, ACamerasOwnBuffersReachTheBackEnd) {
@@ -161,8 +161,8 @@ TEST(Kernel, ACamerasOwnBuffersReachTheBackEnd) {
 }
 
 TEST(Kernel, ACamerasBuffersStayMappedBetweenFrames) {
-  Launch launch("v4l2src num-buffers=8 io-mode=dmabuf" + camera_caps +
-                "npupyramid layers=base ! npuoverlay blur=face ! fakevideosink name=sink");
+  TestPipeline launch("v4l2src num-buffers=8 io-mode=dmabuf" + camera_caps +
+                      "npupyramid layers=base ! npuoverlay blur=face ! fakevideosink name=sink");
   std::vector<bool> mapped;
   launch.on_frames("sink", "sink", [&](Buffer& buffer) {
     const int64_t inode =

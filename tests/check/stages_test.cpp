@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // How one stage's results reach the next.
-#include "check/rig.h"
+#include "check/harness.h"
 #include "npu/base/file.h"
 #include "npu/gallery/gallery.h"
 #include "support/pictures.h"
@@ -11,19 +11,19 @@ namespace stages_test {
 const GstVideoInfo vga = video({640, 480});
 const std::vector<Patch> faces{{{80, 60, 120, 120}, red}, {{400, 240, 160, 160}, green}};
 
-std::string gallery_with_red(const Scratch& folder) {
-  const Results results = results_on(Rig(recognise, vga).run(frame_of(vga, faces)));
+std::string gallery_with_red(const TempFolder& folder) {
+  const Results results = results_on(Harness(recognise, vga).run(frame_of(vga, faces)));
   Gallery::open(folder / "people.db", Gallery::Access::create)
       ->add("红", results.objects.at(0).embeddings.at(0), "");
   return folder / "people.db";
 }
 
 TEST(Stages, FindCropEmbedAndName) {
-  const Scratch folder;
-  Rig rig(recognise + " ! npumatch gallery=" + gallery_with_red(folder), vga);
+  const TempFolder folder;
+  Harness harness(recognise + " ! npumatch gallery=" + gallery_with_red(folder), vga);
   Buffer in = frame_of(vga, {{{300, 200, 80, 80}, red}, {{40, 40, 200, 200}, blue}});
   const GstMemory* pixels = gst_buffer_peek_memory(in.get(), 0);
-  const Buffer out = rig.run(std::move(in));
+  const Buffer out = harness.run(std::move(in));
   const Results results = results_on(out);
   ASSERT_EQ(results.objects.size(), 2U);
   EXPECT_TRUE(near(results.objects[0].box, {300, 200, 80, 80}, 2));
@@ -32,10 +32,9 @@ TEST(Stages, FindCropEmbedAndName) {
   EXPECT_FALSE(results.objects[1].identity);
   EXPECT_EQ(gst_buffer_peek_memory(out.get(), 0), pixels);
   EXPECT_FALSE(Meta<Inferences>::find(out.get()));
-  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), IsEmpty());
+  EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), IsEmpty());
 }
 
-// Field fault 5.
 TEST(Stages, BadBoxesFromOtherPluginsDoNotSpoilAGoodOne) {
   Buffer in = frame_of(vga, faces);
   Results given{.frame = {640, 480}};
@@ -50,19 +49,18 @@ TEST(Stages, BadBoxesFromOtherPluginsDoNotSpoilAGoodOne) {
     gst_buffer_add_video_region_of_interest_meta(in.get(), "face", box.x, box.y, box.width,
                                                  box.height);
   }
-  Rig rig("npupyramid ! npuresizer ! " + embed +
-              " ! npuoverlay blur=face ! npupublish location=/dev/null",
-          vga);
-  rig.push(std::move(in));
-  const Results results = results_on(rig.finish().at(0));
+  Harness harness("npupyramid ! npuresizer ! " + embed +
+                      " ! npuoverlay blur=face ! npupublish location=/dev/null",
+                  vga);
+  harness.push(std::move(in));
+  const Results results = results_on(harness.finish().at(0));
   ASSERT_EQ(results.objects.size(), 7U);
   EXPECT_EQ(colour_of(results.objects[6]), 1);
   EXPECT_TRUE(near(results.objects[4].box, {0, 440, 40, 40}, 0));
 }
 
-// Field fault 9.
 TEST(Stages, ResultsFollowConversionScalingAndATeeIntoTwoSecondStages) {
-  Launch launch(
+  TestPipeline launch(
       "videotestsrc name=source num-buffers=3 ! video/x-raw,format=NV12,width=640,height=480 ! "
       "npupyramid ! " +
       detect +
@@ -96,11 +94,12 @@ TEST(Stages, ResultsFollowConversionScalingAndATeeIntoTwoSecondStages) {
 }
 
 TEST(Stages, ADetectorInsideADetectorsBoxesGivesChildren) {
-  const Scratch folder;
-  Rig rig(detect + " ! npuresizer margin=0.2 ! npuinfer model=squares.onnx ! npupostproc labels=" +
-              folder.write("labels.txt", "inner\n"),
-          vga);
-  const Results results = results_on(rig.run(frame_of(vga, faces)));
+  const TempFolder folder;
+  Harness harness(
+      detect + " ! npuresizer margin=0.2 ! npuinfer model=squares.onnx ! npupostproc labels=" +
+          folder.write("labels.txt", "inner\n"),
+      vga);
+  const Results results = results_on(harness.run(frame_of(vga, faces)));
   ASSERT_EQ(results.objects.size(), 4U);
   for (int i = 0; i < 2; ++i) {
     EXPECT_FALSE(results.objects[i].parent);
@@ -111,39 +110,36 @@ TEST(Stages, ADetectorInsideADetectorsBoxesGivesChildren) {
 }
 
 TEST(Stages, OnlyTheNextModelTakesTheCrops) {
-  Rig rig(recognise + " ! npuinfer model=other-colour.onnx ! npupostproc", vga);
-  const Results results = results_on(rig.run(frame_of(vga, faces)));
+  Harness harness(recognise + " ! npuinfer model=other-colour.onnx ! npupostproc", vga);
+  const Results results = results_on(harness.run(frame_of(vga, faces)));
   EXPECT_EQ(results.objects.at(0).embeddings.size(), 1U);
   EXPECT_EQ(results.embeddings.size(), 1U);
 }
 
-// Field fault 11.
 TEST(Stages, GarbageTensorsMatchNobodyAndWarnOnce) {
-  const Scratch folder;
+  const TempFolder folder;
   const std::string tail = " ! npupostproc ! npumatch gallery=" + gallery_with_red(folder) +
                            " ! npupublish embeddings=true location=" + folder / "seen.jsonl";
   const std::string second = detect + " ! npuresizer ! npuinfer model=";
   for (const std::string& head :
        {second + "nan.onnx", second + "infinity.onnx", second + "zeros.onnx",
         std::string("npuinfer model=squares-nan.onnx")}) {
-    Rig rig(head + tail, vga);
-    for (int frame = 0; frame < 3; ++frame) rig.push(frame_of(vga, faces));
-    EXPECT_EQ(rig.finish().size(), 3U);
-    EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("NaN")));
+    Harness harness(head + tail, vga);
+    for (int frame = 0; frame < 3; ++frame) harness.push(frame_of(vga, faces));
+    EXPECT_EQ(harness.finish().size(), 3U);
+    EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("NaN")));
     EXPECT_THAT(read_text(folder / "seen.jsonl"),
                 AllOf(HasSubstr("\"frame\":2"),
                       testing::Not(testing::ContainsRegex("identity|embedding|null|nan|inf[^e]"))));
   }
 }
 
-// Field fault 24.
 TEST(Stages, TheOrderOfOutputsDoesNotMatter) {
-  Rig rig("npuinfer model=squares-shuffled.onnx ! npupostproc", vga);
-  EXPECT_TRUE(
-      near(results_on(rig.run(frame_of(vga, faces))).objects.at(1).box, Box::of(faces[1].rect), 2));
+  Harness harness("npuinfer model=squares-shuffled.onnx ! npupostproc", vga);
+  EXPECT_TRUE(near(results_on(harness.run(frame_of(vga, faces))).objects.at(1).box,
+                   Box::of(faces[1].rect), 2));
 }
 
-// Field fault 28.
 TEST(Stages, WhatLosesOrMisplacesResultsIsNamedInAWarning) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {detect + " ! videoflip video-direction=90r ! npuresizer ! " + embed, "videoflip"},
@@ -157,37 +153,38 @@ TEST(Stages, WhatLosesOrMisplacesResultsIsNamedInAWarning) {
       {"npuinfer model=squares.onnx ! videoconvert ! video/x-raw,format=I420 ! npupostproc",
        "no tensors"}};
   for (const auto& [line, cause] : cases) {
-    Rig rig(line, vga);
-    for (int frame = 0; frame < 3; ++frame) rig.push(frame_of(vga, faces));
-    EXPECT_EQ(rig.finish().size(), 3U);
-    EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr(cause))) << line;
+    Harness harness(line, vga);
+    for (int frame = 0; frame < 3; ++frame) harness.push(frame_of(vga, faces));
+    EXPECT_EQ(harness.finish().size(), 3U);
+    EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr(cause))) << line;
   }
 }
 
 TEST(Overlay, DrawsInPlaceAndSparesOtherBranches) {
-  Rig rig(recognise + " ! npuoverlay", vga);
+  Harness harness(recognise + " ! npuoverlay", vga);
   const Buffer shared = frame_of(vga, faces);
-  const Buffer drawn = rig.run(Buffer(gst_buffer_ref(shared.get())));
-  EXPECT_TRUE(same_pixels(scene_of(shared.get(), vga)->frame,
-                          scene_of(frame_of(vga, faces).get(), vga)->frame));
-  const auto scene = scene_of(drawn.get(), vga);
-  EXPECT_GT(scene->frame.luma.row(120)[80], 170);
-  EXPECT_EQ(scene->frame.luma.row(470)[10], 16);
-  EXPECT_THAT(scene->layers, IsEmpty());
+  const Buffer drawn = harness.run(Buffer(gst_buffer_ref(shared.get())));
+  EXPECT_TRUE(same_pixels(map_layered_frame(shared.get(), vga)->frame,
+                          map_layered_frame(frame_of(vga, faces).get(), vga)->frame));
+  const auto layered = map_layered_frame(drawn.get(), vga);
+  EXPECT_GT(layered->frame.luma.row(120)[80], 170);
+  EXPECT_EQ(layered->frame.luma.row(470)[10], 16);
+  EXPECT_THAT(layered->layers, IsEmpty());
 
   Buffer own = frame_of(vga, faces);
   const GstMemory* pixels = gst_buffer_peek_memory(own.get(), 0);
-  EXPECT_EQ(gst_buffer_peek_memory(rig.run(std::move(own)).get(), 0), pixels);
+  EXPECT_EQ(gst_buffer_peek_memory(harness.run(std::move(own)).get(), 0), pixels);
 }
 
 TEST(Overlay, BlurHidesTheDetailOfTheLabelsItLists) {
   std::vector<Patch> striped{faces[1]};
   for (int y = 250; y < 390; y += 8) striped.push_back({{410, y, 140, 4}, {0, 0, 0}});
   const auto edges = [&](const char* overlay) {
-    const auto scene = scene_of(Rig(detect + overlay, vga).run(frame_of(vga, striped)).get(), vga);
+    const auto layered =
+        map_layered_frame(Harness(detect + overlay, vga).run(frame_of(vga, striped)).get(), vga);
     int count = 0;
     for (int y = 260; y < 380; ++y)
-      count += scene->frame.luma.row(y)[420] != scene->frame.luma.row(y + 1)[420];
+      count += layered->frame.luma.row(y)[420] != layered->frame.luma.row(y + 1)[420];
     return count;
   };
   EXPECT_EQ(edges(" ! npuoverlay blur=person"), 30);
@@ -204,20 +201,20 @@ Buffer person_with_a_face(int x) {
 }
 
 int stripes_in(const Buffer& frame, int x) {
-  const auto scene = scene_of(frame.get(), vga);
+  const auto layered = map_layered_frame(frame.get(), vga);
   int count = 0;
   for (int y = 80; y < 160; ++y)
-    count += scene->frame.luma.row(y)[x + 60] != scene->frame.luma.row(y + 1)[x + 60];
+    count += layered->frame.luma.row(y)[x + 60] != layered->frame.luma.row(y + 1)[x + 60];
   return count;
 }
 
 TEST(Overlay, AFaceInAWithheldCropIsRepeatedAndStaysHidden) {
-  Rig rig("nputracker cuts=false ! npuresizer refresh-interval=100 ! " + detect +
-              " ! npuoverlay blur=face",
-          vga);
+  Harness harness("nputracker cuts=false ! npuresizer refresh-interval=100 ! " + detect +
+                      " ! npuoverlay blur=face",
+                  vga);
   for (int x = 0; x < 80; x += 10) {
     ASSERT_EQ(stripes_in(person_with_a_face(x), x), 20);
-    const Buffer frame = rig.run(person_with_a_face(x));
+    const Buffer frame = harness.run(person_with_a_face(x));
     EXPECT_LE(stripes_in(frame, x), 4);
     const Results results = results_on(frame);
     ASSERT_EQ(results.objects.size(), 2U);
@@ -228,14 +225,14 @@ TEST(Overlay, AFaceInAWithheldCropIsRepeatedAndStaysHidden) {
 }
 
 TEST(Overlay, APersonWhoIsNeverCroppedIsHiddenWhole) {
-  Rig rig("npuresizer min-size=300 ! " + detect + " ! npuoverlay blur=face", vga);
-  EXPECT_LE(stripes_in(rig.run(person_with_a_face(0)), 0), 4);
+  Harness harness("npuresizer min-size=300 ! " + detect + " ! npuoverlay blur=face", vga);
+  EXPECT_LE(stripes_in(harness.run(person_with_a_face(0)), 0), 4);
 }
 
 TEST(Overlay, WhatLiesInAHiddenObjectIsHiddenToo) {
   const auto picture = [](const char* blur) {
-    Rig rig("npuresizer ! " + detect + " ! npuoverlay blur=" + blur, vga);
-    const Buffer frame = rig.run(person_with_a_face(0));
+    Harness harness("npuresizer ! " + detect + " ! npuoverlay blur=" + blur, vga);
+    const Buffer frame = harness.run(person_with_a_face(0));
     std::string bytes(vga.size, 0);
     gst_buffer_extract(frame.get(), 0, bytes.data(), bytes.size());
     return bytes;
@@ -245,25 +242,26 @@ TEST(Overlay, WhatLiesInAHiddenObjectIsHiddenToo) {
 }
 
 TEST(Overlay, HidesAFrameWhoseResultsWereLost) {
-  Rig rig(detect +
-              " ! videoflip video-direction=horiz ! videoflip video-direction=horiz ! npuoverlay "
-              "blur=face",
-          vga);
-  EXPECT_LE(stripes_in(rig.run(person_with_a_face(0)), 0), 4);
+  Harness harness(
+      detect +
+          " ! videoflip video-direction=horiz ! videoflip video-direction=horiz ! npuoverlay "
+          "blur=face",
+      vga);
+  EXPECT_LE(stripes_in(harness.run(person_with_a_face(0)), 0), 4);
 }
 
 TEST(Stages, ALabelThatNoModelGivesGetsAWarning) {
   for (const char* stage : {" select=faces", " ! nputracker select=faces",
                             " ! npuresizer select=faces", " ! npuoverlay blur=faces"}) {
-    Rig rig(detect + stage, vga);
-    rig.run(frame_of(vga));
-    EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING),
+    Harness harness(detect + stage, vga);
+    harness.run(frame_of(vga));
+    EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING),
                 testing::ElementsAre(testing::HasSubstr("Did you mean 'face'?")))
         << stage;
   }
-  Rig rig(detect + " select=Face ! npuoverlay blur=FACE", vga);
-  rig.run(frame_of(vga));
-  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), testing::IsEmpty());
+  Harness harness(detect + " select=Face ! npuoverlay blur=FACE", vga);
+  harness.run(frame_of(vga));
+  EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), testing::IsEmpty());
 }
 
 }  // namespace stages_test

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Arbitrary tensors, of about the shapes that a decoder takes, all the way to a line and a picture.
 #include "fuzz/targets.h"
-#include "npu/decode/postprocessor.h"
 #include "npu/draw/annotate.h"
-#include "npu/results/lines.h"
+#include "npu/postprocess/postprocessor.h"
+#include "npu/publish/json_lines.h"
 
 namespace npu {
 namespace {

@@ -3,17 +3,17 @@
 #include <fstream>
 #include <map>
 
+#include "cli/temp_folder.h"
 #include "eval/lfw.h"
 #include "eval/task.h"
 #include "fuzz/targets.h"
+#include "npu/analytics/zones.h"
 #include "npu/base/file.h"
-#include "npu/ipu/hb_vio.h"
 #include "npu/model/card.h"
-#include "npu/track/zones.h"
+#include "npu/preprocess/hb_vio.h"
 #include "profile/page.h"
 #include "profile/reader.h"
 #include "profile/trace.h"
-#include "scratch.h"
 #include "toolchain/vendor_import.h"
 
 namespace npu {
@@ -34,7 +34,7 @@ void parse_cards(const std::string& path) {
     Card card{.text = read_text(path)};
     card.parse(backend);
     const TensorInfo open = TensorInfo::dense("image", DataType::float32, {-1, -1, -1, -1});
-    allowing_faults([&] { settle_input(card.input, {&open, 1}, 1); });
+    allowing_faults([&] { resolve_input(card.input, {&open, 1}, 1); });
   }
 }
 
@@ -44,7 +44,7 @@ void parse_labels(const std::string& path) {
 }
 
 void parse_annotations(const std::string& path) {
-  static const Scratch folder;
+  static const TempFolder folder;
   for (const char* name : {"a.jpg", "a.xml"})
     std::ofstream(folder / name) << FileBytes(path).text();
   static const Json line =

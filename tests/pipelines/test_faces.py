@@ -40,7 +40,6 @@ def test_every_detector_finds_the_same_two_faces(assets, tmp_path, detector):
     assert_finds_the_reference_faces(assets, recognise(detector), 0.8, 0.7)
 
 
-# Field fault 10.
 @pytest.mark.parametrize("embedder", ["mobilefacenet", "mobilefacenet backend=opencv"])
 def test_a_face_turned_20_degrees_is_the_same_person(assets, embedder):
     def embedding(name, degrees):

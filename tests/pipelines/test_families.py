@@ -288,7 +288,6 @@ def test_the_selfie_mask_agrees_with_numpy(assets):
     }
 
 
-# Field fault 8.
 @pytest.mark.parametrize("size", [(640, 360), (360, 640), (300, 300)])
 def test_a_detector_at_any_size(assets, size):
     need_backend("ncnn")
@@ -297,7 +296,6 @@ def test_a_detector_at_any_size(assets, size):
     assert_alike(objects_from(assets / TWO_PEOPLE, card), expected, 0.75)
 
 
-# Field fault 27.
 def test_every_later_stage_is_kept_and_alignment_keeps_its_five(assets):
     def stage(model, postproc=""):
         return f" ! npuresizer select=face ! npuinfer model={model} ! npupostproc {postproc}"
@@ -363,7 +361,6 @@ def test_each_pipeline_runs_and_draws(assets, script, options, picture, shows):
         assert [objects[face["parent"]]["label"] for face in faces] == ["person"] * 2
 
 
-# Field fault 24.
 @pytest.mark.parametrize(
     ("model", "decoder", "cause"),
     [

@@ -110,7 +110,6 @@ def test_pictures_can_come_from_a_camera(tmp_path):
     assert "nothing" in fault["error"]
 
 
-# Field fault 26.
 def test_a_folder_as_people_keep_it(assets):
     upright = Image.open(assets / "data/demo/lin-manuel-miranda.png").convert("RGB")
     folder = Path("my photos/miranda 米兰达")

@@ -26,7 +26,6 @@ def fault_with(properties):
     return launch_fault(f"{SOURCE} ! npuinfer {properties} ! npupostproc ! fakesink")
 
 
-# Field fault 24.
 @pytest.mark.parametrize("backend", ["onnxruntime", "opencv"])
 @pytest.mark.parametrize(
     ("contents", "cause"),
@@ -68,7 +67,6 @@ def test_a_wrong_property_says_what_to_do(properties, advice):
     assert advice in fault_with(properties)
 
 
-# Field fault 25.
 def test_open_dimensions_run_or_name_the_key_to_set():
     assert "Set input.width" in fault_with("model=colour-open.onnx")
     assert "at 33x32 (input.width and input.height;" in fault_with("model=even-sides.onnx")
@@ -125,7 +123,6 @@ def test_every_simd_target_gives_the_same_tensor(monkeypatch):
     assert "'mmx'" in fault_with("model=squares.onnx")
 
 
-# Field fault 22.
 def test_cards_and_json_are_the_same_in_a_german_locale(tmp_path):
     run("localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8")
     german = {**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8"}

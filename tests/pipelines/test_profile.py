@@ -108,7 +108,6 @@ def test_a_stall_in_one_frame_of_fifty_shows_in_p99_and_explains_itself():
     assert step["cpu_ms"] < 0.2 * step["own_ms"]
 
 
-# Field fault 21.
 @pytest.mark.parametrize("pushed", ["", "! queue"])
 def test_a_demuxer_a_tee_a_compositor_a_bin_as_sink_and_an_unlinked_pad(pushed):
     launch(
@@ -141,7 +140,6 @@ def test_a_demuxer_a_tee_a_compositor_a_bin_as_sink_and_an_unlinked_pad(pushed):
     assert visited >= {"decoder", "left", "right", "mixer", "sink"}
 
 
-# Field fault 19.
 def test_age_counts_from_capture_and_leaky_bounds_it():
     def ages(properties):
         stage = scripted("delay=100", f"requests=1 {properties}")

@@ -75,7 +75,6 @@ def test_miranda_is_named_frame_by_frame_without_the_tracker(assets, record_prop
     assert all(names_in(frame) == ["miranda"] and 82 <= frame["frame"] <= 210 for frame in named)
 
 
-# Field fault 29.
 def test_face_plays_a_file_that_also_has_audio(red_is_enrolled):
     launch(
         "videotestsrc num-buffers=20 pattern=red ! video/x-raw,format=I420 ! x264enc ! matroskamux name=m"

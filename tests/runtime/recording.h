@@ -5,7 +5,7 @@
 #include <numbers>
 #include <vector>
 
-#include "npu/model/tensor.h"
+#include "npu/tensor/tensor.h"
 
 // Stand-ins for the face models that take no time, so that all around them can be timed.
 namespace npu {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "npu/base/settings.h"
+#include "npu/base/yaml.h"
 
 namespace standin {
 
@@ -29,7 +29,7 @@ Picture byte_picture(const uint8_t* data, const std::string& order, std::array<i
 
 std::vector<std::shared_ptr<CompiledModel>> CompiledModel::parse(std::string_view text) try {
   std::vector<std::shared_ptr<CompiledModel>> models;
-  for (const npu::Setting& item : npu::Setting::parse(std::string(text), "").items()) {
+  for (const npu::YamlValue& item : npu::YamlValue::parse(std::string(text), "").items()) {
     CompiledModel& model = *models.emplace_back(std::make_shared<CompiledModel>());
     model.card_ = npu::card_to_run(item.require("card").text(), "onnxruntime");
     model.name = model.card_.name;
@@ -41,7 +41,7 @@ std::vector<std::shared_ptr<CompiledModel>> CompiledModel::parse(std::string_vie
     options.threads = 1;
     model.network_ = npu::open_backend("onnxruntime").load(options);
     model.request_ =
-        model.network_->create_request(settle_input(model.card_.input, *model.network_, 1));
+        model.network_->create_request(resolve_input(model.card_.input, *model.network_, 1));
     model.size = model.card_.input.size;
     model.request_->start(1);
     const std::vector<float> ranges = item.require("ranges").numbers();

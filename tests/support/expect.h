@@ -34,7 +34,7 @@ inline testing::AssertionResult near(const Box& a, const Box& b, float pixels) {
 
 /// The message of what `work` throws.
 template <class Work>
-std::string fault_of(const Work& work) {
+std::string error_of(const Work& work) {
   try {
     work();
   } catch (const std::exception& error) {
@@ -44,10 +44,12 @@ std::string fault_of(const Work& work) {
 }
 
 /// A folder that goes when the test ends.
-class Scratch {
+class TempFolder {
  public:
-  Scratch() : path_(testing::TempDir() + "gst-npu-XXXXXX") { EXPECT_TRUE(mkdtemp(path_.data())); }
-  ~Scratch() { std::filesystem::remove_all(path_); }
+  TempFolder() : path_(testing::TempDir() + "gst-npu-XXXXXX") {
+    EXPECT_TRUE(mkdtemp(path_.data()));
+  }
+  ~TempFolder() { std::filesystem::remove_all(path_); }
 
   std::string operator/(const std::string& name) const { return path_ + "/" + name; }
 

@@ -28,11 +28,11 @@ std::string replaced(std::string text, const std::string& from, const std::strin
 }
 
 Card card_of(const std::string& text, const std::string& backend = "") {
-  return load_card(Scratch().write("net.yaml", text), backend);
+  return load_card(TempFolder().write("net.yaml", text), backend);
 }
 
 std::string fault_in(const std::string& text) {
-  return fault_of([&] { card_of(text); });
+  return error_of([&] { card_of(text); });
 }
 
 void expect_clean(const Card& card) {
@@ -45,7 +45,6 @@ void expect_clean(const Card& card) {
   EXPECT_THAT(card.decoder.labels, ElementsAre("人脸"));
 }
 
-// Field fault 23.
 TEST(Card, ReadsTheSameHoweverItWasSaved) {
   std::string utf16 = "\xFF\xFE";
   for (const char letter : replaced(clean, "人脸", "@")) {
@@ -80,7 +79,7 @@ TEST(Card, ComplaintsGiveTheLineAndTheCause) {
   EXPECT_THAT(fault_in("input:\n"), HasSubstr("'file' is missing"));
 }
 
-// Field fault 22, for applications that also set C++'s locale.
+// Some applications set the C++ locale as well as the C one.
 TEST(Card, IgnoresALocaleWithADecimalComma) {
   struct German : std::numpunct<char> {
     char do_decimal_point() const override { return ','; }
@@ -94,14 +93,14 @@ TEST(Card, IgnoresALocaleWithADecimalComma) {
 }
 
 TEST(Card, LabelFilesReadTheSameHoweverTheyWereSaved) {
-  const Scratch folder;
+  const TempFolder folder;
   for (const char* text :
        {"traffic light\n猫\n", "\xEF\xBB\xBFtraffic light\r\n\r\n\t猫 \r\n\r\n"}) {
     folder.write("labels.txt", text);
     const Card card = load_card(folder.write("net.yaml", replaced(clean, "[人脸]", "labels.txt")));
     EXPECT_THAT(card.decoder.labels, ElementsAre("traffic light", "猫"));
   }
-  EXPECT_THAT(fault_of([&] { read_labels(folder.write("none.txt", "\n\n")); }),
+  EXPECT_THAT(error_of([&] { read_labels(folder.write("none.txt", "\n\n")); }),
               HasSubstr("no labels"));
 }
 
@@ -125,21 +124,21 @@ TEST(Card, BuiltInOnesSayWhereTheirFilesComeFrom) {
     EXPECT_FALSE(card.licence.empty());
     EXPECT_NE(find_decoder(card.decoder.type), nullptr);
   }
-  EXPECT_THAT(fault_of([] { load_card("retnaface"); }), HasSubstr("'retinaface'?"));
+  EXPECT_THAT(error_of([] { load_card("retnaface"); }), HasSubstr("'retinaface'?"));
 }
 
 TEST(Search, PrefersTheFileWithTheRightChecksumInAnySubfolder) {
-  const Scratch folder;
+  const TempFolder folder;
   const ModelFile file{"net.onnx", "",
                        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"};
   folder.write("models/net.onnx", "ab");
   setenv("GST_NPU_MODEL_PATH", ("/nowhere:" + folder / "models").c_str(), 1);
-  EXPECT_THAT(fault_of([&] { locate(file, ""); }),
+  EXPECT_THAT(error_of([&] { locate(file, ""); }),
               AllOf(HasSubstr("cut short"), HasSubstr(file.sha256)));
   const std::string right = folder.write("models/a/b/net.onnx", "abc");
   EXPECT_EQ(locate(file, ""), right);
   unsetenv("GST_NPU_MODEL_PATH");
-  EXPECT_THAT(fault_of([&] { locate(file, ""); }), HasSubstr("GST_NPU_MODEL_PATH (not set)"));
+  EXPECT_THAT(error_of([&] { locate(file, ""); }), HasSubstr("GST_NPU_MODEL_PATH (not set)"));
 }
 
 }  // namespace

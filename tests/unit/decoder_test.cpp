@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/decode/decoder.h"
 
-#include "npu/decode/merge.h"
+#include "npu/postprocess/merge.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -70,18 +70,16 @@ TEST(YuNet, DecodesCells) {
   EXPECT_TRUE(near(decoded.objects[0].box, Box::around({40, 16}, 32, 16), 0.01F));
 }
 
-// Field fault 24.
 TEST(Decoder, TheWrongOneNamesWhatItExpectedAndWhatItGot) {
-  EXPECT_THAT(fault_of([] { decode({.type = "retinaface"}, {zeros({1, 128})}); }),
+  EXPECT_THAT(error_of([] { decode({.type = "retinaface"}, {zeros({1, 128})}); }),
               AllOf(HasSubstr("1x252x4"), HasSubstr("1x128")));
-  EXPECT_THAT(fault_of([] { decode({.type = "embedding"}, {zeros({1, 252, 4})}); }),
+  EXPECT_THAT(error_of([] { decode({.type = "embedding"}, {zeros({1, 252, 4})}); }),
               AllOf(HasSubstr("one vector"), HasSubstr("1x252x4")));
 }
 
-// Field fault 23.
 TEST(Decoder, TooFewLabelsAreNamed) {
   const DecoderSpec spec{.labels = {"cat", "dog"}};
-  EXPECT_THAT(fault_of([&] { DecoderInput{spec, {}, {}}.label(2, ""); }),
+  EXPECT_THAT(error_of([&] { DecoderInput{spec, {}, {}}.label(2, ""); }),
               HasSubstr("only 2 labels"));
 }
 

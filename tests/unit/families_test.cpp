@@ -7,7 +7,7 @@
 #include <set>
 
 #include "npu/decode/decoder.h"
-#include "npu/ipu/row_writer.h"
+#include "npu/preprocess/row_writer.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -51,7 +51,7 @@ TEST(Reaching, FindsWhatAPlainSearchDoesInEveryTypeAndLayout) {
           const auto [row, column] = std::div(i, reader.shape()[2]);
           if (column >= first && reader(plane, row, column) >= 0.97F) expected.emplace(row, column);
         }
-        for (const auto& cell : reader.reaching(0.97F, plane, {}, {first}))
+        for (const auto& cell : reader.cells_at_least(0.97F, plane, {}, {first}))
           found.emplace(cell.row, cell.column);
         EXPECT_EQ(found, expected) << data_type_names.of(type) << ' ' << to_string(stored);
       }
@@ -68,7 +68,7 @@ TEST(Reaching, EveryInstructionSetFindsTheSame) {
       values[302] = 1;
       std::vector<int32_t> found(303), expected{302};
       if (place < 302 && (place % 2 == 0 || place % 3 == 0)) expected = {place, 302};
-      found.resize(kernels->find_reaching(values.data(), 303, bars.data(), found.data()));
+      found.resize(kernels->find_at_least(values.data(), 303, bars.data(), found.data()));
       EXPECT_EQ(found, expected) << kernels->name;
     }
   }

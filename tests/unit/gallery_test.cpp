@@ -5,8 +5,8 @@
 #include "npu/base/file.h"
 #include "npu/gallery/database.h"
 #include "npu/gallery/matcher.h"
-#include "npu/ipu/kernels.h"
 #include "npu/model/model.h"
+#include "npu/simd/kernels.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -21,12 +21,12 @@ Embedding embedding(std::vector<float> values, const std::string& model = "first
 std::string name_of(const std::string& gallery, const Embedding& query) {
   Results results{.objects = {{.embeddings = {query}}}};
   Matcher(gallery).name(
-      results, std::make_shared<Roster>(Gallery::open(gallery, Access::read)->read()), 0.7F);
+      results, std::make_shared<GalleryIndex>(Gallery::open(gallery, Access::read)->read()), 0.7F);
   return results.objects[0].identity.value_or(Identity{"nobody"}).name;
 }
 
 TEST(Gallery, MatchesTheNearestOfEachPersonsPhotographs) {
-  const Scratch folder;
+  const TempFolder folder;
   const auto gallery = Gallery::open(folder / "g.db", Access::create);
   EXPECT_EQ(name_of(folder / "g.db", embedding({1, 0, 0})), "nobody");
   EXPECT_TRUE(gallery->add("红'; --", embedding({1, 0, 0}), "a.jpg"));
@@ -39,17 +39,17 @@ TEST(Gallery, MatchesTheNearestOfEachPersonsPhotographs) {
 }
 
 TEST(Gallery, RefusesAnotherModelByName) {
-  const Scratch folder;
+  const TempFolder folder;
   const auto gallery = Gallery::open(folder / "g.db", Access::create);
   gallery->add("red", embedding({1, 0}), "");
   const auto names_both = AllOf(HasSubstr("model first"), HasSubstr("from second"));
-  EXPECT_THAT(fault_of([&] { gallery->add("blue", embedding({0, 1}, "second"), ""); }), names_both);
-  EXPECT_THAT(fault_of([&] { name_of(folder / "g.db", embedding({1, 0}, "second")); }), names_both);
+  EXPECT_THAT(error_of([&] { gallery->add("blue", embedding({0, 1}, "second"), ""); }), names_both);
+  EXPECT_THAT(error_of([&] { name_of(folder / "g.db", embedding({1, 0}, "second")); }), names_both);
   EXPECT_EQ(gallery->read().faces.size(), 1U);
 }
 
 TEST(Gallery, IsItsOwnersAloneAndForgetsWhoIsRemoved) {
-  const Scratch folder;
+  const TempFolder folder;
   const auto gallery = Gallery::open(folder / "g.db", Access::create);
   using std::filesystem::perms;
   EXPECT_EQ(std::filesystem::status(folder / "g.db").permissions(),
@@ -62,7 +62,7 @@ TEST(Gallery, IsItsOwnersAloneAndForgetsWhoIsRemoved) {
   EXPECT_THAT(read_start(folder / "g.db", 1 << 20), testing::Not(HasSubstr(bytes)));
 }
 
-TEST(Roster, FindsWhatAnExactSearchFindsAmongNearTies) {
+TEST(GalleryIndex, FindsWhatAnExactSearchFindsAmongNearTies) {
   std::mt19937 random(1);
   const auto near = [&](std::vector<float> values, float spread) {
     for (float& value : values) value += spread * std::normal_distribution<float>()(random);
@@ -73,20 +73,21 @@ TEST(Roster, FindsWhatAnExactSearchFindsAmongNearTies) {
     Gallery::Contents contents;
     for (int i = 0; i < 601; ++i)
       contents.faces.push_back({std::to_string(i), "", near(centre, i % 3 == 0 ? 0.1F : 1e-4F)});
-    const Roster roster(contents);
+    const GalleryIndex gallery_index(contents);
     for (int round = 0; round < 10; ++round) {
       const std::vector<float> query = near(centre, 0.02F * static_cast<float>(round));
       const auto exact = [&](const Face& face) {
         return std::inner_product(query.begin(), query.end(), face.embedding.begin(), 0.0,
                                   std::plus(), std::multiplies<double>());
       };
-      EXPECT_EQ(roster.nearest(query).name, std::ranges::max(contents.faces, {}, exact).name);
+      EXPECT_EQ(gallery_index.nearest(query).name,
+                std::ranges::max(contents.faces, {}, exact).name);
     }
   }
-  EXPECT_THAT(fault_of([] { Roster({{}, {{"a", "", {1, NAN}}}}); }), HasSubstr("damaged"));
+  EXPECT_THAT(error_of([] { GalleryIndex({{}, {{"a", "", {1, NAN}}}}); }), HasSubstr("damaged"));
 }
 
-TEST(Roster, EveryInstructionSetGivesTheSameProducts) {
+TEST(GalleryIndex, EveryInstructionSetGivesTheSameProducts) {
   std::mt19937 random(1);
   std::vector<uint8_t> rows(2 * 3 * 64, 255);
   std::generate(rows.begin() + 64, rows.end(), std::ref(random));
@@ -108,7 +109,7 @@ TEST(Gallery, AnAddressIsShownWithoutItsPassword) {
 
 // Written out in full, so that a change to the format cannot change this file with it.
 TEST(Gallery, OpensVersion1) {
-  const Scratch folder;
+  const TempFolder folder;
   Database(folder.write("g.db", "")).execute(R"(
     PRAGMA application_id = 1196314709; PRAGMA user_version = 1;
     CREATE TABLE model (name TEXT NOT NULL, fingerprint TEXT NOT NULL);
@@ -120,9 +121,9 @@ TEST(Gallery, OpensVersion1) {
 }
 
 TEST(Gallery, LeavesFilesThatAreNotItsOwnAlone) {
-  const Scratch folder;
+  const TempFolder folder;
   const auto fault = [&](const char* name) {
-    return fault_of([&] { Gallery::open(folder / name, Access::create)->read(); });
+    return error_of([&] { Gallery::open(folder / name, Access::create)->read(); });
   };
   const std::string notes(200, 'x');
   folder.write("notes.txt", notes);

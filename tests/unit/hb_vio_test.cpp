@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/ipu/hb_vio.h"
+#include "npu/preprocess/hb_vio.h"
 
-#include "npu/ipu/limits.h"
+#include "npu/preprocess/limits.h"
 #include "support/expect.h"
 #include "support/pictures.h"
 
@@ -16,7 +16,9 @@ std::string geometry(const IpuConfig& config) {
   return join(layers, " ");
 }
 
-IpuConfig read(const std::string& text) { return read_hb_vio(Scratch().write("vio.json", text)); }
+IpuConfig read(const std::string& text) {
+  return read_hb_vio(TempFolder().write("vio.json", text));
+}
 
 /// An X2 file that crops, scales, and has one region layer and one enlarging layer.
 std::string x2_file(int factor) {
@@ -38,8 +40,8 @@ std::string x2_file(int factor) {
 
 TEST(HbVio, GivesCropScaleAndTheChipsLayerSizes) {
   const IpuConfig config = read(x2_file(21));
-  EXPECT_EQ(config.framing.crop, (Rect{100, 60, 1600, 900}));
-  EXPECT_EQ(config.framing.scale, (Size{1280, 720}));
+  EXPECT_EQ(config.crop_scale.crop, (Rect{100, 60, 1600, 900}));
+  EXPECT_EQ(config.crop_scale.scale, (Size{1280, 720}));
   EXPECT_EQ(geometry(config), "2:960x540 4:640x360 24:254x126");
 }
 
@@ -52,24 +54,25 @@ TEST(HbVio, ReadsTheVendorsOwnFilesInAllThreeDialects) {
   for (const char* file : {"x3_hb_vio_1080_fb.json", "x3_iot_vio_1080_fb.json"}) {
     const IpuConfig config = read_hb_vio(folder + file);
     EXPECT_EQ(geometry(config), "4:960x540 5:800x480 6:640x360 " + smaller);
-    ChipLimits::find("x3")->check_pyramid({1920, 1080}, config.framing, config.layers);
+    ChipLimits::find("x3")->check_pyramid({1920, 1080}, config.crop_scale, config.layers);
   }
 }
 
 TEST(HbVio, ComplaintsNameTheKeyOrTheLine) {
-  EXPECT_THAT(fault_of([] { read(x2_file(64)); }), HasSubstr("ipu.pymid_ds_config.factor_2 is 64"));
-  EXPECT_THAT(fault_of([] { read("{\n\"ipu\": {,}}"); }), HasSubstr("line 2"));
-  EXPECT_THAT(fault_of([] { read(R"({"pipeline0": {}})"); }),
+  EXPECT_THAT(error_of([] { read(x2_file(64)); }), HasSubstr("ipu.pymid_ds_config.factor_2 is 64"));
+  EXPECT_THAT(error_of([] { read("{\n\"ipu\": {,}}"); }), HasSubstr("line 2"));
+  EXPECT_THAT(error_of([] { read(R"({"pipeline0": {}})"); }),
               HasSubstr("pipeline0.pym is missing"));
-  EXPECT_THAT(fault_of([] { read("[1]"); }), HasSubstr("no hb_vio file"));
-  EXPECT_THAT(fault_of([] { read(std::string(100'000, '[')); }), HasSubstr("limit of 64"));
+  EXPECT_THAT(error_of([] { read("[1]"); }), HasSubstr("no hb_vio file"));
+  EXPECT_THAT(error_of([] { read(std::string(100'000, '[')); }), HasSubstr("limit of 64"));
 }
 
-// Field fault 4.
 TEST(Limits, APyramidPastOneIsRefusedWithTheLimitAndTheValue) {
-  const auto fault = [](const char* chip, Size input, const Framing& framing, const char* layers) {
-    return fault_of(
-        [&] { ChipLimits::find(chip)->check_pyramid(input, framing, LayerWishes::parse(layers)); });
+  const auto fault = [](const char* chip, Size input, const CropScale& crop_scale,
+                        const char* layers) {
+    return error_of([&] {
+      ChipLimits::find(chip)->check_pyramid(input, crop_scale, LayerRequests::parse(layers));
+    });
   };
   EXPECT_THAT(fault("x2", {3840, 2160}, {}, "base"),
               HasSubstr("layer 0 is 3840x2160, past the limit of 2048x2048"));
@@ -86,11 +89,11 @@ TEST(Limits, APyramidPastOneIsRefusedWithTheLimitAndTheValue) {
 TEST(Limits, ACropPastOneIsRefusedUnlessALayerBringsItWithin) {
   const Picture picture({1280, 720});
   const auto fault = [&](const char* chip, const char* layers, const Box& box, Size input) {
-    const Scene scene{picture.image,
-                      Pyramid({1280, 720}, plan_layers({1280, 720}, LayerWishes::parse(layers)))
-                          .build(picture.image)};
-    return fault_of(
-        [&] { ChipLimits::find(chip)->check_crop(scene, place({.size = input}, {box})); });
+    const LayeredFrame layered{
+        picture.image, Pyramid({1280, 720}, plan_layers({1280, 720}, LayerRequests::parse(layers)))
+                           .build(picture.image)};
+    return error_of(
+        [&] { ChipLimits::find(chip)->check_crop(layered, place({.size = input}, {box})); });
   };
   EXPECT_THAT(fault("x2", "", {0, 0, 600, 600}, {112, 112}),
               AllOf(HasSubstr("by 0.19"), HasSubstr("0.5 to 8")));

@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <gtest/gtest.h>
 
-#include "npu/ipu/kernels.h"
+#include "npu/simd/kernels.h"
 
 int main(int count, char** arguments) {
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);

@@ -1,8 +1,7 @@
 unit_tests = executable(
   'unit',
   files(
-    '../../hw/arena.cpp',
-    'backend_parts_test.cpp',
+    'arena_test.cpp',
     'card_test.cpp',
     'decoder_test.cpp',
     'families_test.cpp',

@@ -56,13 +56,13 @@ TEST(BusyTime, CountsOverlapsOnceInAnyOrder) {
 
 TEST(Recorder, KeepsOnlyTheSlowestAndTheLatestFrames) {
   Recorder recorder(3);
-  Stage& sink = *recorder.stage("/sink", {.name = "sink"});
-  EXPECT_NE(recorder.stage("/sink", {}), &sink);
+  ElementRecord& sink = *recorder.record("/sink", {.name = "sink"});
+  EXPECT_NE(recorder.record("/sink", {}), &sink);
   sink.retired = true;
-  EXPECT_EQ(recorder.stage("/sink", {}), &sink);
+  EXPECT_EQ(recorder.record("/sink", {}), &sink);
   const Clock::time_point start = Clock::now();
   for (int i = 0; i < 1000; ++i)
-    Journey(recorder, start, i).arrive(sink, start + (i == 400 ? 1s : 1ms));
+    FrameTrace(recorder, start, i).arrive(sink, start + (i == 400 ? 1s : 1ms));
   const Profile profile = recorder.snapshot();
   EXPECT_EQ(profile.end_to_end.count, 1000);
   ASSERT_EQ(profile.slowest.size(), 10);

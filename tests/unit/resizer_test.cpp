@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/ipu/resizer.h"
+#include "npu/preprocess/resizer.h"
 
 #include <numbers>
 
-#include "npu/ipu/pyramid.h"
-#include "npu/model/tensor_reader.h"
+#include "npu/preprocess/pyramid.h"
+#include "npu/tensor/reader.h"
 #include "support/expect.h"
 #include "support/pictures.h"
 
@@ -19,20 +19,20 @@ Tensor tensor_for(const InputSpec& input, DataType type = DataType::float32) {
                                                 : Shape{1, input.channels(), height, width}));
 }
 
-Tensor cut(const Scene& scene, const InputSpec& input, const Placement& placement, Tensor tensor,
-           const Kernels& kernels = chosen_kernels()) {
-  TensorResizer(input, {&tensor, 1}, kernels).cut(scene, placement, 0);
+Tensor cut(const LayeredFrame& layered, const InputSpec& input, const Placement& placement,
+           Tensor tensor, const Kernels& kernels = chosen_kernels()) {
+  TensorResizer(input, {&tensor, 1}, kernels).cut(layered, placement, 0);
   return tensor;
 }
 
-Tensor cut(const Scene& scene, const InputSpec& input, const Box& box) {
-  return cut(scene, input, place(input, {box}), tensor_for(input));
+Tensor cut(const LayeredFrame& layered, const InputSpec& input, const Box& box) {
+  return cut(layered, input, place(input, {box}), tensor_for(input));
 }
 
-Scene with_layers(const Image& frame, const char* layers = "base") {
+LayeredFrame with_layers(const Image& frame, const char* layers = "base") {
   return {
       frame,
-      Pyramid(frame.size(), plan_layers(frame.size(), LayerWishes::parse(layers))).build(frame)};
+      Pyramid(frame.size(), plan_layers(frame.size(), LayerRequests::parse(layers))).build(frame)};
 }
 
 /// Puts the middle of an input at `centre`.
@@ -64,7 +64,7 @@ TEST(Resizer, EveryTargetGivesTheSameBytesForAnySizeStrideRegionAndFormat) {
     const Size frame{between(2, round % 4 == 0 ? 20 : 300), between(2, 100)};
     Picture picture(frame, between(0, 1) * between(1, 40),
                     {static_cast<YuvMatrix>(between(0, 3)), static_cast<YuvRange>(between(0, 1))});
-    const Scene scene{picture.noise(random).image};
+    const LayeredFrame layered{picture.noise(random).image};
     const InputSpec input{.format = static_cast<PixelFormat>(between(0, 5)),
                           .mean = {100, 110.5F, 120, 7},
                           .scale = {0.017F, 0.5F, 1, 0.3F},
@@ -76,9 +76,10 @@ TEST(Resizer, EveryTargetGivesTheSameBytesForAnySizeStrideRegionAndFormat) {
         turned(input.size, centre, between(5, 300) / 100.0, between(0, 1) * between(-180, 180));
     const auto type = static_cast<DataType>(between(0, 1) * between(0, 4));
 
-    const Tensor expected = cut(scene, input, placement, tensor_for(input, type), scalar_kernels());
+    const Tensor expected =
+        cut(layered, input, placement, tensor_for(input, type), scalar_kernels());
     for (const Kernels* kernels : supported_kernels()) {
-      const Tensor made = cut(scene, input, placement, tensor_for(input, type), *kernels);
+      const Tensor made = cut(layered, input, placement, tensor_for(input, type), *kernels);
       ASSERT_EQ(std::memcmp(made.data, expected.data, made.info.bytes()), 0)
           << kernels->name << " in round " << round;
     }
@@ -88,7 +89,7 @@ TEST(Resizer, EveryTargetGivesTheSameBytesForAnySizeStrideRegionAndFormat) {
 TEST(Resizer, EveryTargetWarpsAlikeWellInsideAPictureAndUpToItsEdges) {
   std::mt19937 random(3);
   Picture source({330, 270}, 3);
-  const Scene scene{source.noise(random).image};
+  const LayeredFrame layered{source.noise(random).image};
   for (int round = 0; round < 200; ++round) {
     const Size size{static_cast<int>(random() % 70) * 2 + 2, 60};
     const Point centre{static_cast<float>(100 + random() % 130),
@@ -96,9 +97,9 @@ TEST(Resizer, EveryTargetWarpsAlikeWellInsideAPictureAndUpToItsEdges) {
     const Placement placement =
         turned(size, centre, static_cast<double>(10 + random() % 200) / 100, round * 1.83);
     const Picture expected(size), made(size);
-    ImageResizer(scalar_kernels()).cut(scene, placement, {}, expected.image);
+    ImageResizer(scalar_kernels()).cut(layered, placement, {}, expected.image);
     for (const Kernels* kernels : supported_kernels()) {
-      ImageResizer(*kernels).cut(scene, placement, {}, made.image);
+      ImageResizer(*kernels).cut(layered, placement, {}, made.image);
       ASSERT_TRUE(same_pixels(made.image, expected.image))
           << kernels->name << " in round " << round;
     }
@@ -120,7 +121,7 @@ TEST(Resizer, IsWithinTwoLevelsOfExactBilinearOnNoise) {
   }
 }
 
-// Field fault 12. The levels are BT.601's and BT.709's own, not the product's.
+// The levels are BT.601's and BT.709's own, not the product's.
 TEST(Resizer, TakesMatrixAndRangeFromTheFrame) {
   struct Case {
     Colorimetry colorimetry;
@@ -149,7 +150,6 @@ TEST(Resizer, TakesMatrixAndRangeFromTheFrame) {
   }
 }
 
-// Field fault 6.
 TEST(Resizer, AwkwardCropsKeepTheirColoursAndTheirWayBack) {
   const std::vector<std::pair<Box, Size>> crops{{{20, 30, 71, 60}, {112, 112}},
                                                 {{20, 30, 73, 61}, {112, 112}},
@@ -215,18 +215,18 @@ TEST(Resizer, WritesEveryFormatTypeAndLayout) {
 
 TEST(Resizer, QuantisesIntoPaddedStridesAndLeavesThePaddingAlone) {
   Picture picture({120, 90});
-  const Scene scene{picture.waves().image};
+  const LayeredFrame layered{picture.waves().image};
   const InputSpec input{.mean = {120, 110, 100},
                         .scale = {0.02F, 0.03F, 0.01F},
                         .size = {50, 20},
                         .layout = Layout::nhwc};
-  const Tensor exact = cut(scene, input, {0, 0, 120, 90});
+  const Tensor exact = cut(layered, input, {0, 0, 120, 90});
 
   // Four bytes to a pixel and 256 to a row, with a scale for each channel.
   const TensorInfo padded{
       "input", DataType::int8, {1, 20, 50, 3}, {5120, 256, 4, 1}, {{0.02F, 0.03F, 0.04F}, {3}, 3}};
   const Tensor made =
-      cut(scene, input, place_whole({120, 90}, input.size), Tensor::allocate(padded));
+      cut(layered, input, place_whole({120, 90}, input.size), Tensor::allocate(padded));
   EXPECT_THAT(TensorReader(made).values(),
               testing::Pointwise(testing::FloatNear(0.0201F), TensorReader(exact).values()));
   EXPECT_EQ(std::count(made.data + 200, made.data + 256, 0), 56);
@@ -256,13 +256,13 @@ TEST(Resizer, ChangesRangeAndMatrixForModelsThatTakeNv12) {
 
 TEST(Resizer, RepaintsLetterboxBarsThatAnEarlierPictureCovered) {
   Picture picture({160, 160});
-  const Scene scene{picture.waves().image};
+  const LayeredFrame layered{picture.waves().image};
   const InputSpec input{.size = {64, 64}, .fit = Fit::letterbox, .pad = {9, 9, 9}};
   const Tensor reused = tensor_for(input);
   TensorResizer resizer(input, {&reused, 1});
   for (const Box box : {Box{0, 0, 160, 80}, {0, 0, 80, 160}, {0, 0, 160, 40}, {0, 0, 160, 80}}) {
-    resizer.cut(scene, place(input, {box}), 0);
-    EXPECT_EQ(TensorReader(reused).values(), TensorReader(cut(scene, input, box)).values());
+    resizer.cut(layered, place(input, {box}), 0);
+    EXPECT_EQ(TensorReader(reused).values(), TensorReader(cut(layered, input, box)).values());
     EXPECT_EQ(TensorReader(reused)(0, 0, 0), 9);
   }
 }
@@ -292,9 +292,9 @@ TEST(Resizer, ALargeShrinkOfAZonePlateDoesNotAlias) {
     return channel == 0 ? 128 + 100 * std::cos(std::numbers::pi * squared / 1024) : 128;
   });
   // At 112 pixels, rings past a radius of 6 are too fine to show, and should come out flat grey.
-  const auto ripple = [](const Scene& scene) {
+  const auto ripple = [](const LayeredFrame& layered) {
     const Tensor tensor =
-        cut(scene, {.format = PixelFormat::gray, .size = {112, 112}}, {0, 0, 1024, 1024});
+        cut(layered, {.format = PixelFormat::gray, .size = {112, 112}}, {0, 0, 1024, 1024});
     double squares = 0, count = 0;
     for (int y = 0; y < 112; ++y) {
       for (int x = 0; x < 112; ++x) {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/base/file.h"
-#include "npu/ipu/regions.h"
 #include "npu/model/model.h"
-#include "npu/results/line_file.h"
-#include "npu/results/lines.h"
+#include "npu/publish/file_sink.h"
+#include "npu/publish/json_lines.h"
+#include "npu/select/regions.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -30,27 +30,26 @@ TEST(ResultLine, HasTheDocumentedKeysAndEmbeddingsOnlyOnRequest) {
             start + R"(,"embedding":[0.6,0.8],"attributes":{"second":[1.0]}}]})" + "\n");
 }
 
-TEST(LineFile, KeepsTheLastRunUntilThereIsALineAndSharesWithOtherWriters) {
-  const Scratch folder;
+TEST(FileSink, KeepsTheLastRunUntilThereIsALineAndSharesWithOtherWriters) {
+  const TempFolder folder;
   const std::string path = folder.write("seen.jsonl", "old\n");
   {
-    LineFile first(path, {}), second(path, {});
+    FileSink first(path, {}), second(path, {});
     EXPECT_EQ(read_text(path), "old\n");
     first.write("a\n");
     second.write("b\n");
   }
-  LineFile(path, {.append = true}).write("c\n");
+  FileSink(path, {.append = true}).write("c\n");
   EXPECT_EQ(read_text(path), "a\nb\nc\n");
 }
 
-TEST(LineFile, ALineThatWasCutShortDoesNotSpoilTheNext) {
-  const Scratch folder;
+TEST(FileSink, ALineThatWasCutShortDoesNotSpoilTheNext) {
+  const TempFolder folder;
   const std::string path = folder.write("seen.jsonl", "whole\nhal");
-  LineFile(path, {.append = true}).write("next\n");
+  FileSink(path, {.append = true}).write("next\n");
   EXPECT_EQ(read_text(path), "whole\nhal\nnext\n");
 }
 
-// Field fault 5.
 TEST(Regions, BoxesWithNothingInTheFrameGetNoCrop) {
   Results results{.frame = {100, 100}};
   for (const Box box : {Box{10, 10, 0, 0},
@@ -72,8 +71,8 @@ TEST(Regions, BoxesWithNothingInTheFrameGetNoCrop) {
 }
 
 TEST(Results, RefuseObjectsPastTheLimit) {
-  Results results{.objects = std::vector<Object>(Results::most_objects)};
-  EXPECT_THAT(fault_of([&] { results.add({}); }), HasSubstr("limit of 65536"));
+  Results results{.objects = std::vector<Object>(Results::max_objects)};
+  EXPECT_THAT(error_of([&] { results.add({}); }), HasSubstr("limit of 65536"));
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <atomic>
 
-#include "npu/base/crew.h"
-#include "npu/model/tensor_reader.h"
+#include "npu/base/thread_pool.h"
 #include "npu/runtime/core_budget.h"
 #include "npu/runtime/engine.h"
+#include "npu/tensor/reader.h"
 #include "support/expect.h"
 #include "support/pictures.h"
 
@@ -14,8 +14,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Jobs that carry their stream's number as their index.
-void push(JobQueue& queue, size_t stream, size_t count, JobQueue::Terms terms = {}) {
-  queue.push(stream, terms, std::vector<Job>(count, {nullptr, stream, nullptr, Clock::now()}));
+void push(JobQueue& queue, size_t stream, size_t count, JobQueue::Options options = {}) {
+  queue.push(stream, options, std::vector<Job>(count, {nullptr, stream, nullptr, Clock::now()}));
 }
 
 std::string served(JobQueue& queue, int batches) {
@@ -43,16 +43,16 @@ TEST(JobQueue, AHigherPriorityGoesFirstAndBatchesMixStreams) {
   push(queue, 3, 3);
   queue.forget(3);
   push(queue, 4, 1, {.batch_timeout = 1h});
-  queue.hurry(4);
+  queue.flush_batch(4);
   EXPECT_EQ(served(queue, 2), "221 41 ");
 }
 
-TEST(CoreClaim, LetsAtMostOneMoreRunThanThereAreCores) {
+TEST(CoreReservation, LetsAtMostOneMoreRunThanThereAreCores) {
   std::atomic<int> running{0};
   std::atomic<bool> exceeded{false};
-  Crew(usable_cores() + 3).run([&](int) {
+  ThreadPool(usable_cores() + 3).run([&](int) {
     for (int round = 0; round < 50; ++round) {
-      const CoreClaim claim(1);
+      const CoreReservation claim(1);
       if (++running > usable_cores() + 1) exceeded = true;
       std::this_thread::sleep_for(100us);
       --running;
@@ -61,7 +61,7 @@ TEST(CoreClaim, LetsAtMostOneMoreRunThanThereAreCores) {
   EXPECT_FALSE(exceeded);
 }
 
-EngineOptions replayed(const Scratch& folder) {
+EngineOptions replayed(const TempFolder& folder) {
   folder.write("net.bin", "replayed");
   return {.model = folder.write("net.yaml", "file: net.bin"),
           .backend = "replay",
@@ -70,7 +70,7 @@ EngineOptions replayed(const Scratch& folder) {
 }
 
 TEST(Engine, IsSharedByThoseWhoNameTheSameModelAndDevice) {
-  const Scratch folder;
+  const TempFolder folder;
   EngineOptions options = replayed(folder);
   const Stream first(options);
   options.model = folder / "net.bin";
@@ -81,24 +81,24 @@ TEST(Engine, IsSharedByThoseWhoNameTheSameModelAndDevice) {
 
 // Mostly for ThreadSanitizer.
 TEST(Engine, GivesEachStreamItsOwnResultsWhileOthersComeCancelAndGo) {
-  const Scratch folder;
+  const TempFolder folder;
   const EngineOptions options = replayed(folder);
-  Crew(6).run([&](int member) {
+  ThreadPool(6).run([&](int member) {
     const auto picture = std::make_shared<Picture>(Size{64, 64});
     picture->paint([&](double, double, int channel) { return channel == 0 ? 30 * member : 128; });
-    const auto scene = std::make_shared<Scene>(Scene{picture->image, {}, picture});
+    const auto layered = std::make_shared<LayeredFrame>(LayeredFrame{picture->image, {}, picture});
     const std::vector<Region> regions(3, {{0, 0, 64, 64}});
     for (int life = 0; life < 10; ++life) {
       Stream stream(options);
       for (int frame = 0; frame < 5; ++frame) {
-        stream.submit(scene, regions, {member % 2})->cancel();
-        const auto ticket = stream.submit(scene, regions, {member % 2, 1ms});
-        if (!stream.has_room()) stream.hurry();
-        stream.wait(*ticket);
-        for (const Inference& run : ticket->take())
+        stream.submit(layered, regions, {member % 2})->cancel();
+        const auto future = stream.submit(layered, regions, {member % 2, 1ms});
+        if (!stream.has_room()) stream.flush_batch();
+        stream.wait(*future);
+        for (const Inference& run : future->take())
           EXPECT_EQ(TensorReader(run.outputs.at(0))(0, 0, 5), 30 * member);
       }
-      stream.submit(scene, regions, {});
+      stream.submit(layered, regions, {});
     }
   });
 }

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "npu/image/memory.h"
-#include "npu/model/input.h"
-#include "npu/model/tensor_reader.h"
+#include "npu/tensor/input_spec.h"
+#include "npu/tensor/reader.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -29,19 +29,18 @@ TEST(Tensor, IsReadInPlaceThroughPaddingAndQuantisation) {
   EXPECT_EQ(TensorReader(tensor.dense_copy()).values(), TensorReader(tensor).values());
 }
 
-// Field fault 25.
 TEST(Input, OpenDimensionsComeFromTheCardOrAreAskedFor) {
   const std::vector open{TensorInfo::dense("x", DataType::float32, {-1, 3, -1, -1})};
   InputSpec input{.size = {320, 0}};
-  EXPECT_THAT(fault_of([&] { settle_input(input, open, 4); }),
+  EXPECT_THAT(error_of([&] { resolve_input(input, open, 4); }),
               HasSubstr("height open. Set input.width and input.height"));
   input.size.height = 240;
-  EXPECT_THAT(settle_input(input, open, 4), ElementsAre(Shape{4, 3, 240, 320}));
+  EXPECT_THAT(resolve_input(input, open, 4), ElementsAre(Shape{4, 3, 240, 320}));
 }
 
 TEST(Input, LayoutIsReadFromTheShape) {
   InputSpec input;
-  settle_input(input, std::vector{TensorInfo::dense("x", DataType::uint8, {1, 96, 128, 3})}, 4);
+  resolve_input(input, std::vector{TensorInfo::dense("x", DataType::uint8, {1, 96, 128, 3})}, 4);
   EXPECT_EQ(input.layout, Layout::nhwc);
   EXPECT_EQ(input.size, (Size{128, 96}));
 }
@@ -49,7 +48,7 @@ TEST(Input, LayoutIsReadFromTheShape) {
 TEST(Input, ACardThatContradictsItsModelIsRefused) {
   const std::vector fixed{TensorInfo::dense("x", DataType::float32, {1, 3, 96, 128})};
   const auto fault = [&](InputSpec input) {
-    return fault_of([&] { settle_input(input, fixed, 1); });
+    return error_of([&] { resolve_input(input, fixed, 1); });
   };
   EXPECT_THAT(fault({.size = {640, 0}}), AllOf(HasSubstr("640"), HasSubstr("1x3x96x128")));
   EXPECT_THAT(fault({.format = PixelFormat::gray}),

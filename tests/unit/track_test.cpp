@@ -4,14 +4,14 @@
 #include <random>
 #include <set>
 
-#include "npu/image/neighbours.h"
-#include "npu/ipu/regions.h"
-#include "npu/results/lines.h"
+#include "npu/analytics/zones.h"
+#include "npu/gallery/votes.h"
+#include "npu/image/spatial_grid.h"
+#include "npu/publish/json_lines.h"
+#include "npu/select/refresh.h"
+#include "npu/select/regions.h"
 #include "npu/track/assignment.h"
-#include "npu/track/ballot.h"
-#include "npu/track/refresh.h"
 #include "npu/track/tracker.h"
-#include "npu/track/zones.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -39,38 +39,38 @@ std::vector<int64_t> tracks_of(Tracker& tracker, const std::vector<Object>& obje
 TEST(Assignment, IsAsGoodAsTryingEveryOne) {
   std::mt19937 random(1);
   for (int round = 0; round < 300; ++round) {
-    std::vector worth(1 + random() % 5, std::vector<float>(random() % 6));
-    for (auto& row : worth)
+    std::vector weight(1 + random() % 5, std::vector<float>(random() % 6));
+    for (auto& row : weight)
       std::ranges::generate(
           row, [&] { return static_cast<float>(random() % 10) - static_cast<float>(round % 8); });
     std::array<size_t, 5> columns{0, 1, 2, 3, 4};
     float best = 0, found = 0;
     do {
       float sum = 0;
-      for (size_t row = 0; row < worth.size(); ++row)
-        sum += columns[row] < worth[row].size() ? std::max(0.F, worth[row][columns[row]]) : 0;
+      for (size_t row = 0; row < weight.size(); ++row)
+        sum += columns[row] < weight[row].size() ? std::max(0.F, weight[row][columns[row]]) : 0;
       best = std::max(best, sum);
     } while (std::next_permutation(columns.begin(), columns.end()));
-    std::vector<Pairing> possible;
-    for (size_t row = 0; row < worth.size(); ++row) {
-      for (size_t column = 0; column < worth[row].size(); ++column) {
-        if (worth[row][column] > 0) possible.push_back({row, column, worth[row][column]});
+    std::vector<Match> possible;
+    for (size_t row = 0; row < weight.size(); ++row) {
+      for (size_t column = 0; column < weight[row].size(); ++column) {
+        if (weight[row][column] > 0) possible.push_back({row, column, weight[row][column]});
       }
     }
     std::set<size_t> rows_taken, columns_taken;
-    for (const Pairing& one : assign(possible)) {
-      found += one.worth;
+    for (const Match& one : assign(possible)) {
+      found += one.weight;
       ASSERT_TRUE(rows_taken.insert(one.row).second && columns_taken.insert(one.column).second);
     }
     ASSERT_EQ(found, best) << round;
   }
 }
 
-TEST(Neighbours, IncludeEveryBoxThatOverlapsAndFewOthers) {
+TEST(SpatialGrid, IncludeEveryBoxThatOverlapsAndFewOthers) {
   std::mt19937 random(2);
   std::uniform_real_distribution<float> place(-60, 680), side(1, 40);
   std::vector<Box> boxes(1000);
-  Neighbours neighbours({640, 640}, boxes.size());
+  SpatialGrid neighbours({640, 640}, boxes.size());
   for (size_t i = 0; i < boxes.size(); ++i)
     neighbours.add(boxes[i] = {place(random), place(random), side(random), side(random)}, i);
   size_t given = 0;
@@ -84,8 +84,8 @@ TEST(Neighbours, IncludeEveryBoxThatOverlapsAndFewOthers) {
   EXPECT_THAT(neighbours.of({NAN, NAN, INFINITY, -INFINITY}), testing::SizeIs(testing::Lt(100)));
 }
 
-TEST(Neighbours, IncludeABoxThatCoversManyCells) {
-  Neighbours neighbours({640, 640}, 1000);
+TEST(SpatialGrid, IncludeABoxThatCoversManyCells) {
+  SpatialGrid neighbours({640, 640}, 1000);
   for (int i = 0; i < 20; ++i) neighbours.add(Box::of(Rect{30 * i, 600, 4, 4}), i);
   neighbours.add({0, 0, 500, 500}, 20);
   EXPECT_THAT(neighbours.of({400, 400, 4, 4}), ElementsAre(20));
@@ -115,32 +115,32 @@ TEST(Tracker, ALostTrackIsTakenUpAgainUntilItIsTooOld) {
   }
 }
 
-TEST(Refresher, CropsATrackAtFirstThenRarelyOrForABetterViewOrAfterAGap) {
-  Refresher refresher;
+TEST(RefreshPolicy, CropsATrackAtFirstThenRarelyOrForABetterViewOrAfterAGap) {
+  RefreshPolicy refresh;
   std::string cropped;
   for (int frame = 0; frame < 24; ++frame) {
     const Results results =
         frame == 19 ? frame_with({}) : frame_with({face(100, 0.9F, 1, frame < 12 ? 40 : 60)});
     std::vector<Region> regions = object_regions(results, CropRules());
-    refresher.thin_out(regions, results, 6, 0);
+    refresh.filter(regions, results, 6, 0);
     cropped += regions.empty() ? '-' : 'C';
   }
   EXPECT_EQ(cropped, "CCC-----C---C-----C-CCC-");
 }
 
-TEST(Refresher, UnderALimitTakesTheLargestAndThenThoseWhoWaited) {
-  Refresher refresher;
+TEST(RefreshPolicy, UnderALimitTakesTheLargestAndThenThoseWhoWaited) {
+  RefreshPolicy refresh;
   const Results results =
       frame_with({face(0, 0.9F, 1, 30), face(100, 0.9F, 2, 60), face(200, 0.9F, 3, 40)});
   for (const int expected : {1, 2, 0, 1}) {
     std::vector<Region> regions = object_regions(results, CropRules());
-    refresher.thin_out(regions, results, 0, 1);
+    refresh.filter(regions, results, 0, 1);
     EXPECT_THAT(regions, ElementsAre(testing::Field(&Region::object, expected)));
   }
 }
 
-TEST(Ballot, ANameOutlastsPoorViewsAndAStrayMatchButNotAStranger) {
-  Ballot ballot;
+TEST(NameVotes, ANameOutlastsPoorViewsAndAStrayMatchButNotAStranger) {
+  NameVotes votes;
   std::string names;
   for (const Identity& view : std::vector<Identity>{{"a", 0.1F},
                                                     {"a", 0.5F},
@@ -151,14 +151,14 @@ TEST(Ballot, ANameOutlastsPoorViewsAndAStrayMatchButNotAStranger) {
                                                     {"b", 0.1F},
                                                     {"b", 0.1F},
                                                     {"b", 0.5F}}) {
-    ballot.add(view, 0.4F);
-    names += ballot.winner() ? ballot.winner()->name : "-";
+    votes.add(view, 0.4F);
+    names += votes.winner() ? votes.winner()->name : "-";
   }
   EXPECT_EQ(names, "-aaaaaa-b");
 }
 
 ZoneMap zones_in(const std::string& text) {
-  return ZoneMap::read(Scratch().write("zones.yaml", text));
+  return ZoneMap::read(TempFolder().write("zones.yaml", text));
 }
 
 TEST(Zones, CountDwellAndCrossingsPerTrack) {
@@ -189,14 +189,14 @@ lines: {door: [[150, 100], [150, 0]], elsewhere: [[150, 240], [150, 200]]})"));
 }
 
 TEST(Zones, MistakesAreNamedWithTheirLine) {
-  const auto fault = [](const char* text) { return fault_of([&] { zones_in(text); }); };
+  const auto fault = [](const char* text) { return error_of([&] { zones_in(text); }); };
   EXPECT_THAT(fault("zones:\n  porch: [[0, 0], [5, 5]]"),
               HasSubstr(":2: porch: a polygon is at least three"));
   EXPECT_THAT(fault("lines:\n  door: [[0.5, 0], [0.5, 1]]"), HasSubstr("size: [1, 1]"));
   EXPECT_THAT(fault("zone: {}"), HasSubstr("'zones'?"));
   Results results = frame_with({});
   ZoneWatcher astray(zones_in("lines: {door: [[2000, 0], [2000, 900]]}"));
-  EXPECT_THAT(fault_of([&] { astray.update(results, Selection(), 0); }),
+  EXPECT_THAT(error_of([&] { astray.update(results, Selection(), 0); }),
               HasSubstr("'door' lies outside"));
 }
 

@@ -26,7 +26,7 @@ class BoxTask : public Task {
   Json score() override;
 
  private:
-  struct Tally {
+  struct InferStats {
     std::string name;
     int truths = 0;
     std::vector<std::pair<float, bool>>
@@ -37,8 +37,8 @@ class BoxTask : public Task {
   std::string only_label_;
   std::vector<Size> sizes_;
   std::vector<std::vector<Truth>> truths_;
-  std::map<std::string, Tally> tallies_;
-  LabelTally labels_;
+  std::map<std::string, InferStats> tallies_;
+  LabelCounts labels_;
 };
 
 }  // namespace npu

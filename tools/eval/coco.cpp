@@ -22,7 +22,7 @@ class Coco : public Task {
         "instances_train2017.json",           "_annotations.coco.json"};
     const std::string path = find_annotations(options, usual);
     const Json annotations = read_json(path);
-    naming(path, [&] { read(annotations, files); });
+    with_context(path, [&] { read(annotations, files); });
   }
 
   void add(size_t image, const Json& line) override {
@@ -114,7 +114,7 @@ class Coco : public Task {
   std::map<std::string, int> ids_;
   std::vector<Entry> entries_;
   CocoScores boxes_{false}, masks_{true};
-  LabelTally labels_;
+  LabelCounts labels_;
   bool has_masks_ = false;
 };
 

@@ -56,7 +56,7 @@ void CocoScores::match(int64_t image_id, const std::vector<const CocoInstance*>&
     const auto counts = [&](const CocoInstance* truth) {
       return !truth->crowd && has_size(*truth, size);
     };
-    Tally& tally = tallies_[(truths.empty() ? detections : truths)[0]->category][size];
+    InferStats& tally = tallies_[(truths.empty() ? detections : truths)[0]->category][size];
     tally.truths += static_cast<int>(std::ranges::count_if(truths, counts));
     std::vector<uint16_t> taken(truths.size());
     for (size_t rank = 0; rank < detections.size(); ++rank) {
@@ -81,10 +81,10 @@ void CocoScores::match(int64_t image_id, const std::vector<const CocoInstance*>&
 }
 
 /// The mean of the best precision from each of 101 recalls on, and the last recall.
-std::array<CocoScores::Curve, CocoScores::thresholds> CocoScores::curves(const Tally& tally,
-                                                                         int most_detections) {
+std::array<CocoScores::Curve, CocoScores::thresholds> CocoScores::curves(const InferStats& tally,
+                                                                         int max_detections) {
   std::vector<Verdict> verdicts = tally.verdicts;
-  std::erase_if(verdicts, [&](const Verdict& one) { return one.rank >= most_detections; });
+  std::erase_if(verdicts, [&](const Verdict& one) { return one.rank >= max_detections; });
   std::ranges::sort(verdicts, {}, [](const Verdict& one) {
     return std::tuple(-one.score, one.image_id, one.rank);
   });
@@ -113,14 +113,14 @@ Json CocoScores::figures() const {
   Json json = Json::object();
   const auto add = [&](const char* name, double Curve::* figure, size_t size, int most = 100,
                        int first = 0, int count = thresholds) {
-    double sum = 0, terms = 0;
+    double sum = 0, options = 0;
     for (const auto& [category, tallies] : tallies_) {
       if (tallies[size].truths == 0) continue;
       const auto all = curves(tallies[size], most);
       for (const Curve& curve : std::span(all).subspan(first, count)) sum += curve.*figure;
-      terms += count;
+      options += count;
     }
-    if (terms > 0) json[name] = sum / terms;
+    if (options > 0) json[name] = sum / options;
   };
   add("ap", &Curve::precision, 0);
   add("ap50", &Curve::precision, 0, 100, 0, 1);

@@ -40,7 +40,7 @@ class CocoScores {
     int rank;                 ///< In its image and category.
     uint16_t right, ignored;  ///< A bit for each threshold.
   };
-  struct Tally {
+  struct InferStats {
     int truths = 0;
     std::vector<Verdict> verdicts;
   };
@@ -51,10 +51,10 @@ class CocoScores {
   void match(int64_t image_id, const std::vector<const CocoInstance*>& truths,
              const std::vector<const CocoInstance*>& detections);
   double overlap(const CocoInstance& detection, const CocoInstance& truth) const;
-  static std::array<Curve, thresholds> curves(const Tally& tally, int most_detections);
+  static std::array<Curve, thresholds> curves(const InferStats& tally, int max_detections);
 
   bool of_masks_;
-  std::map<int, std::array<Tally, 4>>
+  std::map<int, std::array<InferStats, 4>>
       tallies_;  ///< By category, for all, small, medium and large objects.
 };
 

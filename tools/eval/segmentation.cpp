@@ -5,9 +5,9 @@
 #include <set>
 
 #include "eval/task.h"
+#include "media/photograph.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
-#include "photograph.h"
 
 namespace npu {
 namespace {

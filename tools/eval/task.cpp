@@ -26,12 +26,12 @@ const std::string& FileIndex::operator[](const std::string& name) const {
   return found->second;
 }
 
-void LabelTally::add(const std::string& label, bool known) {
+void LabelCounts::add(const std::string& label, bool known) {
   any_known_ |= known;
   if (!any_known_) stray_ = label;
 }
 
-void LabelTally::require_a_match() const {
+void LabelCounts::require_a_match() const {
   if (any_known_ || stray_.empty()) return;
   throw Error(
       "no label that was found, such as '{}', is a class of the data set. Classes are matched by "

@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "files.h"
+#include "cli/files.h"
 #include "npu/base/json.h"
 #include "npu/image/geometry.h"
 
@@ -32,7 +32,7 @@ class Task {
 };
 
 /// Notices when no label that was found is a class of the data set, which would score 0.
-class LabelTally {
+class LabelCounts {
  public:
   void add(const std::string& label, bool known);
   /// Throws in that case.

@@ -4,10 +4,10 @@
 #include <map>
 
 #include "eval/box_task.h"
+#include "media/photograph.h"
 #include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
-#include "photograph.h"
 
 namespace npu {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "profile/budget.h"
 
-#include "npu/base/names.h"
+#include "npu/base/enum_names.h"
 #include "profile/summary.h"
 
 namespace npu {
@@ -17,9 +17,9 @@ Budget::Budget(const std::string& text) {
   const size_t colon = text.rfind(':', equals);
   if (colon != std::string::npos) element_ = text.substr(0, colon);
   percentile_ = text.substr(colon + 1, equals - colon - 1);
-  constexpr Names<size_t, 4> names{{"p50", "p95", "p99", "max"}};
+  constexpr EnumNames<size_t, 4> names{{"p50", "p95", "p99", "max"}};
   constexpr std::array figures{&Spread::p50_ms, &Spread::p95_ms, &Spread::p99_ms, &Spread::max_ms};
-  figure_ = figures.at(naming("--budget", [&] { return names.parse(percentile_); }));
+  figure_ = figures.at(with_context("--budget", [&] { return names.parse(percentile_); }));
 }
 
 std::optional<std::string> Budget::breach(const Profile& profile) const {

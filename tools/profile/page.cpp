@@ -7,7 +7,7 @@
 #include <cmath>
 #include <map>
 
-#include "html.h"
+#include "html/html.h"
 #include "profile/summary.h"
 
 namespace npu {

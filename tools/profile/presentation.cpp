@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "profile/presentation.h"
 
-#include "files.h"
+#include "cli/files.h"
+#include "cli/report.h"
 #include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
@@ -9,7 +10,6 @@
 #include "profile/page.h"
 #include "profile/summary.h"
 #include "profile/trace.h"
-#include "report.h"
 
 namespace npu {
 

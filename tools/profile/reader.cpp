@@ -22,7 +22,7 @@ void load(const Json& json, Value& value) {
   } else {
     value.fields([&](const char* key, auto& member) {
       if (!json.contains(key)) throw Error("the key '{}' is missing", key);
-      naming(key, [&] { load(json[key], member); });
+      with_context(key, [&] { load(json[key], member); });
     });
   }
 }
@@ -56,7 +56,7 @@ Profile read_profile(const std::string& path) {
     throw Error("{} is of version {}, but this gst-npu reads up to {}. Upgrade it.", path,
                 json["version"].dump(), profile_version);
   }
-  return naming(path + " is damaged", [&] {
+  return with_context(path + " is damaged", [&] {
     Profile profile;
     load(json, profile);
     check_references(profile);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include "cli/report.h"
 #include "npu/profile/profile.h"
-#include "report.h"
 
 // A profile in words and tables, for the terminal and the page alike.
 namespace npu {

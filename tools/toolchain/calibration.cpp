@@ -10,8 +10,8 @@
 #include <numeric>
 #include <set>
 
-#include "npu/base/crew.h"
-#include "report.h"
+#include "cli/report.h"
+#include "npu/base/thread_pool.h"
 
 namespace npu {
 namespace {
@@ -24,8 +24,8 @@ void each_tensor(const Graph& graph, const Samples& samples, Calibration& calibr
                  const std::function<void(Statistics&, const Tensor&)>& take) {
   std::vector<std::string> exposed = layers_of(graph);
   std::erase_if(exposed, [&](const std::string& name) { return !calibration.contains(name); });
-  Probe probe("onnxruntime", graph, samples.shapes(), exposed);
-  Crew crew(std::min(usable_cores(), 4));
+  ModelRunner probe("onnxruntime", graph, samples.shapes(), exposed);
+  ThreadPool crew(std::min(usable_cores(), 4));
   for (size_t sample = 0; sample < samples.size(); ++sample) {
     std::vector<Tensor> tensors = samples.inputs(sample);
     for (size_t i = 0; i < tensors.size(); ++i) tensors[i].info.name = graph.inputs[i].name;

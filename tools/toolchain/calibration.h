@@ -4,13 +4,13 @@
 #include <map>
 #include <set>
 
-#include "toolchain/probe.h"
+#include "toolchain/model_runner.h"
 #include "toolchain/samples.h"
 
 namespace npu {
 
 enum class Method { max, percentile, kl, mix };
-inline constexpr Names<Method, 4> method_names{{"max", "percentile", "kl", "mix"}};
+inline constexpr EnumNames<Method, 4> method_names{{"max", "percentile", "kl", "mix"}};
 
 /// The values that 256 levels are to cover. It holds 0.
 struct Range {

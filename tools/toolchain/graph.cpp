@@ -15,7 +15,7 @@ ModelProto ConvertVersion(const ModelProto& model, int opset);
 namespace npu {
 namespace {
 
-using Attribute = onnx::AttributeProto;
+using onnx::AttributeProto;
 
 /// In the order of DataType.
 constexpr std::array element_types{onnx::TensorProto::FLOAT, onnx::TensorProto::FLOAT16,
@@ -51,7 +51,7 @@ onnx::ModelProto read_model(const std::string& path, int least_opset,
       store(layers.at(node.input(0)), *model.mutable_graph()->add_value_info());
     }
   }
-  return naming(
+  return with_context(
       fmt::format("{} is of opset {}. Export it with {} or later, since it cannot be converted",
                   path, opset_of(model), least_opset),
       [&] { return onnx::version_conversion::ConvertVersion(model, least_opset); });
@@ -63,11 +63,11 @@ Node node_of(const onnx::NodeProto& stored) {
             {stored.output().begin(), stored.output().end()}};
   node.name = stored.name().empty() ? stored.output(0) : stored.name();
   node.stored = stored.SerializeAsString();
-  for (const Attribute& attribute : stored.attribute()) {
-    if (attribute.type() == Attribute::INT) node.integers[attribute.name()] = {attribute.i()};
-    if (attribute.type() == Attribute::INTS)
+  for (const AttributeProto& attribute : stored.attribute()) {
+    if (attribute.type() == AttributeProto::INT) node.integers[attribute.name()] = {attribute.i()};
+    if (attribute.type() == AttributeProto::INTS)
       node.integers[attribute.name()] = {attribute.ints().begin(), attribute.ints().end()};
-    if (attribute.type() == Attribute::FLOAT) node.reals[attribute.name()] = attribute.f();
+    if (attribute.type() == AttributeProto::FLOAT) node.reals[attribute.name()] = attribute.f();
   }
   return node;
 }
@@ -79,18 +79,18 @@ void store(const Node& node, onnx::NodeProto& to) {
   to.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
   to.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
   if (!node.stored.empty()) return;
-  const auto add = [&](const std::string& name, Attribute::AttributeType type) {
-    Attribute* attribute = to.add_attribute();
+  const auto add = [&](const std::string& name, AttributeProto::AttributeType type) {
+    AttributeProto* attribute = to.add_attribute();
     attribute->set_name(name);
     attribute->set_type(type);
     return attribute;
   };
   for (const auto& [name, values] : node.integers) {
     values.size() == 1
-        ? add(name, Attribute::INT)->set_i(values[0])
-        : add(name, Attribute::INTS)->mutable_ints()->Assign(values.begin(), values.end());
+        ? add(name, AttributeProto::INT)->set_i(values[0])
+        : add(name, AttributeProto::INTS)->mutable_ints()->Assign(values.begin(), values.end());
   }
-  for (const auto& [name, text] : node.texts) add(name, Attribute::STRING)->set_s(text);
+  for (const auto& [name, text] : node.texts) add(name, AttributeProto::STRING)->set_s(text);
 }
 
 TensorInfo info_of(const onnx::ValueInfoProto& value) {
@@ -116,7 +116,7 @@ void store(const TensorInfo& info, onnx::ValueInfoProto& to) {
 
 void add_names_read(const onnx::NodeProto& node, std::set<std::string>& names) {
   names.insert(node.input().begin(), node.input().end());
-  for (const Attribute& attribute : node.attribute()) {
+  for (const AttributeProto& attribute : node.attribute()) {
     for (const onnx::NodeProto& inner : attribute.g().node()) add_names_read(inner, names);
   }
 }

@@ -6,7 +6,7 @@
 #include <memory>
 #include <set>
 
-#include "npu/model/tensor.h"
+#include "npu/tensor/tensor.h"
 
 namespace onnx {
 class ModelProto;

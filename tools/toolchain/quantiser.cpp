@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "npu/model/tensor_reader.h"
-#include "report.h"
+#include "cli/report.h"
+#include "npu/tensor/reader.h"
 #include "toolchain/difference.h"
 #include "toolchain/rewrites.h"
 
@@ -42,7 +42,7 @@ double variation(const Tensor& tensor, const std::vector<float>& values) {
 Quantiser::Quantiser(Graph graph, const Samples& samples, QuantiserOptions options, Report& report)
     : graph_(std::move(graph)), samples_(samples), options_(std::move(options)), report_(report) {
   {
-    Probe probe("onnxruntime", graph_, samples.shapes());
+    ModelRunner probe("onnxruntime", graph_, samples.shapes());
     for (size_t i = 0; i < std::min(judging_samples, samples.size()); ++i) {
       std::vector<Tensor>& outputs = expected_.emplace_back(probe.run(
           samples.inputs(i * samples.size() / std::min(judging_samples, samples.size()))));
@@ -89,7 +89,7 @@ std::map<std::string, Range> Quantiser::ranges_by(Method method) {
 }
 
 Quantiser::Distance Quantiser::distance_of(const Graph& quantised, size_t samples) {
-  Probe probe("onnxruntime", quantised, samples_.shapes());
+  ModelRunner probe("onnxruntime", quantised, samples_.shapes());
   std::vector<Difference> differences(graph_.outputs.size());
   std::vector<double> variations(differences.size());
   for (size_t i = 0; i < std::min(samples, expected_.size()); ++i) {

@@ -81,20 +81,20 @@ void fold_batch_norms(Graph& graph) {
     if (!norm || norm->type != "BatchNormalization" || norm->inputs.size() != 5 ||
         !kernel_of(graph, conv))
       continue;
-    std::vector<std::vector<float>> terms;  // Scale, bias, mean and variance.
+    std::vector<std::vector<float>> options;  // Scale, bias, mean and variance.
     for (const std::string& name : std::span(norm->inputs).subspan(1))
-      terms.push_back(graph.weights(name).value_or(Weights()).values);
-    if (std::ranges::any_of(terms, [&](const auto& term) {
+      options.push_back(graph.weights(name).value_or(Weights()).values);
+    if (std::ranges::any_of(options, [&](const auto& term) {
           return std::ssize(term) != graph.shape_of(conv.inputs[1])[0];
         }))
       continue;
-    for (size_t channel = 0; channel < terms[0].size(); ++channel) {
-      terms[0][channel] /=
-          std::sqrt(terms[3][channel] +
+    for (size_t channel = 0; channel < options[0].size(); ++channel) {
+      options[0][channel] /=
+          std::sqrt(options[3][channel] +
                     (norm->reals.contains("epsilon") ? norm->reals.at("epsilon") : 1e-5F));
-      terms[1][channel] -= terms[2][channel] * terms[0][channel];
+      options[1][channel] -= options[2][channel] * options[0][channel];
     }
-    scale_outputs(graph, conv, terms[0], terms[1]);
+    scale_outputs(graph, conv, options[0], options[1]);
     conv.outputs[0] = norm->outputs[0];
     graph.nodes.erase(graph.nodes.begin() + (norm - graph.nodes.data()));
   }

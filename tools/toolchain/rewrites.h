@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include "npu/model/input.h"
+#include "npu/tensor/input_spec.h"
 #include "toolchain/calibration.h"
 
 // Changes to a float graph that leave its outputs as they were.

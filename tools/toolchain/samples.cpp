@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "files.h"
+#include "cli/files.h"
+#include "cli/report.h"
+#include "media/photo_pipeline.h"
 #include "npu/base/file.h"
 #include "npu/model/catalogue.h"
-#include "npu/model/npy.h"
-#include "report.h"
-#include "stills.h"
+#include "npu/tensor/npy.h"
 #include "toolchain/card_text.h"
-#include "toolchain/probe.h"
+#include "toolchain/model_runner.h"
 
 namespace npu {
 namespace {
@@ -32,7 +32,7 @@ std::vector<std::string> choose_images(const SampleOptions& options) {
 
 /// Only the inputs are wanted, so an ONNX model gives way to one with the same card that does no
 /// work.
-std::string idle_twin(const std::string& model, const Card& card, const Scratch& scratch) {
+std::string idle_twin(const std::string& model, const Card& card, const TempFolder& scratch) {
   if (card.backend != "onnxruntime" || !is_onnx(card.file.name)) return model;
   Graph graph(load_options(card).file);
   if (graph.inputs[0].shape.size() != 4 || graph.inputs[0].shape[0] > 1) return model;
@@ -56,7 +56,7 @@ void SampleOptions::add_options(const Command& command) {
 
 Samples::Samples(const std::string& model, const std::string& backend, const SampleOptions& options,
                  Report& report)
-    : scratch_(std::make_unique<Scratch>()) {
+    : scratch_(std::make_unique<TempFolder>()) {
   const std::vector<std::string> paths = choose_images(options);
   const Card card = card_to_run(model, backend);
   const std::string detector =
@@ -79,7 +79,7 @@ Samples::Samples(const std::string& model, const std::string& backend, const Sam
   g_object_set(pipeline.element("model").get(), "model", idle_twin(model, card, *scratch_).c_str(),
                "backend", backend.c_str(), "dump-dir", scratch_->path().c_str(), nullptr);
   size_t unreadable = 0;
-  look_at_photographs(pipeline, paths, [&](size_t index, const Look& look) {
+  process_photographs(pipeline, paths, [&](size_t index, const PhotoResults& look) {
     report.progress("pictures", index + 1, paths.size());
     if (look.unreadable.empty()) return;
     report.warning(fmt::format("passing over {}: {}", paths[index], look.unreadable));

@@ -3,10 +3,10 @@
 
 #include <memory>
 
-#include "command.h"
+#include "cli/command.h"
+#include "cli/temp_folder.h"
 #include "npu/model/card.h"
-#include "npu/model/tensor.h"
-#include "scratch.h"
+#include "npu/tensor/tensor.h"
 
 namespace npu {
 
@@ -40,7 +40,7 @@ class Samples {
   void list(const std::string& folder, const std::string& model);
   std::vector<Tensor> read(size_t index, const char* side) const;
 
-  std::unique_ptr<Scratch> scratch_;
+  std::unique_ptr<TempFolder> scratch_;
   std::vector<std::string> stems_;
 };
 

@@ -7,18 +7,18 @@ namespace npu {
 
 std::span<const BuiltInFile> built_in_targets();
 
-Setting find_target(const std::string& name) {
+YamlValue find_target(const std::string& name) {
   std::vector<std::string> names;
   for (const BuiltInFile& file : built_in_targets()) {
     if (names.emplace_back(file.name) == lower(name))
-      return Setting::parse(std::string(file.text), name);
+      return YamlValue::parse(std::string(file.text), name);
   }
   throw Error("there is no public list of operators here for --target '{}'. There are those of {}.",
               name, join(names));
 }
 
-void check_opset(const Setting& target, const Graph& graph, Report& report) {
-  const std::vector<Setting> opsets = target.require("opsets").items();
+void check_opset(const YamlValue& target, const Graph& graph, Report& report) {
+  const std::vector<YamlValue> opsets = target.require("opsets").items();
   const int least = opsets.at(0).integer(1, 99), most = opsets.at(1).integer(1, 99);
   if (graph.opset >= least && graph.opset <= most) return;
   report.warning(fmt::format(

@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <set>
 
+#include "media/photograph.h"
 #include "npu/base/file.h"
 #include "npu/base/json.h"
-#include "npu/model/tensor_reader.h"
-#include "photograph.h"
+#include "npu/tensor/reader.h"
 #include "toolchain/card_text.h"
 #include "toolchain/qdq.h"
 #include "toolchain/rewrites.h"

@@ -7,7 +7,7 @@
 namespace npu {
 
 enum class Vendor { horizon_x3, horizon_x5, hisilicon, sigmastar, ncnn };
-inline constexpr Names<Vendor, 5> vendor_names{
+inline constexpr EnumNames<Vendor, 5> vendor_names{
     {"horizon-x3", "horizon-x5", "hisilicon", "sigmastar", "ncnn"}};
 
 /// Throws if that vendor's tool cannot take such a model.

@@ -7,7 +7,7 @@
 
 #include "npu/base/file.h"
 #include "npu/base/json.h"
-#include "npu/base/settings.h"
+#include "npu/base/yaml.h"
 #include "toolchain/card_text.h"
 
 namespace npu {
@@ -75,9 +75,9 @@ std::string base_name(std::string path) {
 
 Imported from_hb_mapper(const std::string& text, const std::string& path) {
   Keys keys(path);
-  const Setting top = Setting::parse(text, path);
+  const YamlValue top = YamlValue::parse(text, path);
   for (const char* section : {"model-parameters", "input-parameters"}) {
-    for (const Setting& entry : top.require(section).entries()) {
+    for (const YamlValue& entry : top.require(section).entries()) {
       if (entry.is_text() || entry.is_list())
         keys.set(entry.key(), join(entry.texts(), " "), entry.line());
     }

@@ -53,7 +53,7 @@ bool is_foreign_dmabuf(GstMemory* memory) {
 }
 
 /// A view of the same bytes through a mapping that hangs on the memory. Null if it cannot be had.
-GstMemory* lasting_view(GstMemory* memory, GstMapFlags access) {
+GstMemory* persistent_view(GstMemory* memory, GstMapFlags access) {
   static const GQuark key = g_quark_from_static_string("gst-npu-lasting-mapping");
   static std::mutex lock;  // Branches of a tee may meet a memory at the same time.
   const std::scoped_lock held(lock);
@@ -91,7 +91,7 @@ ObjectRef<GstAllocator> make_allocator(MemoryKind kind) {
   return ObjectRef<GstAllocator>(GST_ALLOCATOR(made));
 }
 
-Buffer with_lasting_mappings(GstBuffer* buffer, GstMapFlags access) {
+Buffer with_persistent_mappings(GstBuffer* buffer, GstMapFlags access) {
   const guint count = gst_buffer_n_memory(buffer);
   if (count == 0 || !is_foreign_dmabuf(gst_buffer_peek_memory(buffer, 0))) return nullptr;
   // Writing to memory that another buffer shares must copy it, which only the buffer itself can do.
@@ -99,7 +99,7 @@ Buffer with_lasting_mappings(GstBuffer* buffer, GstMapFlags access) {
   Buffer stand_in(gst_buffer_new());
   for (guint i = 0; i < count; ++i) {
     GstMemory* memory = gst_buffer_peek_memory(buffer, i);
-    GstMemory* view = is_foreign_dmabuf(memory) ? lasting_view(memory, access) : nullptr;
+    GstMemory* view = is_foreign_dmabuf(memory) ? persistent_view(memory, access) : nullptr;
     if (!view) return nullptr;
     gst_buffer_append_memory(stand_in.get(), view);
   }

@@ -12,6 +12,6 @@ ObjectRef<GstAllocator> make_allocator(MemoryKind kind);
 /// A stand-in for a buffer of another plugin's DMA-BUFs, whose mappings last as long as those do;
 /// null for any other buffer. Cameras map theirs anew for each use, which costs a fault on every
 /// page.
-Buffer with_lasting_mappings(GstBuffer* buffer, GstMapFlags access);
+Buffer with_persistent_mappings(GstBuffer* buffer, GstMapFlags access);
 
 }  // namespace npu

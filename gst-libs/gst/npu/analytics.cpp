@@ -13,7 +13,7 @@ namespace npu {
 namespace {
 
 /// The meta's table of relations has a cell for every pair of entries.
-constexpr size_t most_detections = 2048;
+constexpr size_t max_detections = 2048;
 
 /// A detection has no field for its maker, so ours are those that are related to themselves.
 bool is_our_detection(const GstAnalyticsMtd& entry) {
@@ -62,9 +62,9 @@ void mirror_as_detections(GstBuffer* buffer, const Results& results) {
   std::map<int, guint> ids;
   for (const Object& object : results.objects) {
     if (object.foreign || mirrored-- > 0) continue;
-    if (kept + ids.size() >= most_detections) return;
+    if (kept + ids.size() >= max_detections) return;
     // Left to grow, it would copy that table for every fifth entry.
-    const size_t room = std::min(results.objects.size(), most_detections) + 1;
+    const size_t room = std::min(results.objects.size(), max_detections) + 1;
     GstAnalyticsRelationMetaInitParams sizes{room, 128 * room};
     if (!meta) meta = gst_buffer_add_analytics_relation_meta_full(buffer, &sizes);
     const Rect rect = object.box.pixels_in(results.frame);

@@ -5,7 +5,7 @@
 
 #include "gst/npu/allocator.h"
 #include "gst/npu/metas.h"
-#include "npu/ipu/formats.h"
+#include "npu/image/formats.h"
 
 namespace npu {
 namespace {
@@ -70,7 +70,7 @@ GstVideoInfo nv12_like(const GstVideoInfo& info, Size size) {
 
 MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access)
     : visible_(visible_part(buffer, info)), colorimetry_(colorimetry_of(info)) {
-  const Buffer stand_in = with_lasting_mappings(buffer, access);
+  const Buffer stand_in = with_persistent_mappings(buffer, access);
   if (!gst_video_frame_map(&frame_, &info, stand_in ? stand_in.get() : buffer, access)) {
     throw Error("cannot map a buffer of {} bytes as {} {}, which takes {}",
                 gst_buffer_get_size(buffer), to_string(size_of(info)), info.finfo->name, info.size);
@@ -149,13 +149,13 @@ Buffer buffer_of(const Layer& layer, GstBuffer* frame) {
   return buffer;
 }
 
-std::shared_ptr<const Scene> scene_of(GstBuffer* buffer, const GstVideoInfo& info) {
+std::shared_ptr<const LayeredFrame> map_layered_frame(GstBuffer* buffer, const GstVideoInfo& info) {
   const auto mapped = std::make_shared<MappedFrame>(buffer, info, GST_MAP_READ);
-  auto scene = std::make_shared<Scene>(Scene{mapped->image(), {}, mapped});
+  auto layered = std::make_shared<LayeredFrame>(LayeredFrame{mapped->image(), {}, mapped});
   const auto made = Meta<Layers>::find(buffer);
   // A crop meta added since then has changed the frame and left the memory alone.
-  if (made && made->frame == size_of(info)) scene->layers = made->layers;
-  return scene;
+  if (made && made->frame == size_of(info)) layered->layers = made->layers;
+  return layered;
 }
 
 }  // namespace npu

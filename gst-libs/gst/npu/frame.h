@@ -4,7 +4,7 @@
 #include <gst/video/video.h>
 
 #include "gst/npu/references.h"
-#include "npu/ipu/scene.h"
+#include "npu/preprocess/layered_frame.h"
 
 namespace npu {
 
@@ -50,6 +50,6 @@ class MappedFrame {
 Buffer buffer_of(const Layer& layer, GstBuffer* frame);
 
 /// An NV12 buffer and the layers that ride on it. The scene keeps the buffer mapped.
-std::shared_ptr<const Scene> scene_of(GstBuffer* buffer, const GstVideoInfo& info);
+std::shared_ptr<const LayeredFrame> map_layered_frame(GstBuffer* buffer, const GstVideoInfo& info);
 
 }  // namespace npu

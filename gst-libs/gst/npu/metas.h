@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "npu/ipu/scene.h"
 #include "npu/model/model.h"
+#include "npu/preprocess/layered_frame.h"
 #include "npu/results/results.h"
 
 namespace npu {

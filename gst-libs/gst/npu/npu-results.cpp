@@ -8,7 +8,7 @@
 #include "gst/npu/metas.h"
 #include "gst/npu/object_handle.h"
 #include "npu/base/text.h"
-#include "npu/results/lines.h"
+#include "npu/publish/json_lines.h"
 
 using namespace npu;
 

@@ -34,9 +34,9 @@ Decoded decode_with(GstNpuDecodeFunc decode, gpointer user_data, const DecoderIn
       [&](Detections::Anchor anchor, Object& object) {
         object.label = decoding.objects[anchor.index].first;
       });
-  decoded.garbage |=
+  decoded.invalid |=
       std::ranges::any_of(decoding.values, [](float value) { return !std::isfinite(value); });
-  if (!decoding.values.empty() && !decoded.garbage) decoded.attribute = std::move(decoding.values);
+  if (!decoding.values.empty() && !decoded.invalid) decoded.attribute = std::move(decoding.values);
   return decoded;
 }
 

@@ -7,33 +7,33 @@ namespace npu {
 namespace {
 
 template <class Answer>
-constexpr const char* question_name =
-    std::is_same_v<Answer, Supply> ? "GstNpuSupply" : "GstNpuDemand";
+constexpr const char* query_name =
+    std::is_same_v<Answer, UpstreamMetas> ? "GstNpuSupply" : "GstNpuDemand";
 
 }  // namespace
 
 template <class Answer>
-Answer Question<Answer>::ask(GstPad* pad) {
+Answer CustomQuery<Answer>::ask(GstPad* pad) {
   Answer answer;
   const Query query(gst_query_new_custom(
       GST_QUERY_CUSTOM,
-      gst_structure_new(question_name<Answer>, "answer", G_TYPE_POINTER, &answer, nullptr)));
+      gst_structure_new(query_name<Answer>, "answer", G_TYPE_POINTER, &answer, nullptr)));
   gst_pad_peer_query(pad, query.get());
   return answer;
 }
 
 template <class Answer>
-Answer* Question<Answer>::in(GstQuery* query) {
+Answer* CustomQuery<Answer>::in(GstQuery* query) {
   if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM) return nullptr;
   const GstStructure* fields = gst_query_get_structure(query);
   gpointer answer = nullptr;
-  if (fields && gst_structure_has_name(fields, question_name<Answer>)) {
+  if (fields && gst_structure_has_name(fields, query_name<Answer>)) {
     gst_structure_get(fields, "answer", G_TYPE_POINTER, &answer, nullptr);
   }
   return static_cast<Answer*>(answer);
 }
 
-template struct Question<std::vector<Demand>>;
-template struct Question<Supply>;
+template struct CustomQuery<std::vector<InputRequirement>>;
+template struct CustomQuery<UpstreamMetas>;
 
 }  // namespace npu

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "npu/image/descriptors.h"
-#include "npu/model/input.h"
+#include "npu/tensor/input_spec.h"
 
 namespace npu {
 
 /// What a model downstream is fed.
-struct Demand {
+struct InputRequirement {
   InputSpec input;
   bool crops = false;  ///< Parts of the frame, not all of it.
   MemoryNeeds needs;
@@ -20,14 +20,14 @@ struct Demand {
 };
 
 /// What the elements upstream put on each frame.
-struct Supply {
+struct UpstreamMetas {
   bool results = false;
   bool regions = false;  ///< They come from an npuresizer with no npuinfer since.
 };
 
 /// A custom query that carries a C++ value, which each element on its way may fill in.
 template <class Answer>
-struct Question {
+struct CustomQuery {
   /// Asks the pad's peer.
   static Answer ask(GstPad* pad);
   /// The answer so far, if `query` is this question.
@@ -36,8 +36,8 @@ struct Question {
 
 /// Goes downstream, nearest model first. Everyone returns FALSE, since a tee stops at the first
 /// TRUE.
-using DemandQuestion = Question<std::vector<Demand>>;
+using RequirementsQuery = CustomQuery<std::vector<InputRequirement>>;
 /// Goes upstream.
-using SupplyQuestion = Question<Supply>;
+using UpstreamMetasQuery = CustomQuery<UpstreamMetas>;
 
 }  // namespace npu

@@ -20,7 +20,7 @@ class Error : public std::runtime_error {
 
 /// Calls `work`, and puts `subject` in front of the message of anything that it throws.
 template <class Work>
-auto naming(const std::string& subject, const Work& work) {
+auto with_context(const std::string& subject, const Work& work) {
   try {
     return work();
   } catch (const std::exception& error) {

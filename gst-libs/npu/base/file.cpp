@@ -36,12 +36,12 @@ void read_pieces(const std::string& path, const std::function<bool(std::string_v
     return;
   }
   const Handle<FILE, close_file> file(std::fopen(path.c_str(), "rbe"));
-  if (!file) throw Error("cannot open {}: {}", path, system_reason());
+  if (!file) throw Error("cannot open {}: {}", path, errno_text());
   std::vector<char> piece(size_t{1} << 16);
   size_t size = 0;
   do {
     size = std::fread(piece.data(), 1, piece.size(), file.get());
-    if (std::ferror(file.get())) throw Error("cannot read {}: {}", path, system_reason());
+    if (std::ferror(file.get())) throw Error("cannot read {}: {}", path, errno_text());
   } while (take({piece.data(), size}) && size == piece.size());
 }
 
@@ -146,7 +146,7 @@ void check_replaceable(const std::string& path) {
     throw Error("cannot write {}: it is not a plain file", path);
   }
   if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0) {
-    throw Error("cannot write {}: {}", path, system_reason());
+    throw Error("cannot write {}: {}", path, errno_text());
   }
 }
 
@@ -167,6 +167,6 @@ std::string sha256_of_file(const std::string& path) {
   return g_checksum_get_string(sum.get());
 }
 
-std::string system_reason() { return g_strerror(errno); }
+std::string errno_text() { return g_strerror(errno); }
 
 }  // namespace npu

@@ -59,6 +59,6 @@ void write_file(const std::string& path, std::string_view bytes);
 std::string sha256_of_file(const std::string& path);
 
 /// The text of `errno`, for messages.
-std::string system_reason();
+std::string errno_text();
 
 }  // namespace npu

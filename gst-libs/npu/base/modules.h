@@ -5,10 +5,10 @@
 
 namespace npu {
 
-class Broker;
+class LineSinkFactory;
 class DeviceMemory;
 class GalleryServer;
-class Lettering;
+class TextRenderer;
 class PyramidDevice;
 class Runtime;
 
@@ -19,9 +19,9 @@ struct Module {
   Runtime* (*runtime)() = nullptr;
   DeviceMemory* (*memory)() = nullptr;
   PyramidDevice* (*pyramid)() = nullptr;
-  Lettering* (*lettering)() = nullptr;
+  TextRenderer* (*text_renderer)() = nullptr;
   GalleryServer* (*gallery)() = nullptr;
-  Broker* (*broker)() = nullptr;
+  LineSinkFactory* (*broker)() = nullptr;
 };
 
 /// Loads libnpu-NAME.so, and never unloads it. Null if there is no such file; throws if it is

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "npu/model/decoder_spec.h"
-#include "npu/model/tensor_reader.h"
 #include "npu/results/results.h"
+#include "npu/tensor/reader.h"
 
 namespace npu {
 
@@ -50,7 +50,7 @@ struct Decoded {
   /// For later stages to pool from.
   std::vector<Tensor> features;
   /// Some of the values read were NaN or infinite, or an embedding was all zeros.
-  bool garbage = false;
+  bool invalid = false;
 };
 
 using DecodeFunction = Decoded(const DecoderInput& input);

@@ -6,22 +6,22 @@
 #include <functional>
 #include <limits>
 
-#include "npu/ipu/kernels.h"
+#include "npu/simd/kernels.h"
 
 namespace npu {
 void Detections::offer_rows(const TensorReader& scores) {
   const float* values = scores.dense_floats();
   if (!values) {
-    for (const auto& cell : scores.reaching(threshold_, 0, {}, {1}))
+    for (const auto& cell : scores.cells_at_least(threshold_, 0, {}, {1}))
       offer(cell.value, {0, cell.row});
     return;
   }
-  static const auto find_reaching = chosen_kernels().find_reaching;
+  static const auto find_at_least = chosen_kernels().find_at_least;
   constexpr float never = std::numeric_limits<float>::infinity();
   const std::array bars{never, threshold_, never, threshold_};
   std::array<int32_t, 8192> hits;
   for (int first = 0, count = 2 * scores.shape()[1]; first < count; first += hits.size()) {
-    const int found = find_reaching(values + first, std::min<int>(hits.size(), count - first),
+    const int found = find_at_least(values + first, std::min<int>(hits.size(), count - first),
                                     bars.data(), hits.data());
     if (found == 0) continue;
     const size_t before = scores_.size();
@@ -35,7 +35,7 @@ void Detections::offer_rows(const TensorReader& scores) {
       scores_[before + i] = std::isfinite(score) ? score : Suppression::struck;
       anchors_[before + i].index = (first + hits[i]) >> 1;
     }
-    garbage_ |= !sound;
+    invalid_ |= !sound;
   }
 }
 
@@ -91,7 +91,7 @@ Decoded Detections::resolve_by_fours(const std::function<FourBoxes(const Anchor*
   }
   Suppression suppression(groups);
   const std::vector<Suppression::Survivor> kept = suppression.survivors(overlap_, top_k_);
-  Decoded decoded{.garbage = garbage_ || suppression.met_garbage()};
+  Decoded decoded{.invalid = invalid_ || suppression.met_garbage()};
   decoded.objects.reserve(kept.size());
   for (const auto& [index, box] : kept) {
     Object& object = decoded.objects.emplace_back();
@@ -102,7 +102,7 @@ Decoded Detections::resolve_by_fours(const std::function<FourBoxes(const Anchor*
                             [](Point point) { return std::isfinite(point.x + point.y); }))
       continue;
     decoded.objects.pop_back();
-    decoded.garbage = true;
+    decoded.invalid = true;
   }
   return decoded;
 }

@@ -22,10 +22,10 @@ class Detections {
 
   using Finish = std::function<void(Anchor, Object&)>;
 
-  Detections(const DecoderSpec& spec, float usual_threshold, int usual_top_k = 0)
+  Detections(const DecoderSpec& spec, float default_threshold, int default_top_k = 0)
       : overlap_(spec.nms_threshold),
-        threshold_(spec.threshold.value_or(usual_threshold)),
-        top_k_(spec.top_k.value_or(usual_top_k)) {
+        threshold_(spec.threshold.value_or(default_threshold)),
+        top_k_(spec.top_k.value_or(default_top_k)) {
     scores_.reserve(128);
     anchors_.reserve(80);
   }
@@ -40,7 +40,7 @@ class Detections {
       scores_.push_back(score);
       anchors_.push_back(anchor);
     } else {
-      garbage_ = true;
+      invalid_ = true;
     }
   }
 
@@ -60,7 +60,7 @@ class Detections {
  private:
   void keep_the_best();
 
-  bool garbage_ = false;
+  bool invalid_ = false;
   float overlap_;
   float threshold_;
   int top_k_;
@@ -94,7 +94,7 @@ Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
 
 /// Objects from a model that has decoded and suppressed its own boxes: Nx4 with N labels and N
 /// scores, and perhaps N masks. None if the tensors are otherwise.
-std::optional<Decoded> decode_finished(const DecoderInput& input, Units usual_units);
+std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_units);
 
 /// From one plane of probabilities, which covers `box`.
 Mask mask_of(const TensorReader& planes, int plane, const Box& box, bool logits);

@@ -35,7 +35,7 @@ std::optional<Lists> find_lists(const DecoderInput& input, int count) {
 
 }  // namespace
 
-std::optional<Decoded> decode_finished(const DecoderInput& input, Units usual_units) {
+std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_units) {
   const auto is_empty = [](const Tensor& tensor) { return tensor.info.elements() == 0; };
   if (std::ranges::count_if(input.tensors, is_empty) >= 3) return Decoded();
   std::optional<Lists> lists;
@@ -58,7 +58,7 @@ std::optional<Decoded> decode_finished(const DecoderInput& input, Units usual_un
       detections.offer(lists->scores[row], {0, row, static_cast<int>(label)});
   }
   const Box whole = Box::of(input.size);
-  const Point unit = input.spec.units.value_or(usual_units) == Units::pixels
+  const Point unit = input.spec.units.value_or(default_units) == Units::pixels
                          ? Point{1, 1}
                          : Point{whole.width, whole.height};
   const int x = input.spec.corners == Corners::xyxy ? 0 : 1;

@@ -7,7 +7,7 @@
 namespace npu {
 namespace {
 
-constexpr int most_classes = 256;
+constexpr int max_classes = 256;
 
 /// Of several, as of a model with auxiliary or successive outputs, the last of the finest.
 TensorReader finest_map(const DecoderInput& input, const char* expected) {
@@ -50,8 +50,8 @@ void classify_row(const DecoderInput& input, const TensorReader& map, int y, std
   const float threshold = input.spec.threshold.value_or(0.5F);
   const float bar = input.spec.activation == Activation::sigmoid ? logit(threshold) : threshold;
   for (int x = 0; x < width; ++x) {
-    if (numbered && best[x] >= most_classes)
-      throw Error("it gives the class {}, past the limit of {}", best[x], most_classes - 1);
+    if (numbered && best[x] >= max_classes)
+      throw Error("it gives the class {}, past the limit of {}", best[x], max_classes - 1);
     classes[x] = numbered ? (best[x] > 0 ? static_cast<uint8_t>(best[x]) : 0) : best[x] >= bar;
   }
 }
@@ -61,17 +61,17 @@ void classify_row(const DecoderInput& input, const TensorReader& map, int y, std
 Decoded decode_segmentation(const DecoderInput& input) {
   const TensorReader map = finest_map(input, "a map of classes, or one with a channel for each");
   const auto [channels, height, width] = map.shape();
-  if (channels > most_classes)
-    throw Error("it has {} classes, past the limit of {}", channels, most_classes);
+  if (channels > max_classes)
+    throw Error("it has {} classes, past the limit of {}", channels, max_classes);
   if (channels > 1) input.require_labels(channels);
   std::vector<uint8_t> classes(static_cast<size_t>(height) * width);
   std::vector<float> best(width);
   Decoded decoded;
   for (int y = 0; y < height; ++y) {
     classify_row(input, map, y, best, &classes[static_cast<size_t>(y) * width]);
-    decoded.garbage |= std::isnan(best[0]);
+    decoded.invalid |= std::isnan(best[0]);
   }
-  if (!decoded.garbage)
+  if (!decoded.invalid)
     decoded.attribute =
         Segmentation{grid_over(input, map, std::move(classes)), Box::of(input.size)};
   return decoded;
@@ -91,7 +91,7 @@ Decoded decode_heatmaps(const DecoderInput& input) {
         if (const float value = map(channel, y, x); value > peak.value) peak = {y, x, value};
       }
     }
-    if (!std::isfinite(peak.value)) return {.garbage = true};
+    if (!std::isfinite(peak.value)) return {.invalid = true};
     // A quarter of a cell towards the higher neighbour.
     const auto lean = [&](int dx, int dy) {
       const int x = peak.column, y = peak.row;
@@ -121,7 +121,7 @@ Decoded decode_flow(const DecoderInput& input) {
   for (int y = 0; y < height; ++y) {
     for (int x = 0; x < width; ++x) {
       vectors.push_back({map(0, y, x) * gain.x, map(1, y, x) * gain.y});
-      if (!std::isfinite(vectors.back().x + vectors.back().y)) return {.garbage = true};
+      if (!std::isfinite(vectors.back().x + vectors.back().y)) return {.invalid = true};
     }
   }
   return {.attribute = Flow{grid_over(input, map, std::move(vectors)), whole}};

@@ -44,7 +44,7 @@ Decoded decode_proposals(const DecoderInput& input) {
     used.insert({scores->data(), deltas->data()});
     std::vector<std::pair<float, int>> best;
     for (int which = 0; which < anchors; ++which) {
-      for (const auto& cell : scores->reaching(logit(detections.threshold()), which)) {
+      for (const auto& cell : scores->cells_at_least(logit(detections.threshold()), which)) {
         if (!std::isnan(cell.value))
           best.emplace_back(-cell.value, (cell.row * grid.width + cell.column) * anchors + which);
       }

@@ -143,7 +143,7 @@ std::optional<Decoded> decode_face_maps(const DecoderInput& input) {
     landmarks.push_back(*landmark_map);
     // Channels 0 and 1 are the two anchors' scores for background.
     for (int size = 0; size < 2; ++size) {
-      for (const auto& cell : score_map->reaching(detections.threshold(), 2 + size)) {
+      for (const auto& cell : score_map->cells_at_least(detections.threshold(), 2 + size)) {
         detections.offer(cell.value, {level, (cell.row * grid.width + cell.column) * 2 + size});
       }
     }

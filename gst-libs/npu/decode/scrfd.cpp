@@ -20,7 +20,7 @@ Decoded decode_scrfd(const DecoderInput& input) {
       input.mismatch(fmt::format("1x{0}x1, 1x{0}x4 and perhaps 1x{0}x10 at stride {1}, and so on",
                                  rows, strides[level]));
     }
-    for (const auto& cell : scores[0].reaching(detections.threshold()))
+    for (const auto& cell : scores[0].cells_at_least(detections.threshold()))
       detections.offer(cell.value, {level, cell.row});
   }
   const auto point = [&](Anchor anchor, const TensorReader& table, int column, float sign) {

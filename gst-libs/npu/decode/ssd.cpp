@@ -36,7 +36,7 @@ void offer_scores(const DecoderInput& input, const TensorReader& scores, Detecti
   if (activation != Activation::softmax) {
     const bool logits = activation == Activation::sigmoid;
     for (const auto& cell :
-         scores.reaching(logits ? logit(threshold) : threshold, 0, {}, {first})) {
+         scores.cells_at_least(logits ? logit(threshold) : threshold, 0, {}, {first})) {
       detections.offer(logits ? sigmoid(cell.value) : cell.value,
                        {0, cell.row, cell.column - first});
     }

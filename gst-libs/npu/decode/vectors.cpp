@@ -26,7 +26,7 @@ Decoded decode_embedding(const DecoderInput& input) {
   if (values.size() < 2) input.mismatch("one vector, such as 1x128");
   double squares = 0;
   for (const double value : values) squares += value * value;
-  if (!std::isnormal(squares)) return {.garbage = true};
+  if (!std::isnormal(squares)) return {.invalid = true};
   const double length = std::sqrt(squares);
   for (float& value : values) value = static_cast<float>(value / length);
   return {.embedding = std::move(values)};
@@ -34,7 +34,7 @@ Decoded decode_embedding(const DecoderInput& input) {
 
 Decoded decode_classification(const DecoderInput& input) {
   std::vector<float> scores = input.only_vector("1x1000");
-  if (!finite(scores)) return {.garbage = true};
+  if (!finite(scores)) return {.invalid = true};
   const Activation usual =
       scores.size() == 1 || are_probabilities(scores) ? Activation::none : Activation::softmax;
   if (input.spec.activation.value_or(usual) == Activation::softmax) softmax(scores);
@@ -69,7 +69,7 @@ Decoded decode_classification(const DecoderInput& input) {
 Decoded decode_regression(const DecoderInput& input) {
   std::vector<float> values = input.only_vector("1x1");
   for (float& value : values) value = value * input.spec.scale + input.spec.offset;
-  if (!finite(values)) return {.garbage = true};
+  if (!finite(values)) return {.invalid = true};
   return {.attribute = std::move(values)};
 }
 
@@ -81,7 +81,7 @@ Decoded decode_landmarks(const DecoderInput& input) {
   const std::vector<float> values =
       tables.empty() ? input.only_vector("1x212") : tables[0].values();
   if (values.size() % 2 != 0) input.mismatch("an x and a y for each point");
-  if (!finite(values)) return {.garbage = true};
+  if (!finite(values)) return {.invalid = true};
   const DecoderSpec& spec = input.spec;
   Affine to_input =
       Affine::scaling(spec.scale, spec.scale).then(Affine::translation(spec.offset, spec.offset));

@@ -12,8 +12,8 @@ namespace {
 
 using Anchor = Detections::Anchor;
 
-constexpr float usual_threshold = 0.25F;
-constexpr int usual_top_k = 300, first_class = 5;
+constexpr float default_threshold = 0.25F;
+constexpr int default_top_k = 300, first_class = 5;
 
 /// The best class of one anchor, whose values `read` gives, and its stored score.
 template <class Read>
@@ -28,7 +28,7 @@ std::pair<int, float> best_class(int values, const Read& read) {
 /// `multiplied` says that class scores already include the objectness.
 Decoded decode_tables(const DecoderInput& input, bool multiplied, const char* expected,
                       const std::function<Box(int row, std::array<float, 4>)>& box_of) {
-  Detections detections(input.spec, usual_threshold, usual_top_k);
+  Detections detections(input.spec, default_threshold, default_top_k);
   std::vector<TensorReader> tables;
   for (const Tensor& tensor : input.tensors) {
     const TensorReader& table = tables.emplace_back(tensor);
@@ -36,7 +36,7 @@ Decoded decode_tables(const DecoderInput& input, bool multiplied, const char* ex
     if (planes != 1 || values <= first_class || rows < values || values != tables[0].shape()[2])
       input.mismatch(expected);
     input.require_labels(values - first_class);
-    for (const auto& cell : table.reaching(detections.threshold(), 0, {}, {4, 5})) {
+    for (const auto& cell : table.cells_at_least(detections.threshold(), 0, {}, {4, 5})) {
       const auto [kind, score] = best_class(values, [&](int i) { return table(0, cell.row, i); });
       detections.offer(multiplied ? score : score * cell.value,
                        {static_cast<int>(tables.size()) - 1, cell.row, kind});
@@ -53,7 +53,7 @@ Decoded decode_maps(const DecoderInput& input, Box (*place)(std::array<float, 4>
   const std::vector<AnchorLevel>& levels = input.spec.anchors;
   const bool logits = input.spec.activation != Activation::none;
   const auto real = [&](float value) { return logits ? sigmoid(value) : value; };
-  Detections detections(input.spec, usual_threshold, usual_top_k);
+  Detections detections(input.spec, default_threshold, default_top_k);
   std::vector<TensorReader> maps;
   for (int level = 0; level < std::ssize(levels); ++level) {
     const Size grid = grid_of(input.size, levels[level]);
@@ -68,8 +68,8 @@ Decoded decode_maps(const DecoderInput& input, Box (*place)(std::array<float, 4>
     const TensorReader& map = maps.emplace_back(found[0]);
     for (int which = 0; which < anchors; ++which) {
       for (const auto& cell :
-           map.reaching(logits ? logit(detections.threshold()) : detections.threshold(),
-                        which * values + 4)) {
+           map.cells_at_least(logits ? logit(detections.threshold()) : detections.threshold(),
+                              which * values + 4)) {
         const auto [kind, score] = best_class(
             values, [&](int i) { return map(which * values + i, cell.row, cell.column); });
         detections.offer(real(score) * real(cell.value),

@@ -71,7 +71,7 @@ std::optional<Decoded> decode_table(const DecoderInput& input) {
 
   Detections detections(input.spec, ultralytics_threshold, ultralytics_top_k);
   for (const auto& cell : best_of_each_column(
-           table->reaching(detections.threshold(), 0, {4, 4 + classes}, {}), anchors)) {
+           table->cells_at_least(detections.threshold(), 0, {4, 4 + classes}, {}), anchors)) {
     detections.offer(cell.value, {0, cell.column, cell.row - 4});
   }
   const Box whole = Box::of(input.size);
@@ -108,8 +108,8 @@ std::optional<Decoded> decode_maps(const DecoderInput& input) {
     input.require_labels(scores.shape()[0]);
     std::vector<TensorReader::Cell> cells;
     for (int kind = 0; kind < scores.shape()[0]; ++kind) {
-      for (const auto& cell :
-           scores.reaching(logits ? logit(detections.threshold()) : detections.threshold(), kind)) {
+      for (const auto& cell : scores.cells_at_least(
+               logits ? logit(detections.threshold()) : detections.threshold(), kind)) {
         cells.push_back({kind, cell.row * grid.width + cell.column, cell.value});
       }
     }

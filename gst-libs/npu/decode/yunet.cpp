@@ -25,7 +25,8 @@ Decoded decode_yunet(const DecoderInput& input) {
     boxes.push_back(box[0]);
     landmarks.push_back(points[0]);
     // The geometric mean of class and objectness, as OpenCV scores it; their order does not matter.
-    for (const auto& cell : scores[0].reaching(detections.threshold() * detections.threshold())) {
+    for (const auto& cell :
+         scores[0].cells_at_least(detections.threshold() * detections.threshold())) {
       const float product = cell.value * scores[1](0, cell.row, 0);
       detections.offer(std::sqrt(std::max(product, 0.F)), {level, cell.row});
     }

@@ -26,9 +26,9 @@ Pixel colour_of(const Object& object) {
 /// Draws at a size that suits the picture.
 class Painter {
  public:
-  Painter(const Canvas& canvas, Lettering* lettering)
+  Painter(const Canvas& canvas, TextRenderer* text_renderer)
       : canvas_(canvas),
-        lettering_(lettering),
+        text_renderer_(text_renderer),
         side_(std::min(canvas.size().width, canvas.size().height)),
         stroke_(2 * std::max(1, side_ / 540)) {}
 
@@ -80,8 +80,8 @@ class Painter {
                        : object.track  ? fmt::format("{} #{}", object.label, *object.track)
                                        : fmt::format("{} {:.2f}", object.label, object.score);
     for (const std::string& phrase : phrases_of(object.attributes)) text += ", " + phrase;
-    for (const Stay& stay : object.stays) {
-      if (stay.seconds) text += fmt::format(", {} {:.0f} s", stay.zone, *stay.seconds);
+    for (const ZonePresence& presence : object.zones) {
+      if (presence.seconds) text += fmt::format(", {} {:.0f} s", presence.zone, *presence.seconds);
     }
     // In a crowd, captions of the full size would cover the neighbours. Names are always worth it.
     const int full = text_height();
@@ -91,8 +91,8 @@ class Painter {
 
   /// Text on a plate whose bottom left corner is at (x, y), moved into the picture if need be.
   void label(const std::string& text, int x, int y, int height, Pixel colour) const {
-    if (!lettering_) return;
-    const Stencil& letters = lettering_->set(text, height);
+    if (!text_renderer_) return;
+    const AlphaMask& letters = text_renderer_->set(text, height);
     const int inset = height / 4;
     Rect plate{x, y - letters.size.height, letters.size.width + 2 * inset, letters.size.height};
     plate.x = std::max(0, std::min(plate.x, canvas_.size().width - plate.width));
@@ -105,7 +105,7 @@ class Painter {
   int text_height() const { return std::max(14, side_ / 32); }
 
   const Canvas& canvas_;
-  Lettering* lettering_;
+  TextRenderer* text_renderer_;
   int side_;
   int stroke_;
 };
@@ -124,14 +124,14 @@ bool is_hidden(const Object& object, const Results& results, const Selection& hi
 }  // namespace
 
 void annotate(const Canvas& canvas, const Results& results, const Selection& hidden,
-              Lettering* lettering) {
+              TextRenderer* text_renderer) {
   const auto hides = [&](const Object& object) { return is_hidden(object, results, hidden); };
   for (const Object& object : results.objects) {
     if (hides(object)) canvas.pixelate(object.box.grown(hiding_margin).pixels_in(canvas.size()));
   }
   shade(canvas, results.attributes);
   for (const Object& object : results.objects) shade(canvas, object, colour_of(object));
-  const Painter painter(canvas, lettering);
+  const Painter painter(canvas, text_renderer);
   painter.heading(results.attributes);
   for (const Zone& zone : results.zones) painter.zone(zone);
   for (const Object& object : results.objects) painter.shapes(object, !hides(object));
@@ -141,7 +141,7 @@ void annotate(const Canvas& canvas, const Results& results, const Selection& hid
       if (object->identity.has_value() == named && !hides(*object)) painter.caption(*object);
     }
   }
-  if (lettering) lettering->finish();
+  if (text_renderer) text_renderer->finish();
 }
 
 }  // namespace npu

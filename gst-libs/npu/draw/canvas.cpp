@@ -97,13 +97,12 @@ void Canvas::tint(const Rect& rect, const std::vector<uint8_t>& pixels,
   }
 }
 
-void Canvas::stamp(const Stencil& stencil, int x, int y, Pixel colour) const {
+void Canvas::stamp(const AlphaMask& alpha, int x, int y, Pixel colour) const {
   const int ink = from_rgb_(colour)[0];
-  const Rect part =
-      Rect{x, y, stencil.size.width, stencil.size.height}.intersection(Rect::of(size()));
+  const Rect part = Rect{x, y, alpha.size.width, alpha.size.height}.intersection(Rect::of(size()));
   for (int row = part.y; row < part.bottom(); ++row) {
     for (int column = part.x; column < part.right(); ++column) {
-      const int coverage = stencil.coverage[(row - y) * stencil.size.width + column - x];
+      const int coverage = alpha.coverage[(row - y) * alpha.size.width + column - x];
       uint8_t& level = image_.luma.row(row)[column];
       level = static_cast<uint8_t>(level + (ink - level) * coverage / 255);
     }

@@ -9,7 +9,7 @@
 namespace npu {
 
 /// How much of each pixel a shape covers, from 0 to 255, row by row.
-struct Stencil {
+struct AlphaMask {
   Size size;
   std::vector<uint8_t> coverage;
 };
@@ -32,7 +32,7 @@ class Canvas {
   void tint(const Rect& rect, const std::vector<uint8_t>& pixels,
             std::span<const Pixel> palette) const;
   /// Changes brightness alone, which keeps thin strokes sharp.
-  void stamp(const Stencil& stencil, int x, int y, Pixel colour) const;
+  void stamp(const AlphaMask& alpha, int x, int y, Pixel colour) const;
   /// Replaces `rect` with a few flat cells. Unlike a smooth blur, that cannot be sharpened again.
   void pixelate(const Rect& rect) const;
 

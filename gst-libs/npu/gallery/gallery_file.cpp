@@ -39,10 +39,9 @@ class GalleryFile : public Gallery {
     if (access == Access::create) {
       const int created = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
       if (created >= 0) close(created);
-      if (created < 0 && errno != EEXIST)
-        throw Error("cannot create {}: {}", path_, system_reason());
+      if (created < 0 && errno != EEXIST) throw Error("cannot create {}: {}", path_, errno_text());
     }
-    follow_the_path();
+    reopen_if_replaced();
     if (check_format() || access == Access::read) return;
     Transaction transaction(*database_);
     if (!check_format()) {
@@ -53,7 +52,7 @@ class GalleryFile : public Gallery {
   }
 
   Contents read(bool /*brief*/) override {
-    follow_the_path();
+    reopen_if_replaced();
     const Transaction one_moment(*database_, "BEGIN");
     if (!check_format()) return {};
     Contents contents{model()};
@@ -66,7 +65,7 @@ class GalleryFile : public Gallery {
   }
 
   std::string revision() override {
-    follow_the_path();
+    reopen_if_replaced();
     // Two commits can fall within one tick of the file's clock.
     Statement commits(*database_, "PRAGMA data_version");
     commits.step();
@@ -74,14 +73,14 @@ class GalleryFile : public Gallery {
   }
 
   int remove(const std::string& name) override {
-    follow_the_path();
+    reopen_if_replaced();
     Statement(*database_, "DELETE FROM faces WHERE name = ?").bind(name).step();
     return database_->changes();
   }
 
  private:
   int insert(const GalleryModel& maker, std::span<const Face> faces) override {
-    follow_the_path();
+    reopen_if_replaced();
     Transaction transaction(*database_);
     if (const auto known = model()) {
       known->require(maker, path_);
@@ -112,10 +111,10 @@ class GalleryFile : public Gallery {
   }
 
   /// Opens the file again if it has changed, since another may have been moved or copied over it.
-  void follow_the_path() {
+  void reopen_if_replaced() {
     struct stat status{};
     if (stat(path_.c_str(), &status) != 0 || access(path_.c_str(), R_OK) != 0) {
-      throw Error("cannot open the gallery {}: {}", path_, system_reason());
+      throw Error("cannot open the gallery {}: {}", path_, errno_text());
     }
     const std::string stamp =
         fmt::format("{} {}.{} ", status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);

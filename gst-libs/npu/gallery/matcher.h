@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
-#include "npu/gallery/roster.h"
-#include "npu/track/ballot.h"
+#include "npu/gallery/index.h"
+#include "npu/gallery/votes.h"
 #include "npu/track/per_track.h"
 
 namespace npu {
@@ -23,16 +23,16 @@ class Matcher {
   /// Gives each object the name of the nearest face, if that reaches `threshold`, or else the
   /// card's. A track's name is the vote of its views, which starts again with each new roster.
   /// Throws if an object has embeddings, but none from the gallery's model.
-  void name(Results& results, const std::shared_ptr<const Roster>& roster,
+  void name(Results& results, const std::shared_ptr<const GalleryIndex>& gallery_index,
             std::optional<float> threshold);
-  void forget_tracks() { ballots_.clear(); }
+  void forget_tracks() { votes_.clear(); }
 
  private:
   const Embedding& query_of(const Object& object) const;
 
   std::string gallery_;
-  std::shared_ptr<const Roster> roster_;
-  PerTrack<std::optional<Ballot>> ballots_;
+  std::shared_ptr<const GalleryIndex> index_;
+  PerTrack<std::optional<NameVotes>> votes_;
 };
 
 }  // namespace npu

@@ -4,15 +4,16 @@
 #include <array>
 #include <cstdint>
 
-#include "npu/base/names.h"
+#include "npu/base/enum_names.h"
 
 namespace npu {
 
 enum class YuvMatrix { bt601, bt709, bt2020, smpte240m };
 enum class YuvRange { full, limited };
 
-inline constexpr Names<YuvMatrix, 4> yuv_matrix_names{{"bt601", "bt709", "bt2020", "smpte240m"}};
-inline constexpr Names<YuvRange, 2> yuv_range_names{{"full", "limited"}};
+inline constexpr EnumNames<YuvMatrix, 4> yuv_matrix_names{
+    {"bt601", "bt709", "bt2020", "smpte240m"}};
+inline constexpr EnumNames<YuvRange, 2> yuv_range_names{{"full", "limited"}};
 
 /// What the bytes of a YUV picture mean. The default is JPEG's.
 struct Colorimetry {

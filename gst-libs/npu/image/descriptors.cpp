@@ -42,7 +42,7 @@ int allocate_descriptor(MemoryKind kind, size_t size) {
   if (kind != MemoryKind::memfd) return device_memory().allocate(kind, size);
   const int descriptor = memfd_create("gst-npu", MFD_CLOEXEC);
   if (descriptor >= 0 && ftruncate(descriptor, static_cast<off_t>(size)) == 0) return descriptor;
-  const std::string reason = system_reason();
+  const std::string reason = errno_text();
   if (descriptor >= 0) close(descriptor);
   throw Error("cannot make a memfd of {} bytes: {}", size, reason);
 }
@@ -54,7 +54,7 @@ void set_writing(MemoryKind kind, int descriptor, bool writing) {
 MemoryKind best_memory_kind(bool for_device) {
   const char* forced = std::getenv("GST_NPU_MEMORY");
   if (forced && *forced != '\0') {
-    return naming("GST_NPU_MEMORY", [&] {
+    return with_context("GST_NPU_MEMORY", [&] {
       const MemoryKind kind = memory_kind_names.parse(forced);
       close(allocate_descriptor(kind, 1));
       return kind;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include "npu/base/names.h"
+#include "npu/base/enum_names.h"
 
 // Memory that has a file descriptor, so that devices can share it.
 namespace npu {
@@ -9,7 +9,8 @@ namespace npu {
 /// In order of preference. All but memfd are DMA-BUFs.
 enum class MemoryKind { dma_heap, udmabuf, drm, memfd };
 
-inline constexpr Names<MemoryKind, 4> memory_kind_names{{"dma-heap", "udmabuf", "drm", "memfd"}};
+inline constexpr EnumNames<MemoryKind, 4> memory_kind_names{
+    {"dma-heap", "udmabuf", "drm", "memfd"}};
 
 /// What a back end needs of pictures that it is to read as they are.
 struct MemoryNeeds {

@@ -31,7 +31,7 @@ Memory::Memory(size_t size, std::optional<MemoryKind> kind) : kind_(kind) {
   descriptor_ = allocate_descriptor(*kind, size);
   void* mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
   if (mapped == MAP_FAILED) {
-    const std::string reason = system_reason();
+    const std::string reason = errno_text();
     close(descriptor_);
     throw Error("cannot map {} bytes of {} memory: {}", size, memory_kind_names.of(*kind), reason);
   }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "npu/base/recycler.h"
+#include "npu/base/object_pool.h"
 #include "npu/image/descriptors.h"
 
 namespace npu {
@@ -50,7 +50,7 @@ class MemoryPool {
  private:
   std::optional<MemoryKind> kind_;
   size_t size_ = 0;
-  Recycler<Memory> blocks_;
+  ObjectPool<Memory> blocks_;
 };
 
 }  // namespace npu

@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
-#include "npu/base/settings.h"
+#include "npu/base/yaml.h"
 #include "npu/image/image.h"
 
 namespace npu {
 namespace {
 
 /// One number for all channels, or one for each. Alpha may be left out, and is then left as it was.
-void parse_channels(const Setting& setting, int channels, std::span<float> values) {
+void parse_channels(const YamlValue& setting, int channels, std::span<float> values) {
   const std::vector<float> given = setting.numbers();
   if (given.size() == 1) {
     std::ranges::fill(values, given[0]);
@@ -21,7 +21,7 @@ void parse_channels(const Setting& setting, int channels, std::span<float> value
   }
 }
 
-void parse_pixels(const Setting& section, InputSpec& input) {
+void parse_pixels(const YamlValue& section, InputSpec& input) {
   if (const auto format = section.find("format")) {
     const bool centred = lower(format->text()) == "yuv444_128";
     input.format = centred ? PixelFormat::yuv444 : format->choice(pixel_format_names);
@@ -47,14 +47,14 @@ void parse_pixels(const Setting& section, InputSpec& input) {
     input.colorimetry.range = range->choice(yuv_range_names);
   }
   if (const auto pad = section.find("pad")) {
-    for (const Setting& level : pad->items()) level.integer(0, 255);
+    for (const YamlValue& level : pad->items()) level.integer(0, 255);
     std::array<float, 3> levels{};
     parse_channels(*pad, 3, levels);
     std::ranges::copy(levels, input.pad.begin());
   }
 }
 
-void parse_geometry(const Setting& section, InputSpec& input) {
+void parse_geometry(const YamlValue& section, InputSpec& input) {
   if (const auto width = section.find("width")) input.size.width = width->integer(1, max_side);
   if (const auto height = section.find("height")) input.size.height = height->integer(1, max_side);
   if (const auto layout = section.find("layout")) input.layout = layout->choice(layout_names);
@@ -75,7 +75,7 @@ void parse_geometry(const Setting& section, InputSpec& input) {
   }
   if (const auto landmarks = section.find("landmarks")) {
     input.landmarks.clear();
-    for (const Setting& index : landmarks->items()) {
+    for (const YamlValue& index : landmarks->items()) {
       input.landmarks.push_back(index.integer(0, 9999));
     }
     const size_t wanted = input.points.empty() ? 5 : input.points.size();
@@ -86,7 +86,7 @@ void parse_geometry(const Setting& section, InputSpec& input) {
 }
 
 /// The keys that a card and its variants share. A variant changes only what it names.
-void parse_model(const Setting& top, Card& card) {
+void parse_model(const YamlValue& top, Card& card) {
   if (const auto file = top.find("file")) {
     card.file = ModelFile::parse(*file);
     card.weights = {};
@@ -113,7 +113,7 @@ void parse_model(const Setting& top, Card& card) {
 }  // namespace
 
 void Card::parse(const std::string& wanted_backend) {
-  const Setting top = Setting::parse(text, origin);
+  const YamlValue top = YamlValue::parse(text, origin);
   top.check_version(card_version);
   top.allow({"version", "name", "description", "licence", "backend", "file", "weights", "network",
              "input", "decoder", "cost", "backends"});
@@ -125,7 +125,7 @@ void Card::parse(const std::string& wanted_backend) {
 
   const auto section = top.find("backends");
   if (!section) return;
-  for (const Setting& variant : section->entries()) {
+  for (const YamlValue& variant : section->entries()) {
     variants.push_back(lower(variant.key()));
     if (!variant.is_text())
       variant.allow({"file", "weights", "network", "licence", "input", "decoder", "cost"});

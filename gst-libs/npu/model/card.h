@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "npu/model/decoder_spec.h"
-#include "npu/model/input.h"
+#include "npu/tensor/input_spec.h"
 
 namespace npu {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "npu/base/file.h"
-#include "npu/base/settings.h"
+#include "npu/base/yaml.h"
 #include "npu/image/image.h"
 #include "npu/model/search.h"
 
@@ -12,14 +12,14 @@ namespace npu {
 namespace {
 
 /// One number for both, or two.
-Point pair_of(const Setting& setting, double low, double high) {
-  const std::vector<Setting> items = setting.items();
+Point pair_of(const YamlValue& setting, double low, double high) {
+  const std::vector<YamlValue> items = setting.items();
   if (items.empty() || items.size() > 2) setting.fail("expected one number, or two");
   return {static_cast<float>(items.front().number(low, high)),
           static_cast<float>(items.back().number(low, high))};
 }
 
-AnchorLevel parse_level(const Setting& setting) {
+AnchorLevel parse_level(const YamlValue& setting) {
   setting.allow({"stride", "grid", "sizes", "ratios"});
   AnchorLevel level;
   if (const auto grid = setting.find("grid")) {
@@ -31,7 +31,7 @@ AnchorLevel parse_level(const Setting& setting) {
   const auto ratios = setting.find("ratios");
   for (const float ratio : ratios ? ratios->numbers() : std::vector{1.F}) {
     if (ratio <= 0) ratios->fail("they must be above 0");
-    for (const Setting& size : setting.require("sizes").items()) {
+    for (const YamlValue& size : setting.require("sizes").items()) {
       const Point sides = pair_of(size, 0.01, 10 * max_side);
       level.sizes.push_back({sides.x / std::sqrt(ratio), sides.y * std::sqrt(ratio)});
     }
@@ -42,10 +42,10 @@ AnchorLevel parse_level(const Setting& setting) {
 }
 
 /// A list, or a mapping whose keys count from 0.
-std::vector<std::string> labels_in(const Setting& setting) {
+std::vector<std::string> labels_in(const YamlValue& setting) {
   if (setting.is_list()) return setting.texts();
   std::vector<std::string> labels;
-  for (const Setting& entry : setting.entries()) {
+  for (const YamlValue& entry : setting.entries()) {
     if (parse_number<size_t>(entry.key()) != labels.size())
       entry.fail(fmt::format("expected the class {}", labels.size()));
     labels.push_back(entry.text());
@@ -55,7 +55,7 @@ std::vector<std::string> labels_in(const Setting& setting) {
 
 }  // namespace
 
-ModelFile ModelFile::parse(const Setting& setting) {
+ModelFile ModelFile::parse(const YamlValue& setting) {
   if (setting.is_text()) return {setting.text(), "", ""};
   setting.allow({"name", "url", "sha256"});
   const std::vector<std::string> names = setting.require("name").texts();
@@ -63,7 +63,7 @@ ModelFile ModelFile::parse(const Setting& setting) {
   ModelFile file{names[0], "", "", {names.begin() + 1, names.end()}};
   if (const auto url = setting.find("url")) file.url = url->text();
   if (setting.find("sha256") || !file.url.empty()) {
-    const Setting sum = setting.require("sha256");
+    const YamlValue sum = setting.require("sha256");
     file.sha256 = lower(sum.text());
     if (file.sha256.size() != 64 ||
         file.sha256.find_first_not_of("0123456789abcdef") != std::string::npos) {
@@ -73,7 +73,7 @@ ModelFile ModelFile::parse(const Setting& setting) {
   return file;
 }
 
-void DecoderSpec::parse(const Setting& section, const std::string& folder) {
+void DecoderSpec::parse(const YamlValue& section, const std::string& folder) {
   section.allow({"type", "threshold", "nms-threshold", "top-k", "labels", "outputs",
                  "landmark-scale", "scale", "offset", "activation", "units", "corners", "anchors",
                  "variances", "background", "stage"});
@@ -88,11 +88,11 @@ void DecoderSpec::parse(const Setting& section, const std::string& folder) {
   number("landmark-scale", landmark_scale);
   number("scale", scale);
   number("offset", offset);
-  choice("activation", activation, Names<Activation, 3>{{"none", "sigmoid", "softmax"}});
-  choice("units", units, Names<Units, 2>{{"pixels", "fractions"}});
-  choice("corners", corners, Names<Corners, 2>{{"xyxy", "yxyx"}});
-  choice("stage", stage, Names<RcnnStage, 4>{{"whole", "proposals", "head", "mask"}});
-  choice("background", background, Names<bool, 2>{{"false", "true"}});
+  choice("activation", activation, EnumNames<Activation, 3>{{"none", "sigmoid", "softmax"}});
+  choice("units", units, EnumNames<Units, 2>{{"pixels", "fractions"}});
+  choice("corners", corners, EnumNames<Corners, 2>{{"xyxy", "yxyx"}});
+  choice("stage", stage, EnumNames<RcnnStage, 4>{{"whole", "proposals", "head", "mask"}});
+  choice("background", background, EnumNames<bool, 2>{{"false", "true"}});
   if (const auto given = section.find("type")) type = lower(given->text());
   if (const auto given = section.find("top-k")) top_k = given->integer(0, 1'000'000);
   if (const auto given = section.find("outputs")) outputs = given->texts();
@@ -102,7 +102,7 @@ void DecoderSpec::parse(const Setting& section, const std::string& folder) {
   }
   if (const auto given = section.find("anchors")) {
     anchors.clear();
-    for (const Setting& level : given->items()) anchors.push_back(parse_level(level));
+    for (const YamlValue& level : given->items()) anchors.push_back(parse_level(level));
   }
   if (const auto given = section.find("labels")) {
     labels_file = {};
@@ -119,7 +119,7 @@ void DecoderSpec::parse(const Setting& section, const std::string& folder) {
 
 std::vector<std::string> read_labels(const std::string& path) {
   if (lower(path).ends_with(".yaml") || lower(path).ends_with(".yml"))
-    return labels_in(Setting::parse(read_text(path), path).require("names"));
+    return labels_in(YamlValue::parse(read_text(path), path).require("names"));
   std::vector<std::string> labels = split(read_text(path), "\n");
   if (labels.empty()) throw Error("{} holds no labels. Expected one on each line.", path);
   for (std::string& label : labels) {
@@ -131,7 +131,7 @@ std::vector<std::string> read_labels(const std::string& path) {
 }
 
 std::vector<std::string> parse_label_map(const std::string& text) try {
-  return labels_in(Setting::parse(text, ""));
+  return labels_in(YamlValue::parse(text, ""));
 } catch (const Error&) {
   return {};
 }

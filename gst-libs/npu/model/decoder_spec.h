@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "npu/base/names.h"
+#include "npu/base/enum_names.h"
 #include "npu/image/geometry.h"
 
 namespace npu {
 
-class Setting;
+class YamlValue;
 
 /// A file of a model, and where its publisher keeps it.
 struct ModelFile {
@@ -20,7 +20,7 @@ struct ModelFile {
 
   std::vector<std::string> other_names;  ///< That other exports of it go by.
 
-  static ModelFile parse(const Setting& setting);
+  static ModelFile parse(const YamlValue& setting);
 };
 
 /// What turns the model's scores into probabilities.
@@ -60,7 +60,7 @@ struct DecoderSpec {
   RcnnStage stage = RcnnStage::whole;
 
   /// Changes only what the section names. Label files are looked for in `folder` first.
-  void parse(const Setting& section, const std::string& folder);
+  void parse(const YamlValue& section, const std::string& folder);
 };
 
 /// One label a line. Of a WordNet line, such as "n02391049 zebra, ...", the first name. Of an

@@ -7,8 +7,8 @@
 
 #include "npu/base/clock.h"
 #include "npu/image/descriptors.h"
-#include "npu/ipu/placement.h"
 #include "npu/model/card.h"
+#include "npu/preprocess/placement.h"
 
 namespace npu {
 

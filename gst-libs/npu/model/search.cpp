@@ -44,7 +44,7 @@ fs::path own_cache_folder(const ModelFile& file) {
 }
 
 /// Downloads that went wrong are saved under the model's name, and runtimes explain them badly.
-void refuse_impostor(const std::string& path) {
+void reject_failed_download(const std::string& path) {
   const std::string start = read_start(path, 256);
   const std::string text = lower(trim(start));
   const char* what = nullptr;
@@ -105,7 +105,7 @@ std::string locate(const ModelFile& file, const std::string& folder, const std::
                 file.url.empty() ? "Put it in one of them."
                                  : "Download it with `gst-npu models fetch " + model + "`.");
   }
-  refuse_impostor(found->path);
+  reject_failed_download(found->path);
   if (!found->wrong_sha256.empty()) {
     throw Error(
         "{} is cut short or is another file: its sha256 is {}, but the card expects {}. Download "

@@ -45,22 +45,22 @@ Clock::duration BusyTime::total() const {
   return sum;
 }
 
-Stage* Recorder::stage(const std::string& path, const ElementProfile& names) {
+ElementRecord* Recorder::record(const std::string& path, const ElementProfile& names) {
   const std::scoped_lock held(lock_);
   for (auto [known, end] = by_path_.equal_range(path); known != end; ++known) {
     const std::scoped_lock also_held(known->second->lock);
     if (std::exchange(known->second->retired, false)) return known->second;
   }
-  if (stages_.size() == most_stages) {
+  if (records_.size() == most_stages) {
     ++left_out_;
     return nullptr;
   }
-  if (stages_.empty()) {
+  if (records_.empty()) {
     start_ = Clock::now();
     cpu_at_start_ = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
   }
-  Stage& made = *stages_.emplace_back(std::make_unique<Stage>());
-  made.index = stages_.size() - 1;
+  ElementRecord& made = *records_.emplace_back(std::make_unique<ElementRecord>());
+  made.index = records_.size() - 1;
   made.profile = names;
   return by_path_.emplace(path, &made)->second;
 }
@@ -86,7 +86,7 @@ void Recorder::add_decoding(const Model& model, Clock::duration time) {
   models_[key].decoding.add(time);
 }
 
-void Recorder::add_arrival(Stage& sink, Clock::duration age, Clock::time_point now) {
+void Recorder::add_arrival(ElementRecord& sink, Clock::duration age, Clock::time_point now) {
   const std::scoped_lock held(lock_);
   const std::scoped_lock also_held(sink.lock);
   end_to_end_.add(age);
@@ -110,24 +110,24 @@ void Recorder::add_frame(FrameProfile frame) {
 
 bool Recorder::empty() const {
   const std::scoped_lock held(lock_);
-  return stages_.empty();
+  return records_.empty();
 }
 
-void Recorder::add_stages(Profile& profile) const {
-  for (const auto& stage : stages_) {
-    const std::scoped_lock held(stage->lock);
-    ElementProfile& element = profile.elements.emplace_back(stage->profile);
-    element.own = stage->own.spread();
-    element.queued = stage->queued.spread();
-    element.blocked = stage->blocked.spread();
-    element.busy = share_of(profile, element.own.total_ms / stage->requests);
-    element.feeds.assign(stage->feeds.begin(), stage->feeds.end());
+void Recorder::add_elements(Profile& profile) const {
+  for (const auto& record : records_) {
+    const std::scoped_lock held(record->lock);
+    ElementProfile& element = profile.elements.emplace_back(record->profile);
+    element.own = record->own.spread();
+    element.queued = record->queued.spread();
+    element.blocked = record->blocked.spread();
+    element.busy = share_of(profile, element.own.total_ms / record->requests);
+    element.feeds.assign(record->feeds.begin(), record->feeds.end());
 
-    const Spread age = stage->age.spread();
+    const Spread age = record->age.spread();
     if (age.count == 0) continue;
-    const double seconds = milliseconds(stage->last_arrival - stage->first_arrival) / 1000;
+    const double seconds = milliseconds(record->last_arrival - record->first_arrival) / 1000;
     const double fps = seconds > 0 ? static_cast<double>(age.count - 1) / seconds : 0;
-    profile.sinks.push_back({stage->index, age, fps, stage->timeline.periods()});
+    profile.sinks.push_back({record->index, age, fps, record->timeline.periods()});
   }
 }
 
@@ -157,35 +157,35 @@ Profile Recorder::snapshot() const {
       milliseconds(cpu_time(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start_) / 1000 / profile.seconds;
   profile.elements_left_out = left_out_;
   profile.end_to_end = end_to_end_.spread();
-  add_stages(profile);
+  add_elements(profile);
   add_models(profile);
   profile.slowest = slowest_;
   profile.recent.assign(recent_.begin(), recent_.end());
   return profile;
 }
 
-Journey::Journey(Recorder& recorder, Clock::time_point captured, double pts)
+FrameTrace::FrameTrace(Recorder& recorder, Clock::time_point captured, double pts)
     : recorder_(recorder), captured_(captured) {
   static std::atomic<uint64_t> count{0};
   frame_ = {.id = count++, .pts = pts, .captured_ms = recorder.since_start(captured)};
   frame_.steps.reserve(16);
 }
 
-Journey::~Journey() {
+FrameTrace::~FrameTrace() {
   if (frame_.age_ms > 0) recorder_.add_frame(std::move(frame_));
 }
 
-void Journey::add(const Step& step) {
+void FrameTrace::add(const Step& step) {
   const std::scoped_lock held(lock_);
   if (frame_.steps.size() < most_steps) frame_.steps.push_back(step);
 }
 
-void Journey::add_crops(size_t crops) {
+void FrameTrace::add_crops(size_t crops) {
   const std::scoped_lock held(lock_);
   frame_.crops += crops;
 }
 
-void Journey::arrive(Stage& sink, Clock::time_point now, Clock::duration paused) {
+void FrameTrace::arrive(ElementRecord& sink, Clock::time_point now, Clock::duration paused) {
   const Clock::duration age = now - captured_ - paused;
   {
     const std::scoped_lock held(lock_);

@@ -24,7 +24,7 @@ class BusyTime {
 };
 
 /// The figures of one element. Its lock guards them all.
-struct Stage {
+struct ElementRecord {
   size_t index = 0;
   std::mutex lock;
   ElementProfile profile;  ///< But for what the next fields give.
@@ -47,13 +47,13 @@ class Recorder {
 
   /// An element goes on with the figures of a retired one of the same `path`. Null once
   /// there are too many.
-  Stage* stage(const std::string& path, const ElementProfile& names);
+  ElementRecord* record(const std::string& path, const ElementProfile& names);
   /// Milliseconds since the first stage.
   double since_start(Clock::time_point time) const { return milliseconds(time - start_); }
 
   void add_inferences(const Inferences& inferences);
   void add_decoding(const Model& model, Clock::duration time);
-  void add_arrival(Stage& sink, Clock::duration age, Clock::time_point now);
+  void add_arrival(ElementRecord& sink, Clock::duration age, Clock::time_point now);
   void add_frame(FrameProfile frame);
 
   bool empty() const;
@@ -67,7 +67,7 @@ class Recorder {
   };
   using ModelKey = std::pair<std::string, std::string>;  ///< Name and device.
 
-  void add_stages(Profile& profile) const;
+  void add_elements(Profile& profile) const;
   void add_models(Profile& profile) const;
 
   const size_t recent_frames_;
@@ -75,8 +75,8 @@ class Recorder {
   Clock::duration cpu_at_start_{};
 
   mutable std::mutex lock_;  // Guards the rest; taken before a stage's.
-  std::vector<std::unique_ptr<Stage>> stages_;
-  std::multimap<std::string, Stage*> by_path_;
+  std::vector<std::unique_ptr<ElementRecord>> records_;
+  std::multimap<std::string, ElementRecord*> by_path_;
   uint64_t left_out_ = 0;
   std::map<ModelKey, ModelRecord> models_;
   std::map<std::string, BusyTime> devices_;
@@ -87,23 +87,23 @@ class Recorder {
 
 /// One frame on its way. Whoever holds the frame shares this, and the last to let go hands it to
 /// the recorder. Safe to use from any thread.
-class Journey {
+class FrameTrace {
  public:
-  Journey(Recorder& recorder, Clock::time_point captured, double pts);
-  Journey(const Journey&) = delete;
-  ~Journey();
+  FrameTrace(Recorder& recorder, Clock::time_point captured, double pts);
+  FrameTrace(const FrameTrace&) = delete;
+  ~FrameTrace();
 
   Clock::time_point captured() const { return captured_; }
   void add(const Step& step);
   void add_crops(size_t crops);
   /// Of a frame that comes in several packets, the first counts.
-  void arrive(Stage& sink, Clock::time_point now, Clock::duration paused = {});
+  void arrive(ElementRecord& sink, Clock::time_point now, Clock::duration paused = {});
 
  private:
   Recorder& recorder_;
   const Clock::time_point captured_;
   std::mutex lock_;  // Guards the rest.
-  std::vector<const Stage*> reached_;
+  std::vector<const ElementRecord*> reached_;
   FrameProfile frame_;
 };
 

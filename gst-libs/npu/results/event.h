@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "npu/base/names.h"
+#include "npu/base/enum_names.h"
 #include "npu/results/results.h"
 
 namespace npu {
@@ -13,7 +13,7 @@ namespace npu {
 /// Something that happened to a track.
 struct TrackEvent {
   enum class Kind { appeared, named, entered, exited, crossed, left };
-  static constexpr Names<Kind, 6> kind_names{
+  static constexpr EnumNames<Kind, 6> kind_names{
       {"appeared", "named", "entered", "exited", "crossed", "left"}};
 
   Kind kind = Kind::appeared;

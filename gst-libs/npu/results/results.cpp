@@ -22,8 +22,8 @@ void Results::note_label(const std::string& label) {
 }
 
 Object& Results::add(Object object) {
-  if (objects.size() >= most_objects)
-    throw Error("the frame has objects past the limit of {}", most_objects);
+  if (objects.size() >= max_objects)
+    throw Error("the frame has objects past the limit of {}", max_objects);
   object.id = objects.empty() ? 0 : objects.back().id + 1;
   object.box = object.box.finite() ? object.box.intersection(Box::of(frame)) : Box{};
   return objects.emplace_back(std::move(object));

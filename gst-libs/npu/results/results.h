@@ -39,7 +39,7 @@ struct Zone {
   Totals totals;
 };
 
-struct Stay {
+struct ZonePresence {
   std::string zone;
   std::optional<double> seconds;  ///< Known for tracks.
 };
@@ -68,7 +68,7 @@ struct Object {
   bool predicted = false;  ///< It follows a track, on a frame where its detector did not look.
   bool withheld = false;   ///< npuresizer selects it, but gives the next model no crop this time.
   Labels unsearched;       ///< What a detector would have looked for in that crop.
-  std::vector<Stay> stays;
+  std::vector<ZonePresence> zones;
   std::vector<Crossing> crossings;  ///< On this frame.
   bool foreign = false;             ///< It came from another plugin's region of interest.
   std::optional<int> class_index;
@@ -83,7 +83,7 @@ struct Object {
 
 /// What is known of a frame. Coordinates are in its pixels.
 struct Results {
-  static constexpr size_t most_objects = 65'536;
+  static constexpr size_t max_objects = 65'536;
 
   Size frame;
   bool inferred = false;  ///< A model ran on it, so having no objects means that none are there.
@@ -99,7 +99,7 @@ struct Results {
   std::vector<int64_t> ended_tracks;
   /// Sorted. The frame on which a track ends may be dropped on the way, so later stages go by
   /// these.
-  std::vector<TrackKey> lasting_tracks;
+  std::vector<TrackKey> live_tracks;
   std::vector<Zone> zones;
   /// How many of other plugins' regions of interest have been made objects.
   int adopted_regions = 0;

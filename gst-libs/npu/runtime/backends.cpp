@@ -103,7 +103,7 @@ Card card_to_run(const std::string& model, const std::string& backend) {
 }
 
 LoadOptions load_options(const Card& card) {
-  return naming(card.origin, [&] {
+  return with_context(card.origin, [&] {
     return LoadOptions{
         .file = locate(card.file, card.folder, card.name),
         .weights = card.weights.name.empty() ? "" : locate(card.weights, card.folder, card.name),
@@ -113,10 +113,10 @@ LoadOptions load_options(const Card& card) {
   });
 }
 
-std::vector<Shape> settle_input(InputSpec& input, const Network& network, int batch) {
+std::vector<Shape> resolve_input(InputSpec& input, const Network& network, int batch) {
   network.correct(input);
   const std::vector<TensorInfo> inputs = network.inputs();
-  std::vector<Shape> shapes = settle_input(input, inputs, batch);
+  std::vector<Shape> shapes = resolve_input(input, inputs, batch);
   double bytes = element_bytes(inputs[0].type);
   for (const int64_t side : shapes[0]) bytes *= static_cast<double>(side);
   if (bytes > 0x1p31)

@@ -24,6 +24,6 @@ Card card_to_run(const std::string& model, const std::string& backend);
 LoadOptions load_options(const Card& card);
 
 /// Settles `input` against a loaded model, and returns the shapes for its requests.
-std::vector<Shape> settle_input(InputSpec& input, const Network& network, int batch);
+std::vector<Shape> resolve_input(InputSpec& input, const Network& network, int batch);
 
 }  // namespace npu

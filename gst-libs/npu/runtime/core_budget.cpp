@@ -7,7 +7,7 @@
 #include <list>
 #include <mutex>
 
-#include "npu/base/crew.h"
+#include "npu/base/thread_pool.h"
 
 namespace npu {
 namespace {
@@ -17,7 +17,7 @@ struct Budget {
   std::mutex lock;  // Guards the rest.
   std::condition_variable changed;
   int claimed = 0;
-  std::list<const CoreClaim*> waiting;
+  std::list<const CoreReservation*> waiting;
 };
 
 Budget& budget() {
@@ -28,7 +28,7 @@ Budget& budget() {
 
 }  // namespace
 
-CoreClaim::CoreClaim(int cores) : cores_(std::min(cores, budget().total)) {
+CoreReservation::CoreReservation(int cores) : cores_(std::min(cores, budget().total)) {
   if (cores_ == 0) return;
   Budget& all = budget();
   std::unique_lock held(all.lock);
@@ -40,7 +40,7 @@ CoreClaim::CoreClaim(int cores) : cores_(std::min(cores, budget().total)) {
   all.changed.notify_all();
 }
 
-CoreClaim::~CoreClaim() {
+CoreReservation::~CoreReservation() {
   if (cores_ == 0) return;
   Budget& all = budget();
   const std::scoped_lock held(all.lock);

@@ -7,13 +7,13 @@ namespace npu {
 /// take turns through it, first come first served, so that however many there are, they run at most
 /// one request more than there are cores for. Without that one, a core idles a fifth of the time:
 /// Linux wakes the next thread on a core that is busy, and is slow to move it.
-class CoreClaim {
+class CoreReservation {
  public:
   /// Waits for the cores, but no more than a second: a hung model must not stop the others.
-  explicit CoreClaim(int cores);
-  CoreClaim(const CoreClaim&) = delete;
-  CoreClaim& operator=(const CoreClaim&) = delete;
-  ~CoreClaim();
+  explicit CoreReservation(int cores);
+  CoreReservation(const CoreReservation&) = delete;
+  CoreReservation& operator=(const CoreReservation&) = delete;
+  ~CoreReservation();
 
  private:
   int cores_;

@@ -10,8 +10,8 @@
 #include <future>
 #include <map>
 
-#include "npu/base/crew.h"
 #include "npu/base/file.h"
+#include "npu/base/thread_pool.h"
 #include "npu/model/search.h"
 #include "npu/runtime/backends.h"
 #include "npu/runtime/core_budget.h"
@@ -96,16 +96,16 @@ struct Engine::Floor {
     pthread_setname_np(pthread_self(), "npu-request");
 
     for (std::vector<Job> jobs = queue.take(); !jobs.empty(); jobs = queue.take()) {
-      std::erase_if(jobs, [](const Job& job) { return job.ticket->cancelled(); });
+      std::erase_if(jobs, [](const Job& job) { return job.future->cancelled(); });
       std::string failure;
       if (!jobs.empty()) {
-        const CoreClaim claim(cores);
+        const CoreReservation claim(cores);
         bench.running_since = Clock::now();
         failure = bench.worker.run(jobs);
         bench.running_since = Clock::time_point::max();
       }
       queue.done();
-      for (const Job& job : jobs) job.ticket->finish(failure);
+      for (const Job& job : jobs) job.future->finish(failure);
       jobs.clear();
     }
     const std::scoped_lock held(lock);
@@ -118,8 +118,8 @@ std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
   Card card = card_to_run(options.model, options.backend);
   const LoadOptions files = load_options(card);
   if (const ModelFile& labels = card.decoder.labels_file; !labels.name.empty()) {
-    card.decoder.labels =
-        naming(card.origin, [&] { return read_labels(locate(labels, card.folder, card.name)); });
+    card.decoder.labels = with_context(
+        card.origin, [&] { return read_labels(locate(labels, card.folder, card.name)); });
   }
 
   // Each model has a lock of its own, so that a slow load holds up only those who want that model.
@@ -156,10 +156,10 @@ Engine::Engine(Card card, LoadOptions files, const EngineOptions& options) {
   files.device = options.device;
   files.threads = chosen.threads;
   files.requests = chosen.requests;
-  naming(subject, [&] {
+  with_context(subject, [&] {
     auto network = runtime.load(files);
     const std::vector<TensorInfo> inputs = network->inputs();
-    const std::vector<Shape> shapes = settle_input(card.input, *network, options.batch);
+    const std::vector<Shape> shapes = resolve_input(card.input, *network, options.batch);
     if (card.decoder.labels.empty())
       card.decoder.labels = parse_label_map(network->metadata("names"));
     batch_ = static_cast<int>(shapes[0][0]);
@@ -199,7 +199,7 @@ Clock::duration Engine::warm_up(Clock::duration timeout, const std::string& subj
     throw hung(timeout);
   }
   thread.join();
-  return naming(subject, [&] { return result.get(); });
+  return with_context(subject, [&] { return result.get(); });
 }
 
 Engine::~Engine() {
@@ -238,26 +238,26 @@ Stream::Stream(const EngineOptions& options)
 
 Stream::~Stream() { forget(); }
 
-std::shared_ptr<Ticket> Stream::submit(const std::shared_ptr<const Scene>& scene,
-                                       const std::vector<Region>& regions, JobQueue::Terms terms,
-                                       bool keep_inputs) {
+std::shared_ptr<InferenceFuture> Stream::submit(const std::shared_ptr<const LayeredFrame>& layered,
+                                                const std::vector<Region>& regions,
+                                                JobQueue::Options options, bool keep_inputs) {
   std::vector<Inference> runs;
   runs.reserve(regions.size());
   for (const Region& region : regions) {
     runs.push_back({region, place(engine_->model()->card.input, region), {}, {}});
   }
-  auto ticket = std::make_shared<Ticket>(std::move(runs), keep_inputs);
+  auto future = std::make_shared<InferenceFuture>(std::move(runs), keep_inputs);
   std::vector<Job> jobs;
   jobs.reserve(regions.size());
   for (size_t i = 0; i < regions.size(); ++i) {
-    jobs.push_back({ticket, i, scene, Clock::now(), terms.priority});
+    jobs.push_back({future, i, layered, Clock::now(), options.priority});
   }
-  engine_->queue().push(id_, terms, std::move(jobs));
-  return ticket;
+  engine_->queue().push(id_, options, std::move(jobs));
+  return future;
 }
 
-void Stream::wait(Ticket& ticket) const {
-  while (!ticket.wait_for(100ms)) {
+void Stream::wait(InferenceFuture& future) const {
+  while (!future.wait_for(100ms)) {
     if (timeout_ > 0s && engine_->longest_run() > timeout_) throw hung(timeout_);
   }
 }

@@ -68,13 +68,13 @@ class Stream {
   ~Stream();
 
   const Engine& engine() const { return *engine_; }
-  std::shared_ptr<Ticket> submit(const std::shared_ptr<const Scene>& scene,
-                                 const std::vector<Region>& regions, JobQueue::Terms terms,
-                                 bool keep_inputs = false);
+  std::shared_ptr<InferenceFuture> submit(const std::shared_ptr<const LayeredFrame>& layered,
+                                          const std::vector<Region>& regions,
+                                          JobQueue::Options options, bool keep_inputs = false);
   /// Returns when the ticket is done or cancelled. Throws if the runtime has hung.
-  void wait(Ticket& ticket) const;
+  void wait(InferenceFuture& future) const;
   bool has_room() const { return engine_->queue().has_room(); }
-  void hurry() { engine_->queue().hurry(id_); }
+  void flush_batch() { engine_->queue().flush_batch(id_); }
   /// Drops the jobs that have not begun. Their tickets never finish, so cancel those.
   void forget() { engine_->queue().forget(id_); }
 

@@ -6,22 +6,22 @@
 
 namespace npu {
 
-void JobQueue::push(uint64_t stream, Terms terms, std::vector<Job> jobs) {
+void JobQueue::push(uint64_t stream, Options options, std::vector<Job> jobs) {
   {
     const std::scoped_lock held(lock_);
     Line& line = lines_[stream];
-    line.terms = terms;
+    line.options = options;
     waiting_ += jobs.size();
     std::ranges::move(jobs, std::back_inserter(line.jobs));
   }
   changed_.notify_one();
 }
 
-void JobQueue::hurry(uint64_t stream) {
+void JobQueue::flush_batch(uint64_t stream) {
   const std::scoped_lock held(lock_);
   Line& line = lines_[stream];
-  line.hurried = line.jobs.size();
-  if (line.hurried > 0) changed_.notify_one();
+  line.flushed = line.jobs.size();
+  if (line.flushed > 0) changed_.notify_one();
 }
 
 void JobQueue::forget(uint64_t stream) {
@@ -41,8 +41,8 @@ Clock::time_point JobQueue::release_time() const {
   Clock::time_point earliest = Clock::time_point::max();
   for (const auto& [stream, line] : lines_) {
     if (line.jobs.empty()) continue;
-    if (line.hurried > 0) return {};
-    earliest = std::min(earliest, line.jobs.front().submitted + line.terms.batch_timeout);
+    if (line.flushed > 0) return {};
+    earliest = std::min(earliest, line.jobs.front().submitted + line.options.batch_timeout);
   }
   return earliest;
 }
@@ -50,7 +50,7 @@ Clock::time_point JobQueue::release_time() const {
 JobQueue::Line& JobQueue::next_line() {
   const auto claim = [](const auto& entry) {
     const Line& line = entry.second;
-    return std::tuple(!line.jobs.empty(), line.terms.priority, ~line.last_turn);
+    return std::tuple(!line.jobs.empty(), line.options.priority, ~line.last_turn);
   };
   return std::ranges::max_element(lines_, {}, claim)->second;
 }
@@ -72,7 +72,7 @@ std::vector<Job> JobQueue::take() {
     Line& line = next_line();
     batch.push_back(std::move(line.jobs.front()));
     line.jobs.pop_front();
-    line.hurried -= std::min<size_t>(line.hurried, 1);
+    line.flushed -= std::min<size_t>(line.flushed, 1);
     line.last_turn = ++turn_;
   }
   ++busy_;

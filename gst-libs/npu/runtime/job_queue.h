@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "npu/runtime/ticket.h"
+#include "npu/runtime/future.h"
 
 namespace npu {
 
@@ -15,7 +15,7 @@ namespace npu {
 /// streams of one priority take turns, job by job. Safe to use from any thread.
 class JobQueue {
  public:
-  struct Terms {
+  struct Options {
     int priority = 0;
     /// How long a job may wait for others to fill its batch.
     Clock::duration batch_timeout{};
@@ -24,9 +24,9 @@ class JobQueue {
   JobQueue(int workers, int batch) : workers_(workers), batch_(batch) {}
 
   /// Streams are told apart by any number of their own.
-  void push(uint64_t stream, Terms terms, std::vector<Job> jobs);
+  void push(uint64_t stream, Options options, std::vector<Job> jobs);
   /// The stream's waiting jobs stop waiting for a full batch.
-  void hurry(uint64_t stream);
+  void flush_batch(uint64_t stream);
   /// Drops the stream's waiting jobs.
   void forget(uint64_t stream);
   /// Whether one more job would find a request free.
@@ -39,9 +39,9 @@ class JobQueue {
 
  private:
   struct Line {
-    Terms terms;
+    Options options;
     std::deque<Job> jobs;
-    size_t hurried = 0;  ///< How many of the first jobs are not to wait.
+    size_t flushed = 0;  ///< How many of the first jobs are not to wait.
     uint64_t last_turn = 0;
   };
 

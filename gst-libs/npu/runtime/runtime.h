@@ -9,7 +9,7 @@
 #include "npu/base/modules.h"
 #include "npu/image/descriptors.h"
 #include "npu/image/image.h"
-#include "npu/model/input.h"
+#include "npu/tensor/input_spec.h"
 
 // What a back end implements. Every method reports failure by throwing.
 namespace npu {

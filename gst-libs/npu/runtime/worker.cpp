@@ -6,31 +6,32 @@
 #include <algorithm>
 #include <cmath>
 
-#include "npu/ipu/roi_pooler.h"
+#include "npu/preprocess/roi_pooler.h"
 
 namespace npu {
 namespace {
 
 /// Whether the input is the frame's own bytes, if only they were of the right size.
-bool needs_only_scaling(const Scene& scene, const Placement& placement, const InputSpec& input) {
+bool needs_only_scaling(const LayeredFrame& layered, const Placement& placement,
+                        const InputSpec& input) {
   return input.format == PixelFormat::nv12 && !input.v_before_u &&
-         input.colorimetry == scene.frame.colorimetry && placement.to_frame.upright() &&
+         input.colorimetry == layered.frame.colorimetry && placement.to_frame.upright() &&
          placement.content == Rect::of(input.size);
 }
 
 /// The frame or layer that already is the input, if there is one.
-std::optional<Image> ready_made(const Scene& scene, const Placement& placement,
+std::optional<Image> ready_made(const LayeredFrame& layered, const Placement& placement,
                                 const InputSpec& input) {
-  if (!needs_only_scaling(scene, placement, input)) return std::nullopt;
+  if (!needs_only_scaling(layered, placement, input)) return std::nullopt;
   const auto is_input = [&](const Layer& layer) {
     const Affine map = placement.to_frame.then(layer.from_frame);
     const double error = std::abs(map.x0) + std::abs(map.y0) +
                          max_side * (std::abs(map.xx - 1) + std::abs(map.yy - 1));
     return layer.image.size() == input.size && map.upright() && error < 0.01;
   };
-  if (is_input({0, scene.frame, {}, nullptr})) return scene.frame;
-  const auto found = std::ranges::find_if(scene.layers, is_input);
-  return found == scene.layers.end() ? std::nullopt : std::optional(found->image);
+  if (is_input({0, layered.frame, {}, nullptr})) return layered.frame;
+  const auto found = std::ranges::find_if(layered.layers, is_input);
+  return found == layered.layers.end() ? std::nullopt : std::optional(found->image);
 }
 
 }  // namespace
@@ -50,9 +51,9 @@ Clock::duration Worker::warm_up() {
 }
 
 /// A device's resizer neither turns nor pads, and rounds the region, which results must follow.
-bool Worker::bind_part(const Scene& scene, Placement& placement, int item) {
-  if (!needs_only_scaling(scene, placement, input_)) return false;
-  const Layer layer = scene.source_for(placement.to_frame, placement.content);
+bool Worker::bind_part(const LayeredFrame& layered, Placement& placement, int item) {
+  if (!needs_only_scaling(layered, placement, input_)) return false;
+  const Layer layer = layered.source_for(placement.to_frame, placement.content);
   const Box whole = Box::of(placement.content);
   const auto part =
       request_->bind_part(item, layer.image, placement.to_frame.then(layer.from_frame)(whole));
@@ -63,9 +64,9 @@ bool Worker::bind_part(const Scene& scene, Placement& placement, int item) {
 
 InputPath Worker::prepare(Job& job, int item) {
   Inference& inference = job.inference();
-  const std::optional<Image> picture = ready_made(*job.scene, inference.placement, input_);
-  if (!job.ticket->keeps_inputs() && ((picture && request_->bind(item, *picture)) ||
-                                      bind_part(*job.scene, inference.placement, item))) {
+  const std::optional<Image> picture = ready_made(*job.layered, inference.placement, input_);
+  if (!job.future->keeps_inputs() && ((picture && request_->bind(item, *picture)) ||
+                                      bind_part(*job.layered, inference.placement, item))) {
     return InputPath::zero_copy;
   }
   if (resizers_.empty()) {
@@ -74,13 +75,13 @@ InputPath Worker::prepare(Job& job, int item) {
     throw Error(
         "npuresizer pools feature maps for it, so its card must say input.format: featuremap");
   } else {
-    const Scene& scene = *job.scene;
+    const LayeredFrame& layered = *job.layered;
     if (resizers_.size() == 2)
-      resizers_[0].cut(scene.previous ? *scene.previous : scene, inference.placement, item);
-    resizers_.back().cut(scene, inference.placement, item);
+      resizers_[0].cut(layered.previous ? *layered.previous : layered, inference.placement, item);
+    resizers_.back().cut(layered, inference.placement, item);
   }
-  job.scene.reset();
-  if (job.ticket->keeps_inputs()) {
+  job.layered.reset();
+  if (job.future->keeps_inputs()) {
     for (const Tensor& tensor : request_->inputs()) {
       inference.inputs.push_back(tensor.item(item, capacity_).dense_copy());
     }
@@ -119,7 +120,7 @@ std::string Worker::run(std::vector<Job>& jobs) {
   } catch (const std::exception& error) {
     failure = fmt::format("inference failed: {}", trim(error.what()));
   }
-  for (Job& job : jobs) job.scene.reset();
+  for (Job& job : jobs) job.layered.reset();
   return failure;
 }
 

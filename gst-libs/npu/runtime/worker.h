@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "npu/ipu/resizer.h"
+#include "npu/preprocess/resizer.h"
+#include "npu/runtime/future.h"
 #include "npu/runtime/runtime.h"
-#include "npu/runtime/ticket.h"
 
 namespace npu {
 
@@ -23,7 +23,7 @@ class Worker {
   void cancel() { request_->cancel(); }
 
  private:
-  bool bind_part(const Scene& scene, Placement& placement, int item);
+  bool bind_part(const LayeredFrame& layered, Placement& placement, int item);
   InputPath prepare(Job& job, int item);
   void infer(std::vector<Job>& jobs);
 

@@ -11,14 +11,14 @@ namespace npu {
 namespace {
 
 /// The Hungarian method, by shortest augmenting paths. It gives each row's column.
-std::vector<std::optional<size_t>> best_columns(const std::vector<std::vector<float>>& worth) {
+std::vector<std::optional<size_t>> best_columns(const std::vector<std::vector<float>>& weight) {
   constexpr double far = std::numeric_limits<double>::infinity();
-  const size_t rows = worth.size();
-  const size_t real_columns = worth[0].size();
+  const size_t rows = weight.size();
+  const size_t real_columns = weight[0].size();
   // Columns that are worth nothing are added until every row can have one.
   const size_t columns = std::max(rows, real_columns);
   const auto gain = [&](size_t row, size_t column) {
-    return column < real_columns ? worth[row][column] : 0.0;
+    return column < real_columns ? weight[row][column] : 0.0;
   };
 
   // Each search starts from one more column, which holds the row that is being placed.
@@ -66,9 +66,9 @@ std::vector<std::optional<size_t>> best_columns(const std::vector<std::vector<fl
 }
 
 /// The pairings that compete for rows and columns, directly or through others.
-std::vector<std::vector<Pairing>> rival_groups(std::span<const Pairing> possible) {
+std::vector<std::vector<Match>> rival_groups(std::span<const Match> possible) {
   size_t rows = 0, columns = 0;
-  for (const Pairing& one : possible) {
+  for (const Match& one : possible) {
     rows = std::max(rows, one.row + 1);
     columns = std::max(columns, one.column + 1);
   }
@@ -79,31 +79,31 @@ std::vector<std::vector<Pairing>> rival_groups(std::span<const Pairing> possible
     while (leader[at] != at) at = leader[at] = leader[leader[at]];
     return at;
   };
-  for (const Pairing& one : possible) leader[head(rows + one.column)] = head(one.row);
-  std::vector<std::vector<Pairing>> groups(rows);
-  for (const Pairing& one : possible) groups[head(one.row)].push_back(one);
+  for (const Match& one : possible) leader[head(rows + one.column)] = head(one.row);
+  std::vector<std::vector<Match>> groups(rows);
+  for (const Match& one : possible) groups[head(one.row)].push_back(one);
   std::erase_if(groups, std::ranges::empty);
   return groups;
 }
 
 }  // namespace
 
-std::vector<Pairing> assign(std::span<const Pairing> possible) {
-  std::vector<Pairing> chosen;
-  for (const std::vector<Pairing>& rivals : rival_groups(possible)) {
+std::vector<Match> assign(std::span<const Match> possible) {
+  std::vector<Match> chosen;
+  for (const std::vector<Match>& rivals : rival_groups(possible)) {
     if (rivals.size() == 1) {
       chosen.push_back(rivals[0]);
       continue;
     }
     std::map<size_t, size_t> rows, columns;  // Their places in the group's own table.
-    for (const Pairing& one : rivals) {
+    for (const Match& one : rivals) {
       rows.try_emplace(one.row, rows.size());
       columns.try_emplace(one.column, columns.size());
     }
-    std::vector worth(rows.size(), std::vector<float>(columns.size()));
-    for (const Pairing& one : rivals) worth[rows[one.row]][columns[one.column]] = one.worth;
-    const auto best = best_columns(worth);
-    std::ranges::copy_if(rivals, std::back_inserter(chosen), [&](const Pairing& one) {
+    std::vector weight(rows.size(), std::vector<float>(columns.size()));
+    for (const Match& one : rivals) weight[rows[one.row]][columns[one.column]] = one.weight;
+    const auto best = best_columns(weight);
+    std::ranges::copy_if(rivals, std::back_inserter(chosen), [&](const Match& one) {
       return best[rows[one.row]] == columns[one.column];
     });
   }

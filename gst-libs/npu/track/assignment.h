@@ -7,12 +7,12 @@
 
 namespace npu {
 
-struct Pairing {
+struct Match {
   size_t row, column;
-  float worth;  ///< Above 0.
+  float weight;  ///< Above 0.
 };
 
 /// Those of the `possible` pairings that are worth the most in all, with no row or column in two.
-std::vector<Pairing> assign(std::span<const Pairing> possible);
+std::vector<Match> assign(std::span<const Match> possible);
 
 }  // namespace npu

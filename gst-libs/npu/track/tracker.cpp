@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "npu/image/neighbours.h"
+#include "npu/image/spatial_grid.h"
 #include "npu/track/assignment.h"
 
 namespace npu {
@@ -18,20 +18,20 @@ void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
   });
   results.tracked = true;
   results.skipped ? add_predictions(results) : follow_detections(results, rules);
-  for (const Track& track : tracks_) results.lasting_tracks.push_back(track.last.track_key());
-  std::ranges::sort(results.lasting_tracks);
+  for (const Track& track : tracks_) results.live_tracks.push_back(track.last.track_key());
+  std::ranges::sort(results.live_tracks);
 }
 
 /// Removes the detections that it finds a track for.
 void Tracker::associate(std::vector<Object*>& detections, Size frame, float least_overlap,
                         bool with_missed) {
   if (detections.empty()) return;
-  Neighbours open(frame, tracks_.size());
+  SpatialGrid open(frame, tracks_.size());
   for (size_t column = 0; column < tracks_.size(); ++column) {
     const Track& track = tracks_[column];
     if (track.unseen > 0 && (with_missed || !track.missed)) open.add(track.motion.box(), column);
   }
-  std::vector<Pairing> possible;
+  std::vector<Match> possible;
   for (size_t row = 0; row < detections.size(); ++row) {
     for (const size_t column : open.of(detections[row]->box)) {
       const float overlap = iou(detections[row]->box, tracks_[column].motion.box());
@@ -39,7 +39,7 @@ void Tracker::associate(std::vector<Object*>& detections, Size frame, float leas
         possible.push_back({row, column, overlap});
     }
   }
-  for (const Pairing& chosen : assign(possible)) {
+  for (const Match& chosen : assign(possible)) {
     Object& detection = *detections[chosen.row];
     Track& track = tracks_[chosen.column];
     detection.track = track.number;
@@ -61,7 +61,7 @@ void Tracker::follow_detections(Results& results, const TrackRules& rules) {
   for (Track& track : tracks_) track.missed = track.unseen > 0;
   for (Object* newcomer : confident) {
     newcomer->track = next_number_++;
-    tracks_.push_back({*newcomer->track, *newcomer, Motion(newcomer->box)});
+    tracks_.push_back({*newcomer->track, *newcomer, KalmanFilter(newcomer->box)});
   }
   for (Track& track : tracks_) {
     if (track.missed) continue;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "npu/results/results.h"
-#include "npu/track/motion.h"
+#include "npu/track/kalman_filter.h"
 
 namespace npu {
 
@@ -29,7 +29,7 @@ class Tracker {
   struct Track {
     int64_t number;
     Object last;
-    Motion motion;
+    KalmanFilter motion;
     std::optional<TrackKey> parent;
     int unseen = 0;       ///< Frames since `last`.
     bool missed = false;  ///< The detector has looked since, and not found it.

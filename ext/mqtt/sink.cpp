@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// Publishing to an MQTT broker, at least once. Lines wait in a bounded queue for a thread that
+// connects, and connects again.
+#include "npu/publish/sink.h"
+
+#include <mosquitto.h>
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
+#include "address.h"
+#include "npu/base/background_thread.h"
+#include "npu/base/error.h"
+#include "npu/base/handle.h"
+#include "npu/base/modules.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t most_unconfirmed = 20, most_queued_bytes = size_t{32} << 20;
+constexpr int keep_alive_seconds = 10, most_hang_ups = 5;
+
+class MqttClient {
+ public:
+  MqttClient(MqttAddress address, size_t capacity)
+      : address_(std::move(address)), capacity_(capacity) {}
+
+  void add(std::string message) {
+    const std::scoped_lock held(lock_);
+    queued_bytes_ += message.size();
+    queue_.push_back(std::move(message));
+    for (; queue_.size() > capacity_ || (queued_bytes_ > most_queued_bytes && queue_.size() > 1);
+         ++status_.dropped)
+      take_oldest();
+  }
+
+  void drain(Clock::duration timeout) {
+    std::unique_lock held(lock_);
+    emptied_.wait_for(held, timeout, [&] { return queue_.empty() && unconfirmed_.empty(); });
+  }
+
+  LineSink::Status status() const {
+    const std::scoped_lock held(lock_);
+    LineSink::Status now = status_;
+    now.waiting = queue_.size() + unconfirmed_.size();
+    return now;
+  }
+
+  void run(const BackgroundThread::Pause& pause) {
+    for (Clock::duration delay = 0s; pause(delay);
+         delay = std::clamp<Clock::duration>(connected_ ? 0s : 2 * delay, 100ms, 2s)) {
+      const std::string cause = converse(pause);
+      const std::scoped_lock held(lock_);
+      status_.warning = fmt::format("The broker {}:{} cannot be reached, so messages wait: {}",
+                                    address_.host, address_.port, cause);
+      for (Sent& sent : unconfirmed_) sent.id = 0;
+      // A broker hangs up on a message that it will not take, such as one that is too large.
+      if (connected_ && !unconfirmed_.empty() && ++unconfirmed_.front().hang_ups == most_hang_ups) {
+        unconfirmed_.pop_front();
+        ++status_.dropped;
+      }
+    }
+  }
+
+ private:
+  struct Sent {
+    std::string message;
+    int id = 0;  ///< 0 until it has been sent on this connection.
+    int hang_ups = 0;
+  };
+
+  /// One connection, from start to end. Returns what ended it.
+  std::string converse(const BackgroundThread::Pause& pause) {
+    connected_ = false;
+    refusal_.clear();
+    const Handle<mosquitto, mosquitto_destroy> client(mosquitto_new(nullptr, true, this));
+    int result = client ? set_up(client.get()) : MOSQ_ERR_NOMEM;
+    if (result == MOSQ_ERR_SUCCESS)
+      result = mosquitto_connect_async(client.get(), address_.host.c_str(), address_.port,
+                                       keep_alive_seconds);
+    const Clock::time_point deadline = Clock::now() + keep_alive_seconds * 1s;
+    while (result == MOSQ_ERR_SUCCESS && pause(0s)) {
+      if (!connected_ && Clock::now() > deadline) return "it does not answer";
+      if (connected_) result = send_some(client.get());
+      if (result == MOSQ_ERR_SUCCESS) result = mosquitto_loop(client.get(), 20, 1);
+    }
+    if (result == MOSQ_ERR_SUCCESS) mosquitto_disconnect(client.get());
+    return refusal_.empty() ? mosquitto_strerror(result) : refusal_;
+  }
+
+  int set_up(mosquitto* client) const {
+    mosquitto_connect_callback_set(client, [](mosquitto*, void* self, int answer) {
+      static_cast<MqttClient*>(self)->on_answer(answer);
+    });
+    mosquitto_publish_callback_set(client, [](mosquitto*, void* self, int id) {
+      static_cast<MqttClient*>(self)->on_confirmation(id);
+    });
+    // Only its log says what is wrong with a certificate.
+    mosquitto_log_callback_set(client, [](mosquitto*, void* self, int level, const char* text) {
+      if (level == MOSQ_LOG_ERR && static_cast<MqttClient*>(self)->refusal_.empty())
+        static_cast<MqttClient*>(self)->refusal_ = text;
+    });
+    mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1);
+    const int result =
+        address_.user.empty()
+            ? MOSQ_ERR_SUCCESS
+            : mosquitto_username_pw_set(client, address_.user.c_str(), address_.password.c_str());
+    if (result != MOSQ_ERR_SUCCESS || !address_.tls) return result;
+    return address_.ca_file.empty() ? mosquitto_int_option(client, MOSQ_OPT_TLS_USE_OS_CERTS, 1)
+                                    : mosquitto_tls_set(client, address_.ca_file.c_str(), nullptr,
+                                                        nullptr, nullptr, nullptr);
+  }
+
+  /// Only this thread changes unconfirmed_, so it reads that without the lock, which add() must
+  /// never wait for.
+  int send_some(mosquitto* client) {
+    {
+      const std::scoped_lock held(lock_);
+      while (!queue_.empty() && unconfirmed_.size() < most_unconfirmed)
+        unconfirmed_.push_back({take_oldest()});
+    }
+    for (Sent& sent : unconfirmed_) {
+      if (sent.id != 0) continue;
+      const int result =
+          mosquitto_publish(client, &sent.id, address_.topic.c_str(),
+                            static_cast<int>(sent.message.size()), sent.message.data(), 1, false);
+      if (result != MOSQ_ERR_SUCCESS) return result;
+    }
+    return MOSQ_ERR_SUCCESS;
+  }
+
+  std::string take_oldest() {
+    std::string message = std::move(queue_.front());
+    queue_.pop_front();
+    queued_bytes_ -= message.size();
+    return message;
+  }
+
+  void on_answer(int answer) {
+    connected_ = answer == 0;
+    if (!connected_) refusal_ = mosquitto_connack_string(answer);
+    const std::scoped_lock held(lock_);
+    if (connected_) status_.warning.clear();
+    status_.connections += connected_ ? 1 : 0;
+  }
+
+  void on_confirmation(int id) {
+    const std::scoped_lock held(lock_);
+    status_.delivered +=
+        std::erase_if(unconfirmed_, [&](const Sent& sent) { return sent.id == id; });
+    emptied_.notify_all();
+  }
+
+  const MqttAddress address_;
+  const size_t capacity_;
+  // The thread's.
+  bool connected_ = false;
+  std::string refusal_;
+
+  mutable std::mutex lock_;  // Guards the rest.
+  std::condition_variable emptied_;
+  std::deque<std::string> queue_;
+  size_t queued_bytes_ = 0;
+  std::deque<Sent> unconfirmed_;
+  LineSink::Status status_;
+};
+
+class MqttSink : public LineSink {
+ public:
+  explicit MqttSink(const std::shared_ptr<MqttClient>& client)
+      : client_(client), thread_("npu-mqtt", std::bind_front(&MqttClient::run, client)) {}
+
+  void write(std::string_view line) override {
+    client_->add(std::string(line.substr(0, line.size() - 1)));
+  }
+  void drain(Clock::duration timeout) override { client_->drain(timeout); }
+  Status status() const override { return client_->status(); }
+
+ private:
+  std::shared_ptr<MqttClient> client_;
+  BackgroundThread thread_;
+};
+
+class Mqtt : public LineSinkFactory {
+ public:
+  std::unique_ptr<LineSink> connect(const std::string& address,
+                                    const LineSink::Options& options) override {
+    static const int started = mosquitto_lib_init();
+    if (started != MOSQ_ERR_SUCCESS)
+      throw Error("libmosquitto does not start: {}", mosquitto_strerror(started));
+    return std::make_unique<MqttSink>(
+        std::make_shared<MqttClient>(MqttAddress(address, options), options.queue_size));
+  }
+};
+
+}  // namespace
+}  // namespace npu
+
+NPU_DEFINE_MODULE(broker, npu::Mqtt)

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/analytics/zones.h"
+
+#include <cmath>
+
+#include "npu/base/file.h"
+#include "npu/base/yaml.h"
+#include "npu/image/image.h"
+
+namespace npu {
+namespace {
+
+/// Positive if `point` is to the right of someone in the picture who walks from `from` to `to`.
+float side_of(Point from, Point to, Point point) {
+  return (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
+}
+
+/// By the even-odd rule.
+bool contains(const std::vector<Point>& polygon, Point point) {
+  bool inside = false;
+  for (size_t i = 0; i < polygon.size(); ++i) {
+    const Point from = polygon[i], to = polygon[(i + 1) % polygon.size()];
+    if ((from.y < point.y) != (to.y < point.y) && (side_of(from, to, point) > 0) == (to.y > from.y))
+      inside = !inside;
+  }
+  return inside;
+}
+
+void require_in_view(const Zone& zone, Size frame) {
+  const auto [left, right] = std::ranges::minmax(zone.points, {}, &Point::x);
+  const auto [top, bottom] = std::ranges::minmax(zone.points, {}, &Point::y);
+  const Box view = Box::of(frame);
+  if (right.x < 0 || bottom.y < 0 || left.x > view.width || top.y > view.height) {
+    throw Error(
+        "'{}' lies outside the frame, which is {}. Set 'size' in the zones file to that of the "
+        "picture that its points are from.",
+        zone.name, to_string(frame));
+  }
+}
+
+Zone read_zone(const YamlValue& entry, Zone::Kind kind, const ZoneMap& map) {
+  Zone zone{.name = entry.key(), .kind = kind, .points = entry.points()};
+  const std::vector<Point>& points = zone.points;
+  if (kind == Zone::Kind::line) {
+    if (points.size() != 2 ||
+        std::hypot(points[0].x - points[1].x, points[0].y - points[1].y) == 0) {
+      entry.fail("a line is two different points: [[x, y], [x, y]]");
+    }
+  } else if (points.size() < 3) {
+    entry.fail("a polygon is at least three points: [[x, y], [x, y], [x, y]]");
+  }
+  const auto is_fraction = [](Point point) { return point.x <= 1 && point.y <= 1; };
+  if (!map.size && std::ranges::all_of(points, is_fraction)) {
+    entry.fail("points are in pixels. For fractions of the frame, add the line 'size: [1, 1]'.");
+  }
+  return zone;
+}
+
+}  // namespace
+
+ZoneMap ZoneMap::read(const std::string& path) {
+  const YamlValue top = YamlValue::parse(read_text(path), path);
+  top.check_version(version);
+  top.allow({"version", "size", "anchor", "zones", "exclusions", "lines"});
+  ZoneMap map;
+  if (const auto size = top.find("size")) {
+    const std::vector<YamlValue> sides = size->items();
+    if (sides.size() != 2) size->fail("expected [width, height]");
+    map.size = {sides[0].integer(1, max_side), sides[1].integer(1, max_side)};
+  }
+  if (const auto anchor = top.find("anchor")) {
+    map.by_feet = anchor->choice(EnumNames<int, 3>{{"center", "centre", "bottom"}}) == 2;
+  }
+  for (const auto& [key, kind] : {std::pair("zones", Zone::Kind::area),
+                                  {"exclusions", Zone::Kind::exclusion},
+                                  {"lines", Zone::Kind::line}}) {
+    const auto section = top.find(key);
+    for (const YamlValue& entry : section ? section->entries() : std::vector<YamlValue>()) {
+      map.zones.push_back(read_zone(entry, kind, map));
+    }
+  }
+  if (map.zones.empty()) top.fail("there are no zones, exclusions or lines");
+  return map;
+}
+
+Point ZoneWatcher::anchor_of(const Object& object) const {
+  return {object.box.centre().x, map_.by_feet ? object.box.bottom() : object.box.centre().y};
+}
+
+void ZoneWatcher::update(Results& results, const Selection& selection, double seconds) {
+  tracks_.begin_frame(results);
+  const Affine to_frame =
+      Affine::between(Box::of(map_.size.value_or(results.frame)), Box::of(results.frame));
+  for (size_t i = 0; i < map_.zones.size(); ++i) {
+    Zone& zone = results.zones.emplace_back(map_.zones[i]);
+    for (Point& point : zone.points) point = to_frame(point);
+    require_in_view(zone, results.frame);
+    if (zone.kind != Zone::Kind::exclusion) continue;
+    std::erase_if(results.objects, [&](const Object& object) {
+      return selection.has(object) && contains(zone.points, anchor_of(object));
+    });
+  }
+  const std::span<Zone> zones = std::span(results.zones).last(map_.zones.size());
+  for (Object& object : results.objects) {
+    if (!selection.has(object)) continue;
+    std::vector<Visit> untracked;
+    std::vector<Visit>& visits = object.track ? tracks_[object] : untracked;
+    visits.resize(zones.size());
+    for (size_t i = 0; i < zones.size(); ++i) {
+      if (zones[i].kind == Zone::Kind::area) watch_area(zones[i], object, visits[i], seconds);
+      if (zones[i].kind == Zone::Kind::line) watch_line(zones[i], object, visits[i]);
+    }
+  }
+  for (size_t i = 0; i < zones.size(); ++i) map_.zones[i].totals = zones[i].totals;
+}
+
+void ZoneWatcher::watch_area(Zone& zone, Object& object, Visit& visit, double seconds) const {
+  if (!contains(zone.points, anchor_of(object))) {
+    // A prediction that overshoots the edge is no departure.
+    if (!object.predicted) visit.since.reset();
+    return;
+  }
+  ++zone.count;
+  if (object.track && !visit.since && !object.predicted) {
+    visit.since = seconds;
+    ++zone.totals.entered;
+  }
+  object.zones.push_back({zone.name, object.track
+                                         ? std::optional(seconds - visit.since.value_or(seconds))
+                                         : std::nullopt});
+}
+
+void ZoneWatcher::watch_line(Zone& line, Object& object, Visit& visit) const {
+  const Point from = line.points[0], to = line.points[1], now = anchor_of(object);
+  // Someone who stands on the line would cross it with every tremor of their box.
+  const float distance =
+      std::abs(side_of(from, to, now)) / std::hypot(to.x - from.x, to.y - from.y);
+  if (object.predicted || distance < 0.1F * std::min(object.box.width, object.box.height)) return;
+  const std::optional<Point> before = std::exchange(visit.last, now);
+  if (!before) return;
+  const bool forward = side_of(from, to, now) > 0;
+  const bool between_its_ends =
+      (side_of(*before, now, from) > 0) != (side_of(*before, now, to) > 0);
+  if (forward == (side_of(from, to, *before) > 0) || !between_its_ends) return;
+  ++(forward ? line.totals.forward : line.totals.backward);
+  object.crossings.push_back({line.name, forward});
+}
+
+}  // namespace npu

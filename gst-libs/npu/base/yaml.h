@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "npu/base/enum_names.h"
+#include "npu/base/error.h"
+#include "npu/image/geometry.h"
+
+namespace YAML {
+class Node;
+}
+
+namespace npu {
+
+/// A value in a YAML file that people write by hand. Keys match in any letter case and with _ for
+/// -, and every complaint carries the file, the line and the key.
+class YamlValue {
+ public:
+  /// The top of a document. `origin` names it in messages.
+  static YamlValue parse(const std::string& text, const std::string& origin);
+
+  bool is_text() const;
+  bool is_list() const;
+
+  /// Throws unless this is a mapping with no key outside `keys`.
+  void allow(const std::vector<std::string>& keys) const;
+  /// Throws if the mapping's `version` key is past `newest`.
+  void check_version(int newest) const;
+  std::optional<YamlValue> find(const std::string& key) const;
+  YamlValue require(const std::string& key) const;
+  /// The values of a mapping, in the file's order.
+  std::vector<YamlValue> entries() const;
+  /// The items of a list. A single value is a list of one.
+  std::vector<YamlValue> items() const;
+
+  /// The key as the file spells it.
+  const std::string& key() const { return key_; }
+  int line() const { return line_; }
+  std::string text() const;
+  double number(double low = -1e30, double high = 1e30) const;
+  int integer(int low, int high) const;
+  std::vector<float> numbers() const;
+  std::vector<std::string> texts() const;
+  /// A list of [x, y].
+  std::vector<Point> points() const;
+
+  template <class Enum, size_t count>
+  Enum choice(const EnumNames<Enum, count>& names) const {
+    const std::string word = text();
+    try {
+      return names.parse(word);
+    } catch (const Error& error) {
+      fail(error.what());
+    }
+  }
+
+  [[noreturn]] void fail(const std::string& complaint) const;
+
+ private:
+  YamlValue(const YAML::Node& node, std::string origin, std::string key, int line);
+
+  std::shared_ptr<const YAML::Node> node_;
+  std::string origin_;
+  std::string key_;
+  int line_;
+};
+
+}  // namespace npu

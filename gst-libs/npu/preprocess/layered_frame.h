@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "npu/image/image.h"
+#include "npu/image/memory.h"
+
+namespace npu {
+
+/// The frame, or a part of it, at another scale.
+struct Layer {
+  int index = 0;
+  Image image;
+  Affine from_frame;             ///< Upright.
+  std::shared_ptr<void> memory;  ///< Holds the image. Layer 0 is the frame, and has none.
+};
+
+/// A frame and the layers made from it: all that a crop can be cut from.
+struct LayeredFrame {
+  Image frame;
+  std::vector<Layer> layers;
+  std::shared_ptr<void> owner;  ///< Keeps the frame's pixels valid.
+  std::shared_ptr<const LayeredFrame>
+      previous;  ///< For a model of two frames. It has none of its own.
+
+  /// The layer to sample for a picture of `content` that `to_frame` lays on the frame: the smallest
+  /// that covers it and still has its resolution on both axes.
+  Layer source_for(const Affine& to_frame, const Rect& content) const;
+};
+
+}  // namespace npu

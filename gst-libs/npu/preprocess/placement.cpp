@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/preprocess/placement.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace npu {
+namespace {
+
+/// The eyes, nose and mouth corners of ArcFace's 112x112 crop, which most face embedders share.
+constexpr std::array<Point, 5> face_template{{{38.2946F, 51.6963F},
+                                              {73.5318F, 51.5014F},
+                                              {56.0252F, 71.7366F},
+                                              {41.5493F, 92.3655F},
+                                              {70.7299F, 92.2041F}}};
+
+std::optional<Affine> alignment(const InputSpec& input, const std::vector<Point>& landmarks) {
+  std::vector<Point> targets = input.points;
+  if (targets.empty()) {
+    const Affine stretch = Affine::scaling(input.size.width / 112.0, input.size.height / 112.0);
+    for (const Point point : face_template) targets.push_back(stretch(point));
+  }
+  std::vector<Point> chosen = input.landmarks.empty() ? landmarks : std::vector<Point>();
+  for (const size_t index : input.landmarks) {
+    if (index < landmarks.size()) chosen.push_back(landmarks[index]);
+  }
+  // Fitted towards the template, as in training: the least-squares fit is not its own inverse.
+  const std::optional<Affine> to_input = Affine::similarity(chosen, targets);
+  if (!to_input) return std::nullopt;
+  return to_input->inverse();
+}
+
+Placement onto(const Rect& content, const Box& box) {
+  return {Affine::between(Box::of(content), box), content};
+}
+
+}  // namespace
+
+Placement place(const InputSpec& input, const Region& region) {
+  const Box& box = region.box;
+  const Rect whole = Rect::of(input.size);
+  const Box sides = Box::of(input.size);
+  // Frame pixels per input pixel.
+  const float tight = std::min(box.width / sides.width, box.height / sides.height);
+  float loose = std::max(box.width / sides.width, box.height / sides.height);
+  if (input.short_side > 0)
+    loose = std::max(loose, std::min(box.width, box.height) / static_cast<float>(input.short_side));
+  if (input.long_side > 0)
+    loose = std::max(loose, std::max(box.width, box.height) / static_cast<float>(input.long_side));
+  const auto centred = [&](float step) {
+    return onto(whole, Box::around(box.centre(), sides.width * step, sides.height * step));
+  };
+
+  switch (input.fit) {
+    case Fit::stretch: return onto(whole, box);
+    case Fit::enclose: return centred(loose);
+    case Fit::center_crop: return centred(tight * input.crop_fraction);
+    case Fit::align: {
+      const std::optional<Affine> aligned = alignment(input, region.landmarks);
+      return aligned ? Placement{*aligned, whole} : centred(loose);
+    }
+    case Fit::letterbox:
+    case Fit::letterbox_corner: break;
+  }
+  Rect content{0, 0, std::max(1, static_cast<int>(std::lround(box.width / loose))),
+               std::max(1, static_cast<int>(std::lround(box.height / loose)))};
+  if (input.fit == Fit::letterbox) {
+    content.x = (whole.width - content.width) / 2;
+    content.y = (whole.height - content.height) / 2;
+  }
+  return onto(content, box);
+}
+
+}  // namespace npu

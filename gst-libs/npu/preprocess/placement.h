@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "npu/image/geometry.h"
+#include "npu/tensor/input_spec.h"
+
+namespace npu {
+
+class FeatureMaps;
+
+enum class Pooling { none, roi_align, roi_align_centred, roi_pool };
+
+/// A part of a frame that a model is to look at.
+struct Region {
+  Box box;
+  std::optional<int> object;  ///< The id of the object it was cut for.
+  std::vector<Point> landmarks;
+  // For a crop of feature maps.
+  Pooling pooling = Pooling::none;
+  std::shared_ptr<const FeatureMaps> features;
+  Box on_features;  ///< The box in the pixels of the backbone's input.
+};
+
+/// How a model's input lies on the frame.
+struct Placement {
+  Affine to_frame;  ///< From input pixels. It also takes results back.
+  Rect content;     ///< The part of the input that shows picture; the rest is padding.
+
+  bool operator==(const Placement&) const = default;
+};
+
+/// Stretches a whole frame over a whole picture.
+inline Placement place_whole(Size frame, Size picture) {
+  return {Affine::between(Box::of(picture), Box::of(frame)), Rect::of(picture)};
+}
+
+/// Fits a region to an input. Fit::align without usable landmarks takes the box, undistorted.
+Placement place(const InputSpec& input, const Region& region);
+
+}  // namespace npu

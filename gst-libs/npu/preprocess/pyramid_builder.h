@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "npu/preprocess/layer_plan.h"
+#include "npu/preprocess/layered_frame.h"
+
+namespace npu {
+
+/// Makes a plan's layers for frames of one size: our own Pyramid, or a chip's.
+class PyramidBuilder {
+ public:
+  virtual ~PyramidBuilder() = default;
+  /// Puts the layers of that size where a back end with these needs can read them.
+  virtual void provide_for(Size /*size*/, MemoryNeeds /*needs*/) {}
+  /// In the plan's order.
+  virtual std::vector<Layer> build(const Image& frame) = 0;
+};
+
+/// What the module for a chip's pyramid implements.
+class PyramidDevice {
+ public:
+  virtual ~PyramidDevice() = default;
+  /// The name of its ChipLimits, which every plan has passed.
+  virtual std::string chip() const = 0;
+  virtual std::unique_ptr<PyramidBuilder> open(Size frame, const std::vector<LayerPlan>& plan) = 0;
+};
+
+/// Null for "cpu". Throws if there is no such device in this build.
+PyramidDevice* find_pyramid_device(const std::string& name);
+
+}  // namespace npu

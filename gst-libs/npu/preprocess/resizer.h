@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "npu/preprocess/layered_frame.h"
+#include "npu/preprocess/placement.h"
+#include "npu/preprocess/row_writer.h"
+#include "npu/preprocess/sampler.h"
+
+namespace npu {
+
+/// Cuts NV12 pictures out of scenes. It keeps scratch rows, so a thread needs its own.
+class ImageResizer {
+ public:
+  explicit ImageResizer(const Kernels& kernels = chosen_kernels());
+
+  /// Converts to `out`'s colorimetry. `pad` is red, green and blue.
+  void cut(const LayeredFrame& layered, const Placement& placement, Pixel pad, const Image& out);
+
+ private:
+  const Kernels* kernels_;
+  PlaneSampler luma_, chroma_, full_chroma_;
+  std::vector<uint8_t> scratch_;
+};
+
+/// Cuts a model's input out of scenes: crop, align, scale, convert colour, normalise and quantise
+/// in one pass. Rows go through scratch that stays in the first-level cache, and straight into the
+/// runtime's memory.
+class TensorResizer {
+ public:
+  /// `input` must be settled. The tensors' memory must outlive this, and have no other writer.
+  TensorResizer(const InputSpec& input, std::span<const Tensor> tensors,
+                const Kernels& kernels = chosen_kernels());
+
+  /// Fills one item of the batch.
+  void cut(const LayeredFrame& layered, const Placement& placement, int item);
+
+ private:
+  Image nv12_item(int item) const;
+  ColourMap rgb_to_channels() const;
+
+  const Kernels* kernels_;
+  InputSpec input_;
+  std::vector<Tensor> tensors_;
+  ImageResizer nv12_;
+  PlaneSampler luma_, chroma_;
+  std::optional<RowWriter> writer_;
+  std::vector<uint8_t> scratch_;
+  /// For each row of each item, whether it is known to hold nothing but padding. A letterbox's bars
+  /// are nearly half of a square input, and need writing only once.
+  std::vector<bool> blank_;
+};
+
+/// One for each of the frames that the input holds, the oldest first. None for a feature map.
+std::vector<TensorResizer> frame_resizers(const InputSpec& input, std::span<const Tensor> tensors);
+
+}  // namespace npu

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "npu/simd/kernels.h"
+#include "npu/tensor/input_spec.h"
+
+namespace npu {
+
+/// The bytes that stand for `value` in that channel of an input, at the low end.
+uint32_t encode_element(float value, const TensorInfo& tensor, int channel);
+
+/// Stores rows of 8-bit levels in an input tensor: normalised, quantised, and in its type and
+/// layout.
+class RowWriter {
+ public:
+  /// Throws if the tensor's type or strides are not ones that a picture can fill.
+  RowWriter(const Kernels& kernels, const InputSpec& input, const TensorInfo& tensor);
+
+  /// `levels` has a row for each channel. `item` is where one picture of the batch starts.
+  void write(const uint8_t* const* levels, int y, uint8_t* item);
+
+ private:
+  /// What a level becomes: the element's bytes, at the low end.
+  using Table = std::array<uint32_t, 256>;
+
+  /// A run of values whose channels repeat: one channel's row, or a row of packed pixels.
+  struct Run {
+    Normalisation normalisation;
+    std::vector<Table> tables;
+    /// Set if every table just adds this, as for raw uint8 and for int8 that is 128 less.
+    std::optional<uint8_t> shift;
+  };
+
+  static Run run_of(const InputSpec& input, const TensorInfo& tensor,
+                    const std::vector<int>& channels);
+  void store(const Run& run, const uint8_t* levels, int count, uint8_t* out) const;
+
+  const Kernels* kernels_;
+  DataType type_;
+  bool planar_;
+  int width_;
+  int channels_;
+  int slots_;  ///< Elements in a packed pixel; some devices pad three channels to four.
+  int64_t row_stride_;
+  int64_t plane_stride_;
+  std::vector<Run> runs_;
+  std::vector<uint8_t> packed_;
+};
+
+}  // namespace npu

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/preprocess/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace npu {
+namespace {
+
+/// Enough to repay loading a strip's taps, and few enough to stay in the first-level cache.
+constexpr int rows_at_once = 8;
+
+/// Narrows [low, high) to the x for which 0 <= slope x + offset <= limit.
+void narrow(double slope, double offset, int limit, double& low, double& high) {
+  if (slope == 0) {
+    if (!(offset >= 0 && offset <= limit)) high = low;
+    return;
+  }
+  const auto [first, last] = std::minmax({-offset / slope, (limit - offset) / slope});
+  low = std::max(low, first);
+  high = std::min(high, last);
+}
+
+int32_t to_fixed(double position) {
+  // A step past the limit leaves the picture at once, so the span is one sample and never takes it.
+  const double fixed = std::clamp<double>(position, -max_side, max_side) * 65536;
+  return static_cast<int32_t>(fixed + (fixed < 0 ? -0.5 : 0.5));
+}
+
+}  // namespace
+
+Coverage::Coverage(const Affine& to_source, Size size, const Rect& content)
+    : to_source_(to_source), size_(size), content_(content) {
+  // Only the pixels' centres need be inside.
+  const Box pixels = Box::of(content);
+  const Box centres = to_source(Box::around(pixels.centre(), pixels.width - 1, pixels.height - 1));
+  const Box picture = Box::of(size);
+  complete_ = centres.x >= 0 && centres.y >= 0 && centres.right() <= picture.width &&
+              centres.bottom() <= picture.height;
+}
+
+Span Coverage::clipped_row(int y) const {
+  double low = content_.x;
+  double high = content_.right();
+  narrow(to_source_.xx, to_source_.xy * (y + 0.5) + to_source_.x0, size_.width, low, high);
+  narrow(to_source_.yx, to_source_.yy * (y + 0.5) + to_source_.y0, size_.height, low, high);
+  if (!(low < high)) return {};
+  return {static_cast<int>(std::lround(low)), static_cast<int>(std::lround(high))};
+}
+
+void PlaneSampler::aim(const Plane& source, const Affine& to_source, int end_row) {
+  if (source.channels != source_.channels) across_ = {};
+  source_ = source;
+  to_source_ = to_source;
+  end_row_ = end_row;
+  made_ = {};
+}
+
+const uint8_t* PlaneSampler::row(int y, Span span) {
+  if (!to_source_.upright()) {
+    warp(y, span);
+    return scratch_.data();
+  }
+  if (y >= first_made_ + made_.size.height || !made_.data) scale_from(y, span);
+  return made_.row(y - first_made_);
+}
+
+/// Every row of an upright map has the same span, so several are made at once.
+void PlaneSampler::scale_from(int y, Span span) {
+  const Affine& map = to_source_;
+  const Axis across = Axis::of(map.xx, map.x0, span.begin, span.count(), source_.size.width);
+  if (across != across_) taps_.compute(across_ = across, source_.channels);
+
+  std::array<RowTap, rows_at_once> rows{};
+  const int count = std::min(rows_at_once, end_row_ - y);
+  const Axis down = Axis::of(map.yy, map.y0, 0, end_row_, source_.size.height);
+  for (int i = 0; i < count; ++i) rows[i] = RowTap::of(down, y + i);
+
+  const auto stride = std::ssize(taps_.left);
+  scratch_.resize(stride * rows_at_once);
+  made_ = {scratch_.data(), stride, {span.count(), count}, source_.channels};
+  first_made_ = y;
+  kernels_->scale(source_, rows.data(), taps_, made_);
+}
+
+void PlaneSampler::warp(int y, Span span) {
+  const Affine& map = to_source_;
+  const double x_centre = span.begin + 0.5;
+  const double y_centre = y + 0.5;
+  const Ray ray{to_fixed(map.xx * x_centre + map.xy * y_centre + map.x0 - 0.5),
+                to_fixed(map.yx * x_centre + map.yy * y_centre + map.y0 - 0.5), to_fixed(map.xx),
+                to_fixed(map.yx)};
+  scratch_.resize(span.count() * source_.channels + Taps::padding);
+  const auto kernel = source_.channels == 1 ? kernels_->warp_luma : kernels_->warp_chroma;
+  kernel(source_, ray, span.count(), scratch_.data());
+}
+
+}  // namespace npu

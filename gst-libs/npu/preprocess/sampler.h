@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <vector>
+
+#include "npu/simd/kernels.h"
+
+namespace npu {
+
+/// The columns [begin, end) of a row.
+struct Span {
+  int begin = 0;
+  int end = 0;
+
+  int count() const { return end - begin; }
+};
+
+/// The pixels of `content` whose centres `to_source` puts inside a picture of `size`.
+class Coverage {
+ public:
+  Coverage(const Affine& to_source, Size size, const Rect& content);
+
+  Span row(int y) const {
+    if (y < content_.y || y >= content_.bottom()) return {};
+    return complete_ ? Span{content_.x, content_.right()} : clipped_row(y);
+  }
+
+ private:
+  Span clipped_row(int y) const;
+
+  Affine to_source_;
+  Size size_;
+  Rect content_;
+  bool complete_;
+};
+
+/// Samples one plane, bilinearly, for a reader that goes down it a row at a time.
+class PlaneSampler {
+ public:
+  explicit PlaneSampler(const Kernels& kernels) : kernels_(&kernels) {}
+
+  /// `to_source` takes output pixels to the plane's samples. No row from `end_row` on will be read.
+  void aim(const Plane& source, const Affine& to_source, int end_row);
+  /// The samples of `span`, which is not empty. They are valid until the next call.
+  const uint8_t* row(int y, Span span);
+
+ private:
+  void scale_from(int y, Span span);
+  void warp(int y, Span span);
+
+  const Kernels* kernels_;
+  Plane source_;
+  Affine to_source_;
+  int end_row_ = 0;
+  Axis across_;  ///< What `taps_` was computed for; from frame to frame it seldom changes.
+  Taps taps_;
+  std::vector<uint8_t> scratch_;
+  Plane made_;  ///< The rows in `scratch_`, from `first_made_` on.
+  int first_made_ = 0;
+};
+
+}  // namespace npu

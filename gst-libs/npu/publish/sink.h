@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "npu/base/clock.h"
+
+namespace npu {
+
+/// Where lines of results go. Only status() may be called from another thread.
+class LineSink {
+ public:
+  struct Options {
+    bool append = false;
+    bool secret = false;  ///< A new file is for its owner alone.
+    // For a broker.
+    std::string credentials, ca_file;
+    size_t queue_size = 1000;
+
+    bool operator==(const Options&) const = default;
+  };
+  struct Status {
+    uint64_t delivered = 0, waiting = 0, dropped = 0, connections = 0;
+    std::string warning;  ///< Why lines are not getting through, for the user; or nothing.
+  };
+
+  /// `location` is a file, - for standard output, or an mqtt:// or mqtts:// address.
+  static std::unique_ptr<LineSink> open(const std::string& location, const Options& options);
+  virtual ~LineSink() = default;
+
+  /// With its line end.
+  virtual void write(std::string_view line) = 0;
+  /// Gives the lines that wait that long to leave.
+  virtual void drain(Clock::duration /*patience*/) {}
+  virtual Status status() const = 0;
+};
+
+/// What a module offers.
+class LineSinkFactory {
+ public:
+  virtual ~LineSinkFactory() = default;
+  virtual std::unique_ptr<LineSink> connect(const std::string& address,
+                                            const LineSink::Options& options) = 0;
+};
+
+}  // namespace npu

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/select/refresh.h"
+
+#include <cmath>
+
+namespace npu {
+namespace {
+
+/// The first view of someone is often half hidden or blurred, so a few are taken at once.
+constexpr int first_crops = 3;
+constexpr float clearly_better = 1.25F;
+
+/// Higher for a large, sure and, if it is a face, frontal object.
+float view_of(const Object& object) {
+  float view = object.score * std::sqrt(object.box.area());
+  if (object.landmarks.size() == 5) {
+    const auto from_nose = [&](size_t eye) {
+      return std::hypot(object.landmarks[eye].x - object.landmarks[2].x,
+                        object.landmarks[eye].y - object.landmarks[2].y);
+    };
+    view *= std::min(from_nose(0), from_nose(1)) / std::max({from_nose(0), from_nose(1), 1.F});
+  }
+  return view;
+}
+
+}  // namespace
+
+void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results, int interval,
+                           size_t most) {
+  tracks_.begin_frame(results);
+  const int64_t now = tracks_.frame();
+  for (const Object& object : results.objects) {
+    if (!object.track) continue;
+    History& history = tracks_[object];
+    // After a gap it may be someone else who stands there.
+    if (std::exchange(history.seen, now) != now - 1) history.crops = 0;
+  }
+
+  const auto object_of = [&](const Region& region) -> const Object& {
+    return *results.find(*region.object);
+  };
+  std::erase_if(regions, [&](const Region& region) {
+    const Object& object = object_of(region);
+    if (!object.track) return false;
+    const History& history = tracks_[object];
+    return history.crops >= first_crops && now - history.cropped < interval &&
+           view_of(object) < clearly_better * history.best_view;
+  });
+  if (most > 0 && regions.size() > most) {
+    std::ranges::stable_sort(regions, {}, [&](const Region& region) {
+      return std::pair(object_of(region).track ? tracks_[object_of(region)].cropped : 0,
+                       -region.box.area());
+    });
+    regions.resize(most);
+    std::ranges::sort(regions, {}, &Region::object);
+  }
+  for (const Region& region : regions) {
+    const Object& object = object_of(region);
+    if (!object.track) continue;
+    History& history = tracks_[object];
+    history.cropped = now;
+    history.crops = std::min(history.crops + 1, first_crops);
+    history.best_view = std::max(history.best_view, view_of(object));
+  }
+}
+
+}  // namespace npu

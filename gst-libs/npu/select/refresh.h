@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "npu/preprocess/placement.h"
+#include "npu/track/per_track.h"
+
+namespace npu {
+
+/// Spares the second stage the tracks that it has seen lately.
+class RefreshPolicy {
+ public:
+  /// Keeps the regions of untracked objects, and of tracks that are new, were lost for a while,
+  /// show a clearly better view than before, or were last cropped `interval` frames ago. Of those
+  /// it keeps the `most` that have waited longest, or all if that is 0.
+  void filter(std::vector<Region>& regions, const Results& results, int interval, size_t most);
+  void clear() { tracks_.clear(); }
+
+ private:
+  struct History {
+    int64_t seen = 0, cropped = 0;  ///< Frame numbers.
+    int crops = 0;                  ///< Since it was last found.
+    float best_view = 0;
+  };
+
+  PerTrack<History> tracks_;
+};
+
+}  // namespace npu

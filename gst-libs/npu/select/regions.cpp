@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/select/regions.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace npu {
+
+std::vector<Region> fixed_regions(Size frame, std::vector<Rect> parts, Size grid, float overlap) {
+  // The start and length of tile `i` of `count` along one side.
+  const auto along = [&](int side, int count, int i) {
+    const int length =
+        std::min(side, static_cast<int>(std::ceil(side / (count - (count - 1.0) * overlap))));
+    return std::pair(count == 1 ? 0 : (side - length) * i / (count - 1), length);
+  };
+  const int tiles = grid.width * grid.height;
+  if (parts.empty() && tiles > 0) parts.push_back(Rect::of(frame));
+  std::vector<Region> regions;
+  for (const Rect& part : parts) {
+    if (part.intersection(Rect::of(frame)) != part) {
+      throw Error("the roi of {} at ({}, {}) is not inside the frame, which is {}",
+                  to_string(part.size()), part.x, part.y, to_string(frame));
+    }
+    for (int tile = 0; tiles > 1 && tile < tiles; ++tile) {
+      const auto [x, width] = along(part.width, grid.width, tile % grid.width);
+      const auto [y, height] = along(part.height, grid.height, tile / grid.width);
+      regions.push_back({Box::of(Rect{part.x + x, part.y + y, width, height})});
+    }
+    regions.push_back({Box::of(part)});
+  }
+  return regions;
+}
+
+void aim_at_features(std::vector<Region>& regions, const Results& results, Pooling pooling) {
+  if (results.skipped) regions.clear();
+  if (!regions.empty() && !results.features) {
+    throw Error(
+        "the frame has no feature maps to pool from. They come from a model whose card says "
+        "decoder.stage: proposals.");
+  }
+  for (Region& region : regions) {
+    region.pooling = pooling;
+    region.features = results.features;
+    region.on_features = results.features_to_frame.inverse()(region.box);
+  }
+}
+
+Size parse_grid(const std::string& text) {
+  constexpr int most = 16;
+  const std::vector<std::string> counts = split(lower(text), "x");
+  const auto count = [&](size_t i) {
+    const int value = counts.size() == 1 || counts.size() == 2
+                          ? parse_number<int>(counts[i % counts.size()]).value_or(0)
+                          : 0;
+    if (value < 1 || value > most) {
+      throw Error("'{}' is not columns by rows, such as 3x2, up to the limit of {} each", text,
+                  most);
+    }
+    return value;
+  };
+  return {count(0), count(1)};
+}
+
+std::vector<Region> object_regions(const Results& results, const CropRules& rules) {
+  std::vector<Region> regions;
+  for (const Object& object : results.objects) {
+    const float side = std::min(object.box.width, object.box.height);
+    if (!object.predicted && rules.selection.has(object) &&
+        side >= std::max(rules.min_size, 0.01F)) {
+      regions.push_back({object.box.grown(rules.margin), object.id, object.landmarks});
+    }
+  }
+
+  return regions;
+}
+
+void mark_withheld(Results& results, const Selection& selection,
+                   const std::vector<Region>& regions) {
+  for (Object& object : results.objects) object.withheld = selection.has(object);
+  for (const Region& region : regions) results.find(*region.object)->withheld = false;
+}
+
+}  // namespace npu

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// The reference for every SIMD target: the same arithmetic, one sample at a time.
+#include <algorithm>
+#include <cmath>
+
+#include "npu/simd/kernels.h"
+
+namespace npu {
+namespace {
+
+/// a * b / 2^15, rounded: one instruction on x86 and on Arm.
+int mul_q15(int a, int b) { return (a * b + (1 << 14)) >> 15; }
+
+/// Two neighbours mixed with 7-bit weights, times -128. The weights are negated because x86
+/// multiplies unsigned pixels by signed bytes, which reach -128 but not 128.
+int mix_across(int left, int right, int right_weight) {
+  return -(left * (128 - right_weight) + right * right_weight);
+}
+
+/// Two results of mix_across mixed by a Q15 weight. The second multiply divides by -128 and rounds.
+uint8_t mix_down(int top, int bottom, int down) {
+  return static_cast<uint8_t>(mul_q15(top + mul_q15(bottom - top, down), -256));
+}
+
+template <int channels>
+void halve(const Plane& source, const Plane& out) {
+  for (int y = 0; y < out.size.height; ++y) {
+    const uint8_t* top = source.row(2 * y);
+    const uint8_t* bottom = source.row(2 * y + 1);
+    uint8_t* row = out.row(y);
+    for (int i = 0, bytes = out.row_bytes(); i < bytes; ++i) {
+      const int at = 2 * i - i % channels;
+      const int sum = top[at] + top[at + channels] + bottom[at] + bottom[at + channels];
+      row[i] = static_cast<uint8_t>((sum + 2) >> 2);
+    }
+  }
+}
+
+void scale(const Plane& source, const RowTap* rows, const Taps& taps, const Plane& out) {
+  const int32_t* lefts = taps.left.data();
+  const int8_t* weights = taps.weights.data();
+  for (int y = 0; y < out.size.height; ++y) {
+    const uint8_t* top = source.row(rows[y].top);
+    const uint8_t* bottom = source.row(rows[y].bottom);
+    uint8_t* row = out.row(y);
+    for (int i = 0, count = taps.bytes, next = taps.to_right, down = rows[y].down; i < count; ++i) {
+      const int left = lefts[i];
+      const int weight = -weights[2 * i + 1];
+      row[i] = mix_down(mix_across(top[left], top[left + next], weight),
+                        mix_across(bottom[left], bottom[left + next], weight), down);
+    }
+  }
+}
+
+void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
+  const int channels = source.channels;
+  const int last_x = source.size.width - 1;
+  const int last_y = source.size.height - 1;
+  for (int i = 0; i < count; ++i) {
+    // Just short of the last sample, so that there is always one to the right and one below.
+    const int x = std::clamp(ray.x + i * ray.dx, 0, std::max(0, (last_x << 16) - 1));
+    const int y = std::clamp(ray.y + i * ray.dy, 0, std::max(0, (last_y << 16) - 1));
+    const int across = ((x & 0xFFFF) + 256) >> 9;
+    const int down = (y & 0xFFFF) >> 1;
+    const uint8_t* top = source.row(y >> 16);
+    const uint8_t* bottom = source.row(std::min((y >> 16) + 1, last_y));
+    for (int channel = 0; channel < channels; ++channel) {
+      const int left = (x >> 16) * channels + channel;
+      const int right = std::min((x >> 16) + 1, last_x) * channels + channel;
+      *out++ = mix_down(mix_across(top[left], top[right], across),
+                        mix_across(bottom[left], bottom[right], across), down);
+    }
+  }
+}
+
+// Levels are shifted left by 7 and gains are in Q13, so a Q15 product is a level times 32. Chroma
+// is centred first. Gains stay under 4 and sums under 1024 levels, so 16 bits hold everything.
+void convert(const uint8_t* luma, const uint8_t* chroma, int count, const ColourGains& gains,
+             uint8_t* const* out) {
+  for (int i = 0; i < count; ++i, chroma += 2) {
+    const int y = luma[i] * 128;
+    const int u = (chroma[0] - 128) * 128;
+    const int v = (chroma[1] - 128) * 128;
+    for (size_t channel = 0; channel < 3; ++channel) {
+      const ColourGains::Channel& gain = gains.channels[channel];
+      const int sum = mul_q15(y, gain.y) + mul_q15(u, gain.u) + mul_q15(v, gain.v) + gain.offset;
+      out[channel][i] = static_cast<uint8_t>(std::clamp(sum >> 5, 0, 255));
+    }
+  }
+}
+
+void interleave(const uint8_t* const* rows, int channels, int count, uint8_t* out) {
+  for (int i = 0; i < count; ++i) {
+    for (int channel = 0; channel < channels; ++channel) *out++ = rows[channel][i];
+  }
+}
+
+// Subtracting first leaves nothing for a fused multiply-add to round differently.
+void normalise(const uint8_t* values, int count, const Normalisation& by, float* out) {
+  for (int i = 0; i < count; ++i) {
+    const int phase = i % Normalisation::period;
+    out[i] = (static_cast<float>(values[i]) - by.mean[phase]) * by.scale[phase];
+  }
+}
+
+int find_at_least(const float* values, int count, const float* bars, int32_t* indices) {
+  int found = 0;
+  for (int at = 0; at < count; ++at) {
+    if (!(values[at] < bars[at % 4])) indices[found++] = at;
+  }
+  return found;
+}
+
+void dot_products(const uint8_t* rows, int blocks, int quads, const int8_t* weights,
+                  int32_t* sums) {
+  std::fill_n(sums, blocks * Kernels::rows_in_block, 0);
+  for (int block = 0; block < blocks; ++block, sums += Kernels::rows_in_block) {
+    for (int quad = 0; quad < quads; ++quad) {
+      for (int i = 0; i < 4 * Kernels::rows_in_block; ++i)
+        sums[i / 4] += *rows++ * weights[4 * quad + i % 4];
+    }
+  }
+}
+
+}  // namespace
+
+ColourGains ColourGains::of(const ColourMap& from_yuv) {
+  const auto fixed = [](double value) { return static_cast<int16_t>(std::lround(value)); };
+  ColourGains gains;
+  for (size_t i = 0; i < 3; ++i) {
+    const auto [y, u, v, offset] = from_yuv.rows[i];
+    // The offset undoes the centring of chroma, and its half rounds the final shift.
+    gains.channels[i] = {fixed(y * 8192), fixed(u * 8192), fixed(v * 8192),
+                         fixed((offset + 128 * (u + v) + 0.5) * 32)};
+  }
+  return gains;
+}
+
+const Kernels& scalar_kernels() {
+  static const Kernels kernels{.name = "scalar",
+                               .halve_luma = halve<1>,
+                               .halve_chroma = halve<2>,
+                               .scale = scale,
+                               .warp_luma = warp,
+                               .warp_chroma = warp,
+                               .convert = convert,
+                               .interleave = interleave,
+                               .normalise = normalise,
+                               .find_at_least = find_at_least,
+                               .dot_products = dot_products};
+  return kernels;
+}
+
+}  // namespace npu

@@ -1,0 +1,486 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// The kernels in Highway, which compiles this file once per instruction set. The arithmetic is
+// derived in kernels_scalar.cpp.
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "npu/base/error.h"
+#include "npu/base/text.h"
+#include "npu/simd/kernels.h"
+
+// Arm gets the NEON that the compiler was set up for. Highway 1.0's run-time test for NEON also
+// asks for AES, which a Raspberry Pi 4 lacks.
+#if defined(__x86_64__) || defined(__i386__)
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_EMU128 | HWY_SCALAR))
+#else
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#endif
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "npu/simd/kernels_simd.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace npu::HWY_NAMESPACE {
+namespace {
+
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+
+[[maybe_unused]] const Kernels* kernels() { return nullptr; }
+
+#else
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+#include "npu/simd/ops-inl.h"
+
+/// Calls `step` at every multiple of `lanes`, the last time pulled back to end exactly at `count`.
+/// Doing a few outputs twice is cheaper than a scalar tail. Needs count >= lanes.
+template <int lanes, class Step>
+HWY_INLINE void for_each_vector(int count, const Step& step) {
+  const ptrdiff_t last = count - lanes;
+  for (ptrdiff_t at = 0; at < last; at += lanes) step(at);
+  step(last);
+}
+
+/// Turns u0 v0 u1 v1 into u0 u1 v0 v1, which puts neighbours side by side for mul_add_pairs.
+HWY_INLINE ByteVec pair_up_chroma(ByteVec chroma) {
+  alignas(16) static constexpr uint8_t order[16] = {0, 2,  1, 3,  4,  6,  5,  7,
+                                                    8, 10, 9, 11, 12, 14, 13, 15};
+  return hn::TableLookupBytes(chroma, hn::LoadDup128(d8, order));
+}
+
+HWY_INLINE WordVec mix_down(WordVec top, WordVec bottom, WordVec down) {
+  const WordVec mixed = hn::Add(top, hn::MulFixedPoint15(hn::Sub(bottom, top), down));
+  return hn::MulFixedPoint15(mixed, hn::Set(d16, -256));
+}
+
+template <int channels>
+HWY_INLINE WordVec block_means(const uint8_t* top, const uint8_t* bottom) {
+  ByteVec upper = hn::LoadU(d8, top);
+  ByteVec lower = hn::LoadU(d8, bottom);
+  if constexpr (channels == 2) {
+    upper = pair_up_chroma(upper);
+    lower = pair_up_chroma(lower);
+  }
+  const WeightVec ones = hn::Set(dw, 1);
+  const WordVec sum = hn::Add(mul_add_pairs(upper, ones), mul_add_pairs(lower, ones));
+  return hn::MulFixedPoint15(sum, hn::Set(d16, 1 << 13));
+}
+
+template <int channels>
+void halve(const Plane& source, const Plane& out) {
+  const int bytes = out.row_bytes();
+  if (bytes < width) {
+    const Kernels& scalar = scalar_kernels();
+    (channels == 1 ? scalar.halve_luma : scalar.halve_chroma)(source, out);
+    return;
+  }
+  const Plane from = source, to = out;
+  for (int y = 0; y < to.size.height; ++y) {
+    const uint8_t* top = from.row(2 * y);
+    const uint8_t* bottom = top + from.stride;
+    const uint8_t* next = bottom + from.stride;
+    uint8_t* row = to.row(y);
+    for_each_vector<width>(bytes, [=](ptrdiff_t at) HWY_ATTR {
+      // The next two rows are fetched ahead in the order of their addresses, which is a third
+      // faster than the two streams side by side that the loads make.
+      for (int line = 0; line < 4 * width; line += 64) __builtin_prefetch(next + 4 * at + line);
+      const WordVec low = block_means<channels>(top + 2 * at, bottom + 2 * at);
+      const WordVec high = block_means<channels>(top + 2 * at + width, bottom + 2 * at + width);
+      hn::StoreU(pack(low, high), d8, row + at);
+    });
+  }
+}
+
+/// The taps of half a vector of output bytes.
+class StripTaps {
+ public:
+  HWY_INLINE StripTaps(const Taps& taps, size_t at)
+      : shuffle_(hn::LoadU(d8, &taps.shuffles[2 * at])),
+        weights_(hn::LoadU(dw, &taps.weights[2 * at])) {
+    for (size_t i = 0; i < windows_.size(); ++i) windows_[i] = taps.windows[at / Taps::block + i];
+  }
+
+  HWY_INLINE ptrdiff_t start() const { return windows_[0]; }
+
+  HWY_INLINE WordVec mix_across(const uint8_t* row) const {
+    return mul_add_pairs(hn::TableLookupBytes(load_windows(d8, row, windows_.data()), shuffle_),
+                         weights_);
+  }
+
+ private:
+  ByteVec shuffle_;
+  WeightVec weights_;
+  std::array<ptrdiff_t, width / 16> windows_;
+};
+
+// Loads are what limits this, so it goes down a strip one vector wide: the taps stay in registers,
+// and a source row that two output rows share is mixed across only once.
+void scale(const Plane& source, const RowTap* rows, const Taps& taps, const Plane& out) {
+  if (taps.windows.empty()) {
+    scalar_kernels().scale(source, rows, taps, out);
+    return;
+  }
+  const Plane from = source;
+  const ptrdiff_t out_stride = out.stride;
+  const RowTap* const end = rows + out.size.height;
+  // The next call will want as many source rows again.
+  const ptrdiff_t ahead = (end[-1].bottom - rows->top) * from.stride;
+  const auto strip = [&](size_t at, const auto& store) HWY_ATTR {
+    const StripTaps low(taps, at), high(taps, at + width / 2);
+    WordVec low_bottom = hn::Zero(d16), high_bottom = hn::Zero(d16);
+    int mixed = -1;
+    uint8_t* to = out.data + at;
+    for (const RowTap* tap = rows; tap != end; ++tap, to += out_stride) {
+      WordVec low_top = low_bottom, high_top = high_bottom;
+      if (tap->top != mixed) {
+        const uint8_t* top = from.row(tap->top);
+        __builtin_prefetch(top + ahead + low.start(), 0, 2);
+        low_top = low.mix_across(top);
+        high_top = high.mix_across(top);
+      }
+      mixed = tap->bottom;
+      const uint8_t* bottom = from.row(mixed);
+      __builtin_prefetch(bottom + ahead + low.start(), 0, 2);
+      __builtin_prefetch(to + 192, 1);
+      low_bottom = low.mix_across(bottom);
+      high_bottom = high.mix_across(bottom);
+      const WordVec down = hn::Set(d16, tap->down);
+      store(pack(mix_down(low_top, low_bottom, down), mix_down(high_top, high_bottom, down)), to);
+    }
+  };
+  const size_t bytes = taps.bytes;
+  size_t at = 0;
+  for (; at + width <= bytes; at += width) {
+    strip(at, [](ByteVec levels, uint8_t* to) HWY_ATTR { hn::StoreU(levels, d8, to); });
+  }
+  if (at == bytes) return;
+  strip(at, [&](ByteVec levels, uint8_t* to) HWY_ATTR {
+    HWY_ALIGN uint8_t whole[width];
+    hn::Store(levels, d8, whole);
+    std::memcpy(to, whole, bytes - at);
+  });
+}
+
+/// One coordinate of a ray, with a 16-bit lane for each output byte.
+template <int channels>
+class RayLanes {
+ public:
+  /// Samples in a vector, and in one of its 16-byte blocks.
+  static constexpr int samples = width / 2 / channels;
+  static constexpr int per_block = Taps::block / channels;
+
+  HWY_INLINE RayLanes(int32_t start, int32_t step)
+      : whole_step_(hn::Set(d16, static_cast<int16_t>(step * samples >> 16))),
+        fraction_step_(hn::Set(d16, static_cast<int16_t>(step * samples))),
+        least_lane_(hn::BitCast(d8, hn::Set(d16, step < 0 ? 0x0F0E : 0x0100))),
+        next_origin_(start + std::min(0, step * (per_block - 1))),
+        block_step_(step * per_block) {
+    const IntVec even = hn::Add(hn::Set(d32, start),
+                                hn::Mul(hn::Iota(d32, 0), hn::Set(d32, step * (2 / channels))));
+    const IntVec odd = channels == 1 ? hn::Add(even, hn::Set(d32, step)) : even;
+    whole_ = hn::OddEven(hn::BitCast(d16, odd), hn::BitCast(d16, hn::ShiftRight<16>(even)));
+    fraction_ = flip(hn::OddEven(hn::BitCast(d16, hn::ShiftLeft<16>(odd)), hn::BitCast(d16, even)));
+  }
+
+  /// The least whole position of each block in turn.
+  HWY_INLINE int next_origin() {
+    return std::exchange(next_origin_, next_origin_ + block_step_) >> 16;
+  }
+
+  /// Whole positions, from their block's origin.
+  HWY_INLINE WordVec offsets() const {
+    return hn::Sub(whole_,
+                   hn::BitCast(d16, hn::TableLookupBytes(hn::BitCast(d8, whole_), least_lane_)));
+  }
+
+  /// In Q15.
+  HWY_INLINE WordVec fractions() const {
+    const hn::RebindToUnsigned<Words> du16;
+    return hn::BitCast(d16, hn::ShiftRight<1>(hn::BitCast(du16, flip(fraction_))));
+  }
+
+  HWY_INLINE void advance() {
+    const WordVec before = std::exchange(fraction_, hn::Add(fraction_, fraction_step_));
+    whole_ = hn::Sub(hn::Add(whole_, whole_step_), hn::VecFromMask(d16, hn::Lt(fraction_, before)));
+  }
+
+ private:
+  /// Fractions are kept with their top bit flipped, so that a signed comparison sees a carry.
+  static HWY_INLINE WordVec flip(WordVec words) { return hn::Xor(words, hn::Set(d16, INT16_MIN)); }
+
+  WordVec whole_, fraction_, whole_step_, fraction_step_;
+  ByteVec least_lane_;
+  int32_t next_origin_, block_step_;
+};
+
+// Gathers are slow on x86 and absent on Arm. But the eight bytes of a block come from one 16-byte
+// window of a few rows, so this shuffles each of those rows and picks among them.
+template <int channels>
+void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
+  using Lanes = RayLanes<channels>;
+  constexpr int most_rows = 16;
+  const auto reach = [](int64_t step) {
+    return (std::abs(step) * (Lanes::per_block - 1) + 0xFFFF) >> 16;
+  };
+  const auto stays_within = [=](int64_t start, int64_t step, int64_t limit) {
+    const int64_t end = start + step * ((count - 1) | (Lanes::samples - 1));
+    return std::min(start, end) >= 0 && std::max(start, end) >> 16 <= limit;
+  };
+  const int rows = static_cast<int>(reach(ray.dy)) + 2;
+  if (rows > most_rows || reach(ray.dx) + 2 > 16 / channels ||
+      !stays_within(ray.x, ray.dx, source.size.width - 16 / channels) ||
+      !stays_within(ray.y, ray.dy, source.size.height - rows)) {
+    scalar_kernels().warp_luma(source, ray, count, out);
+    return;
+  }
+
+  const uint8_t* const data = source.data;
+  const ptrdiff_t stride = source.stride;
+  const uint8_t* const past_rows = source.row(rows);
+  // The left and right bytes of each lane at offset 0: (0, 1) for luma, (0, 2) and (1, 3) for
+  // chroma.
+  const WordVec neighbours =
+      hn::BitCast(d16, hn::Set(d32, channels == 1 ? 0x01000100 : 0x03010200));
+  Lanes x(ray.x, ray.dx), y(ray.y, ray.dy);
+  for (int left = count * channels; left > 0; left -= width / 2, out += width / 2) {
+    ptrdiff_t windows[width / 16];
+    for (ptrdiff_t& window : windows)
+      window = y.next_origin() * stride + x.next_origin() * channels;
+    // For the rows to come. No hardware prefetcher follows a slanted line.
+    __builtin_prefetch(past_rows + 8 * stride + windows[0]);
+    const ByteVec shuffle =
+        hn::BitCast(d8, hn::Add(hn::Mul(x.offsets(), hn::Set(d16, 0x0101 * channels)), neighbours));
+    const auto pairs = [&](const uint8_t* row) HWY_ATTR {
+      return hn::BitCast(dw, hn::TableLookupBytes(load_windows(d8, row, windows), shuffle));
+    };
+
+    // Both bytes of a lane count its rows down, so that the comparison's mask suits a byte blend.
+    const WordVec offsets = y.offsets();
+    WeightVec rows_to_go = hn::BitCast(dw, hn::Or(offsets, hn::ShiftLeft<8>(offsets)));
+    WeightVec upper = pairs(data);
+    WeightVec lower = pairs(data + stride);
+#pragma GCC unroll 1
+    for (const uint8_t* row = data + 2 * stride; row != past_rows; row += stride) {
+      const auto goes_on = hn::Gt(rows_to_go, hn::Zero(dw));
+      upper = hn::IfThenElse(goes_on, lower, upper);
+      lower = hn::IfThenElse(goes_on, pairs(row), lower);
+      rows_to_go = hn::Sub(rows_to_go, hn::Set(dw, 1));
+    }
+
+    // The word -255 right has the bytes (right, -right), and flipping a top bit subtracts 128.
+    const WordVec right = hn::MulFixedPoint15(x.fractions(), hn::Set(d16, 128));
+    const WeightVec across =
+        hn::BitCast(dw, hn::Xor(hn::Mul(right, hn::Set(d16, -255)), hn::Set(d16, 128)));
+    const WordVec levels = mix_down(mul_add_pairs(hn::BitCast(d8, upper), across),
+                                    mul_add_pairs(hn::BitCast(d8, lower), across), y.fractions());
+    hn::StoreU(hn::LowerHalf(pack(levels, levels)), hn::Half<Bytes>(), out);
+    x.advance();
+    y.advance();
+  }
+}
+
+struct YuvWords {
+  WordVec y, u, v;
+};
+
+HWY_INLINE YuvWords load_yuv(const uint8_t* luma, const uint8_t* chroma) {
+  // Flipping the top bit centres a byte; it is then moved to the top of its word and halved.
+  const WordVec pairs = hn::BitCast(d16, hn::Xor(hn::LoadU(d8, chroma), hn::Set(d8, 0x80)));
+  return {hn::ShiftLeft<7>(hn::PromoteTo(d16, hn::LoadU(hn::Half<Bytes>(), luma))),
+          hn::ShiftRight<1>(hn::ShiftLeft<8>(pairs)), hn::ShiftLeft<7>(hn::ShiftRight<8>(pairs))};
+}
+
+HWY_INLINE WordVec times(WordVec levels, int16_t gain) {
+  return hn::MulFixedPoint15(levels, hn::Set(d16, gain));
+}
+
+using Sums = std::array<WordVec, 3>;
+
+template <class Mix>
+HWY_INLINE void convert_by(const uint8_t* luma, const uint8_t* chroma, int count,
+                           std::array<uint8_t*, 3> rows, const Mix& mix) {
+  for_each_vector<width>(count, [&](ptrdiff_t at) HWY_ATTR {
+    const Sums low = mix(load_yuv(luma + at, chroma + 2 * at));
+    const Sums high = mix(load_yuv(luma + at + width / 2, chroma + 2 * at + width));
+    for (size_t i = 0; i < 3; ++i) {
+      hn::StoreU(pack(hn::ShiftRight<5>(low[i]), hn::ShiftRight<5>(high[i])), d8, rows[i] + at);
+    }
+  });
+}
+
+void convert(const uint8_t* luma, const uint8_t* chroma, int count, const ColourGains& gains,
+             uint8_t* const* out) {
+  if (count < width) {
+    scalar_kernels().convert(luma, chroma, count, gains, out);
+    return;
+  }
+  const size_t red = gains.channels[0].u == 0 ? 0 : 2;
+  const ColourGains::Channel r = gains.channels[red], g = gains.channels[1],
+                             b = gains.channels[2 - red];
+  const std::array rows{out[red], out[1], out[2 - red]};
+  // RGB takes five of the nine products: luma's gain is shared, red has no U, and blue no V.
+  if (r.y == g.y && b.y == g.y && r.u == 0 && b.v == 0 && r.offset == g.offset &&
+      b.offset == g.offset) {
+    convert_by(luma, chroma, count, rows, [=](const YuvWords& in) HWY_ATTR {
+      const WordVec grey = hn::Add(times(in.y, g.y), hn::Set(d16, g.offset));
+      return Sums{hn::Add(grey, times(in.v, r.v)),
+                  hn::Add(grey, hn::Add(times(in.u, g.u), times(in.v, g.v))),
+                  hn::Add(grey, times(in.u, b.u))};
+    });
+    return;
+  }
+  convert_by(luma, chroma, count, rows, [=](const YuvWords& in) HWY_ATTR {
+    const auto sum = [&](const ColourGains::Channel& gain) HWY_ATTR {
+      return hn::Add(hn::Add(times(in.y, gain.y), hn::Set(d16, gain.offset)),
+                     hn::Add(times(in.u, gain.u), times(in.v, gain.v)));
+    };
+    return Sums{sum(r), sum(g), sum(b)};
+  });
+}
+
+void interleave(const uint8_t* const* rows, int channels, int count, uint8_t* out) {
+  if (count < width) {
+    scalar_kernels().interleave(rows, channels, count, out);
+    return;
+  }
+  for_each_vector<width>(count, [=](ptrdiff_t at) HWY_ATTR {
+    const auto row = [=](int channel) HWY_ATTR { return hn::LoadU(d8, rows[channel] + at); };
+    switch (channels) {
+      case 2: hn::StoreInterleaved2(row(0), row(1), d8, out + 2 * at); break;
+      case 3: hn::StoreInterleaved3(row(0), row(1), row(2), d8, out + 3 * at); break;
+      default: hn::StoreInterleaved4(row(0), row(1), row(2), row(3), d8, out + 4 * at); break;
+    }
+  });
+}
+
+void normalise(const uint8_t* values, int count, const Normalisation& by, float* out) {
+  constexpr int lanes = width / 4;
+  if (count < lanes) {
+    scalar_kernels().normalise(values, count, by, out);
+    return;
+  }
+  const auto step = [&](ptrdiff_t at, int phase) HWY_ATTR {
+    const IntVec levels = hn::PromoteTo(d32, hn::LoadU(hn::Rebind<uint8_t, Ints>(), values + at));
+    const auto centred = hn::Sub(hn::ConvertTo(df, levels), hn::LoadU(df, &by.mean[phase]));
+    hn::StoreU(hn::Mul(centred, hn::LoadU(df, &by.scale[phase])), df, out + at);
+  };
+  // Three vectors are a whole number of periods, so the phases in this loop are constants.
+  int at = 0;
+  for (; at + 3 * lanes <= count; at += 3 * lanes) {
+    for (int line = 0; line < 3 * lanes; line += 16) __builtin_prefetch(out + at + line + 256, 1);
+    for (int i = 0; i < 3 * lanes; i += lanes) step(at + i, i % Normalisation::period);
+  }
+  for (; at < count; at += lanes) {
+    const int start = std::min(at, count - lanes);
+    step(start, start % Normalisation::period);
+  }
+}
+
+int find_at_least(const float* values, int count, const float* bars, int32_t* indices) {
+  constexpr int lanes = width / 4, group = std::min(64, 8 * lanes);
+  const auto all_bars = hn::LoadDup128(df, bars);
+  const auto below = [&](int at) HWY_ATTR { return hn::Lt(hn::LoadU(df, values + at), all_bars); };
+  int at = 0, found = 0;
+  for (; at + group <= count; at += group) {
+    auto all = below(at);
+    for (int i = lanes; i < group; i += lanes) all = hn::And(all, below(at + i));
+    if (HWY_LIKELY(hn::AllTrue(df, all))) continue;
+    uint64_t hits = 0;
+    for (int i = 0; i < group; i += lanes) {
+      uint64_t bits = 0;
+      hn::StoreMaskBits(df, hn::Not(below(at + i)), reinterpret_cast<uint8_t*>(&bits));
+      hits |= bits << i;
+    }
+    for (; hits != 0; hits &= hits - 1) indices[found++] = at + std::countr_zero(hits);
+  }
+  for (; at < count; ++at) {
+    if (!(values[at] < bars[at % 4])) indices[found++] = at;
+  }
+  return found;
+}
+
+void dot_products(const uint8_t* rows, int blocks, int quads, const int8_t* weights,
+                  int32_t* sums) {
+  constexpr int vectors = 4 * Kernels::rows_in_block / width;
+  for (int block = 0; block < blocks; ++block, sums += Kernels::rows_in_block) {
+    IntVec totals[vectors];
+    for (IntVec& total : totals) total = hn::Zero(d32);
+    for (int quad = 0; quad < quads; ++quad) {
+      int32_t four = 0;
+      std::memcpy(&four, weights + 4 * quad, sizeof four);
+      const WeightVec by = hn::BitCast(dw, hn::Set(d32, four));
+      for (int i = 0; i < vectors; ++i, rows += width)
+        totals[i] = hn::Add(totals[i], add_pairs(mul_add_pairs(hn::LoadU(d8, rows), by)));
+    }
+    for (int i = 0; i < vectors; ++i) hn::StoreU(totals[i], d32, sums + i * width / 4);
+  }
+}
+
+const Kernels* kernels() {
+  static constexpr Kernels table{.name = HWY_TARGET == HWY_AVX3   ? "avx512"
+                                         : HWY_TARGET == HWY_AVX2 ? "avx2"
+                                         : HWY_TARGET == HWY_SSE4 ? "sse4"
+                                         : HWY_ARCH_ARM           ? "neon"
+                                                                  : "simd128",
+                                 .halve_luma = halve<1>,
+                                 .halve_chroma = halve<2>,
+                                 .scale = scale,
+                                 .warp_luma = warp<1>,
+                                 .warp_chroma = warp<2>,
+                                 .convert = convert,
+                                 .interleave = interleave,
+                                 .normalise = normalise,
+                                 .find_at_least = find_at_least,
+                                 .dot_products = dot_products};
+  return &table;
+}
+
+#endif
+
+}  // namespace
+}  // namespace npu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace npu {
+
+const std::vector<const Kernels*>& supported_kernels() {
+  static const std::vector<const Kernels*> sets = [] {
+    std::vector<const Kernels*> found;
+#if HWY_ARCH_X86
+    const auto add = [&](int64_t target, const Kernels* (*get)()) {
+      if (get && (hwy::SupportedTargets() & target)) found.push_back(get());
+    };
+    add(HWY_AVX3, HWY_CHOOSE_AVX3(kernels));
+    add(HWY_AVX2, HWY_CHOOSE_AVX2(kernels));
+    add(HWY_SSE4, HWY_CHOOSE_SSE4(kernels));
+#else
+    if (const Kernels* set = HWY_STATIC_DISPATCH(kernels)()) found.push_back(set);
+#endif
+    found.push_back(&scalar_kernels());
+    return found;
+  }();
+  return sets;
+}
+
+const Kernels& chosen_kernels() {
+  const char* variable = std::getenv("GST_NPU_SIMD");
+  const std::string wanted = lower(variable ? variable : "");
+  std::vector<std::string> names;
+  for (const Kernels* set : supported_kernels()) {
+    if (wanted.empty() || wanted == set->name) return *set;
+    names.emplace_back(set->name);
+  }
+  throw Error("GST_NPU_SIMD is '{}', but this processor runs only: {}", wanted, join(names));
+}
+
+}  // namespace npu
+#endif

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "npu/image/colour.h"
+#include "npu/image/geometry.h"
+#include "npu/tensor/tensor.h"
+
+namespace npu {
+
+enum class PixelFormat { rgb, bgr, rgba, bgra, gray, yuv444, nv12, featuremap };
+enum class Layout { nchw, nhwc };
+enum class Fit { stretch, letterbox, letterbox_corner, center_crop, align, enclose };
+
+inline constexpr EnumNames<PixelFormat, 8> pixel_format_names{
+    {"rgb", "bgr", "rgba", "bgra", "gray", "yuv444", "nv12", "featuremap"}};
+inline constexpr EnumNames<Layout, 2> layout_names{{"nchw", "nhwc"}};
+inline constexpr EnumNames<Fit, 6> fit_names{
+    {"stretch", "letterbox", "letterbox-corner", "center-crop", "align", "enclose"}};
+
+/// How a picture becomes a model's input: the `input` section of a card.
+struct InputSpec {
+  PixelFormat format = PixelFormat::rgb;
+  std::array<float, 4> mean{0, 0, 0, 0};
+  std::array<float, 4> scale{1, 1, 1, 1};
+  Colorimetry colorimetry;  ///< Of gray, yuv444 and nv12.
+  Size size;                ///< A side is 0 until the card or the model gives it.
+  std::optional<Layout> layout;
+
+  Fit fit = Fit::stretch;
+  Pixel pad{0, 0, 0};       ///< Red, green and blue wherever the input shows no picture.
+  float crop_fraction = 1;  ///< Of the largest centred crop that has the input's proportions.
+  /// Where Fit::align puts the landmarks, in input pixels. Empty means the usual five face points.
+  std::vector<Point> points;
+  /// Which of an object's landmarks go on `points`. Empty means all, in order.
+  std::vector<int> landmarks;
+
+  /// For a letterbox: the most that the picture's shorter and longer side may be; 0 for no limit.
+  int short_side = 0, long_side = 0;
+  int frames = 1;           ///< With 2, the last frame and then this one.
+  int sampling_ratio = 2;   ///< ROIAlign's points along each side of a bin; 0 is one for each cell.
+  std::string name;         ///< Of the tensor to fill, for a runtime that can start at any.
+  bool v_before_u = false;  ///< The chip's nv12 is really NV21.
+
+  int channels() const;
+  /// For a model whose compiler has built the mean and the scale into it.
+  void take_raw_levels();
+};
+
+/// Settles `spec`'s size and layout against a model's inputs, and returns their shapes for a batch
+/// of at most `batch`. Throws if they disagree, or if neither side gives a size.
+std::vector<Shape> resolve_input(InputSpec& spec, std::span<const TensorInfo> inputs, int batch);
+
+}  // namespace npu

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <array>
+
+#include "npu/image/geometry.h"
+
+namespace npu {
+
+/// A Kalman filter for a box that moves and grows at a steady rate per frame. Its centre and sides
+/// are independent, so it is four filters of a position and a velocity each.
+class KalmanFilter {
+ public:
+  explicit KalmanFilter(const Box& first);
+
+  Box box() const;
+  /// One frame on.
+  void predict();
+  void correct(const Box& seen);
+
+ private:
+  struct Axis {
+    float position, velocity;
+    float position_variance, covariance, velocity_variance;
+  };
+
+  /// Noise is in proportion to this.
+  float size() const;
+
+  std::array<Axis, 4> axes_{};
+};
+
+}  // namespace npu

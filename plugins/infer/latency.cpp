@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "infer/latency.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "npu/base/thread_pool.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Stands in where the caps give no frame rate.
+constexpr Clock::duration default_frame_duration = 33ms;
+/// What a leaky element may hold beyond its requests' needs; cameras have at most 32 buffers.
+constexpr int64_t max_waiting_frames = 24;
+
+/// After this many inferred frames in time, the latency falls if half of it would have done.
+constexpr int frames_before_lowering = 300;
+
+/// A late frame is dropped and a change of latency is a hiccup, so the figure given has room to
+/// spare.
+Clock::duration with_headroom(Clock::duration delay) { return delay * 3 / 2 + 5ms; }
+
+}  // namespace
+
+Clock::duration LatencyEstimator::expected() const {
+  return with_headroom(options_.warm_time) + options_.batch_timeout;
+}
+
+bool LatencyEstimator::set_options(const Options& options) {
+  const std::scoped_lock held(lock_);
+  if (options == options_) return false;
+  options_ = options;
+  const Clock::duration before = latency_;
+  latency_ = options.fixed_latency > 0s ? options.fixed_latency : expected();
+  return latency_ != before;
+}
+
+void LatencyEstimator::set_frame_duration(Clock::duration duration) {
+  const std::scoped_lock held(lock_);
+  frame_duration_ = duration;
+}
+
+bool LatencyEstimator::observe(Clock::duration delay) {
+  const std::scoped_lock held(lock_);
+  if (options_.fixed_latency > 0s) return false;
+  const bool late = delay > latency_;
+  longest_delay_ = std::max(longest_delay_, delay);
+  if (!late && ++frames_in_time_ < frames_before_lowering) return false;
+  frames_in_time_ = 0;
+  const Clock::duration enough =
+      std::max(with_headroom(std::exchange(longest_delay_, {})), expected());
+  if (!late && 2 * enough > latency_) return false;
+  latency_ = enough;
+  return true;
+}
+
+Clock::duration LatencyEstimator::latency() const {
+  const std::scoped_lock held(lock_);
+  return latency_;
+}
+
+int LatencyEstimator::frames_to_hold() const {
+  const std::scoped_lock held(lock_);
+  // One more is on its way out. With a second core to prepare it, one more waits so that no request
+  // ever does.
+  static const int spare = usable_cores() > 1 ? 2 : 1;
+  const int working = options_.in_flight + spare;
+  if (!options_.leaky) return working;
+  // Skipped frames keep their place behind the one being inferred, and must not hold up the camera.
+  const int64_t waiting =
+      latency_ / (frame_duration_ > 0s ? frame_duration_ : default_frame_duration);
+  return std::max(working, static_cast<int>(std::min(waiting, max_waiting_frames)) + 2);
+}
+
+void LatencyEstimator::add_to(GstQuery* query) const {
+  gboolean live = FALSE;
+  GstClockTime least = 0, most = 0;
+  gst_query_parse_latency(query, &live, &least, &most);
+  const int frames = frames_to_hold();
+  const std::scoped_lock held(lock_);
+  if (GST_CLOCK_TIME_IS_VALID(most)) most += std::max(latency_, frames * frame_duration_) / 1ns;
+  gst_query_set_latency(query, live, least + latency_ / 1ns, most);
+}
+
+}  // namespace npu

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "profile/thread_tracer.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+#include "gst/npu/frame.h"
+#include "gst/npu/metas.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Reading a thread's processor time takes a system call. For this long after one, the thread is
+/// taken to have been running.
+constexpr Clock::duration cpu_clock_interval = 50us;
+
+Clock::duration not_negative(Clock::duration time) { return std::max(time, Clock::duration()); }
+
+/// Adds a step for each batch, and returns the time for which any was under way.
+Clock::duration add_runs(Recorder& recorder, const Inferences& inferences, Step step,
+                         const Arrival& arrival, ElementRecord& record) {
+  FrameTrace& trace = *arrival.trace;
+  BusyTime working;
+  size_t crops = 0, copies = 0;
+  double cpu_ms = 0;
+  Clock::time_point last_begun;
+  for (const Inference& run : inferences.runs) {
+    const Timing& timing = run.timing;
+    working.add(timing.begun, timing.ended);
+    crops += run.region.object || inferences.runs.size() > 1 ? 1 : 0;
+    copies += timing.input == InputPath::copied ? 1 : 0;
+    cpu_ms += milliseconds(timing.cpu) / timing.batch;
+    if (std::exchange(last_begun, timing.begun) == timing.begun) continue;
+    step.thread = timing.thread;
+    step.start_ms = recorder.since_start(timing.begun);
+    step.span_ms = step.own_ms = milliseconds(timing.ended - timing.begun);
+    step.cpu_ms = milliseconds(timing.cpu);
+    step.queued_ms = &run == inferences.runs.data() ? milliseconds(timing.begun - arrival.time) : 0;
+    trace.add(step);
+  }
+  trace.add_crops(crops);
+  recorder.add_inferences(inferences);
+  const std::scoped_lock held(record.lock);
+  record.profile.model = inferences.model->card.name;
+  record.profile.copies += copies;
+  record.profile.cpu_ms += cpu_ms;
+  record.requests = inferences.model->requests;
+  return working.total();
+}
+
+}  // namespace
+
+ThreadTracer::ThreadTracer(Recorder& recorder) : recorder_(recorder), thread_(gettid()) {}
+
+ThreadTracer::Times ThreadTracer::now() {
+  const Clock::duration wall = Clock::now().time_since_epoch();
+  if (wall - last_reading_.wall > cpu_clock_interval) last_reading_ = {wall, cpu_time()};
+  return {wall, last_reading_.cpu + wall - last_reading_.wall};
+}
+
+Step ThreadTracer::step_of(const TracedElement& node, Clock::duration start) const {
+  return {node.record().index, thread_, recorder_.since_start(Clock::time_point(start))};
+}
+
+std::shared_ptr<FrameTrace> ThreadTracer::begin_trace(GstBuffer* buffer, Clock::duration captured) {
+  const double pts = in_seconds(GST_BUFFER_PTS(buffer)).value_or(-1);
+  return std::make_shared<FrameTrace>(recorder_, Clock::time_point(captured), pts);
+}
+
+void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
+  Call call{.begun = now()};
+  TracedElement* from = TracedElement::of(GST_OBJECT_PARENT(pad), recorder_);
+  std::shared_ptr<FrameTrace> trace;
+  if (from) {
+    trace = leave(*from, pad, buffer, call);
+  } else if (!calls_.empty()) {
+    trace = calls_.back().input.trace;
+  }
+  if (!trace) trace = begin_trace(buffer, call.begun.wall);
+  if (call.origin) query_ = {};
+
+  const ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
+  call.callee = peer ? TracedElement::of(GST_OBJECT_PARENT(peer.get()), recorder_) : nullptr;
+  if (!call.callee) {
+    call.input.trace = std::move(trace);
+    calls_.push_back(std::move(call));
+    return;
+  }
+  for (auto outer = calls_.rbegin(); !from && outer != calls_.rend(); ++outer) {
+    from = outer->callee ? outer->callee : outer->origin;
+  }
+  if (from) {
+    const std::scoped_lock held(from->record().lock);
+    from->record().feeds.insert(call.callee->record().index);
+  }
+  call.input =
+      call.callee->enter(peer.get(), buffer, Clock::time_point(call.begun.wall), std::move(trace));
+  call.clock_wait = call.callee->clock_wait(peer.get(), buffer);
+  if (call.callee->role() == TracedElement::Role::postproc) {
+    const auto inferences = Meta<Inferences>::find(buffer);
+    if (inferences && !inferences->runs.empty()) call.decodes = inferences->model;
+  }
+  calls_.push_back(std::move(call));
+}
+
+/// The journey that an element's output continues.
+std::shared_ptr<FrameTrace> ThreadTracer::leave(TracedElement& node, GstPad* pad, GstBuffer* buffer,
+                                                Call& call) {
+  const Call* caller = calls_.empty() ? nullptr : &calls_.back();
+  // Another element's query may be draining this one.
+  if (!caller && (!query_.pad || node.has_thread || query_.asker == GST_OBJECT_PARENT(pad))) {
+    call.origin = &node;
+    return leave_own_thread(node, pad, buffer, call.begun);
+  }
+  const std::optional<Arrival> arrival = node.release(pad, buffer);
+  const Arrival* input = caller && caller->callee == &node ? &caller->input : nullptr;
+  if (arrival && (!input || arrival->time != input->time)) {
+    // It was held back for a later call, as a decoder holds the frames that it reorders.
+    const Clock::duration until = input ? input->time.time_since_epoch() : call.begun.wall;
+    const Clock::duration held_back = until - arrival->time.time_since_epoch();
+    Step step = step_of(node, until);
+    step.queued_ms = milliseconds(held_back);
+    arrival->trace->add(step);
+    const std::scoped_lock held(node.record().lock);
+    node.record().queued.add(held_back);
+  }
+  // Bytes that a demuxer or a parser cuts into frames are not themselves a frame.
+  const Arrival* source = arrival ? &*arrival : input;
+  if (source && (GST_CLOCK_TIME_IS_VALID(source->pts) || !GST_BUFFER_PTS_IS_VALID(buffer))) {
+    return source->trace;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<FrameTrace> ThreadTracer::leave_own_thread(TracedElement& node, GstPad* pad,
+                                                           GstBuffer* buffer, Times time) {
+  node.has_thread = true;
+  // Before its first push, a thread has been negotiating, or working for another element.
+  const Clock::duration making =
+      std::exchange(last_origin_, &node) != &node
+          ? 0ns
+          : std::min(not_negative(time.cpu - idle_since_.cpu - excluded_.cpu),
+                     time.wall - idle_since_.wall);
+  const Clock::duration cpu = making + node.intake_cpu.exchange(0) * 1ns;
+  Clock::duration own = cpu;
+
+  const std::optional<Arrival> arrival = node.release(pad, buffer);
+  const auto trace =
+      arrival ? arrival->trace
+              : begin_trace(buffer, time.wall - std::max(making, node.age_of(pad, buffer)));
+  Step step = step_of(node, time.wall - making);
+  step.span_ms = milliseconds(making);
+  step.own_ms = step.cpu_ms = milliseconds(cpu);
+  step.depth = arrival ? arrival->depth : 0;
+
+  // A source's frame has been waiting since its capture.
+  const Clock::time_point came = arrival ? arrival->time : trace->captured();
+  Clock::time_point waiting_since = came;
+  if (node.role() == TracedElement::Role::infer && arrival) {
+    const auto inferences = Meta<Inferences>::find(buffer);
+    if (inferences && !inferences->runs.empty()) {
+      own += add_runs(recorder_, *inferences, step, *arrival, node.record());
+      for (const Inference& run : inferences->runs) {
+        waiting_since = std::max(waiting_since, run.timing.ended);
+      }
+    }
+  }
+  step.queued_ms =
+      milliseconds(not_negative(time.wall - making - waiting_since.time_since_epoch()));
+  trace->add(step);
+
+  ElementRecord& record = node.record();
+  const std::scoped_lock held(record.lock);
+  record.own.add(own);
+  record.queued.add(time.wall - came.time_since_epoch() - own);
+  record.profile.cpu_ms += milliseconds(cpu);
+  return trace;
+}
+
+void ThreadTracer::begin_pull(GstPad* pad) {
+  const ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
+  TracedElement* callee =
+      peer ? TracedElement::of(GST_OBJECT_PARENT(peer.get()), recorder_) : nullptr;
+  // The puller may be inside a bin, whose pads pass the call on.
+  GstObject* puller = GST_OBJECT_PARENT(pad);
+  ObjectRef<GstPad> inner;
+  for (GstPad* at = pad; callee && GST_IS_GHOST_PAD(at); at = inner.get()) {
+    inner.reset(gst_ghost_pad_get_target(GST_GHOST_PAD(at)));
+    puller = inner ? GST_OBJECT_PARENT(inner.get()) : nullptr;
+  }
+  if (const TracedElement* to = callee ? TracedElement::of(puller, recorder_) : nullptr) {
+    const std::scoped_lock held(callee->record().lock);
+    callee->record().feeds.insert(to->record().index);
+  }
+  calls_.push_back({.begun = now(), .callee = callee});
+}
+
+void ThreadTracer::begin_other() { calls_.push_back({.begun = now()}); }
+
+void ThreadTracer::begin_query(GstPad* pad) {
+  if (!query_.pad) query_ = {pad, GST_OBJECT_PARENT(pad), now()};
+}
+
+void ThreadTracer::end_query(GstPad* pad) {
+  if (query_.pad != pad) return;
+  const Times begun = std::exchange(query_, {}).begun, ended = now();
+  exclude_time({ended.wall - begun.wall, ended.cpu - begun.cpu}, calls_.size());
+}
+
+/// Takes time from whatever made a call at that depth.
+void ThreadTracer::exclude_time(Times span, size_t depth) {
+  Times& outer = depth > 0 ? calls_[depth - 1].nested : excluded_;
+  outer.wall += span.wall;
+  outer.cpu += span.cpu;
+}
+
+void ThreadTracer::end() {
+  // The tracer may have been made while this thread was in a call.
+  if (calls_.empty()) return;
+  const Times ended = now();
+  const Call& call = calls_.back();
+  const Times span{ended.wall - call.begun.wall, ended.cpu - call.begun.cpu};
+  if (call.callee) account(call, span);
+
+  if (call.origin) {
+    idle_since_ = ended;
+    excluded_ = {};
+    query_ = {};
+    const std::scoped_lock held(call.origin->record().lock);
+    call.origin->record().blocked.add(span.wall);
+  } else {
+    exclude_time(span, calls_.size() - 1);
+  }
+  calls_.pop_back();
+}
+
+void ThreadTracer::account(const Call& call, Times span) {
+  TracedElement& node = *call.callee;
+  const Clock::duration wall = not_negative(span.wall - call.nested.wall);
+  const Clock::duration cpu = std::clamp(span.cpu - call.nested.cpu, 0ns, wall);
+  const std::shared_ptr<FrameTrace>& trace = call.input.trace;
+  if (node.has_thread && trace) {
+    node.intake_cpu += cpu.count();
+    return;
+  }
+  const PauseInterval& pause = node.pause();
+  const bool is_sink = node.role() == TracedElement::Role::sink;
+  const bool paused_inside = is_sink && pause.began.load() > Clock::time_point(call.begun.wall);
+  const Clock::duration waited = paused_inside ? wall - cpu : std::min(call.clock_wait, wall - cpu);
+  const Clock::duration own = wall - waited;
+  {
+    ElementRecord& record = node.record();
+    const std::scoped_lock held(record.lock);
+    record.own.add(own);
+    record.profile.cpu_ms += milliseconds(cpu);
+    if (!is_sink) record.blocked.add(call.nested.wall);
+    if (is_sink || call.clock_wait > 0s) record.queued.add(waited);
+  }
+  if (call.decodes) recorder_.add_decoding(*call.decodes, own);
+  if (!trace) return;
+
+  // What goes on downstream follows the wait, so a slice that holds it must start at once.
+  const Clock::duration skipped = is_sink ? waited : 0ns;
+  Step step = step_of(node, call.begun.wall + skipped);
+  step.span_ms = milliseconds(span.wall - skipped);
+  step.own_ms = milliseconds(own);
+  step.cpu_ms = milliseconds(cpu);
+  step.queued_ms = milliseconds(skipped);
+  trace->add(step);
+  if (is_sink && !pause.lasts()) {
+    trace->arrive(node.record(), Clock::time_point(call.begun.wall + span.wall),
+                  pause.part_since(trace->captured()));
+  }
+}
+
+}  // namespace npu

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "profile/traced_element.h"
+
+#include <gst/base/base.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "gst/npu/references.h"
+#include "npu/base/text.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// More than a queue holds; and more than a codec reorders, whose inputs may never come out.
+constexpr size_t most_in_order = 4096, most_out_of_order = 320;
+
+GQuark node_key() {
+  static const GQuark key = g_quark_from_static_string("gst-npu-profile-node");
+  return key;
+}
+
+std::string type_of(GstElement* element) {
+  GstElementFactory* factory = gst_element_get_factory(element);
+  return factory ? GST_OBJECT_NAME(factory) : G_OBJECT_TYPE_NAME(element);
+}
+
+std::string name_of(gpointer object) {
+  return Handle<char, g_free>(gst_object_get_name(GST_OBJECT(object))).get();
+}
+
+/// The element, then the bins around it.
+std::vector<ObjectRef<GstElement>> lineage(GstElement* element) {
+  std::vector<ObjectRef<GstElement>> line;
+  for (gpointer next = gst_object_ref(element); next;
+       next = gst_object_get_parent(GST_OBJECT(next))) {
+    line.emplace_back(GST_ELEMENT(next));
+  }
+  return line;
+}
+
+/// Without the numbers in the names that GStreamer gives, which never come again.
+std::string path_of(GstElement* element) {
+  std::string path;
+  for (const ObjectRef<GstElement>& member : lineage(element)) {
+    const std::string name = name_of(member.get()), type = type_of(member.get());
+    const bool given = name.starts_with(type.substr(0, 5)) && g_ascii_isdigit(name.back());
+    path += (given ? type : name) + '/';
+  }
+  return path;
+}
+
+bool regroups_buffers(GstElement* element) {
+  const char* kinds = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+  return std::ranges::any_of(split(lower(kinds ? kinds : ""), "/"), [](const std::string& kind) {
+    return kind == "codec" || kind == "audio" || kind == "parser" || kind.ends_with("coder") ||
+           kind.ends_with("muxer") || kind.ends_with("payloader");
+  });
+}
+
+GstMemory* first_memory(GstBuffer* buffer) {
+  return gst_buffer_n_memory(buffer) > 0 ? gst_buffer_peek_memory(buffer, 0) : nullptr;
+}
+
+}  // namespace
+
+GstClockTime running_time_on(GstPad* pad, GstClockTime pts) {
+  const Event event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
+  const GstSegment* segment = nullptr;
+  if (event) gst_event_parse_segment(event.get(), &segment);
+  if (!segment || segment->format != GST_FORMAT_TIME) return GST_CLOCK_TIME_NONE;
+  return gst_segment_to_running_time(segment, GST_FORMAT_TIME, pts);
+}
+
+std::shared_ptr<PauseInterval> PauseInterval::of(GstElement* element) {
+  using Shared = std::shared_ptr<PauseInterval>;
+  static const GQuark key = g_quark_from_static_string("gst-npu-profile-pause");
+  static std::mutex lock;
+  const ObjectRef<GstElement> pipeline = std::move(lineage(element).back());
+  const std::scoped_lock held(lock);
+  if (!g_object_get_qdata(G_OBJECT(pipeline.get()), key)) {
+    g_object_set_qdata_full(G_OBJECT(pipeline.get()), key,
+                            new Shared(std::make_shared<PauseInterval>()),
+                            [](gpointer own) { delete static_cast<Shared*>(own); });
+  }
+  return *static_cast<Shared*>(g_object_get_qdata(G_OBJECT(pipeline.get()), key));
+}
+
+TracedElement* TracedElement::known(GstObject* object) {
+  return object ? static_cast<TracedElement*>(g_object_get_qdata(&object->object, node_key()))
+                : nullptr;
+}
+
+TracedElement* TracedElement::of(GstObject* object, Recorder& recorder) {
+  if (TracedElement* node = known(object)) return node;
+  if (!GST_IS_ELEMENT(object) || GST_IS_BIN(object)) return nullptr;
+
+  static const GQuark left_out = g_quark_from_static_string("gst-npu-profile-left-out");
+  static std::mutex lock;  // Its two neighbours may meet an element at the same time.
+  const std::scoped_lock held(lock);
+  if (known(object) || g_object_get_qdata(&object->object, left_out)) return known(object);
+  GstElement* element = GST_ELEMENT(object);
+  ElementRecord* record =
+      recorder.record(path_of(element),
+                      {name_of(element), type_of(element), name_of(lineage(element).back().get())});
+  if (!record) {
+    g_object_set_qdata(&object->object, left_out, object);
+    return nullptr;
+  }
+  g_object_set_qdata_full(&object->object, node_key(), new TracedElement(element, *record),
+                          [](gpointer node) { delete static_cast<TracedElement*>(node); });
+  return known(object);
+}
+
+TracedElement::TracedElement(GstElement* element, ElementRecord& record)
+    : element_(element),
+      record_(record),
+      pause_(PauseInterval::of(element)),
+      mixes_(GST_IS_AGGREGATOR(element)) {
+  in_order_ = !mixes_ && !regroups_buffers(element);
+  const std::string type = type_of(element);
+  if (type == "npuinfer") role_ = Role::infer;
+  if (type == "npupostproc") role_ = Role::postproc;
+  if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK)) role_ = Role::sink;
+
+  const GParamSpec* sync = g_object_class_find_property(G_OBJECT_GET_CLASS(element), "sync");
+  if (role_ != Role::sink && sync && sync->value_type == G_TYPE_BOOLEAN) {
+    gboolean syncs = FALSE;
+    g_object_get(element, "sync", &syncs, nullptr);
+    paces_ = syncs;
+  }
+  gst_element_foreach_src_pad(
+      element,
+      [](GstElement*, GstPad* pad, gpointer self) -> gboolean {
+        if (GST_PAD_TASK(pad)) static_cast<TracedElement*>(self)->has_thread = true;
+        return TRUE;
+      },
+      this);
+}
+
+TracedElement::~TracedElement() {
+  const std::scoped_lock held(record_.lock);
+  record_.retired = true;
+}
+
+void TracedElement::count_drops(uint64_t count) {
+  const std::scoped_lock held(record_.lock);
+  record_.profile.dropped += count;
+}
+
+void TracedElement::count_remaining_as_dropped() {
+  const std::scoped_lock held(lock_);
+  if (!in_order_ || element_->numsinkpads != 1) return;
+  count_drops(std::exchange(inside_, {}).size());
+}
+
+Arrival TracedElement::enter(GstPad* pad, GstBuffer* buffer, Clock::time_point now,
+                             std::shared_ptr<FrameTrace> trace) {
+  const GstClockTime pts = GST_BUFFER_PTS(buffer);
+  Arrival arrival{pad,
+                  buffer,
+                  first_memory(buffer),
+                  gst_buffer_get_size(buffer),
+                  pts,
+                  in_order_ ? GST_CLOCK_TIME_NONE : running_time_on(pad, pts),
+                  now,
+                  0,
+                  std::move(trace)};
+  if (role_ == Role::sink) return arrival;
+  const std::scoped_lock held(lock_);
+  if (inside_.size() == (in_order_ ? most_in_order : most_out_of_order)) {
+    inside_.pop_front();
+    if (in_order_) count_drops(1);
+  }
+  if (has_thread) arrival.depth = inside_.size();
+  inside_.push_back(arrival);
+  return arrival;
+}
+
+std::optional<Arrival> TracedElement::release(GstPad* pad, GstBuffer* output) {
+  if (mixes_) return release_mixed(pad, output);
+  const GstClockTime pts = GST_BUFFER_PTS(output);
+  const GstMemory* memory = first_memory(output);
+  std::unique_lock held(lock_);
+  // From the best evidence to the least: all alike, the same time, then the same bytes retimed.
+  auto found = std::ranges::find_if(inside_, [&](const Arrival& one) {
+    return one.buffer == output && one.memory == memory && one.pts == pts;
+  });
+  if (found == inside_.end() && GST_CLOCK_TIME_IS_VALID(pts)) {
+    found = std::ranges::find(inside_, pts, &Arrival::pts);
+  }
+  if (found == inside_.end() && !in_order_) {
+    // An encoder may shift timestamps and segment alike.
+    const GstClockTime time = running_time_on(pad, pts);
+    if (GST_CLOCK_TIME_IS_VALID(time))
+      found = std::ranges::find(inside_, time, &Arrival::running_time);
+  }
+  if (found == inside_.end() && in_order_ && memory) {
+    const auto newest = std::find_if(inside_.rbegin(), inside_.rend(),
+                                     [&](const Arrival& one) { return one.memory == memory; });
+    if (newest != inside_.rend()) found = std::prev(newest.base());
+  }
+  if (found == inside_.end()) {
+    // It makes buffers of its own from what it is given, so what has not come out is not lost.
+    if (!in_order_ || inside_.empty()) return std::nullopt;
+    Arrival latest = std::move(inside_.back());
+    inside_.clear();
+    return latest;
+  }
+
+  Arrival arrival = std::move(*found);
+  const auto gone = [&](const Arrival& one) { return in_order_ && one.pad == arrival.pad; };
+  const auto first_gone = std::remove_if(inside_.begin(), found, gone);
+  const auto dropped = static_cast<uint64_t>(found - first_gone);
+  inside_.erase(first_gone, found + 1);
+  // The other packets of the same frame.
+  if (!in_order_)
+    std::erase_if(inside_, [&](const Arrival& one) { return one.pts == arrival.pts; });
+  held.unlock();
+
+  const bool copied = memory != arrival.memory && gst_buffer_get_size(output) == arrival.size;
+  if (dropped > 0 || (copied && in_order_)) {
+    const std::scoped_lock also_held(record_.lock);
+    record_.profile.dropped += dropped;
+    record_.profile.copies += copied ? 1 : 0;
+  }
+  return arrival;
+}
+
+/// An output takes in every input that begins before it ends. It is as old as the oldest picture
+/// that it shows.
+std::optional<Arrival> TracedElement::release_mixed(GstPad* pad, GstBuffer* output) {
+  GstClockTime end = running_time_on(pad, GST_BUFFER_PTS(output));
+  if (GST_CLOCK_TIME_IS_VALID(end)) {
+    end += GST_BUFFER_DURATION_IS_VALID(output) ? GST_BUFFER_DURATION(output) / 2 + 1 : 1;
+  }
+  std::map<const GstPad*, Arrival> shown;
+  const std::scoped_lock held(lock_);
+  std::erase_if(inside_, [&](const Arrival& one) {
+    if (GST_CLOCK_TIME_IS_VALID(one.running_time) && one.running_time >= end) return false;
+    shown[one.pad] = one;
+    return true;
+  });
+  if (shown.empty()) return std::nullopt;
+  return std::ranges::min_element(shown, {},
+                                  [](const auto& one) { return one.second.trace->captured(); })
+      ->second;
+}
+
+void TracedElement::forget(const GstPad* pad) {
+  const std::scoped_lock held(lock_);
+  std::erase_if(inside_, [&](const Arrival& one) { return !pad || one.pad == pad; });
+}
+
+Clock::duration TracedElement::clock_wait(GstPad* pad, GstBuffer* buffer) const {
+  if (role_ != Role::sink) return paces_ ? Clock::duration::max() : 0s;
+  if (GST_STATE(element_) != GST_STATE_PLAYING) return Clock::duration::max();
+  if (!GST_IS_BASE_SINK(element_) || !gst_base_sink_get_sync(GST_BASE_SINK(element_))) return 0s;
+  GstBaseSink* sink = GST_BASE_SINK(element_);
+  const GstClockTime due = running_time_on(pad, GST_BUFFER_PTS(buffer));
+  const GstClockTime now = gst_element_get_current_running_time(element_);
+  if (!GST_CLOCK_TIME_IS_VALID(due) || !GST_CLOCK_TIME_IS_VALID(now)) return 0s;
+  const GstClockTimeDiff wait = GST_CLOCK_DIFF(now, due + gst_base_sink_get_latency(sink)) +
+                                gst_base_sink_get_ts_offset(sink);
+  return std::max<GstClockTimeDiff>(wait, 0) * 1ns;
+}
+
+Clock::duration TracedElement::age_of(GstPad* pad, GstBuffer* output) const {
+  if (!GST_IS_BASE_SRC(element_) || !gst_base_src_is_live(GST_BASE_SRC(element_))) return 0s;
+  const GstClockTime captured = running_time_on(pad, GST_BUFFER_PTS(output));
+  const GstClockTime now = gst_element_get_current_running_time(element_);
+  return GST_CLOCK_TIME_IS_VALID(now) && captured < now ? static_cast<int64_t>(now - captured) * 1ns
+                                                        : 0ns;
+}
+
+}  // namespace npu

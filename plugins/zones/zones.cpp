@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// npuzones: ... ! nputracker ! npuzones config=zones.yaml ! npupublish ! npuoverlay ! ...
+#include "npu/analytics/zones.h"
+
+#include "base/registration.h"
+
+namespace npu {
+namespace {
+
+struct ZonesSettings {
+  std::string config;
+  std::string select;
+};
+
+class ZonesElement : public ElementWith<ZonesSettings> {
+ public:
+  using ElementWith::ElementWith;
+
+  void apply_settings() override {
+    const auto now = settings();
+    if (now->config.empty())
+      throw Error("no config is set. It names a YAML file of zones and lines.");
+    watcher_.emplace(ZoneMap::read(now->config));
+    selection_ = Selection(now->select);
+  }
+
+  void flush() override {
+    if (watcher_) watcher_->clear();
+  }
+
+  void process(GstBuffer* buffer) override {
+    Results results = results_of(buffer);
+    watcher_->update(results, selection_, seconds_of(buffer));
+    write_results(buffer, std::move(results));
+  }
+
+ private:
+  std::optional<ZoneWatcher> watcher_;
+  Selection selection_;
+};
+
+}  // namespace
+
+ElementClass zones_class() {
+  return {
+      .type_name = "GstNpuZones",
+      .title = "Zones and lines",
+      .description = "Says which zones objects are in and for how long, and which lines they cross",
+      .sink_caps = any_video_caps,
+      .properties =
+          {
+              property("config", &ZonesSettings::config,
+                       "A YAML file of zones, exclusions and lines"),
+              property("select", &ZonesSettings::select,
+                       "Labels of the objects to watch, with commas between; all if unset"),
+          },
+      .create = create<ZonesElement>};
+}
+
+}  // namespace npu

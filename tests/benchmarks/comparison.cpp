@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// Usage: benchmarks FILE [--benchmark_filter=CASE]. Times each case beside its peers, on one core,
+// in interleaved repetitions, and writes the medians to FILE. Fails if a peer's output differs from
+// ours.
+#include "benchmarks/comparison.h"
+
+#include <benchmark/benchmark.h>
+#include <sched.h>
+
+#include <iostream>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "npu/base/file.h"
+#include "npu/image/memory.h"
+#include "npu/simd/kernels.h"
+#include "support/pictures.h"
+
+namespace npu {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Peers round differently, and some take chroma from the nearest sample.
+constexpr double most_difference = 1.5;
+
+class Medians : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      if (run.aggregate_name == "median")
+        ms[run.run_name.function_name] = run.GetAdjustedRealTime();
+    }
+  }
+
+  std::map<std::string, double> ms;
+};
+
+void enter(const std::string& name, const Work& work) {
+  benchmark::RegisterBenchmark(name.c_str(),
+                               [work](benchmark::State& state) {
+                                 work();  // Another contender has had the cache.
+                                 while (state.KeepRunning()) work();
+                               })
+      ->Unit(benchmark::kMillisecond)
+      ->UseRealTime()
+      ->MinTime(0.04)
+      ->Repetitions(15);
+}
+
+void enter(const Comparison& contest) {
+  contest.ours();
+  enter(contest.name + "/ours", contest.ours);
+  for (const Peer& peer : contest.peers) {
+    peer.work();
+    const double difference = peer.difference ? peer.difference() : 0;
+    if (!(difference <= most_difference)) {
+      throw Error("{}: {} differs from us by {:.2f}", contest.name, peer.name, difference);
+    }
+    enter(contest.name + "/" + peer.name, peer.work);
+  }
+}
+
+Json verdict(const Comparison& contest, const std::map<std::string, double>& ms) {
+  const double ours = ms.at(contest.name + "/ours");
+  Json result{{"ours_ms", ours}};
+  std::cout << fmt::format("{}\n  {:<44}{:8.4f} ms\n", contest.name, "gst-npu", ours);
+  Json all;
+  for (const Peer& peer : contest.peers) {
+    const double time = all[peer.name] = ms.at(contest.name + "/" + peer.name);
+    std::cout << fmt::format("  {:<44}{:8.4f} ms {:6.2f}x\n", peer.name, time, time / ours);
+    if (peer.difference && time < result.value("peer_ms", 1e9)) {
+      result["peer"] = peer.name;
+      result["peer_ms"] = time;
+    }
+  }
+  if (contest.target > 0) {
+    const bool race = result.contains("peer");
+    const double ratio =
+        race ? result["peer_ms"].get<double>() / ours : ours / all.front().get<double>();
+    const bool met = race ? ratio >= contest.target : ratio <= contest.target;
+    std::cout << fmt::format("  {:.2f}x, and the target of at {} {}x is {}\n", ratio,
+                             race ? "least" : "most", contest.target, met ? "met" : "MISSED");
+    result.update({{"target", contest.target}, {"met", met}});
+  }
+  result["others_ms"] = all;
+  return result;
+}
+
+void run(const std::string& file) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+  cv::setNumThreads(1);
+
+  std::vector<Comparison> contests;
+  for (const auto more : {pyramid_contests, resizer_contests, element_contests, decoder_contests}) {
+    std::ranges::move(more(), std::back_inserter(contests));
+  }
+  for (const Comparison& contest : contests) enter(contest);
+  Medians medians;
+  benchmark::RunSpecifiedBenchmarks(&medians);
+
+  std::cout << "Kernels: " << chosen_kernels().name << '\n';
+  Json results;
+  for (const Comparison& contest : contests) {
+    if (medians.ms.contains(contest.name + "/ours"))
+      results[contest.name] = verdict(contest, medians.ms);
+  }
+  write_file(file, results.dump(2) + "\n");
+}
+
+}  // namespace
+
+Peer memcpy_of(size_t read, size_t written) {
+  const size_t bytes = (read + written) / 2;
+  auto& memory = keep<std::vector<uint8_t>>(2 * bytes, 1);
+  return {"memcpy",
+          [&memory, bytes] {
+            benchmark::DoNotOptimize(std::memcpy(&memory[bytes], memory.data(), bytes));
+          },
+          {}};
+}
+
+Image scenery(Size size) {
+  static std::map<std::pair<int, int>, Picture> painted;
+  const auto [entry, is_new] = painted.try_emplace({size.width, size.height}, size);
+  if (is_new) entry->second.waves();
+  const ImageLayout layout(size);
+  const Image image =
+      layout.view(keep<Memory>(layout.bytes()).data(), {YuvMatrix::bt601, YuvRange::limited});
+  copy(entry->second.image, image);
+  return image;
+}
+
+std::vector<Image> frames_past_the_cache(Size size) {
+  std::vector<Image> frames((size_t{200} << 20) / ImageLayout(size).bytes());
+  for (Image& frame : frames) frame = scenery(size);
+  return frames;
+}
+
+}  // namespace npu
+
+int main(int count, char** arguments) try {
+  std::string interleave = "--benchmark_enable_random_interleaving=true";
+  std::vector<char*> words(arguments, arguments + count);
+  words.push_back(interleave.data());
+  count = static_cast<int>(words.size());
+  benchmark::Initialize(&count, words.data());
+  npu::run(count > 1 ? words[1] : "benchmarks.json");
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "doctor/conformance.h"
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "npu/base/clock.h"
+#include "npu/preprocess/resizer.h"
+#include "npu/tensor/reader.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A chequer on ramps of colour. The two differ everywhere, so no stale byte can pass for fresh.
+LayeredFrame test_picture(int number) {
+  const ImageLayout layout({320, 240});
+  const auto memory = std::make_shared<Memory>(layout.bytes());
+  const Image image = layout.view(memory->data());
+  for (int y = 0; y < 240; ++y) {
+    for (int x = 0; x < 320; ++x) {
+      image.luma.row(y)[x] = 50 + 30 * number + (x / (40 + 30 * number) + y / 60) % 2 * 40;
+      image.chroma.row(y / 2)[x] = x % 2 == number ? 90 - x / 8 : 170 + y / 4;
+    }
+  }
+  return {image, {}, memory};
+}
+
+/// Throws if one is not finite.
+std::vector<float> values_of(const std::vector<Tensor>& outputs, int item, int items) {
+  std::vector<float> all;
+  for (const Tensor& output : outputs) {
+    for (const float value : real_values(output.item(item, items))) {
+      if (!std::isfinite(value)) throw Error("the output {} holds {}", output.info.name, value);
+      all.push_back(value);
+    }
+  }
+  return all;
+}
+
+/// Threads and batches may sum in another order.
+bool agree(const std::vector<float>& a, const std::vector<float>& b) {
+  return std::ranges::equal(
+      a, b, [](float x, float y) { return std::abs(x - y) <= 1e-3F * (1 + std::abs(x)); });
+}
+
+std::string described(const TensorInfo& info) {
+  const bool padded =
+      info.bytes() > static_cast<size_t>(info.elements() * element_bytes(info.type));
+  return fmt::format("{} {} {}{}{}{}", info.name, data_type_names.of(info.type),
+                     to_string(info.shape), padded ? " padded" : "",
+                     info.block > 0 ? " blocked" : "",
+                     info.quantisation.scales.empty() ? "" : " quantised");
+}
+
+}  // namespace
+
+std::vector<Conformance::Check> Conformance::checks() {
+  const auto of = [this](auto check) { return std::bind_front(check, this); };
+  return {{"loads", of(&Conformance::loads), true},
+          {"runs", of(&Conformance::runs), true},
+          {"follows its input", of(&Conformance::follows_its_input)},
+          {"keeps outputs", of(&Conformance::keeps_outputs)},
+          {"runs requests at once", of(&Conformance::runs_requests_at_once)},
+          {"batches", of(&Conformance::batches)},
+          {"speed", of(&Conformance::times)},
+          {"unloads and reloads", of(&Conformance::reloads)}};
+}
+
+std::unique_ptr<Network> Conformance::load(int batch, std::vector<Shape>& shapes) {
+  LoadOptions options = load_options(card_);
+  options.device = device_;
+  options.threads = 1;
+  options.requests = 2;
+  std::unique_ptr<Network> network = open_backend(card_.backend).load(options);
+  shapes = resolve_input(card_.input, *network, batch);
+  return network;
+}
+
+std::vector<Tensor> Conformance::run(Request& request, const std::vector<int>& pictures) const {
+  static const std::array scenes{test_picture(0), test_picture(1)};
+  const auto fixed = static_cast<int>(shapes_[0][0]);
+  const int count = std::max(fixed, static_cast<int>(pictures.size()));
+  if (card_.input.format == PixelFormat::featuremap)
+    throw Error("it takes a feature map, and this needs a model of pictures");
+  std::vector<TensorResizer> resizers = frame_resizers(card_.input, request.inputs());
+  for (int item = 0; item < count; ++item) {
+    const LayeredFrame& layered = scenes.at(pictures[item % pictures.size()]);
+    for (TensorResizer& resizer : resizers)
+      resizer.cut(layered, place_whole(layered.frame.size(), card_.input.size), item);
+  }
+  request.start(count);
+  return request.finish();
+}
+
+void Conformance::expect(int picture, const std::vector<Tensor>& outputs, const char* fault,
+                         int item, int items) const {
+  if (!agree(first_.at(picture), values_of(outputs, item, items))) throw Error("{}", fault);
+}
+
+std::string Conformance::loads() {
+  network_ = load(1, shapes_);
+  request_ = network_->create_request(shapes_);
+  return fmt::format("{} {}; {} as {}", card_.backend, open_backend(card_.backend).version(),
+                     described(request_->inputs()[0].info),
+                     pixel_format_names.of(card_.input.format));
+}
+
+std::string Conformance::runs() {
+  first_[0] = values_of(run(*request_, {0}), 0, 1);
+  const std::vector<Tensor> outputs = run(*request_, {1});
+  first_[1] = values_of(outputs, 0, 1);
+  if (outputs.empty()) throw Error("there is no output");
+  std::vector<std::string> parts;
+  for (const Tensor& output : outputs) parts.push_back(described(output.info));
+  return join(parts);
+}
+
+std::string Conformance::follows_its_input() {
+  if (agree(first_[0], first_[1])) throw Error("two different pictures gave the same outputs");
+  for (const int picture : {1, 0, 0, 1, 0}) {
+    expect(picture, run(*request_, {picture}), "a picture gave other outputs the second time");
+  }
+  // Nothing is written this time.
+  request_->start(static_cast<int>(shapes_[0][0]));
+  expect(0, request_->finish(), "a run changed its input");
+  return "";
+}
+
+std::string Conformance::keeps_outputs() {
+  std::vector<std::vector<Tensor>> kept(8);
+  for (size_t i = 0; i < kept.size(); ++i) kept[i] = run(*request_, {static_cast<int>(i % 2)});
+  for (size_t i = 0; i < kept.size(); ++i) {
+    expect(static_cast<int>(i % 2), kept[i], "a later run wrote over an earlier one's outputs");
+  }
+  return "";
+}
+
+std::string Conformance::runs_requests_at_once() {
+  const auto keep_running = [&](Request* request, int first) {
+    for (int i = first; i < first + 6; ++i) {
+      expect(i % 2, run(*request, {i % 2}), "two requests disturb each other. Set requests=1.");
+    }
+  };
+  const std::unique_ptr<Request> second = network_->create_request(shapes_);
+  std::future<void> other = std::async(std::launch::async, keep_running, second.get(), 1);
+  keep_running(request_.get(), 0);
+  other.get();
+  return "";
+}
+
+std::string Conformance::batches() {
+  if (network_->inputs()[0].shape[0] > 0)
+    return fmt::format("its batch is fixed at {}", shapes_[0][0]);
+  std::vector<Shape> shapes;
+  const std::unique_ptr<Network> network = load(3, shapes);
+  const std::unique_ptr<Request> request = network->create_request(shapes);
+  for (const std::vector<int>& pictures : {std::vector{0, 1, 1}, std::vector{1, 0}}) {
+    const std::vector<Tensor> outputs = run(*request, pictures);
+    const auto items = static_cast<int>(pictures.size());
+    for (int item = 0; item < items; ++item) {
+      expect(pictures[item], outputs, "a batch gives other outputs than its items alone", item,
+             items);
+    }
+  }
+  return "";
+}
+
+std::string Conformance::times() {
+  std::vector<Clock::duration> taken;
+  for (const auto end = Clock::now() + 1s;
+       taken.size() < 21 && (taken.empty() || Clock::now() < end);) {
+    const Clock::time_point start = Clock::now();
+    request_->start(static_cast<int>(shapes_[0][0]));
+    request_->finish();
+    taken.push_back(Clock::now() - start);
+  }
+  std::ranges::sort(taken);
+  return fmt::format("{:.2f} ms, the median of {} runs", milliseconds(taken[taken.size() / 2]),
+                     taken.size());
+}
+
+std::string Conformance::reloads() {
+  for (int round = 0; round < 3; ++round) {
+    const std::vector<Tensor> outputs = run(*request_, {round % 2});
+    request_.reset();
+    network_.reset();
+    expect(round % 2, outputs, "outputs do not outlive their model, or it loads differently again");
+    loads();
+  }
+  return "";
+}
+
+}  // namespace npu

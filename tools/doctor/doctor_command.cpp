@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <gst/gst.h>
+
+#include <algorithm>
+
+#include "cli/command.h"
+#include "cli/report.h"
+#include "doctor/conformance.h"
+#include "media/pipeline.h"
+#include "npu/base/handle.h"
+#include "npu/image/memory.h"
+#include "npu/model/search.h"
+#include "npu/runtime/backends.h"
+#include "npu/simd/kernels.h"
+
+namespace npu {
+namespace {
+
+/// Tries things out, and keeps a row for each.
+class Diagnostics {
+ public:
+  explicit Diagnostics(Report& report) : report_(report) {}
+
+  /// `attempt` returns what it found, or throws the reason why not. Returns whether it worked.
+  bool check(const char* group, const std::string& name,
+             const std::function<std::string()>& attempt) {
+    bool works = true;
+    std::string detail;
+    try {
+      detail = attempt();
+    } catch (const std::exception& error) {
+      works = false;
+      detail = error.what();
+    }
+    Json& entries = report_.json()[group];
+    rows_.push_back({entries.empty() ? group : "", name, works ? "yes" : "no", detail});
+    entries.push_back({{"name", name}, {"works", works}, {"detail", detail}});
+    return works;
+  }
+
+  void print() const { report_.table(rows_); }
+
+ private:
+  Report& report_;
+  Rows rows_;
+};
+
+std::string simd_state(const std::string& name) {
+  const auto& sets = supported_kernels();
+  if (std::ranges::find(sets, name, &Kernels::name) == sets.end()) {
+    throw Error("this processor or this build does not have it");
+  }
+  return chosen_kernels().name == name ? "in use" : "";
+}
+
+struct DoctorOptions {
+  std::string model, backend, device;
+};
+
+int examine_model(const DoctorOptions& options, Report& report) {
+  Diagnostics diagnostics(report);
+  Conformance suite(card_to_run(options.model, options.backend), options.device);
+  bool conforms = true;
+  for (const Conformance::Check& check : suite.checks()) {
+    conforms &= diagnostics.check("conformance", check.name, check.run);
+    if (!conforms && check.needed) break;
+  }
+  diagnostics.print();
+  report.json()["conforms"] = conforms;
+  return conforms ? 0 : 1;
+}
+
+int examine_machine(Report& report) {
+  Diagnostics diagnostics(report);
+  const bool has_plugin = diagnostics.check("gstreamer", "plugin", [] {
+    const std::string path = load_plugin();
+    return fmt::format("{} on {}", path, Handle<char, g_free>(gst_version_string()).get());
+  });
+
+  bool has_backend = false;
+  for (const std::string& name : known_backends()) {
+    has_backend |= diagnostics.check("backends", name, [&] {
+      const Runtime& runtime = open_backend(name);
+      return fmt::format("version {}; devices: {}", runtime.version(), join(runtime.devices()));
+    });
+  }
+  for (const std::string_view name : memory_kind_names.spellings) {
+    diagnostics.check("memory", std::string(name), [&] {
+      const MemoryKind kind = memory_kind_names.parse(name);
+      const Memory trial(1, kind);
+      return kind == best_memory_kind(false) ? "in use" : "";
+    });
+  }
+  bool has_kernels = false;
+  for (const char* name : {"avx512", "avx2", "sse4", "neon", "scalar"}) {
+    has_kernels |= diagnostics.check("simd", name, [&] { return simd_state(name); });
+  }
+  diagnostics.print();
+  report.json()["cache"] = cache_folder();
+  report.line("Models are downloaded to " + cache_folder() + ".");
+  return has_plugin && has_backend && has_kernels ? 0 : 1;
+}
+
+}  // namespace
+
+void add_doctor(Command top) {
+  const auto options = std::make_shared<DoctorOptions>();
+  top.subcommand("doctor", "Show what works on this machine, and why the rest does not")
+      .option("--model", options->model, "Put a back end through its paces with this model instead")
+      .option("--backend", options->backend,
+              "That back end, if the model's file does not settle it")
+      .option("--device", options->device, "Its device or core")
+      .action([options](Report& report) {
+        report.json()["version"] = GST_NPU_VERSION;
+        return options->model.empty() ? examine_machine(report) : examine_model(*options, report);
+      });
+}
+
+}  // namespace npu

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "faces/face_pipeline.h"
+
+#include <gst/app/app.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "gst/npu/metas.h"
+#include "npu/model/catalogue.h"
+
+namespace npu {
+namespace {
+
+const std::string face_stages =
+    "npuinfer name=detector leaky=true ! npupostproc ! npuresizer ! npuinfer name=embedder ! "
+    "npupostproc";
+
+void set_models(const Pipeline& pipeline, const FaceModels& models) {
+  const auto embeds = [&](const std::string& model) {
+    return load_card(model, models.backend).decoder.type == "embedding";
+  };
+  if (embeds(models.detector))
+    throw Error("--detector is {}, which finds no faces", models.detector);
+  if (!embeds(models.embedder)) {
+    throw Error("--embedder is {}, which gives no embeddings", models.embedder);
+  }
+  for (const auto& [name, model] :
+       {std::pair("detector", models.detector), {"embedder", models.embedder}}) {
+    g_object_set(pipeline.element(name).get(), "model", model.c_str(), "backend",
+                 models.backend.c_str(), "device", models.device.c_str(), nullptr);
+  }
+}
+
+}  // namespace
+
+void FaceModels::add_options(const Command& command) {
+  command.option("--detector", detector, "The model that finds faces")
+      .option("--embedder", embedder, "The model that makes embeddings")
+      .option("--backend", backend, "The runtime for both")
+      .option("--device", device, "That runtime's device");
+}
+
+void process_photographs(const FaceModels& models, const std::vector<std::string>& paths,
+                         const std::function<void(size_t, const PhotoResults&)>& take) {
+  Pipeline pipeline({line_through(face_stages)});
+  set_models(pipeline, models);
+  process_photographs(pipeline, paths, take);
+}
+
+void process_camera(const FaceModels& models, const std::string& camera,
+                    std::chrono::seconds timeout,
+                    const std::function<bool(std::chrono::nanoseconds, const Results&)>& take) {
+  load_plugin();
+  std::string source = camera;
+  if (is_file(camera))
+    source = Handle<char, g_free>(gst_filename_to_uri(camera.c_str(), nullptr)).get();
+  const bool is_uri = source.find("://") != std::string::npos;
+  if (!is_uri && !std::filesystem::exists(camera))
+    throw Error(
+        "there is no camera at {}. Give another device, an rtsp:// address or a video; or "
+        "photographs instead.",
+        camera);
+  Pipeline pipeline(
+      {line_through(face_stages, is_uri ? "uridecodebin name=source ! videoconvert"
+                                        : "v4l2src name=source ! decodebin ! videoconvert")});
+  set_models(pipeline, models);
+  g_object_set(pipeline.element("source").get(), is_uri ? "uri" : "device", source.c_str(),
+               nullptr);
+  g_object_set(pipeline.element("sink").get(), "max-buffers", 1, nullptr);
+  pipeline.play();
+  const Clock::time_point deadline = Clock::now() + timeout;
+  while (const Buffer frame = pipeline.pull(deadline)) {
+    const auto results = Meta<Results>::find(frame.get());
+    const std::chrono::nanoseconds time(GST_BUFFER_PTS(frame.get()));
+    if (results->inferred && !take(time, *results)) return;
+  }
+}
+
+const Object& most_central(const std::vector<Object>& faces, Size frame) {
+  const Point middle = Box::of(frame).centre();
+  return *std::ranges::min_element(faces, {}, [&](const Object& face) {
+    return std::hypot(face.box.centre().x - middle.x, face.box.centre().y - middle.y);
+  });
+}
+
+}  // namespace npu

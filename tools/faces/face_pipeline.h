@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "media/photo_pipeline.h"
+
+// Faces and their embeddings, through the same elements that a camera's frames go through.
+namespace npu {
+
+struct FaceModels {
+  std::string detector = "retinaface";
+  std::string embedder = "mobilefacenet";
+  std::string backend;
+  std::string device;
+
+  void add_options(const Command& command);
+};
+
+/// Calls `take` for each path, in order.
+void process_photographs(const FaceModels& models, const std::vector<std::string>& paths,
+                         const std::function<void(size_t index, const PhotoResults& look)>& take);
+
+/// `camera` is a V4L2 device or a URI. Calls `take` for each frame, with its time in the stream,
+/// until that returns false, the stream ends, or `patience` runs out.
+void process_camera(const FaceModels& models, const std::string& camera,
+                    std::chrono::seconds timeout,
+                    const std::function<bool(std::chrono::nanoseconds, const Results&)>& take);
+
+/// Of the faces, which must not be none, the one nearest the middle of the frame.
+const Object& most_central(const std::vector<Object>& faces, Size frame);
+
+}  // namespace npu

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <functional>
+
+#include "media/pipeline.h"
+#include "npu/results/results.h"
+
+namespace npu {
+
+/// What was found in a picture, or why it could not be read.
+struct PhotoResults {
+  Results results;
+  std::string unreadable;
+};
+
+/// A launch line that starts with `source` and ends where Pipeline::pull reads.
+std::string line_through(const std::string& stages,
+                         const std::string& source = "appsrc name=source format=time max-bytes=0");
+
+/// Plays such a pipeline, and calls `take` for each path, in order.
+void process_photographs(Pipeline& pipeline, const std::vector<std::string>& paths,
+                         const std::function<void(size_t index, const PhotoResults& look)>& take);
+
+}  // namespace npu

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "media/photograph.h"
+
+#include <gdk-pixbuf/gdk-pixbuf.h>
+
+#include <algorithm>
+
+#include "npu/image/image.h"
+
+namespace npu {
+namespace {
+
+using Pixbuf = Handle<GdkPixbuf, g_object_unref>;
+
+Pixbuf read_upright_rgb(const std::string& path) {
+  int width = 0, height = 0;
+  gdk_pixbuf_get_file_info(path.c_str(), &width, &height);
+  g_autoptr(GError) error = nullptr;
+  const Pixbuf stored(
+      std::max(width, height) > max_side
+          ? gdk_pixbuf_new_from_file_at_size(path.c_str(), max_side, max_side, &error)
+          : gdk_pixbuf_new_from_file(path.c_str(), &error));
+  if (!stored) throw Error("{}", error ? error->message : "it is not a picture");
+
+  Pixbuf upright(gdk_pixbuf_apply_embedded_orientation(stored.get()));
+  if (!gdk_pixbuf_get_has_alpha(upright.get())) return upright;
+  width = gdk_pixbuf_get_width(upright.get());
+  height = gdk_pixbuf_get_height(upright.get());
+  Pixbuf white(gdk_pixbuf_new(GDK_COLORSPACE_RGB, FALSE, 8, width, height));
+  gdk_pixbuf_fill(white.get(), 0xFFFFFFFF);
+  gdk_pixbuf_composite(upright.get(), white.get(), 0, 0, width, height, 0, 0, 1, 1,
+                       GDK_INTERP_NEAREST, 255);
+  return white;
+}
+
+}  // namespace
+
+Photograph read_photograph(const std::string& path) {
+  const Pixbuf rgb = read_upright_rgb(path);
+  const int width = gdk_pixbuf_get_width(rgb.get());
+  const int height = gdk_pixbuf_get_height(rgb.get());
+  GstVideoFrame from{};
+  gst_video_info_set_format(&from.info, GST_VIDEO_FORMAT_RGB, width, height);
+  from.info.stride[0] = gdk_pixbuf_get_rowstride(rgb.get());
+  from.data[0] = gdk_pixbuf_get_pixels(rgb.get());
+
+  Photograph photograph{};
+  gst_video_info_set_format(&photograph.info, GST_VIDEO_FORMAT_NV12, width, height);
+  photograph.info.colorimetry = from.info.colorimetry;
+  photograph.info.colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_BT601;
+  photograph.info.chroma_site = GST_VIDEO_CHROMA_SITE_JPEG;
+  photograph.buffer.reset(gst_buffer_new_allocate(nullptr, photograph.info.size, nullptr));
+
+  GstVideoFrame to;
+  if (!gst_video_frame_map(&to, &photograph.info, photograph.buffer.get(), GST_MAP_WRITE)) {
+    throw Error("there is no memory for a picture of {}x{}", width, height);
+  }
+  const Handle<GstVideoConverter, gst_video_converter_free> converter(
+      gst_video_converter_new(&from.info, &photograph.info, nullptr));
+  gst_video_converter_frame(converter.get(), &from, &to);
+  gst_video_frame_unmap(&to);
+  return photograph;
+}
+
+Colours read_colours(const std::string& path) {
+  const Pixbuf rgb = with_context(path, [&] { return read_upright_rgb(path); });
+  Colours colours{{gdk_pixbuf_get_width(rgb.get()), gdk_pixbuf_get_height(rgb.get())}, {}};
+  for (ptrdiff_t y = 0; y < colours.size.height; ++y) {
+    const uint8_t* at = gdk_pixbuf_get_pixels(rgb.get()) + y * gdk_pixbuf_get_rowstride(rgb.get());
+    for (int x = 0; x < colours.size.width; ++x, at += 3)
+      colours.pixels.push_back({at[0], at[1], at[2]});
+  }
+  return colours;
+}
+
+void write_png(const std::string& path, const Colours& colours) {
+  const auto [width, height] = colours.size;
+  const Pixbuf rgb(gdk_pixbuf_new_from_data(colours.pixels.at(0).data(), GDK_COLORSPACE_RGB, FALSE,
+                                            8, width, height, 3 * width, nullptr, nullptr));
+  g_autoptr(GError) error = nullptr;
+  if (!gdk_pixbuf_save(rgb.get(), path.c_str(), "png", &error, nullptr))
+    throw Error("cannot write {}: {}", path, error->message);
+}
+
+}  // namespace npu

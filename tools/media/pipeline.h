@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gst/npu/references.h"
+#include "npu/base/clock.h"
+
+namespace npu {
+
+/// Starts GStreamer and makes sure that it has the plugin. Returns the plugin's path.
+std::string load_plugin();
+
+/// Whether a property has its default value.
+bool is_unset(GstElement* element, const char* property);
+
+/// A launch line that a command runs. Its errors are thrown, and its warnings printed.
+class Pipeline {
+ public:
+  /// The whole line, or its words as a shell splits them.
+  explicit Pipeline(const std::vector<std::string>& words);
+  ~Pipeline();
+
+  GstElement* get() const { return pipeline_.get(); }
+  ObjectRef<GstElement> element(const char* name) const;
+  /// Those of one factory, such as "npuinfer", from the source on.
+  std::vector<ObjectRef<GstElement>> elements_of(std::string_view factory) const;
+  void play();
+  /// Deals with the bus for up to `patience`. Returns whether the stream has ended.
+  bool wait(Clock::duration timeout);
+  /// The next frame from the appsink named sink; none at the end of the stream or after `deadline`.
+  Buffer pull(Clock::time_point deadline = Clock::time_point::max());
+
+ private:
+  ObjectRef<GstElement> pipeline_;
+};
+
+}  // namespace npu

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "cli/report.h"
+#include "npu/base/error.h"
+#include "profile/presentation.h"
+#include "profile/reader.h"
+#include "profile/summary.h"
+
+namespace npu {
+namespace {
+
+struct ReportOptions {
+  std::vector<std::string> files;
+  Presentation presentation;
+};
+
+int show(const ReportOptions& options, Report& report) {
+  const std::vector<std::string>& files = options.files;
+  if (files.empty() || files.size() > 2) throw Error("name one profile, or two to compare");
+  options.presentation.check(files);
+  const Profile profile = read_profile(files.back());
+  if (files.size() == 1) {
+    options.presentation.summarise(profile, report);
+  } else {
+    const Profile before = read_profile(files.front());
+    for (const auto& [key, run] : {std::pair("before", &before), {"after", &profile}}) {
+      Report quiet(true);
+      options.presentation.summarise(*run, quiet);
+      report.json()[key] = quiet.json();
+    }
+    report.table(comparison_rows(before, profile), Figures::right);
+    report.line(fmt::format("\nBefore: {}\n  {}\nAfter: {}\n  {}", bottleneck_sentence(before),
+                            process_sentence(before), bottleneck_sentence(profile),
+                            process_sentence(profile)));
+  }
+  options.presentation.conclude(profile, report);
+  return 0;
+}
+
+}  // namespace
+
+void add_report(Command top) {
+  const auto options = std::make_shared<ReportOptions>();
+  const Command command = top.subcommand("report", "Summarise a recorded profile, or compare two");
+  command.option("FILE", options->files,
+                 "What the npuprofile tracer wrote; of two, the earlier first");
+  options->presentation.add_options(command);
+  command.action([options](Report& report) { return show(*options, report); });
+}
+
+}  // namespace npu

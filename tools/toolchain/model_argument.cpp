@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "toolchain/model_argument.h"
+
+#include <filesystem>
+
+#include "npu/model/catalogue.h"
+#include "npu/model/search.h"
+#include "toolchain/model_runner.h"
+
+namespace npu {
+
+namespace fs = std::filesystem;
+
+ModelArgument::ModelArgument(const std::string& model, const std::string& wanted_backend) {
+  if (is_onnx(model)) {
+    const std::string path = files.file = locate({model, "", ""}, fs::current_path());
+    backend = wanted_backend.empty() ? "onnxruntime" : wanted_backend;
+    if (!card_beside(path)) return;
+  }
+  card = card_to_run(model, wanted_backend);
+  files = load_options(*card);
+  backend = card->backend;
+}
+
+std::unique_ptr<Network> ModelArgument::load(std::vector<Shape>& shapes) {
+  return with_context(fmt::format("{} cannot use {}", backend, files.file), [&] {
+    std::unique_ptr<Network> network = open_backend(backend).load(files);
+    if (card) {
+      shapes = resolve_input(card->input, *network, 1);
+      return network;
+    }
+    shapes = closed_shapes(Graph(files.file));
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      if (network->inputs().at(i).shape.size() > shapes[i].size())
+        shapes[i].insert(shapes[i].begin(), 1);
+      if (network->inputs()[i].shape.at(0) < 0) shapes[i][0] = 1;
+    }
+    return network;
+  });
+}
+
+void ModelArgument::require_float32() const {
+  if (!is_onnx(files.file)) return;
+  const Graph graph(files.file);
+  if (graph.is_quantised())
+    throw Error("{} is quantised already. Start from the float model.", files.file);
+  if (graph.inputs[0].type == DataType::float16)
+    throw Error("{} is float16. Export it as float32.", files.file);
+}
+
+void ModelArgument::require_card() const {
+  if (!card) throw no_card_for(files.file);
+}
+
+}  // namespace npu

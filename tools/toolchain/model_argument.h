@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "npu/runtime/backends.h"
+
+namespace npu {
+
+/// A MODEL on the command line: as for npuinfer, or else an ONNX file that has no card yet.
+struct ModelArgument {
+  std::optional<Card> card;
+  LoadOptions files;
+  std::string backend;
+
+  explicit ModelArgument(const std::string& model, const std::string& wanted_backend = "");
+
+  /// Loads it, and gives the shapes of one input. It settles the card's `input`.
+  std::unique_ptr<Network> load(std::vector<Shape>& shapes);
+  void require_card() const;
+  /// Throws for an ONNX file that is quantised or float16.
+  void require_float32() const;
+  Size size() const { return card ? card->input.size : Size(); }
+  /// The files that no output may replace.
+  std::vector<std::string> paths() const {
+    return {files.file, files.weights, card ? card->origin : ""};
+  }
+};
+
+}  // namespace npu
