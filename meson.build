@@ -1,7 +1,7 @@
 project(
   'gst-npu',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'LGPL-2.1-or-later',
   meson_version: '>= 1.0',
   # Most of a file's compiling is its headers, so files are compiled together. To work on the
@@ -14,7 +14,6 @@ fs = import('fs')
 embed = [find_program('python3'), files('scripts/embed.py')]
 
 add_project_arguments(
-  '-DGST_NPU_VERSION="@0@"'.format(meson.project_version()),
   # Arm compilers would fuse multiplies and adds, and sample positions would differ from x86's.
   '-ffp-contract=off',
   cxx.get_supported_arguments(
@@ -54,14 +53,25 @@ endif
 get_option('opencv').require(opencv.found(), error_message: 'OpenCV was not found')
 
 libdir = get_option('prefix') / get_option('libdir')
-own_rpath = get_option('prefix') == '/usr' or meson.is_cross_build() ? '' : libdir
+# Installed files find each other by relative paths, so a staged or moved installation works too.
+needs_rpath = get_option('prefix') != '/usr' and not meson.is_cross_build()
+library_rpath = needs_rpath ? '$ORIGIN' : ''
+# The plugin may be opened through a link in another folder.
+plugin_rpath = needs_rpath ? '$ORIGIN/..:' + libdir : ''
+tool_rpath = needs_rpath ? '$ORIGIN/..' / get_option('libdir') : ''
 # GStreamer and introspection do not look under /usr/local, so an installation there is linked into their folders.
 links_from_system = get_option('prefix') == '/usr/local' and not meson.is_cross_build()
 
 subdir('pipelines/cards')
 subdir('gst-libs/npu')
+modules = []
+module_defaults = {'gnu_symbol_visibility': 'hidden', 'install': true, 'install_dir': get_option('libdir') / 'gst-npu'}
 subdir('hw')
-product = [core_library, backend_modules]
+subdir('ext')
+product = [core_library, modules]
+foreach module : modules
+  run_command(link_beside_core, module.full_path(), 'gst-npu', check: true)
+endforeach
 if gst.found()
   subdir('gst-libs/gst/npu')
   subdir('plugins')

@@ -1,4 +1,4 @@
-# Each is a module that the core loads by name, as libnpu-NAME.so.
+# The modules that drive a runtime or a device. Each is built as libnpu-NAME.so.
 
 # Those that build against a runtime or an SDK, which is the system's or is under NAME_prefix.
 # Vendors' libraries do not name all that they need, so `beside` is linked too wherever it is found.
@@ -43,6 +43,12 @@ sdks = {
   },
 }
 
+# For `gst-npu doctor`, which also lists the back ends that were not built.
+backend_names = ['opencv']
+foreach name, sdk : sdks
+  backend_names += 'option' in sdk ? [] : [name]
+endforeach
+
 backends = {}
 foreach name, sdk : sdks
   option = sdk.get('option', name)
@@ -78,9 +84,9 @@ foreach name, sdk : sdks
   rpath = prefix == '' or meson.is_cross_build() ? '' : prefix / 'lib'
   if rpath.startswith(meson.project_source_root())
     # What the scripts put in .deps/ is installed too, since the checkout may go.
-    rpath = libdir / 'gst-npu' / name
     copy = 'mkdir -p "$DESTDIR$1" && cp -a "$0"/*.so* "$DESTDIR$1"'
-    meson.add_install_script('sh', '-c', copy, prefix / 'lib', rpath)
+    meson.add_install_script('sh', '-c', copy, prefix / 'lib', libdir / 'gst-npu' / name)
+    rpath = '$ORIGIN' / name
   endif
   backends += {
     name: {
@@ -104,27 +110,13 @@ if opencv.found() and onnx_proto.found()
   }
 endif
 
-# Those that need one library, which pkg-config knows.
-foreach name, module : {
-  'dmabuf': ['libdrm', files('dmabuf/memory.cpp')],
-  'mqtt': ['libmosquitto', files('../ext/mqtt/address.cpp', '../ext/mqtt/sink.cpp')],
-  'pango': ['pangocairo', files('../ext/pango/text_renderer.cpp')],
-  'postgresql': ['libpq', files('../ext/postgresql/gallery.cpp')],
-}
-  library = dependency(module[0], required: get_option(name), kwargs: system)
-  if library.found()
-    backends += {name: {'sources': module[1], 'dependencies': [core, glib, library]}}
-  endif
-endforeach
+libdrm = dependency('libdrm', required: get_option('dmabuf'), kwargs: system)
+if libdrm.found()
+  backends += {'dmabuf': {'sources': files('dmabuf/memory.cpp'), 'dependencies': [core, glib, libdrm]}}
+endif
+backends += {'horizon-ipu': {'sources': files('horizon/hb_vio.cpp', 'horizon/ipu.cpp'), 'dependencies': [core, json]}}
 
-backend_modules = []
 foreach name, module : backends
-  backend_modules += shared_module(
-    'npu-' + name,
-    gnu_symbol_visibility: 'hidden',
-    install: true,
-    install_dir: get_option('libdir') / 'gst-npu',
-    kwargs: module,
-  )
+  modules += shared_module('npu-' + name, kwargs: module + module_defaults)
 endforeach
-summary('Modules', backends.keys(), list_sep: ', ')
+summary('Runtimes and devices', backends.keys(), list_sep: ', ')

@@ -8,6 +8,7 @@ plugin = shared_module(
     'infer/frame_queue.cpp',
     'infer/infer.cpp',
     'infer/latency.cpp',
+    'infer/model_loader.cpp',
     'infer/stats.cpp',
     'match/match.cpp',
     'overlay/overlay.cpp',
@@ -22,6 +23,7 @@ plugin = shared_module(
     'publish/publish.cpp',
     'pyramid/layer_pads.cpp',
     'pyramid/pyramid.cpp',
+    'pyramid/setup.cpp',
     'resizer/crops_pad.cpp',
     'resizer/resizer.cpp',
     'tracker/tracker.cpp',
@@ -31,7 +33,7 @@ plugin = shared_module(
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: libdir / 'gstreamer-1.0',
-  install_rpath: own_rpath,
+  install_rpath: plugin_rpath,
 )
 if links_from_system and not gst.get_variable('pluginsdir').startswith(libdir)
   install_symlink(
@@ -40,6 +42,8 @@ if links_from_system and not gst.get_variable('pluginsdir').startswith(libdir)
     install_dir: gst.get_variable('pluginsdir'),
   )
 endif
+
+run_command(link_beside_core, plugin.full_path(), 'gstreamer-1.0', check: true)
 
 devenv = environment()
 devenv.prepend('GST_PLUGIN_PATH', meson.current_build_dir())

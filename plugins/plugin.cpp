@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "base/registration.h"
 #include "npu/base/log.h"
+#include "npu/version.h"
 
 GST_DEBUG_CATEGORY(npu_debug);
 

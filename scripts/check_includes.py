@@ -1,25 +1,49 @@
-"""Checks that includes point one way, and that only hw/ knows a runtime or a device."""
+"""Checks that includes point one way, and that only a module knows its library or device."""
 
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RUNTIMES = r"onnxruntime|openvino|opencv|ncnn|dnn/|vio/|mi_|mpi_|rknn|mosquitto|libpq|pango"
+
+# A folder of the core may include only itself and those before it.
+CORE_ORDER = (
+    "base image simd tensor results decode model preprocess runtime track select postprocess"
+    " analytics gallery publish draw profile"
+).split()
+
+RUNTIMES = r"onnxruntime|openvino|opencv|ncnn|dnn/|vio/|mi_|mpi_|rknn"
+LIBRARIES = r"mosquitto|libpq|pango|sqlite"
+MODULES_OWN = f"{RUNTIMES}|{LIBRARIES}"
 FORBIDDEN = {
-    "gst-libs/npu": rf"gst/|sys/ioctl|{RUNTIMES}",
-    "gst-libs/gst": rf"sys/ioctl|{RUNTIMES}",
-    "hw": "gst/",
-    "plugins": rf"sys/ioctl|{RUNTIMES}",
-    "tools": RUNTIMES,  # It asks the terminal for its size.
+    "gst-libs/npu": rf"gst/|sys/ioctl|{MODULES_OWN}",
+    "gst-libs/gst": rf"sys/ioctl|{MODULES_OWN}",
+    "hw": rf"gst/|{LIBRARIES}",
+    "ext": rf"gst/|sys/ioctl|{RUNTIMES}",
+    "plugins": rf"sys/ioctl|{MODULES_OWN}",
+    "tools": MODULES_OWN,  # It may use ioctl, to ask the terminal for its size.
 }
 
-faults = []
-for folder, forbidden in FORBIDDEN.items():
-    for path in sorted(
-        path for ending in ("*.h", "*.cpp") for path in (ROOT / folder).rglob(ending)
-    ):
-        for name in re.findall(r'^#include [<"](.*)[>"]', path.read_text(), re.M):
+
+def includes_under(folder: str) -> Iterator[tuple[Path, str]]:
+    for path in sorted((ROOT / folder).rglob("*")):
+        if path.suffix in (".h", ".cpp"):
+            for name in re.findall(r'^#include [<"](.*)[>"]', path.read_text(), re.M):
+                yield path.relative_to(ROOT), name
+
+
+def faults() -> Iterator[str]:
+    for folder, forbidden in FORBIDDEN.items():
+        for path, name in includes_under(folder):
             if re.match(forbidden, name) or ".." in name:
-                faults.append(f"{path.relative_to(ROOT)} must not include {name}")
-sys.exit("\n".join(faults) or 0)
+                yield f"{path} must not include {name}"
+    for path, name in includes_under("gst-libs/npu"):
+        own, included = path.parts[2], re.match(r"npu/(\w+)/", name)
+        if own not in CORE_ORDER:
+            yield f"{path} is in a folder that CORE_ORDER does not list"
+        elif included and included[1] not in CORE_ORDER[: CORE_ORDER.index(own) + 1]:
+            yield f"{path} must not include {name}: {included[1]} comes after {own}"
+
+
+sys.exit("\n".join(faults()) or 0)

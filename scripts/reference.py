@@ -1,6 +1,8 @@
-"""Usage: reference.py [--check]. Writes the tables of properties in docs/elements.md from the plugin."""
+"""Usage: reference.py [--check]. Writes the manual's tables of properties and decoders."""
 
+import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,8 @@ import gi  # type: ignore[import-not-found]
 gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst  # type: ignore[import-not-found] # noqa: E402
 
-PAGE = Path(__file__).resolve().parents[1] / "docs/elements.md"
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+DECODERS_HEADING = "| Type | Reads | Keys of its own |\n|---|---|---|\n"
 HEADING = "| Property | Default | Meaning |\n|---|---|---|\n"
 
 
@@ -22,7 +25,7 @@ def row(spec: Any) -> str:
     return f"| `{spec.name}` | {default and f'`{default}`'} | {spec.blurb} |\n"
 
 
-def with_tables(page: str) -> str:
+def with_properties(page: str) -> str:
     for factory in Gst.Registry.get().get_feature_list_by_plugin("npu"):
         if not isinstance(factory, Gst.ElementFactory):
             continue
@@ -30,16 +33,29 @@ def with_tables(page: str) -> str:
         own = [spec for spec in element.list_properties() if spec.owner_type == element.__gtype__]
         place = rf"^## {factory.get_name()}\n(?:(?!^## ).)*?{re.escape(HEADING)}((?:\|[^\n]*\n)*)"
         if not (table := re.search(place, page, re.S | re.M)):
-            sys.exit(f"{PAGE.name} has no table for {factory.get_name()}")
+            sys.exit(f"elements.md has no table for {factory.get_name()}")
         page = page[: table.start(1)] + "".join(map(row, own)) + page[table.end(1) :]
     return page
+
+
+def with_decoders(page: str) -> str:
+    rows = ""
+    for decoder in json.loads(subprocess.check_output(["gst-npu", "decoders", "--json"]))[
+        "decoders"
+    ]:
+        keys = ", ".join(f"`{key}`" for key in decoder["keys"])
+        rows += f"| `{decoder['name']}` | {decoder['description']} | {keys} |\n"
+    if not (table := re.search(rf"{re.escape(DECODERS_HEADING)}((?:\|[^\n]*\n)*)", page)):
+        sys.exit("cards.md has no table of decoders")
+    return page[: table.start(1)] + rows + page[table.end(1) :]
 
 
 Gst.init(None)
 if not Gst.Registry.get().find_plugin("npu"):
     sys.exit("GStreamer cannot find the plugin. Run this under `meson devenv -C build`.")
-current = with_tables(PAGE.read_text())
-if "--check" not in sys.argv:
-    PAGE.write_text(current)
-elif current != PAGE.read_text():
-    sys.exit(f"{PAGE.name} is out of date. Run scripts/reference.py.")
+for name, update in (("elements.md", with_properties), ("cards.md", with_decoders)):
+    stored = (DOCS / name).read_text()
+    if "--check" not in sys.argv:
+        (DOCS / name).write_text(update(stored))
+    elif update(stored) != stored:
+        sys.exit(f"{name} is out of date. Run scripts/reference.py.")

@@ -22,11 +22,11 @@ if gst.found() and get_option('tools') and 'onnxruntime' in backends
   test_env = {
     'GST_PLUGIN_PATH': meson.project_build_root() / 'plugins',
     'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
-    'GST_NPU_BACKEND_PATH': '@0@/runtime:@0@/sdk'.format(meson.current_build_dir()),
+    'GST_NPU_MODULE_PATH': '@0@/runtime:@0@/sdk'.format(meson.current_build_dir()),
     'G_DEBUG': 'fatal-criticals',
     'TINY_MODELS': meson.current_build_dir() / 'models',
   }
-  test_needs = [backend_modules, plugin, tool, tiny_models, test_backends]
+  test_needs = [modules, plugin, tool, tiny_models, test_backends]
   subdir('check')
   subdir('pipelines')
   subdir('benchmarks')

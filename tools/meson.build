@@ -46,6 +46,7 @@ command_library = static_library(
     'media/photo_pipeline.cpp',
     'media/photograph.cpp',
     'media/pipeline.cpp',
+    'models/decoders_command.cpp',
     'models/download.cpp',
     'models/models_command.cpp',
     'profile/budget.cpp',
@@ -76,7 +77,7 @@ command_library = static_library(
     'toolchain/vendor_import.cpp',
     'toolchain/verify_command.cpp',
   ),
-  cpp_args: ['-DONNX_ML', '-DONNX_NAMESPACE=onnx'],
+  cpp_args: ['-DONNX_ML', '-DONNX_NAMESPACE=onnx', '-DOWN_BACKENDS="@0@"'.format(','.join(backend_names))],
   # Its own work is light, and it is a third of the time that a build takes.
   override_options: ['optimization=1'],
   dependencies: tool_needs,
@@ -88,7 +89,7 @@ tool = executable(
   'main.cpp',
   dependencies: commands,
   install: true,
-  install_rpath: own_rpath,
+  install_rpath: tool_rpath,
 )
 
 install_man('cli/gst-npu.1')

@@ -199,4 +199,8 @@ class Mqtt : public LineSinkFactory {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(broker, npu::Mqtt)
+NPU_DEFINE_MODULE(npu::LineSinkFactory, npu::Mqtt, R"(
+name: mqtt
+kind: sink
+serves: [mqtt, mqtts]
+)")

@@ -91,4 +91,7 @@ AlphaMask PangoTextRenderer::render(const std::string& text, int height) {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(text_renderer, npu::PangoTextRenderer)
+NPU_DEFINE_MODULE(npu::TextRenderer, npu::PangoTextRenderer, R"(
+name: pango
+kind: text
+)")

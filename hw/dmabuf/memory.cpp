@@ -127,4 +127,7 @@ class KernelMemory : public DeviceMemory {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(memory, npu::KernelMemory)
+NPU_DEFINE_MODULE(npu::DeviceMemory, npu::KernelMemory, R"(
+name: dmabuf
+kind: memory
+)")

@@ -291,4 +291,8 @@ class NnieRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(runtime, npu::NnieRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::NnieRuntime, R"(
+name: hisilicon
+kind: backend
+extensions: [.wk]
+)")

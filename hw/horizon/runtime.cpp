@@ -291,4 +291,8 @@ class HorizonRuntime : public Runtime {
 }  // namespace
 }  // namespace npu::horizon
 
-NPU_DEFINE_MODULE(runtime, npu::horizon::HorizonRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::horizon::HorizonRuntime, R"(
+name: horizon
+kind: backend
+extensions: [.bin, .hbm]
+)")

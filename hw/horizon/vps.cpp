@@ -208,4 +208,8 @@ class Vps : public PyramidDevice {
 }  // namespace
 }  // namespace npu::horizon
 
-NPU_DEFINE_MODULE(pyramid, npu::horizon::Vps)
+NPU_DEFINE_MODULE(npu::PyramidDevice, npu::horizon::Vps, R"(
+name: horizon-vps
+kind: pyramid
+serves: [horizon]
+)")

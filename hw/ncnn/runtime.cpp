@@ -240,4 +240,8 @@ class NcnnRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(runtime, npu::NcnnRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::NcnnRuntime, R"(
+name: ncnn
+kind: backend
+extensions: [.param]
+)")

@@ -5,12 +5,11 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
-#include <atomic>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
 #include "allocator.h"
-#include "hush.h"
 #include "npu/base/file.h"
 #include "npu/base/log.h"
 
@@ -179,6 +178,34 @@ void forward_log(void* /*context*/, OrtLoggingLevel level, const char* /*categor
   log(level >= ORT_LOGGING_LEVEL_ERROR ? LogLevel::warning : LogLevel::debug, message);
 }
 
+using ProviderOptions = std::unordered_map<std::string, std::string>;
+
+/// CUDA and TensorRT take their options through structures of their own.
+void append_nvidia_provider(Ort::SessionOptions& session, const std::string& provider,
+                            const ProviderOptions& options) {
+  const OrtApi& api = Ort::GetApi();
+  std::vector<const char*> keys, values;
+  for (const auto& [key, value] : options) {
+    keys.push_back(key.c_str());
+    values.push_back(value.c_str());
+  }
+  if (provider == "cuda") {
+    OrtCUDAProviderOptionsV2* cuda = nullptr;
+    Ort::ThrowOnError(api.CreateCUDAProviderOptions(&cuda));
+    const std::shared_ptr<OrtCUDAProviderOptionsV2> owner(cuda, api.ReleaseCUDAProviderOptions);
+    Ort::ThrowOnError(api.UpdateCUDAProviderOptions(cuda, keys.data(), values.data(), keys.size()));
+    session.AppendExecutionProvider_CUDA_V2(*cuda);
+  } else {
+    OrtTensorRTProviderOptionsV2* tensorrt = nullptr;
+    Ort::ThrowOnError(api.CreateTensorRTProviderOptions(&tensorrt));
+    const std::shared_ptr<OrtTensorRTProviderOptionsV2> owner(tensorrt,
+                                                              api.ReleaseTensorRTProviderOptions);
+    Ort::ThrowOnError(
+        api.UpdateTensorRTProviderOptions(tensorrt, keys.data(), values.data(), keys.size()));
+    session.AppendExecutionProvider_TensorRT_V2(*tensorrt);
+  }
+}
+
 class OnnxRuntime : public Runtime {
  public:
   OnnxRuntime() {
@@ -208,11 +235,16 @@ class OnnxRuntime : public Runtime {
     session.AddConfigEntry("session.use_env_allocators", "1");
     if (!options.timing_folder.empty())
       session.EnableProfiling((options.timing_folder + "/times").c_str());
-    if (!options.device.empty()) use_provider(session, options.device);
-    // Debian 13's build registers every operator again for its first model, and libonnx complains
-    // of each.
-    std::optional<Hush> hush;
-    if (!has_loaded_.exchange(true)) hush.emplace();
+    ProviderOptions for_provider;
+    for (const auto& [key, value] : options.options) {
+      if (key.starts_with("session.") || key.starts_with("ep.") ||
+          key.starts_with("optimization.")) {
+        session.AddConfigEntry(key.c_str(), value.c_str());
+      } else {
+        for_provider[key] = value;
+      }
+    }
+    use_provider(session, options.device.empty() ? "cpu" : options.device, for_provider);
     // Given a path, it also finds weights that are kept in files beside it.
     if (!options.file.starts_with(provided_folder)) {
       return std::make_unique<OnnxNetwork>(
@@ -224,39 +256,44 @@ class OnnxRuntime : public Runtime {
   }
 
  private:
-  void use_provider(Ort::SessionOptions& session, const std::string& device) const {
+  void use_provider(Ort::SessionOptions& session, const std::string& device,
+                    ProviderOptions options) const {
     const size_t colon = device.find(':');
     const std::string provider = short_name(device.substr(0, colon));
     const std::string unit = colon == std::string::npos ? "" : device.substr(colon + 1);
     device_index(provider);
-    const int number = unit.empty() ? 0 : parse_number<int>(unit).value_or(-1);
-    if (number < 0 && provider != "openvino")
-      throw Error("the device '{}' must end in a number, as cuda:1 does", device);
-    if (provider == "cuda") {
-      OrtCUDAProviderOptions cuda;
-      cuda.device_id = number;
-      session.AppendExecutionProvider_CUDA(cuda);
-    } else if (provider == "tensorrt") {
-      OrtTensorRTProviderOptions tensorrt{.device_id = number,
-                                          .trt_max_partition_iterations = 1000,
-                                          .trt_min_subgraph_size = 1,
-                                          .trt_max_workspace_size = size_t{1} << 30};
-      session.AppendExecutionProvider_TensorRT(tensorrt);
+    if (!unit.empty() && provider != "openvino" && !parse_number<unsigned>(unit))
+      throw Error(ErrorKind::settings, "the device '{}' must end in a number, as cuda:1 does",
+                  device);
+    if (provider == "cuda" || provider == "tensorrt") {
+      if (!unit.empty()) options["device_id"] = unit;
+      append_nvidia_provider(session, provider, options);
     } else if (provider == "openvino") {
-      session.AppendExecutionProvider("OpenVINO", {{"device_type", unit.empty() ? "CPU" : unit}});
+      options.try_emplace("device_type", unit.empty() ? "CPU" : unit);
+      session.AppendExecutionProvider("OpenVINO", options);
     } else if (provider != "cpu") {
       std::string capitals = provider;
       for (char& letter : capitals) letter -= letter >= 'a' && letter <= 'z' ? 'a' - 'A' : 0;
-      session.AppendExecutionProvider(capitals);
+      session.AppendExecutionProvider(capitals, options);
+    } else if (!options.empty()) {
+      throw Error(ErrorKind::settings,
+                  "the cpu device has no option '{}'. Set `device` to the provider that it is for. "
+                  "Options of the session begin with session., ep. or optimization.",
+                  options.begin()->first);
     }
   }
 
   OnnxAllocator allocator_;
   Ort::Env environment_{ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
-  std::atomic<bool> has_loaded_{false};
 };
 
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(runtime, npu::OnnxRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::OnnxRuntime, R"(
+name: onnxruntime
+kind: backend
+extensions: [.onnx, .ort]
+rank: 30
+options: ["*"]
+)")

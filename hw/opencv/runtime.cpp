@@ -186,4 +186,9 @@ class OpenCvRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(runtime, npu::OpenCvRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::OpenCvRuntime, R"(
+name: opencv
+kind: backend
+extensions: [.onnx, .prototxt, .caffemodel, .cfg, .weights]
+rank: 10
+)")

@@ -134,6 +134,8 @@ class OpenVinoNetwork : public Network {
         names_ = model_->get_rt_info<std::string>(section, "names");
     }
     if (!options.timing_folder.empty()) settings_.insert(ov::enable_profiling(true));
+    // These come first, because insert() does not replace a key.
+    settings_.insert(options.options.begin(), options.options.end());
     if (device_ != "CPU") return;
     // Left alone, it would pin every model's threads to the same cores, and round to bfloat16.
     settings_.insert({ov::num_streams(options.requests),
@@ -198,4 +200,10 @@ class OpenVinoRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(runtime, npu::OpenVinoRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::OpenVinoRuntime, R"(
+name: openvino
+kind: backend
+extensions: [.onnx, .xml, .tflite, .pdmodel]
+rank: 20
+options: ["*"]
+)")

@@ -288,4 +288,8 @@ class RockchipRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(runtime, npu::RockchipRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::RockchipRuntime, R"(
+name: rockchip
+kind: backend
+extensions: [.rknn]
+)")

@@ -212,4 +212,8 @@ class IpuRuntime : public Runtime {
 }  // namespace
 }  // namespace npu::sigmastar
 
-NPU_DEFINE_MODULE(runtime, npu::sigmastar::IpuRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::sigmastar::IpuRuntime, R"(
+name: sigmastar
+kind: backend
+extensions: [.img]
+)")

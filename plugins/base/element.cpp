@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "base/element.h"
 
+#include <algorithm>
+#include <span>
+
 namespace npu {
 namespace {
 
@@ -18,6 +21,29 @@ GstIterator* only_the_source_pad(GstPad* /*sink*/, GstObject* element) {
   g_value_init(&pad, GST_TYPE_PAD);
   g_value_take_object(&pad, gst_element_get_static_pad(GST_ELEMENT(element), "src"));
   return gst_iterator_new_single(GST_TYPE_PAD, &pad);
+}
+
+std::pair<GQuark, int> domain_and_code(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::not_found: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
+    case ErrorKind::open_read: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ};
+    case ErrorKind::open_write: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_WRITE};
+    case ErrorKind::write: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE};
+    case ErrorKind::no_space: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT};
+    case ErrorKind::settings: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS};
+    case ErrorKind::format: return {GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT};
+    case ErrorKind::library_init: return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT};
+    case ErrorKind::library_run: return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_FAILED};
+    case ErrorKind::unspecified: break;
+  }
+  return {GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED};
+}
+
+void post(GstElement* element, GstMessageType type, ErrorKind kind, const char* message) {
+  GST_WARNING_OBJECT(element, "%s", message);
+  const auto [domain, code] = domain_and_code(kind);
+  gst_element_message_full(element, type, domain, code, g_strdup(message), nullptr, __FILE__,
+                           GST_FUNCTION, __LINE__);
 }
 
 }  // namespace
@@ -61,7 +87,7 @@ std::vector<std::shared_ptr<SidePad>> Element::side_pads() const {
 
 GstFlowReturn Element::chain(Buffer buffer) {
   make_writable(buffer);
-  process(buffer.get());
+  process_or_undo(buffer.get());
   return push(std::move(buffer));
 }
 
@@ -90,7 +116,7 @@ bool Element::on_start() {
   settings_changed_ = false;
   gst_video_info_init(&info_);
   gst_segment_init(&segment_, GST_FORMAT_TIME);
-  if (guard([&] { apply_settings(); })) return true;
+  if (guard([&] { update_settings(false); })) return true;
   on_stop();
   return false;
 }
@@ -100,6 +126,7 @@ void Element::on_stop() {
   guard([&] { flush(); });
   guard([&] { stop(); });
   last_warning_.clear();
+  checked_labels_.clear();
   const std::scoped_lock held(lock_);
   warned_.clear();
 }
@@ -109,7 +136,7 @@ GstFlowReturn Element::on_buffer(Buffer buffer) {
   if (info_.width == 0) return GST_FLOW_NOT_NEGOTIATED;
   GstFlowReturn flow = GST_FLOW_ERROR;
   guard([&] {
-    if (settings_changed_.exchange(false)) apply_settings();
+    if (settings_changed_.exchange(false)) update_settings(true);
     flow = chain(std::move(buffer));
   });
   return flow;
@@ -124,7 +151,8 @@ bool Element::on_sink_event(Event event) {
       GstVideoInfo offered;
       if (!read_caps(caps, offered)) return;
       if (std::max(offered.width, offered.height) > max_side) {
-        throw Error("the frame is {}, past the limit of {} pixels a side. Scale it down first.",
+        throw Error(ErrorKind::format,
+                    "the frame is {}, past the limit of {} pixels a side. Scale it down first.",
                     to_string(size_of(offered)), max_side);
       }
       info_ = offered;
@@ -174,20 +202,33 @@ bool Element::lost_results(GstBuffer* buffer) {
 
 void Element::check_labels(const char* property, const Selection& selection,
                            const Results& results) {
-  if (!results.labels || results.adopted_regions + results.adopted_detections > 0) return;
-  const std::string label = selection.first_outside(*results.labels);
-  if (label.empty()) return;
-  warn_once(fmt::format("{} names '{}', which no model upstream gives. {}", property, label,
-                        suggest(label, *results.labels)));
+  const auto is_detector = [](const Stage& stage) { return stage.gives.labels != nullptr; };
+  const auto is_open = [](const Stage& stage) { return stage.gives.open; };
+  if (std::ranges::none_of(results.stages, is_detector) ||
+      std::ranges::any_of(results.stages, is_open) ||
+      results.adopted_regions + results.adopted_detections > 0)
+    return;
+  for (const std::string& label : selection.labels()) {
+    if (std::ranges::any_of(results.stages,
+                            [&](const Stage& stage) { return stage.gives.lists(label); }) ||
+        !checked_labels_.insert(label).second)
+      continue;
+    const std::vector<std::string> known = results.known_labels();
+    if (std::ranges::count(known, label) == 0)
+      warn(fmt::format("{} names '{}', which no model upstream gives. {}", property, label,
+                       suggest(label, known)),
+           ErrorKind::settings);
+  }
 }
 
 Results Element::results_of(GstBuffer* buffer) {
   const auto found = Meta<Results>::find(buffer);
-  if (lost_results(buffer)) {
+  const bool lost = lost_results(buffer);
+  if (lost) {
     warn_once(
         "An element upstream dropped the results, as videoflip, videocrop and compositor do. Put "
         "it before the first npuinfer, or after the last element that reads results.");
-  } else if (found && found->reshaped) {
+  } else if (found && !found->reshapes.empty()) {
     warn_once(
         "videoscale changed the frame's proportions after detection. If it added borders, the "
         "boxes are misplaced. Scale before the first npuinfer, or keep the proportions.");
@@ -195,27 +236,57 @@ Results Element::results_of(GstBuffer* buffer) {
   if (Meta<Inferences>::find(buffer)) {
     warn_once("Nothing has decoded the tensors of the last npuinfer. Put an npupostproc after it.");
   }
-  return read_results(buffer, size_of(info_));
+  Results results = read_results(buffer, size_of(info_));
+  results.lost |= lost;
+  return results;
 }
 
-void Element::warn(const std::string& message) {
-  GST_ELEMENT_WARNING(self_, STREAM, FAILED, ("%s", message.c_str()), (nullptr));
+void Element::notify_of(const std::function<void()>& change) {
+  guint count = 0;
+  const Handle<GParamSpec*, g_free> specs(
+      g_object_class_list_properties(G_OBJECT_GET_CLASS(self_), &count));
+  const auto values = [&] {
+    std::vector<std::string> texts;
+    for (const GParamSpec* spec : std::span(specs.get(), count)) {
+      g_auto(GValue) value = G_VALUE_INIT;
+      if (!(spec->flags & GST_PARAM_MUTABLE_PLAYING)) {
+        texts.emplace_back();
+        continue;
+      }
+      g_object_get_property(G_OBJECT(self_), spec->name, &value);
+      texts.emplace_back(Handle<char, g_free>(g_strdup_value_contents(&value)).get());
+    }
+    return texts;
+  };
+  const std::vector<std::string> before = values();
+  change();
+  const std::vector<std::string> after = values();
+  for (guint i = 0; i < count; ++i) {
+    if (before[i] != after[i]) g_object_notify_by_pspec(G_OBJECT(self_), specs.get()[i]);
+  }
 }
 
-void Element::warn_once(const std::string& message) {
+void Element::warn_of_refusal(const std::exception& error) {
+  warn(fmt::format("Keeping the old value. {}", error.what()), kind_of(error, ErrorKind::settings));
+}
+
+void Element::warn(const std::string& message, ErrorKind kind) {
+  post(self_, GST_MESSAGE_WARNING, kind, message.c_str());
+}
+
+void Element::warn_once(const std::string& message, ErrorKind kind) {
   std::unique_lock held(lock_);
   const bool first = warned_.insert(message).second;
   held.unlock();
-  if (first) warn(message);
+  if (first) warn(message, kind);
 }
 
 void Element::warn_of_change(const std::string& warning) {
   if (warning != last_warning_ && !(last_warning_ = warning).empty()) warn(warning);
 }
 
-void Element::fail(const char* message) {
-  if (failed_.exchange(true)) return;
-  GST_ELEMENT_ERROR(self_, STREAM, FAILED, ("%s", message), (nullptr));
+void Element::fail(const std::exception& error) {
+  if (!failed_.exchange(true)) post(self_, GST_MESSAGE_ERROR, kind_of(error), error.what());
 }
 
 }  // namespace npu

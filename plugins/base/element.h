@@ -4,6 +4,7 @@
 #include <gst/video/video.h>
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -29,8 +30,6 @@ class Element {
   Element& operator=(const Element&) = delete;
   virtual ~Element() = default;
 
-  /// Takes up the properties: when starting, and before the next frame after any has changed.
-  virtual void apply_settings() {}
   /// Lets go of all that a run gathered, so that the next is as a first.
   virtual void stop() {}
   /// Forgets the frames before a flush.
@@ -53,7 +52,7 @@ class Element {
   GstFlowReturn on_buffer(Buffer buffer);
   bool on_sink_event(Event event);
   void on_property_changed() { settings_changed_ = true; }
-  /// Null if the name is taken. Like a property, it leads to apply_settings().
+  /// Null if the name is taken. Like a property, it makes the element apply its settings again.
   GstPad* add_side_pad(GstPadTemplate* from, const std::string& name);
   void remove_side_pad(GstPad* pad);
 
@@ -64,12 +63,23 @@ class Element {
       work();
       return true;
     } catch (const std::exception& error) {
-      fail(error.what());
+      fail(error);
       return false;
     }
   }
 
  protected:
+  // ElementWith implements these two.
+  /// Takes up the properties: when starting, and before the next frame after any has changed.
+  virtual void update_settings(bool playing) = 0;
+  /// Calls process(). It may undo a change of properties with which that fails.
+  virtual void process_or_undo(GstBuffer* buffer) = 0;
+
+  /// Calls `change`, and then notifies of each property whose value is now different.
+  void notify_of(const std::function<void()>& change);
+  /// Warns that a property was not changed.
+  void warn_of_refusal(const std::exception& error);
+
   GstElement* self() const { return self_; }
   GstPad* sink_pad() const { return sink_; }
   GstPad* src_pad() const { return src_; }
@@ -91,17 +101,17 @@ class Element {
 
   /// The frame's results. Warns if an element upstream lost them, or may have misplaced them.
   Results results_of(GstBuffer* buffer);
-  bool lost_results(GstBuffer* buffer);
   /// Warns if a property names a label that no detector upstream gives.
   void check_labels(const char* property, const Selection& selection, const Results& results);
   /// From any thread.
-  void warn(const std::string& message);
-  void warn_once(const std::string& message);
+  void warn(const std::string& message, ErrorKind kind = ErrorKind::unspecified);
+  void warn_once(const std::string& message, ErrorKind kind = ErrorKind::unspecified);
   /// For a trouble that comes and goes: warns unless it is empty, or is as at the last call.
   void warn_of_change(const std::string& warning);
 
  private:
-  void fail(const char* message);
+  bool lost_results(GstBuffer* buffer);
+  void fail(const std::exception& error);
 
   GstElement* self_;
   GstPad* sink_;
@@ -112,6 +122,7 @@ class Element {
   std::optional<UpstreamMetas> upstream_metas_;
   std::optional<bool> live_;
   std::string last_warning_;
+  std::set<std::string> checked_labels_;
   std::atomic<bool> settings_changed_{false};
   std::atomic<bool> failed_{false};
   mutable std::mutex lock_;  // Guards the rest.
@@ -121,30 +132,5 @@ class Element {
 
 /// Gives `to` the caps and other lasting events that `from` has seen, but for those of one type.
 void copy_sticky_events(GstPad* from, GstPad* to, GstEventType except = GST_EVENT_UNKNOWN);
-
-/// An element whose properties are the fields of a `Settings`.
-template <class Settings>
-class ElementWith : public Element {
- public:
-  using Element::Element;
-
-  /// A snapshot, from any thread.
-  std::shared_ptr<const Settings> settings() const {
-    const std::scoped_lock held(lock_);
-    return settings_;
-  }
-
-  template <class Value>
-  void change(Value Settings::* field, Value value) {
-    const std::scoped_lock held(lock_);
-    auto changed = std::make_shared<Settings>(*settings_);
-    (*changed).*field = std::move(value);
-    settings_ = std::move(changed);
-  }
-
- private:
-  mutable std::mutex lock_;  // Guards the pointer.
-  std::shared_ptr<const Settings> settings_ = std::make_shared<Settings>();
-};
 
 }  // namespace npu

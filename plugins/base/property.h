@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "base/element.h"
+#include "base/settings.h"
 
 namespace npu {
 
@@ -40,10 +40,10 @@ Property property(const char* name, Value Settings::* field, const char* blurb, 
           [field](Element& element, GValue* to) {
             store(to, (*static_cast<Owner&>(element).settings()).*field);
           },
-          [field](Element& element, const GValue* from) {
+          [name, field](Element& element, const GValue* from) {
             Value value{};
             load(from, value);
-            static_cast<Owner&>(element).change(field, std::move(value));
+            static_cast<Owner&>(element).change(name, field, std::move(value));
           }};
 }
 

@@ -26,6 +26,11 @@ bool FrameQueue::inferring() const {
          std::ranges::any_of(items_, unfinished, &Item::future);
 }
 
+bool FrameQueue::is_open() const {
+  const std::scoped_lock held(lock_);
+  return open_;
+}
+
 void FrameQueue::push(Item item) {
   {
     const std::scoped_lock held(lock_);
@@ -69,7 +74,7 @@ void FrameQueue::reset(bool open) {
   open_ = open;
   held.unlock();
   for (const Item& item : dropped) {
-    if (item.stream) item.stream->forget();
+    if (item.stream) item.stream->drop_waiting();
   }
 }
 

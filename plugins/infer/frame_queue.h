@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "gst/npu/references.h"
-#include "npu/runtime/engine.h"
+#include "npu/runtime/stream.h"
 
 namespace npu {
 
@@ -21,7 +21,7 @@ class FrameQueue {
     Buffer frame;
     uint64_t number = 0;
     Clock::time_point arrival;
-    std::string dump_folder;
+    std::string dump_folder;                  ///< Empty unless its tensors are to be saved.
     std::shared_ptr<Stream> stream;           ///< The model that was current when the frame came.
     std::shared_ptr<InferenceFuture> future;  ///< Unset for a frame with nothing to infer.
   };
@@ -32,6 +32,7 @@ class FrameQueue {
   bool wait_until_empty();
   /// Whether any held frame still waits for its inferences.
   bool inferring() const;
+  bool is_open() const;
   void push(Item item);
 
   /// Waits for the oldest item, which counts as held until done().

@@ -3,51 +3,51 @@
 //
 // The streaming thread submits each frame's inferences and returns. The source pad's task waits for
 // the oldest frame's, attaches the tensors and pushes it.
-#include <future>
 #include <utility>
 
 #include "base/registration.h"
 #include "gst/npu/allocation.h"
 #include "infer/frame_queue.h"
 #include "infer/latency.h"
-#include "infer/settings.h"
+#include "infer/model_loader.h"
 #include "infer/stats.h"
-#include "npu/tensor/npy.h"
+#include "npu/runtime/dump.h"
 
 namespace npu {
 namespace {
 
 using namespace std::chrono_literals;
 
-EngineOptions engine_options(const InferSettings& settings) {
-  return {settings.model,    settings.backend,    settings.device,       settings.threads,
-          settings.requests, settings.batch_size, settings.timeout * 1ms};
-}
+/// How long starting waits for the model. A quick load thus ends, or fails, within the change of
+/// state, and before a camera delivers frames. A slow one goes on while the first frame waits.
+constexpr Clock::duration start_wait = 1s;
 
 class InferElement : public ElementWith<InferSettings> {
  public:
   using ElementWith::ElementWith;
 
-  void apply_settings() override {
-    applied_ = settings();
-    if (!stream_) {
-      wanted_ = engine_options(*applied_);
-      use(std::make_shared<Stream>(wanted_));
+  void apply(const InferSettings& next) override {
+    parse_backend_options(next.options);
+    if (!next.dump_dir.empty()) prepare_dump_folder(next.dump_dir);
+    if (!stream_ && !loader_.started()) {
       stats_.clear();
+      load(next);
+      if (auto stream = loader_.wait_for(start_wait)) use(std::move(stream), next);
     }
-    update_latency();
+    if (stream_) update_latency(stream_->engine(), next);
   }
 
   void stop() override {
     queue_.reset(false);
-    loading_ = {};
+    loader_.clear();
     stream_.reset();
+    set_model(nullptr);
     frames_ = 0;
   }
 
   void flush() override {
     previous_frame_.reset();
-    to_skip_ = 0;
+    skipped_in_a_row_ = G_MAXINT;
     not_before_ = 0;
     unreported_flow_ = GST_FLOW_OK;
   }
@@ -62,23 +62,23 @@ class InferElement : public ElementWith<InferSettings> {
   }
 
   GstFlowReturn chain(Buffer buffer) override {
-    follow_model();
-    if (!queue_.wait_for_room(latency_.frames_to_hold())) return GST_FLOW_FLUSHING;
+    if (!await_first_model() || !follow_model() || !queue_.wait_for_room(latency_.frames_to_hold()))
+      return GST_FLOW_FLUSHING;
+
     make_writable(buffer);
     Results results = results_of(buffer.get());
-    const std::vector<Region> regions = regions_of(buffer.get(), results);
+    const std::vector<Region> regions = begin_stage(buffer.get(), results);
     write_results(buffer.get(), std::move(results));
-
+    const InferSettings& now = applied();
     FrameQueue::Item item{.number = frames_++,
                           .arrival = Clock::now(),
-                          .dump_folder = applied_->dump_dir,
+                          .dump_folder = now.dump_dir,
                           .stream = stream_};
     const std::shared_ptr<const LayeredFrame> layered =
         layered_frame_for(buffer.get(), !regions.empty());
-    if (!regions.empty()) {
-      const JobQueue::Options options{applied_->priority, applied_->batch_timeout * 1ms};
-      item.future = stream_->submit(layered, regions, options, !applied_->dump_dir.empty());
-    }
+    if (!regions.empty())
+      item.future = stream_->submit(layered, regions,
+                                    {now.priority, now.batch_timeout * 1ms, !now.dump_dir.empty()});
     item.frame = std::move(buffer);
     queue_.push(std::move(item));
     return unreported_flow_.exchange(GST_FLOW_OK);
@@ -97,7 +97,8 @@ class InferElement : public ElementWith<InferSettings> {
       GstFlowReturn ended = GST_FLOW_EOS;  // That was the segment before.
       unreported_flow_.compare_exchange_strong(ended, GST_FLOW_OK);
     }
-    if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) stream_->flush_batch();
+    if ((type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) && await_first_model())
+      stream_->flush_batch();
     queue_.push({.event = std::move(event)});
     return true;
   }
@@ -114,7 +115,7 @@ class InferElement : public ElementWith<InferSettings> {
 
   bool sink_query(GstQuery* query) override {
     if (std::vector<InputRequirement>* requirements = RequirementsQuery::in(query)) {
-      if (const auto model = current_model()) {
+      if (const auto model = await_model()) {
         requirements->push_back({model->card.input, UpstreamMetasQuery::ask(sink_pad()).regions,
                                  model->needs, max_frames_held(*model)});
       }
@@ -126,8 +127,10 @@ class InferElement : public ElementWith<InferSettings> {
     }
     const bool answered = Element::sink_query(query);
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return answered;
-    offer_pool(query, current_model()->needs);
-    add_held_frames(query, max_frames_held(*current_model()));
+    const auto model = await_model();
+    if (!model) return answered;
+    offer_pool(query, model->needs);
+    add_held_frames(query, max_frames_held(*model));
     return true;
   }
 
@@ -144,56 +147,94 @@ class InferElement : public ElementWith<InferSettings> {
   GstStructure* stats() const { return stats_.structure(latency_.latency()); }
 
  private:
-  std::shared_ptr<const Model> current_model() const {
+  void set_model(std::shared_ptr<const Model> model) {
     const std::scoped_lock held(lock_);
-    return model_;
+    model_ = std::move(model);
+  }
+
+  /// The model, for a query on any thread. It waits for the first load, and gives null if a flush
+  /// or a stop ends that wait.
+  std::shared_ptr<const Model> await_model() {
+    const auto current = [&] {
+      const std::scoped_lock held(lock_);
+      return model_;
+    };
+    if (auto model = current()) return model;
+    const auto stream = loader_.wait_while([&] { return queue_.is_open() && !current(); });
+    if (!stream) return current();
+    update_latency(stream->engine(), *settings());
+    return stream->engine().model();
   }
 
   int max_frames_held(const Model& model) const {
     return latency_.frames_to_hold() + model.card.input.frames - 1;
   }
 
-  void use(std::shared_ptr<Stream> stream) {
+  void load(const InferSettings& settings) {
+    loading_ = settings;
+    loader_.start(engine_options(settings));
+  }
+
+  void use(std::shared_ptr<Stream> stream, const InferSettings& settings) {
     if (stream_) stream_->flush_batch();
     stream_ = std::move(stream);
+    loaded_ = loading_;
     const Engine& engine = stream_->engine();
+    set_model(engine.model());
+    loader_.clear();
     GST_INFO_OBJECT(self(), "%s on %s: %d requests of %d threads, batch %d, %.1f ms",
                     engine.model()->card.name.c_str(), engine.model()->card.backend.c_str(),
                     engine.requests(), engine.threads(), engine.batch(),
                     milliseconds(engine.warm_time()));
-    if (!engine.honours(wanted_)) {
+    if (!engine.honours(engine_options(loaded_))) {
       warn(fmt::format(
           "{} is already loaded with other threads, requests or batch-size, and keeps those.",
           engine.model()->card.name));
     }
-    const std::scoped_lock held(lock_);
-    model_ = engine.model();
+    update_latency(engine, settings);
   }
 
-  /// Loads a model that was set while playing. A camera goes on with the old one meanwhile.
-  void follow_model() {
-    if (!loading_.valid() && wanted_ != engine_options(*applied_)) {
-      wanted_ = engine_options(*applied_);
-      loading_ = std::async(std::launch::async,
-                            [options = wanted_] { return std::make_shared<Stream>(options); });
-    }
-    if (!loading_.valid() || (live() && loading_.wait_for(0s) != std::future_status::ready)) return;
+  /// Returns false if a flush or a stop ended the wait.
+  bool await_first_model() {
+    if (stream_) return true;
+    auto stream = loader_.wait_while([&] { return queue_.is_open(); });
+    if (!stream) return false;
+    use(std::move(stream), applied());
+    // A live pipeline has already worked out its latency, without this model's.
+    const auto recalculate = [](GstElement* element, gpointer) {
+      ObjectRef<GstObject> top(GST_OBJECT(gst_object_ref(element)));
+      while (GstObject* parent = gst_object_get_parent(top.get())) top.reset(parent);
+      if (GST_IS_PIPELINE(top.get())) gst_bin_recalculate_latency(GST_BIN(top.get()));
+    };
+    if (live()) gst_element_call_async(self(), recalculate, nullptr, nullptr);
+    return true;
+  }
+
+  /// Loads a model that was set while playing. A camera goes on with the old one meanwhile, and a
+  /// file waits. Returns false if a flush or a stop ended that wait.
+  bool follow_model() {
+    if (engine_options(applied()) != engine_options(loading_)) load(applied());
+    if (!loader_.started()) return true;
     try {
-      use(loading_.get());
+      auto stream = loader_.wait_while([&] { return !live() && queue_.is_open(); });
+      if (!stream) return live();
+      use(std::move(stream), applied());
+      gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
     } catch (const std::exception& error) {
-      warn(fmt::format("Keeping the model {}: {}", current_model()->card.name, error.what()));
-      return;
+      loader_.clear();
+      loading_ = loaded_;
+      roll_back(with_engine_of(applied(), loaded_),
+                Error(kind_of(error), "The model is still {}: {}",
+                      stream_->engine().model()->card.name, error.what()));
     }
-    update_latency();
-    gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
+    return true;
   }
 
-  void update_latency() {
-    const Engine& engine = stream_->engine();
+  void update_latency(const Engine& engine, const InferSettings& settings) {
     const bool changed = latency_.set_options(
-        {engine.warm_time(), engine.batch() > 1 ? applied_->batch_timeout * 1ms : 0ms,
-         applied_->latency * 1ms,
-         engine.requests() * engine.batch() * std::min(applied_->interval, 4), applied_->leaky});
+        {engine.warm_time(), engine.batch() > 1 ? settings.batch_timeout * 1ms : 0ms,
+         settings.latency * 1ms,
+         engine.requests() * engine.batch() * std::min(settings.interval, 4), settings.leaky});
     if (changed && frames_ > 0) announce_latency();
   }
 
@@ -213,39 +254,50 @@ class InferElement : public ElementWith<InferSettings> {
     return both;
   }
 
-  /// The crops that npuresizer asked for, else the whole frame unless it is to be skipped.
-  std::vector<Region> regions_of(GstBuffer* buffer, Results& results) {
+  /// Adds this stage's record to the results, and returns what the model is to look at: the crops
+  /// that npuresizer asked for, or else the whole frame unless it is skipped.
+  std::vector<Region> begin_stage(GstBuffer* buffer, Results& results) {
+    const std::shared_ptr<const Model>& model = stream_->engine().model();
+    Stage stage{.model = model, .gives = model->gives};
+    std::vector<Region> regions;
     const auto crops = Meta<Regions>::take(buffer);
-    if (crops && !crops->fixed) return crops->regions;
-    if (!crops && upstream_metas().regions) {
+    if (crops && crops->parents) {
+      regions = crops->regions;
+      stage.parents = crops->parents;
+      stage.withheld = crops->withheld;
+      stage.parents_skipped = results.passed_over(*crops->parents);
+      if (regions.empty() && stage.parents_skipped) stage.state = Stage::State::skipped;
+    } else if (!crops && upstream_metas().regions) {
       warn_once(
           "An element between npuresizer and npuinfer dropped the crops, as converters, scalers, "
           "videoflip and compositor do. Put it before npuresizer.");
-      return {};
+      stage.state = Stage::State::failed;
+    } else if (skips(buffer, !crops)) {
+      stage.state = Stage::State::skipped;
+    } else {
+      regions = crops ? crops->regions : std::vector<Region>{{Box::of(results.frame)}};
+      if (!crops && model->card.input.fit == Fit::align && !results.objects.empty())
+        warn_once(model->card.name +
+                  " wants aligned crops but gets whole frames. Put an npuresizer before it.");
     }
-    const Card& card = stream_->engine().model()->card;
-    if (!crops && card.input.fit == Fit::align && !results.objects.empty()) {
-      warn_once(card.name +
-                " wants aligned crops but gets whole frames. Put an npuresizer before it.");
+    for (const Region& region : regions) {
+      const Placement placement = place(model->card.input, region);
+      stage.covered.push_back(placement.to_frame(Box::of(placement.content)));
     }
-    if (skips(buffer, !crops)) {
-      results.skipped = true;
-      return {};
-    }
-    results.inferred = true;
-    return crops ? crops->regions : std::vector<Region>{{Box::of(results.frame)}};
+    results.stages.push_back(std::move(stage));
+    return regions;
   }
 
   bool skips(GstBuffer* buffer, bool may_leak) {
-    if (to_skip_ > 0) {
-      --to_skip_;
+    if (skipped_in_a_row_ < applied().interval - 1) {
+      ++skipped_in_a_row_;
       return true;
     }
-    if (may_leak && applied_->leaky && late(buffer)) {
+    if (may_leak && applied().leaky && late(buffer)) {
       stats_.count_late();
       return true;
     }
-    to_skip_ = applied_->interval - 1;
+    skipped_in_a_row_ = 0;
     return false;
   }
 
@@ -267,6 +319,8 @@ class InferElement : public ElementWith<InferSettings> {
     copy_sticky_events(sink_pad(), src_pad());
     flush();
     start_task();
+    // The flush may have ended a query's wait for the model, so upstream must ask again.
+    if (!stream_) gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
     return passed;
   }
 
@@ -313,7 +367,7 @@ class InferElement : public ElementWith<InferSettings> {
       });
       if (inferences->runs.empty()) return;
       if (latency_.observe(item.future->finished_at() - item.arrival)) announce_latency();
-      if (item.future->keeps_inputs()) dump_tensors(item.dump_folder, *inferences, item.number);
+      if (!item.dump_folder.empty()) dump_tensors(item.dump_folder, *inferences, item.number);
     }
     if (stats_.count_frame(inferences->runs)) {
       GST_WARNING_OBJECT(
@@ -329,13 +383,14 @@ class InferElement : public ElementWith<InferSettings> {
   }
 
   // The streaming thread's.
-  std::shared_ptr<const InferSettings> applied_;
-  EngineOptions wanted_;
-  std::future<std::shared_ptr<Stream>> loading_;
+  InferSettings loading_,
+      loaded_;  ///< What the last load was started with, and what `stream_` was.
   std::shared_ptr<Stream> stream_;
   std::shared_ptr<const LayeredFrame> previous_frame_;
-  uint64_t frames_ = 0;
-  int to_skip_ = 0;
+  int skipped_in_a_row_ = G_MAXINT;  ///< By `interval`. The first frame is never skipped.
+
+  std::atomic<uint64_t> frames_{0};
+  ModelLoader loader_;
 
   FrameQueue queue_;
   LatencyEstimator latency_;
@@ -361,6 +416,9 @@ ElementClass infer_class() {
                        "A built-in card's name, a card's path, or a model file beside its card"),
               property("backend", &S::backend, "The runtime; the model file decides if unset"),
               property("device", &S::device, "The back end's device or core; its default if unset"),
+              property("options", &S::options,
+                       "Options for the back end, as key=value pairs with commas between. They "
+                       "replace the card's options of the same keys"),
               property("threads", &S::threads,
                        "Threads for each request; 0 shares the cores among the requests, at most 4 "
                        "each. OpenCV has one setting for the whole process",
@@ -388,10 +446,10 @@ ElementClass infer_class() {
                        "timed warm-up, rises when a frame takes longer, and falls again after 300 "
                        "that would need under half of it",
                        0, 3'600'000),
-              property(
-                  "timeout", &S::timeout,
-                  "Milliseconds after which a run counts as hung, which is an error; 0 is never", 0,
-                  G_MAXINT),
+              property("timeout", &S::timeout,
+                       "Milliseconds after which a run counts as hung; 0 is never. That is an "
+                       "error for its own stream, and the model is loaded again for others",
+                       0, G_MAXINT),
               property("dump-dir", &S::dump_dir,
                        "A folder, made private to its owner, to save every tensor in as "
                        "MODEL-FRAME-CROP-input0.npy, ...-output0.npy and so on"),

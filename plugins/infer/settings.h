@@ -10,6 +10,7 @@ struct InferSettings {
   std::string model;
   std::string backend;
   std::string device;
+  std::string options;
   int threads = 0;
   int requests = 0;
   int batch_size = 1;

@@ -4,8 +4,9 @@
 #include <gst/gst.h>
 
 #include <mutex>
+#include <span>
 
-#include "npu/runtime/future.h"
+#include "npu/runtime/inference.h"
 
 namespace npu {
 

@@ -3,6 +3,7 @@
 #include "base/registration.h"
 #include "npu/gallery/matcher.h"
 #include "npu/gallery/watcher.h"
+#include "npu/model/model.h"
 
 namespace npu {
 namespace {
@@ -17,35 +18,58 @@ class MatchElement : public ElementWith<MatchSettings> {
  public:
   using ElementWith::ElementWith;
 
-  void apply_settings() override {
-    const auto now = settings();
-    threshold_ = unless_negative<float>(now->threshold);
-    matcher_ = Matcher(now->gallery);
-    watcher_ = now->gallery.empty() ? nullptr : GalleryWatcher::of(now->gallery, now->cache);
+  void apply(const MatchSettings& next) override {
+    watcher_ = next.gallery.empty() ? nullptr : GalleryWatcher::of(next.gallery, next.cache);
+    threshold_ = unless_negative<float>(next.threshold);
+    matcher_ = Matcher(next.gallery);
     if (!watcher_) return;
     if (info().width == 0) watcher_->wait_for_first_check();
     warn_of_change(watcher_->view().warning);
   }
 
+  bool frame_proved_settings() const override { return proved_; }
+
   void flush() override { matcher_.forget_tracks(); }
   void stop() override {
     matcher_ = Matcher();
     watcher_.reset();
+    has_matched_ = false;
   }
 
   void process(GstBuffer* buffer) override {
     Results results = results_of(buffer);
+    proved_ = !watcher_;
     if (watcher_) {
       const GalleryWatcher::View view = watcher_->view();
       warn_of_change(view.warning);
+      check_space(results, *view.gallery_index);
       matcher_.name(results, view.gallery_index, threshold_);
     }
     write_results(buffer, std::move(results));
   }
 
  private:
+  /// A gallery of another model is an error at first. Once the line has worked, it means that the
+  /// model or the file was replaced while playing, and the line goes on without names.
+  void check_space(const Results& results, const GalleryIndex& gallery_index) try {
+    const Model* model = matcher_.check_space(results, gallery_index);
+    if (!model) return;
+    has_matched_ = proved_ = true;
+    const std::string& space = gallery_index.contents().model->space;
+    if (space == model->space() || space == model->weights_hash) return;
+    warn_once(
+        fmt::format("{} does not record the external data files of the model that made it. Make "
+                    "sure that {} has the same weights, or enrol everyone in a new gallery.",
+                    without_password(applied().gallery), model->card.name));
+  } catch (const Error& error) {
+    if (!has_matched_ || settings_on_trial()) throw;
+    warn_once(fmt::format("Nobody is named: {}", error.what()), error.kind());
+  }
+
   std::shared_ptr<GalleryWatcher> watcher_;
   Matcher matcher_;
+  bool has_matched_ = false;  ///< Whether a gallery has fitted the line in this run.
+  bool proved_ = false;       ///< Whether it fitted on the last frame.
   std::optional<float> threshold_;
 };
 

@@ -10,6 +10,7 @@ namespace {
 
 struct OverlaySettings {
   std::string blur;
+  std::string external_labels;
   int layer = 0;
 };
 
@@ -17,31 +18,42 @@ class OverlayElement : public ElementWith<OverlaySettings> {
  public:
   using ElementWith::ElementWith;
 
-  void apply_settings() override {
-    hidden_ = Selection(settings()->blur);
+  void apply(const OverlaySettings& next) override {
+    redactor_.configure(Selection(next.blur), Selection(next.external_labels));
+    blurs_ = !Selection(next.blur).everything();
+    if (next.blur != applied().blur) last_clear_.reset();
     try {
-      if (!text_renderer_) text_renderer_.reset(require_module("pango").text_renderer());
+      if (!text_renderer_)
+        text_renderer_ = with_context("Pango", [] {
+          return require_module(TextRenderer::module_kind).create<TextRenderer>();
+        });
     } catch (const Error& error) {
-      warn_once(fmt::format("There will be no captions: {}", error.what()));
+      warn_once(fmt::format("There will be no captions: {}", error.what()), error.kind());
     }
-    if (std::exchange(layer_, settings()->layer) == layer_ || info().width == 0) return;
-    // The pyramid makes the new layer from its next frame on.
-    caps_due_ = true;
-    gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
+    if (info().width == 0) {
+      layer_ = next.layer;
+    } else if (next.layer != applied().layer) {
+      // The pyramid makes the new layer from its next frame on.
+      frames_without_layer_ = 0;
+      gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
+    }
   }
 
-  void flush() override { last_seen_.reset(); }
+  void flush() override {
+    last_clear_.reset();
+    redactor_.flush();
+  }
 
   void stop() override {
     sub_stream_.clear();
+    redactor_ = {};
     caps_due_ = false;
   }
 
   GstFlowReturn chain(Buffer buffer) override {
     make_writable(buffer);
     Results results = results_of(buffer.get());
-    check_labels("blur", hidden_, results);
-    const bool unseen = results.skipped || lost_results(buffer.get());
+    if (applied().layer != layer_) switch_layer(buffer.get());
     GstVideoInfo out = info();
     if (layer_ != 0 && !sub_stream_.replace(buffer, out, results, layer_)) {
       warn_once("The output keeps its size for as long as " + SubStream::missing(layer_));
@@ -49,9 +61,8 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     if (caps_due_ || (layer_ != 0 && size_of(out) != sub_stream_.last_size())) send_caps(out);
     // The layers would still show what is about to be hidden.
     Meta<Layers>::take(buffer.get());
-    if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() ||
-        !hidden_.everything())
-      draw(buffer.get(), out, results, unseen);
+    if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() || blurs_)
+      draw(MappedFrame(buffer.get(), out, GST_MAP_READWRITE).image(), results);
     return push(std::move(buffer));
   }
 
@@ -66,9 +77,12 @@ class OverlayElement : public ElementWith<OverlaySettings> {
 
   bool sink_query(GstQuery* query) override {
     const int layer = settings()->layer;
-    if (layer == 0) return !RequirementsQuery::in(query) && Element::sink_query(query);
+    if (layer == 0 && layer_ == 0)
+      return !RequirementsQuery::in(query) && Element::sink_query(query);
     if (std::vector<InputRequirement>* requirements = RequirementsQuery::in(query)) {
-      requirements->push_back({.layer = layer});
+      for (const int wanted : {layer, layer_.load()}) {
+        if (wanted != 0) requirements->push_back({.layer = wanted});
+      }
       return false;
     }
     if (query->type == GST_QUERY_ALLOCATION) {
@@ -91,35 +105,64 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     copy_sticky_events(sink_pad(), src_pad(), GST_EVENT_CAPS);
   }
 
-  void draw(GstBuffer* buffer, const GstVideoInfo& out, const Results& results, bool unseen) {
-    const MappedFrame frame(buffer, out, GST_MAP_READWRITE);
-    const Canvas canvas(frame.image());
-    const ImageLayout layout(canvas.size());
-    // A face can turn up anywhere in a frame that no model saw, so the last one seen is shown
-    // again.
-    if (unseen && !hidden_.everything()) {
-      if (last_seen_ && seen_size_ == canvas.size()) {
-        copy(layout.view(last_seen_->data()), frame.image());
-      } else {
-        canvas.pixelate(Rect::of(canvas.size()));
-      }
-      return;
+  /// Takes up a layer that was set while playing, once the frames carry it. Frames that were
+  /// already past the pyramid do not.
+  void switch_layer(GstBuffer* buffer) {
+    constexpr int frames_to_wait = 45;
+    const int wanted = applied().layer;
+    const auto layered = map_layered_frame(buffer, info());
+    const auto found = std::ranges::find(layered->layers, wanted, &Layer::index);
+    const bool is_there = wanted == 0 || found != layered->layers.end();
+    if (!is_there && ++frames_without_layer_ < frames_to_wait) return;
+
+    const Size size = is_there && wanted != 0 ? found->image.size() : size_of(info());
+    const GstVideoInfo out = nv12_like(info(), size);
+    if (is_there &&
+        gst_pad_peer_query_accept_caps(src_pad(), Caps(gst_video_info_to_caps(&out)).get())) {
+      layer_ = wanted;
+      caps_due_ = true;
+    } else {
+      OverlaySettings restored = applied();
+      restored.layer = layer_;
+      roll_back(restored, is_there
+                              ? Error("layer: the elements downstream do not take frames of {}",
+                                      to_string(size))
+                              : Error("layer: {}", SubStream::missing(wanted)));
     }
-    annotate(canvas, results, hidden_, text_renderer_.get());
-    last_seen_.reset();
-    if (hidden_.everything()) return;
-    last_seen_ = memory_.acquire(layout.bytes());
-    seen_size_ = canvas.size();
-    copy(frame.image(), layout.view(last_seen_->data()));
+    gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
   }
 
-  Selection hidden_;
+  void draw(const Image& frame, const Results& results) {
+    const Canvas canvas(frame);
+    const ImageLayout layout(canvas.size());
+    const Redaction redaction = redactor_.redact(results, frame);
+    if (!redaction.warning.empty()) warn_once(redaction.warning);
+    // A face can turn up anywhere in a skipped frame, so the last searched one is shown again.
+    if (redaction.extent == Redaction::Extent::skipped && last_clear_ &&
+        clear_size_ == canvas.size()) {
+      copy(layout.view(last_clear_->data()), frame);
+      return;
+    }
+    last_clear_.reset();
+    if (redaction.extent != Redaction::Extent::boxes) {
+      canvas.pixelate(Rect::of(canvas.size()));
+      return;
+    }
+    annotate(canvas, results, redaction, text_renderer_.get());
+    if (!blurs_) return;
+    last_clear_ = memory_.acquire(layout.bytes());
+    clear_size_ = canvas.size();
+    copy(frame, layout.view(last_clear_->data()));
+  }
+
+  Redactor redactor_;
+  bool blurs_ = false;
   std::unique_ptr<TextRenderer> text_renderer_;
   MemoryPool memory_;
-  std::shared_ptr<Memory> last_seen_;
-  Size seen_size_;
-
-  int layer_ = 0;
+  std::shared_ptr<Memory> last_clear_;  ///< The last output that was searched and blurred.
+  Size clear_size_;
+  std::atomic<int> layer_{0};  ///< The one that is being output.
+  int frames_without_layer_ = 0;
   SubStream sub_stream_;
   bool caps_due_ = false;
 };
@@ -133,9 +176,11 @@ ElementClass overlay_class() {
           .properties =
               {
                   property("blur", &OverlaySettings::blur,
-                           "Labels of the objects to hide behind a coarse mosaic, with no name. A "
-                           "face could be anywhere in a frame that inference skipped, so the last "
-                           "inferred frame is shown in its place"),
+                           "Labels of the objects to hide behind a coarse mosaic, with commas "
+                           "between. Whatever no detector has searched for them is hidden too"),
+                  property("external-labels", &OverlaySettings::external_labels,
+                           "Labels of the objects that the application or another plugin adds. "
+                           "blur trusts that every frame was searched for these"),
                   property("layer", &OverlaySettings::layer,
                            "Output this layer of the pyramid, annotated, instead of the frame: a "
                            "sub-stream. If it goes missing while playing, the frame is scaled in "

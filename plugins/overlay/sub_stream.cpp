@@ -12,7 +12,7 @@ bool SubStream::replace(Buffer& frame, GstVideoInfo& info, Results& results, int
   const auto layered = map_layered_frame(frame.get(), info);
   const auto found = std::ranges::find(layered->layers, layer, &Layer::index);
   const bool is_there = found != layered->layers.end();
-  if (!is_there && last_size_.empty()) throw Error("{}", missing(layer));
+  if (!is_there && last_size_.empty()) throw Error(ErrorKind::settings, "{}", missing(layer));
   const Size size = is_there ? found->image.size() : last_size_;
   const Affine from_frame =
       is_there ? found->from_frame : Affine::between(Box::of(layered->frame.size()), Box::of(size));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npupostproc: ... ! npuinfer model=retinaface ! npupostproc threshold=0.8 ! ...
 #include "base/registration.h"
+#include "npu/model/labels.h"
 #include "npu/postprocess/postprocessor.h"
 
 namespace npu {
@@ -19,43 +20,75 @@ class PostprocElement : public ElementWith<PostprocSettings> {
  public:
   using ElementWith::ElementWith;
 
-  void apply_settings() override {
-    const auto now = settings();
-    postprocessor_.emplace(
-        DecoderOverrides{
-            lower(now->decoder), unless_negative<float>(now->threshold),
-            unless_negative<float>(now->nms_threshold), unless_negative<int>(now->top_k),
-            now->labels.empty() ? std::vector<std::string>() : read_labels(now->labels)},
-        Selection(now->select));
+  void apply(const PostprocSettings& next) override {
+    postprocessor_.configure(
+        {lower(next.decoder), unless_negative<float>(next.threshold),
+         unless_negative<float>(next.nms_threshold), unless_negative<int>(next.top_k),
+         next.labels.empty() ? std::vector<std::string>() : read_labels(next.labels)},
+        Selection(next.select));
   }
 
-  void flush() override {
-    if (postprocessor_) postprocessor_->forget_tracks();
+  bool frame_proved_settings() const override { return decoded_a_run_; }
+
+  void flush() override { postprocessor_.forget_tracks(); }
+
+  void stop() override {
+    postprocessor_ = {};
+    working_model_.reset();
   }
 
   void process(GstBuffer* buffer) override {
+    decoded_a_run_ = false;
     const auto inferences = Meta<Inferences>::take(buffer);
     if (!inferences) {
       warn_once(
           "There are no tensors to decode. npupostproc must follow an npuinfer, with no converter "
           "or scaler between them.");
+      fail_stage(buffer);
       return;
     }
-
-    Results results = results_of(buffer);
-    if (!postprocessor_->apply(*inferences, results)) {
-      warn_once(fmt::format(
-          "The model {} gave NaN, infinity or an embedding of zeros, which is ignored. Check the "
-          "mean and scale in its card.",
-          inferences->model->card.name));
+    try {
+      decode(*inferences, buffer);
+    } catch (const Error& error) {
+      if (!working_model_ || working_model_ == inferences->model) {
+        Meta<Inferences>::set(buffer, inferences);  // For another try with the old settings.
+        throw;
+      }
+      warn_once(
+          fmt::format("The model that was set while playing gives no results: {}", error.what()),
+          error.kind());
+      fail_stage(buffer);
     }
-    if (const std::string stray = postprocessor_->stray_selection(); !stray.empty())
-      warn_once(stray);
-    write_results(buffer, std::move(results));
   }
 
  private:
-  std::optional<Postprocessor> postprocessor_;
+  void decode(const Inferences& inferences, GstBuffer* buffer) {
+    Results results = results_of(buffer);
+    postprocessor_.apply(inferences, results);
+    decoded_a_run_ = !inferences.runs.empty();
+    if (decoded_a_run_) working_model_ = inferences.model;
+    if (decoded_a_run_ && results.stages.back().state == Stage::State::failed && !results.lost) {
+      warn_once(fmt::format("The model {} gave NaN, infinity or an embedding of zeros, which is "
+                            "ignored. Check the mean and scale in its card.",
+                            inferences.model->card.name),
+                ErrorKind::library_run);
+    }
+    for (const std::string& warning : postprocessor_.warnings())
+      warn_once(warning, ErrorKind::settings);
+    write_results(buffer, std::move(results));
+  }
+
+  void fail_stage(GstBuffer* buffer) {
+    const auto found = Meta<Results>::find(buffer);
+    if (!found || found->stages.empty() || found->stages.back().decoded) return;
+    Results results = *found;
+    results.stages.back().state = Stage::State::failed;
+    write_results(buffer, std::move(results));
+  }
+
+  Postprocessor postprocessor_;
+  std::shared_ptr<const Model> working_model_;  ///< The last whose tensors were decoded.
+  bool decoded_a_run_ = false;
 };
 
 }  // namespace

@@ -22,6 +22,11 @@ constexpr Clock::duration cpu_clock_interval = 50us;
 
 Clock::duration not_negative(Clock::duration time) { return std::max(time, Clock::duration()); }
 
+/// With a reference, since another thread may be removing the element. `pad` may be null.
+ObjectRef<GstObject> parent_of(GstPad* pad) {
+  return ObjectRef<GstObject>(pad ? gst_object_get_parent(GST_OBJECT(pad)) : nullptr);
+}
+
 /// Adds a step for each batch, and returns the time for which any was under way.
 Clock::duration add_runs(Recorder& recorder, const Inferences& inferences, Step step,
                          const Arrival& arrival, ElementRecord& record) {
@@ -75,10 +80,11 @@ std::shared_ptr<FrameTrace> ThreadTracer::begin_trace(GstBuffer* buffer, Clock::
 
 void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
   Call call{.begun = now()};
-  TracedElement* from = TracedElement::of(GST_OBJECT_PARENT(pad), recorder_);
+  const ObjectRef<GstObject> pusher = parent_of(pad);
+  TracedElement::Pointer from = TracedElement::of(pusher.get(), recorder_);
   std::shared_ptr<FrameTrace> trace;
   if (from) {
-    trace = leave(*from, pad, buffer, call);
+    trace = leave(from, pad, buffer, call);
   } else if (!calls_.empty()) {
     trace = calls_.back().input.trace;
   }
@@ -86,7 +92,8 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
   if (call.origin) query_ = {};
 
   const ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
-  call.callee = peer ? TracedElement::of(GST_OBJECT_PARENT(peer.get()), recorder_) : nullptr;
+  const ObjectRef<GstObject> receiver = parent_of(peer.get());
+  call.callee = TracedElement::of(receiver.get(), recorder_);
   if (!call.callee) {
     call.input.trace = std::move(trace);
     calls_.push_back(std::move(call));
@@ -110,16 +117,17 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
 }
 
 /// The journey that an element's output continues.
-std::shared_ptr<FrameTrace> ThreadTracer::leave(TracedElement& node, GstPad* pad, GstBuffer* buffer,
-                                                Call& call) {
+std::shared_ptr<FrameTrace> ThreadTracer::leave(const TracedElement::Pointer& from, GstPad* pad,
+                                                GstBuffer* buffer, Call& call) {
+  TracedElement& node = *from;
   const Call* caller = calls_.empty() ? nullptr : &calls_.back();
   // Another element's query may be draining this one.
   if (!caller && (!query_.pad || node.has_thread || query_.asker == GST_OBJECT_PARENT(pad))) {
-    call.origin = &node;
+    call.origin = from;
     return leave_own_thread(node, pad, buffer, call.begun);
   }
   const std::optional<Arrival> arrival = node.release(pad, buffer);
-  const Arrival* input = caller && caller->callee == &node ? &caller->input : nullptr;
+  const Arrival* input = caller && caller->callee == from ? &caller->input : nullptr;
   if (arrival && (!input || arrival->time != input->time)) {
     // It was held back for a later call, as a decoder holds the frames that it reorders.
     const Clock::duration until = input ? input->time.time_since_epoch() : call.begun.wall;
@@ -185,8 +193,7 @@ std::shared_ptr<FrameTrace> ThreadTracer::leave_own_thread(TracedElement& node, 
 
 void ThreadTracer::begin_pull(GstPad* pad) {
   const ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
-  TracedElement* callee =
-      peer ? TracedElement::of(GST_OBJECT_PARENT(peer.get()), recorder_) : nullptr;
+  const auto callee = TracedElement::of(parent_of(peer.get()).get(), recorder_);
   // The puller may be inside a bin, whose pads pass the call on.
   GstObject* puller = GST_OBJECT_PARENT(pad);
   ObjectRef<GstPad> inner;
@@ -194,7 +201,7 @@ void ThreadTracer::begin_pull(GstPad* pad) {
     inner.reset(gst_ghost_pad_get_target(GST_GHOST_PAD(at)));
     puller = inner ? GST_OBJECT_PARENT(inner.get()) : nullptr;
   }
-  if (const TracedElement* to = callee ? TracedElement::of(puller, recorder_) : nullptr) {
+  if (const auto to = callee ? TracedElement::of(puller, recorder_) : nullptr) {
     const std::scoped_lock held(callee->record().lock);
     callee->record().feeds.insert(to->record().index);
   }

@@ -36,16 +36,16 @@ class ThreadTracer {
 
   struct Call {
     Times begun, nested;
-    TracedElement* callee = nullptr;
-    TracedElement* origin = nullptr;  ///< The element whose thread this is, in the outermost call.
-    Arrival input;                    ///< Passes through a bin's pads too, which have no callee.
+    TracedElement::Pointer callee;
+    TracedElement::Pointer origin;  ///< The element whose thread this is, in the outermost call.
+    Arrival input;                  ///< Passes through a bin's pads too, which have no callee.
     Clock::duration clock_wait{};
     std::shared_ptr<const Model> decodes;
   };
 
   Times now();
-  std::shared_ptr<FrameTrace> leave(TracedElement& node, GstPad* pad, GstBuffer* buffer,
-                                    Call& call);
+  std::shared_ptr<FrameTrace> leave(const TracedElement::Pointer& from, GstPad* pad,
+                                    GstBuffer* buffer, Call& call);
   std::shared_ptr<FrameTrace> leave_own_thread(TracedElement& node, GstPad* pad, GstBuffer* buffer,
                                                Times time);
   void exclude_time(Times span, size_t depth);

@@ -90,13 +90,13 @@ std::shared_ptr<PauseInterval> PauseInterval::of(GstElement* element) {
   return *static_cast<Shared*>(g_object_get_qdata(G_OBJECT(pipeline.get()), key));
 }
 
-TracedElement* TracedElement::known(GstObject* object) {
-  return object ? static_cast<TracedElement*>(g_object_get_qdata(&object->object, node_key()))
-                : nullptr;
+TracedElement::Pointer TracedElement::known(GstObject* object) {
+  const gpointer own = object ? g_object_get_qdata(&object->object, node_key()) : nullptr;
+  return own ? *static_cast<Pointer*>(own) : nullptr;
 }
 
-TracedElement* TracedElement::of(GstObject* object, Recorder& recorder) {
-  if (TracedElement* node = known(object)) return node;
+TracedElement::Pointer TracedElement::of(GstObject* object, Recorder& recorder) {
+  if (Pointer node = known(object)) return node;
   if (!GST_IS_ELEMENT(object) || GST_IS_BIN(object)) return nullptr;
 
   static const GQuark left_out = g_quark_from_static_string("gst-npu-profile-left-out");
@@ -111,8 +111,9 @@ TracedElement* TracedElement::of(GstObject* object, Recorder& recorder) {
     g_object_set_qdata(&object->object, left_out, object);
     return nullptr;
   }
-  g_object_set_qdata_full(&object->object, node_key(), new TracedElement(element, *record),
-                          [](gpointer node) { delete static_cast<TracedElement*>(node); });
+  g_object_set_qdata_full(&object->object, node_key(),
+                          new Pointer(std::make_shared<TracedElement>(element, *record)),
+                          [](gpointer node) { delete static_cast<Pointer*>(node); });
   return known(object);
 }
 

@@ -45,10 +45,14 @@ class TracedElement {
  public:
   enum class Role { other, sink, infer, postproc };
 
-  /// It lives as long as the element. Null for a bin, and once the recorder is full.
-  static TracedElement* of(GstObject* object, Recorder& recorder);
+  using Pointer = std::shared_ptr<TracedElement>;
+
+  /// The result may outlive the element, which a pad probe can remove in the middle of a push. Only
+  /// its record, role, pause and flags may be read then.
+  /// Null for a bin, and once the recorder is full.
+  static Pointer of(GstObject* object, Recorder& recorder);
   /// Null if no buffer has come near the element.
-  static TracedElement* known(GstObject* object);
+  static Pointer known(GstObject* object);
 
   TracedElement(GstElement* element, ElementRecord& record);
   ~TracedElement();

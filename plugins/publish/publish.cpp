@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npupublish: ... ! npupostproc ! npupublish location=seen.jsonl source=door ! fakesink
+#include <deque>
 #include <mutex>
 #include <utility>
 
@@ -27,63 +28,66 @@ struct PublishSettings {
   int queue_size = 1000;
 };
 
+/// A sink, and the properties that it was opened with.
+struct OpenSink {
+  std::unique_ptr<LineSink> lines;
+  PublishSettings settings;
+
+  bool serves(const PublishSettings& other) const {
+    return lines && settings.location == other.location &&
+           settings.credentials == other.credentials && settings.ca_file == other.ca_file;
+  }
+};
+
 class PublishElement : public ElementWith<PublishSettings> {
  public:
   using ElementWith::ElementWith;
 
-  void apply_settings() override {
-    applied_ = settings();
-    mode_ = with_context("mode", [&] {
-      return EnumNames<Mode, 4>{{"frames", "events", "visits", "none"}}.parse(applied_->mode);
+  void apply(const PublishSettings& next) override {
+    const Mode mode = with_context("mode", [&] {
+      return EnumNames<Mode, 4>{{"frames", "events", "visits", "none"}}.parse(next.mode);
     });
-    const auto options = [](const PublishSettings& of) {
-      return std::tie(of.location, of.credentials, of.ca_file);
-    };
-    if (mode_ == Mode::none || (sink_ && options(*opened_with_) == options(*applied_))) return;
-    if (applied_->location.empty())
-      throw Error("location is empty. To write nothing, set mode=none.");
-    close_sink();
-    auto opened = LineSink::open(applied_->location,
-                                 {applied_->append, applied_->embeddings, applied_->credentials,
-                                  applied_->ca_file, static_cast<size_t>(applied_->queue_size)});
-    opened_with_ = applied_;
-    const std::scoped_lock held(sink_lock_);
-    sink_ = std::move(opened);
+    if (mode != Mode::none && !current_.serves(next)) open_sink(next);
+    mode_ = mode;
   }
+
+  bool frame_proved_settings() const override { return !previous_.lines; }
 
   void flush() override { announce(visits_.end_all()); }
 
   void stop() override {
-    if (sink_ && !std::exchange(drained_, false)) sink_->drain(1s);
-    close_sink();
+    if (current_.lines && !std::exchange(drained_, false)) current_.lines->drain(1s);
+    close(previous_);
+    close(current_);
+    unwritten_.clear();
     frames_ = 0;
   }
 
   void process(GstBuffer* buffer) override {
     drained_ = false;
-    stamp_ = {frames_++, in_seconds(GST_BUFFER_PTS(buffer)), capture_time(buffer),
-              applied_->source};
+    stamp_ = {frames_, in_seconds(GST_BUFFER_PTS(buffer)), capture_time(buffer), applied().source};
     const Results results = results_of(buffer);
     if (mode_ == Mode::frames) {
-      sink_->write(result_line(stamp_, results, {applied_->embeddings, applied_->masks}));
+      write(result_line(stamp_, results, {applied().embeddings, applied().masks}));
     } else if (!results.tracked) {
       warn_once("There will be no events without an nputracker before npupublish.");
     }
     announce(visits_.follow(results, seconds_of(buffer)));
-    if (sink_) report(sink_->status());
+    if (current_.lines) report(current_.lines->status());
+    ++frames_;
   }
 
   bool sink_event(Event event) override {
     if (event->type == GST_EVENT_EOS && !failed()) {
       flush();
-      if (sink_) finish();
+      if (current_.lines) finish();
     }
     return Element::sink_event(std::move(event));
   }
 
   GstStructure* stats() const {
     const std::scoped_lock held(sink_lock_);
-    const LineSink::Status now = sink_ ? sink_->status() : last_status_;
+    const LineSink::Status now = current_.lines ? current_.lines->status() : last_status_;
     return make_structure("npupublish-stats", {{"delivered", now.delivered},
                                                {"waiting", now.waiting},
                                                {"dropped", now.dropped},
@@ -105,12 +109,13 @@ class PublishElement : public ElementWith<PublishSettings> {
   void announce(const std::vector<TrackEvent>& events) {
     for (const TrackEvent& event : events) {
       const std::string line = event_line(stamp_, event);
-      if (applied_->post_messages)
+      if (applied().post_messages)
         gst_element_post_message(self(), event_message(self(), event, stamp_.source, line));
       const bool wanted =
           mode_ == Mode::events || (mode_ == Mode::visits && event.kind == TrackEvent::Kind::left);
-      if (wanted && sink_) sink_->write(line);
+      if (wanted && current_.lines) unwritten_.push_back(line);
     }
+    for (; !unwritten_.empty() && current_.lines; unwritten_.pop_front()) write(unwritten_.front());
   }
 
   /// Each trouble once for as long as it lasts, and losses every ten seconds at most.
@@ -127,9 +132,9 @@ class PublishElement : public ElementWith<PublishSettings> {
 
   /// Before the end of the stream passes on, while the application still listens.
   void finish() {
-    sink_->drain(2s);
+    current_.lines->drain(2s);
     drained_ = true;
-    const LineSink::Status status = sink_->status();
+    const LineSink::Status status = current_.lines->status();
     next_report_ = {};
     report(status);
     if (status.waiting > 0)
@@ -137,20 +142,43 @@ class PublishElement : public ElementWith<PublishSettings> {
                        status.waiting));
   }
 
-  void close_sink() {
-    if (!sink_) return;
-    LineSink::Status status = sink_->status();
+  /// The old sink stays open until the new one has taken a line, so that the change can be undone.
+  void open_sink(const PublishSettings& next) {
+    if (next.location.empty()) throw Error("location is empty. To write nothing, set mode=none.");
+    OpenSink opened =
+        previous_.serves(next)
+            ? std::exchange(previous_, {})
+            : OpenSink{LineSink::open(next.location,
+                                      {next.append, next.embeddings, next.credentials, next.ca_file,
+                                       static_cast<size_t>(next.queue_size)}),
+                       next};
+    {
+      const std::scoped_lock held(sink_lock_);
+      std::swap(current_, opened);
+    }
+    previous_.lines ? close(opened) : std::swap(previous_, opened);
+  }
+
+  void write(std::string_view line) {
+    current_.lines->write(line);
+    close(previous_);
+  }
+
+  void close(OpenSink& sink) {
+    if (!sink.lines) return;
+    LineSink::Status status = sink.lines->status();
     status.dropped += std::exchange(status.waiting, 0);
     if (status.dropped > reported_drops_)
       warn(fmt::format("{} messages in all never reached the broker.", status.dropped));
     reported_drops_ = 0;
-    std::unique_ptr<LineSink> closing;  // Outlives the lock.
+    std::unique_ptr<LineSink> closing;  // It is destroyed after the lock is released.
     const std::scoped_lock held(sink_lock_);
-    closing = std::move(sink_);
+    closing = std::move(sink.lines);
     last_status_ = status;
   }
 
-  std::shared_ptr<const PublishSettings> applied_, opened_with_;
+  OpenSink previous_;
+  std::deque<std::string> unwritten_;  ///< Lines of events, kept in case a write fails.
   Mode mode_ = Mode::frames;
   uint64_t frames_ = 0;
   FrameStamp stamp_;
@@ -160,7 +188,7 @@ class PublishElement : public ElementWith<PublishSettings> {
   Clock::time_point next_report_;
 
   mutable std::mutex sink_lock_;  // Guards changes to these two, against stats().
-  std::unique_ptr<LineSink> sink_;
+  OpenSink current_;
   LineSink::Status last_status_;
 };
 

@@ -25,11 +25,12 @@ Size layer_size(int index, Size frame, const std::vector<LayerPlan>& plan) {
   const auto layer = std::ranges::find(plan, index, &LayerPlan::index);
   if (layer != plan.end()) return layer->size;
   if (index < 0 || index >= numbered_layers) {
-    throw Error("there is no layer {}: the last is {}, and then come the sizes that `layers` lists",
+    throw Error(ErrorKind::settings,
+                "there is no layer {}: the last is {}, and then come the sizes that `layers` lists",
                 index, numbered_layers - 1);
   }
-  throw Error("layer {} of a frame of {} would be under the limit of {}", index, to_string(frame),
-              to_string(min_layer_size));
+  throw Error(ErrorKind::settings, "layer {} of a frame of {} would be under the limit of {}",
+              index, to_string(frame), to_string(min_layer_size));
 }
 
 bool push_layer(SidePad& pad, GstBuffer* frame, const GstVideoInfo& info) {

@@ -5,19 +5,11 @@
 
 #include "base/registration.h"
 #include "gst/npu/allocation.h"
-#include "npu/preprocess/hb_vio.h"
-#include "npu/preprocess/limits.h"
 #include "pyramid/layer_pads.h"
+#include "pyramid/setup.h"
 
 namespace npu {
 namespace {
-
-enum class Copy { never, always, when_needed };
-
-Copy parse_copy(const std::string& word) {
-  if (word == "true" || word == "false") return word == "true" ? Copy::always : Copy::never;
-  return EnumNames<Copy, 3>{{"never", "always", "auto"}}.parse(word);
-}
 
 /// Whether the buffer's source has too few to let go of that many. It needs one to fill and one
 /// queued.
@@ -42,39 +34,27 @@ bool is_dmabuf(const GstCaps* caps) {
          gst_caps_features_contains(gst_caps_get_features(caps, 0), "memory:DMABuf");
 }
 
-struct PyramidSettings {
-  std::string layers = "auto";
-  std::string config;
-  std::string crop;
-  std::string scale;
-  std::string limits;
-  std::string copy = "auto";
-  std::string device = "cpu";
-  int threads = 1;
-
-  bool may_crop_or_scale() const { return !config.empty() || !crop.empty() || !scale.empty(); }
-};
-
 class PyramidElement : public ElementWith<PyramidSettings> {
  public:
   explicit PyramidElement(GstElement* self) : ElementWith(self) {
     for (GstPad* pad : {sink_pad(), src_pad()}) GST_PAD_UNSET_PROXY_CAPS(pad);
   }
 
-  void apply_settings() override {
-    const auto now = settings();
-    config_ = now->config.empty() ? IpuConfig() : read_hb_vio(now->config);
-    config_.layers.add(with_context("layers", [&] { return LayerRequests::parse(now->layers); }));
-    if (!now->crop.empty())
-      config_.crop_scale.crop = with_context("crop", [&] { return parse_rect(now->crop); });
-    if (!now->scale.empty())
-      config_.crop_scale.scale = with_context("scale", [&] { return parse_even_size(now->scale); });
-    limits_ = with_context("limits", [&] { return ChipLimits::find(now->limits); });
-    device_ = with_context("device", [&] { return find_pyramid_device(now->device); });
-    if (device_ && !limits_) limits_ = ChipLimits::find(device_->chip());
-    copy_ = with_context("copy", [&] { return parse_copy(now->copy); });
-    threads_ = now->threads > 0 ? now->threads : usable_cores();
-    if (info().width > 0) configure();
+  void apply(const PyramidSettings& next) override {
+    PyramidSetup previous = std::exchange(setup_, PyramidSetup::of(next));
+    if (info().width == 0) return;
+    try {
+      const Size size = setup_.output_size(size_of(info()));
+      const GstVideoInfo resized = nv12_like(info(), size);
+      if (size != size_of(out_) &&
+          !gst_pad_peer_query_accept_caps(src_pad(), Caps(gst_video_info_to_caps(&resized)).get()))
+        throw Error("the elements downstream do not take frames of {}", to_string(size));
+      configure();
+    } catch (const std::exception&) {
+      setup_ = std::move(previous);
+      configure();
+      throw;
+    }
   }
 
   void stop() override {
@@ -87,8 +67,8 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   GstFlowReturn chain(Buffer buffer) override {
     if (gst_pad_check_reconfigure(src_pad()) || !pyramid_) plan();
     const bool spare_camera =
-        copy_ == Copy::when_needed && would_starve(buffer.get(), held_downstream_);
-    if (!converts() && !crop_scaler_ && (spare_camera || copy_ == Copy::always)) {
+        setup_.copy == Copy::when_needed && would_starve(buffer.get(), held_downstream_);
+    if (!converts() && !crop_scaler_ && (spare_camera || setup_.copy == Copy::always)) {
       count_copy(spare_camera ? "the source has too few buffers for the frames held downstream"
                               : "copy is always");
     }
@@ -147,7 +127,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
 
  private:
   bool converts() const { return info().finfo->format != GST_VIDEO_FORMAT_NV12; }
-  bool makes_frames() const { return converts() || crop_scaler_ || copy_ == Copy::always; }
+  bool makes_frames() const { return converts() || crop_scaler_ || setup_.copy == Copy::always; }
 
   /// What the far side allows, but for the fields that this element changes.
   bool answer_caps(GstQuery* query, GstPad* asked, GstPad* far_side) const {
@@ -173,15 +153,10 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   /// Follows new caps or properties. Returns whether downstream takes the frames.
   bool configure() {
     const Size input = size_of(info());
-    const Size output = with_context(settings()->crop.empty() ? settings()->config : "crop",
-                                     [&] { return config_.crop_scale.output_size(input); });
-    if (config_.layer_0.value_or(output) != output) {
-      throw Error("{0} is for frames of {1}, but these are {2}. Set scale={1}.", settings()->config,
-                  to_string(*config_.layer_0), to_string(output));
-    }
+    const Size output = setup_.output_size(input);
     crop_scaler_.reset();
-    if (config_.crop_scale.changes(input))
-      crop_scaler_.emplace(config_.crop_scale, input, threads_);
+    if (setup_.config.crop_scale.changes(input))
+      crop_scaler_.emplace(setup_.config.crop_scale, input, setup_.threads);
     out_ = makes_frames() ? nv12_like(info(), output) : info();
     pyramid_.reset();
     plan();
@@ -194,7 +169,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
 
   void plan() {
     const Size frame = size_of(out_);
-    LayerRequests requests = config_.layers;
+    LayerRequests requests = setup_.config.layers;
     planned_pads_ = side_pads();
     for (const auto& side : planned_pads_) {
       if (layer_of(*side) >= 0 && layer_of(*side) < numbered_layers) requests.add(layer_of(*side));
@@ -204,16 +179,18 @@ class PyramidElement : public ElementWith<PyramidSettings> {
       if (requirement.layer > 0 && requirement.layer < numbered_layers)
         requests.add(requirement.layer);
     }
-    if (limits_) limits_->check_pyramid(size_of(info()), config_.crop_scale, requests);
+    if (setup_.limits)
+      setup_.limits->check_pyramid(size_of(info()), setup_.config.crop_scale, requests);
     for (const InputRequirement& requirement : requirements) {
       if (requirement.layer == 0) requests.add_for(requirement.input, requirement.crops, frame);
     }
-    if (limits_) requests.sized.clear();
+    if (setup_.limits) requests.sized.clear();
     if (!pyramid_ || requests != requests_) {
       pyramid_.reset();
       plan_ = plan_layers(frame, requests);
-      pyramid_ = device_ && !plan_.empty() ? device_->open(frame, plan_)
-                                           : std::make_unique<Pyramid>(frame, plan_, threads_);
+      pyramid_ = setup_.device && !plan_.empty()
+                     ? setup_.device->open(frame, plan_)
+                     : std::make_unique<Pyramid>(frame, plan_, setup_.threads);
       requests_ = std::move(requests);
     }
     held_downstream_ = 0;
@@ -252,15 +229,11 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     if (copies_++ == 0) GST_WARNING_OBJECT(self(), "copying, because %s", reason);
   }
 
-  IpuConfig config_;
-  const ChipLimits* limits_ = nullptr;
-  Copy copy_ = Copy::when_needed;
+  PyramidSetup setup_;
   int held_downstream_ = 0;
-  int threads_ = 1;
   Caps in_caps_;
   GstVideoInfo out_{};
   std::optional<CropScaler> crop_scaler_;
-  PyramidDevice* device_ = nullptr;
   LayerRequests requests_;
   std::vector<LayerPlan> plan_;
   std::unique_ptr<PyramidBuilder> pyramid_;

@@ -11,7 +11,8 @@ GstVideoInfo negotiate(GstPad* pad, const GstVideoInfo& frames, Size preferred) 
   const Caps nv12(gst_pad_get_pad_template_caps(pad));
   Caps caps(gst_pad_peer_query_caps(pad, nv12.get()));
   if (gst_caps_is_empty(caps.get()))
-    throw Error("the crops pad gives NV12, which its peer refuses. Add a videoconvert.");
+    throw Error(ErrorKind::format,
+                "the crops pad gives NV12, which its peer refuses. Add a videoconvert.");
   caps.reset(gst_caps_make_writable(gst_caps_truncate(caps.release())));
   GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
   const auto side = [&](const char* name, int nearest) {
@@ -19,7 +20,8 @@ GstVideoInfo negotiate(GstPad* pad, const GstVideoInfo& frames, Size preferred) 
       gst_structure_fixate_field_nearest_int(fields, name, nearest);
     gst_structure_get_int(fields, name, &nearest);
     if (nearest > max_side)
-      throw Error("the crops' {} is {}, past the limit of {}", name, nearest, max_side);
+      throw Error(ErrorKind::format, "the crops' {} is {}, past the limit of {}", name, nearest,
+                  max_side);
     return nearest;
   };
   GstVideoInfo info =

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npuresizer: ... ! npupostproc ! npuresizer select=face ! npuinfer model=mobilefacenet ! ...
 #include "base/registration.h"
-#include "npu/preprocess/limits.h"
+#include "npu/image/parse.h"
+#include "npu/preprocess/chip.h"
 #include "npu/select/refresh.h"
 #include "npu/select/regions.h"
 #include "resizer/crops_pad.h"
@@ -26,24 +27,38 @@ class ResizerElement : public ElementWith<ResizerSettings> {
  public:
   using ElementWith::ElementWith;
 
-  void apply_settings() override {
-    const auto now = settings();
-    rules_ = {Selection(now->select), static_cast<float>(now->min_size),
-              static_cast<float>(now->margin)};
-    rois_.clear();
-    for (const std::string& roi : split(now->roi, ";"))
-      rois_.push_back(with_context("roi", [&] { return parse_rect(roi); }));
-    grid_ =
-        now->tiles.empty() ? Size() : with_context("tiles", [&] { return parse_grid(now->tiles); });
-    overlap_ = static_cast<float>(now->overlap);
-    limits_ = with_context("limits", [&] { return ChipLimits::find(now->limits); });
+  void apply(const ResizerSettings& next) override {
+    std::vector<Rect> rois;
+    for (const std::string& roi : split(next.roi, ";"))
+      rois.push_back(with_context("roi", [&] { return parse_rect(roi); }));
+    const Size grid =
+        next.tiles.empty() ? Size() : with_context("tiles", [&] { return parse_grid(next.tiles); });
+    auto limits = with_context("limits", [&] { return ChipLimits::find(next.limits); });
     constexpr EnumNames<Pooling, 4> modes{{"image", "roi-align", "roi-align-centred", "roi-pool"}};
-    pooling_ = with_context("mode", [&] { return modes.parse(now->mode); });
-    if (info().width == 0) return;
+    const Pooling pooling = with_context("mode", [&] { return modes.parse(next.mode); });
+    const bool playing = info().width > 0;
+    if (playing) {
+      fixed_regions(size_of(info()), rois, grid, overlap_);
+      if (next_ && pooling != pooling_ &&
+          (next_->format == PixelFormat::featuremap) == (pooling == Pooling::none))
+        throw Error("the next model takes {}",
+                    pooling == Pooling::none ? "feature maps" : "pictures");
+    }
+
+    rules_ = {Selection(next.select), static_cast<float>(next.min_size),
+              static_cast<float>(next.margin)};
+    rois_ = std::move(rois);
+    grid_ = grid;
+    overlap_ = static_cast<float>(next.overlap);
+    limits_ = std::move(limits);
+    pooling_ = pooling;
+    if (!playing) return;
     configure();
     // A new crops pad wants layers that the pyramid may not be making.
     gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
   }
+
+  bool frame_proved_settings() const override { return made_regions_; }
 
   void flush() override { refresh_.clear(); }
   void stop() override { crops_.reset(); }
@@ -52,13 +67,14 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     if (gst_pad_check_reconfigure(src_pad()) || (crops_ && crops_->pad().needs_caps())) configure();
     Results results = results_of(buffer);
     const auto regions = std::make_shared<Regions>(
-        Regions{fixed_.empty() ? object_regions(results, rules_) : fixed_, !fixed_.empty()});
+        Regions{fixed_.empty() ? object_regions(results, rules_) : fixed_});
     if (fixed_.empty()) {
       check_labels("select", rules_.selection, results);
-      refresh_.filter(regions->regions, results, settings()->refresh_interval,
-                      settings()->max_objects);
-      mark_withheld(results, rules_.selection, regions->regions);
+      refresh_.filter(regions->regions, results, applied().refresh_interval, applied().max_objects);
+      regions->parents = rules_.selection;
+      regions->withheld = withheld_objects(results, rules_.selection, regions->regions);
     }
+    made_regions_ = !regions->regions.empty();
     if (pooling_ != Pooling::none) {
       aim_at_features(regions->regions, results, pooling_);
     } else if (limits_ && next_) {
@@ -105,7 +121,8 @@ class ResizerElement : public ElementWith<ResizerSettings> {
   std::vector<Rect> rois_;
   Size grid_;
   float overlap_ = 0;
-  const ChipLimits* limits_ = nullptr;
+  std::unique_ptr<ChipLimits> limits_;
+  bool made_regions_ = false;  ///< On the last frame.
   std::vector<Region> fixed_;
   std::optional<InputSpec> next_;  ///< The input of the model that will take the regions.
   std::optional<CropsPad> crops_;

@@ -19,9 +19,8 @@ class TrackerElement : public ElementWith<TrackerSettings> {
  public:
   using ElementWith::ElementWith;
 
-  void apply_settings() override {
-    const auto now = settings();
-    rules_ = {Selection(now->select), static_cast<float>(now->threshold), now->max_age};
+  void apply(const TrackerSettings& next) override {
+    rules_ = {Selection(next.select), static_cast<float>(next.threshold), next.max_age};
   }
 
   void flush() override {
@@ -33,7 +32,7 @@ class TrackerElement : public ElementWith<TrackerSettings> {
 
   void process(GstBuffer* buffer) override {
     const bool cut =
-        settings()->cuts && cuts_.is_cut(MappedFrame(buffer, info(), GST_MAP_READ).image().luma);
+        applied().cuts && cuts_.is_cut(MappedFrame(buffer, info(), GST_MAP_READ).image().luma);
     Results results = results_of(buffer);
     check_labels("select", rules_.selection, results);
     const bool resized = std::exchange(frame_, results.frame) != results.frame;

@@ -16,12 +16,13 @@ class ZonesElement : public ElementWith<ZonesSettings> {
  public:
   using ElementWith::ElementWith;
 
-  void apply_settings() override {
-    const auto now = settings();
-    if (now->config.empty())
+  void apply(const ZonesSettings& next) override {
+    if (next.config.empty())
       throw Error("no config is set. It names a YAML file of zones and lines.");
-    watcher_.emplace(ZoneMap::read(now->config));
-    selection_ = Selection(now->select);
+    ZoneMap map = ZoneMap::read(next.config);
+    if (info().width > 0) map.laid_on(size_of(info()));
+    watcher_.emplace(std::move(map));
+    selection_ = Selection(next.select);
   }
 
   void flush() override {

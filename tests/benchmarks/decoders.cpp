@@ -7,6 +7,7 @@
 #include "benchmarks/comparison.h"
 #include "check/harness.h"
 #include "npu/decode/decoder.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
 namespace {
@@ -22,7 +23,7 @@ struct Recorded {
     return reinterpret_cast<const float*>(tensors[output].data);
   }
   Work decoding() {
-    return [this, decoder = find_decoder(spec.type)] {
+    return [this, decoder = require_decoder(spec.type).decode] {
       ours = decoder({spec, size, tensors}).objects;
     };
   }

@@ -12,9 +12,11 @@
 #include <random>
 
 #include "check/harness.h"
+#include "gst/npu/npu.h"
 #include "npu/base/file.h"
 #include "npu/base/json.h"
 #include "npu/gallery/watcher.h"
+#include "npu/track/tracker.h"
 
 namespace npu {
 namespace {
@@ -43,7 +45,7 @@ void crowd_of(int faces) {
   const Buffer picture = frame_of(info, {{{0, 0, 1920, 1080}, red}});
   Harness harness(after_detection, info);
   for (int frame = 0; frame < 20; ++frame) {
-    Results results{.frame = size_of(info), .inferred = true};
+    Results results{.frame = size_of(info)};
     for (int i = 0; i < faces; ++i)
       results.add(
           {.label = "face", .box = Box::of(Rect{i % 60 * 30 + frame, i / 60 * 30, 24, 24})});
@@ -53,6 +55,40 @@ void crowd_of(int faces) {
     if (objects.back().track != faces || objects.back().embeddings.empty())
       throw Error("the last face was lost");
   }
+}
+
+/// An application adds them to a frame one by one, twenty times over.
+void added_objects(int objects) {
+  const GstVideoInfo info = video({64, 64});
+  const Caps caps(gst_video_info_to_caps(&info));
+  for (int frame = 0; frame < 20; ++frame) {
+    const Buffer buffer = frame_of(info);
+    for (int i = 0; i < objects; ++i)
+      gst_npu_buffer_add_object(buffer.get(), caps.get(), "face", 1, 0, 0, 8, 8, nullptr, 0);
+  }
+}
+
+/// Milliseconds for each frame, when a thousand boxes that all overlap are tracked. They tremble by
+/// `jitter` pixels.
+double overlapping_tracks_ms(float jitter) {
+  constexpr int frames = 20;
+  std::mt19937 random(1);
+  std::vector<Box> boxes(1000);
+  const auto within = [&](float reach) {
+    return std::uniform_real_distribution(-reach, reach)(random);
+  };
+  for (Box& box : boxes)
+    box = {300 + within(30), 300 + within(30), 200 + within(10), 200 + within(10)};
+  Tracker tracker;
+  const Clock::duration start = cpu_time();
+  for (int frame = 0; frame < frames; ++frame) {
+    Results results{.frame = {1920, 1080}};
+    for (const Box& box : boxes)
+      results.add({.label = "face",
+                   .box = {box.x + within(jitter), box.y + within(jitter), box.width, box.height}});
+    tracker.update(results, TrackRules());
+  }
+  return milliseconds(cpu_time() - start) / frames;
 }
 
 /// Enrols them, reads them back as a camera does, and looks 200 of them up.
@@ -116,11 +152,15 @@ Json growth(const std::function<void(int)>& work, int usual) {
 int main(int count, char** arguments) try {
   using namespace npu;
   setenv("GST_NPU_MODEL_PATH", std::getenv("TINY_MODELS"), 1);
-  const Json result{{"frames", growth([](int frames) { cameras_of(1, frames); }, 500)},
-                    {"faces", growth(crowd_of, 20)},
-                    {"crowds", growth(crowd_of, 200)},
-                    {"cameras", growth([](int cameras) { cameras_of(cameras, 100); }, 4)},
-                    {"gallery", growth(gallery_of, 10'000)}};
+  const Json result{
+      {"frames", growth([](int frames) { cameras_of(1, frames); }, 500)},
+      {"faces", growth(crowd_of, 20)},
+      {"crowds", growth(crowd_of, 200)},
+      {"cameras", growth([](int cameras) { cameras_of(cameras, 100); }, 4)},
+      {"gallery", growth(gallery_of, 10'000)},
+      {"added-objects", growth(added_objects, 1000)},
+      {"overlapping-tracks-ms",
+       {{"steady", overlapping_tracks_ms(0.1F)}, {"trembling", overlapping_tracks_ms(3)}}}};
   for (const auto& [name, figures] : result.items()) std::cout << name << ' ' << figures << '\n';
   if (count > 1) write_file(arguments[1], result.dump(2) + "\n");
   return 0;

@@ -52,6 +52,33 @@ TEST(Api, AnApplicationsOwnDecoderIsUsedLikeAnyOther) {
 const GstVideoInfo vga = video({640, 480});
 const Rect square{80, 60, 120, 120};
 
+TEST(Api, AddsManyObjectsWithoutCopyingThoseBefore) {
+  const Buffer frame = frame_of(vga);
+  const Caps caps(gst_video_info_to_caps(&vga));
+  const auto add = [&](GstBuffer* buffer) {
+    return gst_npu_buffer_add_object(buffer, caps.get(), "face", 1, 10, 10, 20, 20, nullptr, 0);
+  };
+  ASSERT_EQ(add(frame.get()), 0);
+  const Results* first = Meta<Results>::find(frame.get()).get();
+  const GstVideoRegionOfInterestMeta* mirror =
+      gst_buffer_get_video_region_of_interest_meta(frame.get());
+  g_autoptr(GstNpuObject) kept = gst_npu_buffer_get_object(frame.get(), 0);
+  for (int i = 1; i < 10'000; ++i) {
+    ASSERT_EQ(add(frame.get()), i);
+    ASSERT_EQ(Meta<Results>::find(frame.get()).get(), first);
+  }
+  EXPECT_EQ(gst_buffer_get_video_region_of_interest_meta(frame.get()), mirror);
+  EXPECT_EQ(gst_buffer_get_n_meta(frame.get(), GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE),
+            10'000U);
+  EXPECT_STREQ(gst_npu_object_get_label(kept), "face");
+
+  // A copy of the buffer shares the results, and must not see what is added later.
+  const Buffer copy(gst_buffer_copy(frame.get()));
+  add(frame.get());
+  EXPECT_EQ(gst_npu_buffer_get_n_objects(copy.get()), 10'000U);
+  EXPECT_EQ(gst_npu_buffer_get_n_objects(frame.get()), 10'001U);
+}
+
 TEST(Api, ReadsObjectsLayersAndStatistics) {
   Harness harness("npupyramid layers=4 ! " + detect + " ! nputracker ! npuresizer ! " + embed, vga);
   Buffer frame = harness.run(frame_of(vga, {{square, red}}));

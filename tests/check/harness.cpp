@@ -78,6 +78,22 @@ void TestBin::set(const char* name, const char* property, const std::string& val
   gst_util_set_object_arg(G_OBJECT(element(name).get()), property, value.c_str());
 }
 
+std::string TestBin::value(const char* name, const char* property) const {
+  g_auto(GValue) text = G_VALUE_INIT;
+  g_object_get_property(G_OBJECT(element(name).get()), property,
+                        g_value_init(&text, G_TYPE_STRING));
+  return g_value_get_string(&text) ? g_value_get_string(&text) : "";
+}
+
+std::pair<GQuark, int> TestBin::next_code(GstMessageType type) const {
+  const MiniRef<GstMessage> message(gst_bus_timed_pop_filtered(bus_.get(), 20 * GST_SECOND, type));
+  if (!message) return {};
+  g_autoptr(GError) error = nullptr;
+  (type == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(
+      message.get(), &error, nullptr);
+  return {error->domain, error->code};
+}
+
 uint64_t TestBin::count(const char* name, const char* statistic) const {
   g_autoptr(GstStructure) stats = nullptr;
   g_object_get(element(name).get(), "stats", &stats, nullptr);

@@ -42,9 +42,13 @@ class TestBin {
  public:
   ObjectRef<GstElement> element(const char* name) const;
   void set(const char* name, const char* property, const std::string& value) const;
+  std::string value(const char* name, const char* property) const;
   uint64_t count(const char* name, const char* statistic) const;
   /// The texts of the messages of that type since the last call. Other messages are dropped.
   std::vector<std::string> messages(GstMessageType type) const;
+
+  /// The domain and code of the next error or warning. It waits for one.
+  std::pair<GQuark, int> next_code(GstMessageType type) const;
 
  protected:
   ObjectRef<GstElement> bin_;

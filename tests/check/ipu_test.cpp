@@ -177,7 +177,7 @@ TEST(Regions, TilesFindWhatTheWholeFrameIsTooCoarseForAndMergeIt) {
   EXPECT_EQ(found("").objects.size(), 1U);
   const Results tiled = found("npuresizer tiles=8x4 ! ");
   ASSERT_EQ(tiled.objects.size(), 2U) << result_line({}, tiled, {});
-  EXPECT_TRUE(tiled.inferred);
+  EXPECT_TRUE(tiled.inferred());
   EXPECT_FALSE(tiled.objects[0].parent);
   // The tiny model sees whole pixels, and in a tile each of its pixels is 2.42 of the frame's.
   for (size_t i = 0; i < 2; ++i)

@@ -143,7 +143,7 @@ TEST(Live, LeakySkipsNothingOfAFileUnlessTheSinkIsBehind) {
       gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 1.5, 90 * GST_MSECOND, 300 * GST_MSECOND));
   for (int frame = 0; frame < 10; ++frame) harness.push(face_at(20));
   std::string inferred;
-  for (const Buffer& frame : harness.finish()) inferred += results_on(frame).inferred ? 'I' : '-';
+  for (const Buffer& frame : harness.finish()) inferred += results_on(frame).inferred() ? 'I' : '-';
   EXPECT_EQ(inferred, "IIIIIIIIII-----IIIII");
 }
 
@@ -151,7 +151,7 @@ TEST(Live, AtAnIntervalOfFiveASkippedFrameCanBeToldFromAnEmptyOne) {
   Harness harness("npuinfer name=infer model=squares.onnx interval=5 ! npupostproc", small);
   for (int frame = 0; frame < 20; ++frame) harness.push(frame_of(small));
   std::string inferred;
-  for (const Buffer& frame : harness.finish()) inferred += results_on(frame).inferred ? 'I' : '-';
+  for (const Buffer& frame : harness.finish()) inferred += results_on(frame).inferred() ? 'I' : '-';
   EXPECT_EQ(inferred, "I----I----I----I----");
   EXPECT_EQ(harness.count("infer", "inferences"), 4U);
 }

@@ -2,6 +2,7 @@ check_tests = executable(
   'check',
   files(
     'api_test.cpp',
+    'blur_test.cpp',
     'events_test.cpp',
     'exchange_test.cpp',
     'frames_test.cpp',
@@ -11,6 +12,8 @@ check_tests = executable(
     'live_test.cpp',
     'main.cpp',
     'memory_test.cpp',
+    'records_test.cpp',
+    'recovery_test.cpp',
     'stages_test.cpp',
   ),
   include_directories: test_headers,

@@ -10,7 +10,8 @@
 #include "npu/analytics/zones.h"
 #include "npu/base/file.h"
 #include "npu/model/card.h"
-#include "npu/preprocess/hb_vio.h"
+#include "npu/model/labels.h"
+#include "npu/preprocess/chip.h"
 #include "profile/page.h"
 #include "profile/reader.h"
 #include "profile/trace.h"
@@ -75,7 +76,7 @@ void fuzz(std::string_view target, std::string_view bytes) {
       {"annotations", parse_annotations},
       {"cards", parse_cards},
       {"decoders", [](const std::string& path) { fuzz_decoders(FileBytes(path).text()); }},
-      {"hb_vio", [](const std::string& path) { read_hb_vio(path); }},
+      {"hb_vio", [](const std::string& path) { read_ipu_config(path); }},
       {"labels", parse_labels},
       {"mappers", [](const std::string& path) { import_configuration(path, ""); }},
       {"profiles", parse_profile}};

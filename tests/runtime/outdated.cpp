@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // A back end from another release, which the core must refuse.
-#include "npu/runtime/runtime.h"
-
-extern "C" const npu::Module* gst_npu_module() {
-  static constexpr npu::Module module{"0.0.0", nullptr};
-  return &module;
-}
+extern "C" const char gst_npu_module_description[] =
+    "#gst-npu-module 0.0.0\nname: outdated\nkind: backend\n";

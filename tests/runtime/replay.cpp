@@ -2,6 +2,7 @@
 // A back end that answers at once from recording.h, whatever the model's file holds. `device` is
 // "detector" or "embedder".
 #include "npu/runtime/runtime.h"
+#include "npu/version.h"
 #include "recording.h"
 
 namespace npu {
@@ -61,4 +62,7 @@ class ReplayRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(runtime, npu::ReplayRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::ReplayRuntime, R"(
+name: replay
+kind: backend
+)")

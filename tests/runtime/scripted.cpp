@@ -6,6 +6,8 @@
 //   slow=N    run N takes two seconds
 //   fail=N    run N fails
 //   hang=N    run N does not return for a minute, even if it is cancelled
+//   once=1    `hang` applies only to the first copy of the model that is loaded with this script
+//   load=MS   loading takes that long
 //   descriptors=1  it reads NV12 pictures by descriptor, through a mapping of its own as a device
 //                  would, and adds an output that holds the descriptor's inode
 //   alignment=N    it takes only strides that are a multiple of N
@@ -16,9 +18,12 @@
 #include <atomic>
 #include <chrono>
 #include <map>
+#include <mutex>
+#include <set>
 #include <thread>
 
 #include "npu/runtime/backends.h"
+#include "npu/version.h"
 
 namespace npu {
 namespace {
@@ -31,6 +36,13 @@ struct Script {
 
   int operator[](const std::string& key) const { return values.contains(key) ? values.at(key) : 0; }
 };
+
+bool is_first_load(const std::string& script) {
+  static std::mutex lock;
+  static std::set<std::string> loaded;
+  const std::scoped_lock held(lock);
+  return loaded.insert(script).second;
+}
 
 class ScriptedRequest : public Request {
  public:
@@ -90,10 +102,13 @@ class ScriptedRequest : public Request {
 class ScriptedNetwork : public Network {
  public:
   explicit ScriptedNetwork(LoadOptions options) {
-    for (const std::string& item : split(std::exchange(options.device, ""), "/")) {
+    const std::string text = std::exchange(options.device, "");
+    for (const std::string& item : split(text, "/")) {
       const std::vector<std::string> pair = split(item, "=");
       script_.values[pair.at(0)] = std::stoi(pair.at(1));
     }
+    if (script_["once"] && !is_first_load(text)) script_.values.erase("hang");
+    std::this_thread::sleep_for(script_["load"] * 1ms);
     options.threads = 1;
     real_ = open_backend("onnxruntime").load(options);
   }
@@ -126,4 +141,7 @@ class ScriptedRuntime : public Runtime {
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(runtime, npu::ScriptedRuntime)
+NPU_DEFINE_MODULE(npu::Runtime, npu::ScriptedRuntime, R"(
+name: scripted
+kind: backend
+)")

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The parts of hw/ that need no runtime.
 #include "npu/image/arena.h"
 
 #include <algorithm>
-#include <sstream>
-#include <thread>
 
-#include "onnxruntime/hush.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -41,23 +37,6 @@ TEST(Arena, JoinsFreeNeighboursForALargerBlock) {
   EXPECT_EQ(arena.take(2000), first);
 }
 #endif
-
-TEST(Hush, LeavesTheApplicationsThreadsAlone) {
-  static std::string logged;
-  set_log_sink([](LogLevel, std::string_view message) { logged = message; });
-  std::stringbuf terminal;
-  std::streambuf* const real = std::cerr.rdbuf(&terminal);
-  {
-    const Hush hush;
-    std::cerr << "the runtime's noise" << std::endl;
-    std::thread([] { std::cerr << "door " << 2 << " is open" << std::endl; }).join();
-  }
-  std::cerr << "afterwards";
-  std::cerr.rdbuf(real);
-  set_log_sink(nullptr);
-  EXPECT_EQ(logged, "the runtime's noise\n");
-  EXPECT_EQ(terminal.str(), "door 2 is open\nafterwards");
-}
 
 }  // namespace
 }  // namespace npu

@@ -2,7 +2,9 @@
 #include <locale>
 
 #include "npu/decode/decoder.h"
+#include "npu/decode/registry.h"
 #include "npu/model/catalogue.h"
+#include "npu/model/labels.h"
 #include "npu/model/search.h"
 #include "support/expect.h"
 

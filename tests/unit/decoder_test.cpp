@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/decode/decoder.h"
 
+#include "npu/decode/registry.h"
 #include "npu/postprocess/merge.h"
 #include "support/expect.h"
 
@@ -14,7 +15,7 @@ Tensor zeros(Shape shape) {
 float& at(const Tensor& tensor, int index) { return reinterpret_cast<float*>(tensor.data)[index]; }
 
 Decoded decode(const DecoderSpec& spec, const std::vector<Tensor>& tensors) {
-  return find_decoder(spec.type)({spec, {96, 64}, tensors});
+  return require_decoder(spec.type).decode({spec, {96, 64}, tensors});
 }
 
 TEST(RetinaFace, DecodesPriorBoxesAndSuppressesOverlaps) {

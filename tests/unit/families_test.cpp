@@ -7,6 +7,7 @@
 #include <set>
 
 #include "npu/decode/decoder.h"
+#include "npu/decode/registry.h"
 #include "npu/preprocess/row_writer.h"
 #include "support/expect.h"
 
@@ -20,7 +21,7 @@ Tensor tensor_of(const Shape& shape, const std::vector<float>& values = {}) {
 }
 
 Decoded decode_family(const DecoderSpec& spec, const std::vector<Tensor>& tensors) {
-  return find_decoder(spec.type)({spec, {96, 64}, tensors});
+  return require_decoder(spec.type).decode({spec, {96, 64}, tensors});
 }
 
 std::tuple<std::string, Rect> summary(const Object& object) {

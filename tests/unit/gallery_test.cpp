@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <sqlite3.h>
+
 #include <algorithm>
 #include <random>
 
 #include "npu/base/file.h"
-#include "npu/gallery/database.h"
 #include "npu/gallery/matcher.h"
 #include "npu/model/model.h"
 #include "npu/simd/kernels.h"
@@ -18,10 +19,20 @@ Embedding embedding(std::vector<float> values, const std::string& model = "first
   return {std::make_shared<Model>(Model{{.name = model}, "sum of " + model}), std::move(values)};
 }
 
+void run_sql(const std::string& path, const char* sql) {
+  sqlite3* database = nullptr;
+  sqlite3_open(path.c_str(), &database);
+  EXPECT_EQ(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK);
+  sqlite3_close(database);
+}
+
 std::string name_of(const std::string& gallery, const Embedding& query) {
-  Results results{.objects = {{.embeddings = {query}}}};
-  Matcher(gallery).name(
-      results, std::make_shared<GalleryIndex>(Gallery::open(gallery, Access::read)->read()), 0.7F);
+  Results results{.stages = {{.model = query.model, .gives = {.embeddings = true}}},
+                  .objects = {{.embeddings = {query}}}};
+  const auto known = std::make_shared<GalleryIndex>(Gallery::open(gallery, Access::read)->read());
+  Matcher matcher(gallery);
+  matcher.check_space(results, *known);
+  matcher.name(results, known, 0.7F);
   return results.objects[0].identity.value_or(Identity{"nobody"}).name;
 }
 
@@ -110,7 +121,7 @@ TEST(Gallery, AnAddressIsShownWithoutItsPassword) {
 // Written out in full, so that a change to the format cannot change this file with it.
 TEST(Gallery, OpensVersion1) {
   const TempFolder folder;
-  Database(folder.write("g.db", "")).execute(R"(
+  run_sql(folder.write("g.db", ""), R"(
     PRAGMA application_id = 1196314709; PRAGMA user_version = 1;
     CREATE TABLE model (name TEXT NOT NULL, fingerprint TEXT NOT NULL);
     CREATE TABLE faces (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, source TEXT NOT NULL,
@@ -130,11 +141,11 @@ TEST(Gallery, LeavesFilesThatAreNotItsOwnAlone) {
   EXPECT_THAT(fault("notes.txt"), HasSubstr("not a database"));
   EXPECT_EQ(read_text(folder / "notes.txt"), notes);
 
-  Database(folder.write("other.db", "")).execute("CREATE TABLE accounts (id)");
+  run_sql(folder.write("other.db", ""), "CREATE TABLE accounts (id)");
   EXPECT_THAT(fault("other.db"), HasSubstr("not a gst-npu gallery"));
 
   Gallery::open(folder / "newer.db", Access::create)->read();
-  Database(folder / "newer.db").execute("PRAGMA user_version = 2");
+  run_sql(folder / "newer.db", "PRAGMA user_version = 2");
   EXPECT_THAT(fault("newer.db"), HasSubstr("format version 2"));
 }
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/preprocess/hb_vio.h"
-
-#include "npu/preprocess/limits.h"
+#include "npu/preprocess/chip.h"
 #include "support/expect.h"
 #include "support/pictures.h"
 
@@ -17,7 +15,7 @@ std::string geometry(const IpuConfig& config) {
 }
 
 IpuConfig read(const std::string& text) {
-  return read_hb_vio(TempFolder().write("vio.json", text));
+  return read_ipu_config(TempFolder().write("vio.json", text));
 }
 
 /// An X2 file that crops, scales, and has one region layer and one enlarging layer.
@@ -50,9 +48,9 @@ TEST(HbVio, ReadsTheVendorsOwnFilesInAllThreeDialects) {
   const std::string folder = std::string(assets ? assets : "") + "/vendor/configs/";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << "needs the assets";
   const std::string smaller = "8:480x270 12:240x134 16:120x66 20:60x32";
-  EXPECT_EQ(geometry(read_hb_vio(folder + "x2_hb_vio_1080.json")), "4:960x540 " + smaller);
+  EXPECT_EQ(geometry(read_ipu_config(folder + "x2_hb_vio_1080.json")), "4:960x540 " + smaller);
   for (const char* file : {"x3_hb_vio_1080_fb.json", "x3_iot_vio_1080_fb.json"}) {
-    const IpuConfig config = read_hb_vio(folder + file);
+    const IpuConfig config = read_ipu_config(folder + file);
     EXPECT_EQ(geometry(config), "4:960x540 5:800x480 6:640x360 " + smaller);
     ChipLimits::find("x3")->check_pyramid({1920, 1080}, config.crop_scale, config.layers);
   }

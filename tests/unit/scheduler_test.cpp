@@ -3,7 +3,7 @@
 
 #include "npu/base/thread_pool.h"
 #include "npu/runtime/core_budget.h"
-#include "npu/runtime/engine.h"
+#include "npu/runtime/stream.h"
 #include "npu/tensor/reader.h"
 #include "support/expect.h"
 #include "support/pictures.h"
@@ -14,14 +14,14 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Jobs that carry their stream's number as their index.
-void push(JobQueue& queue, size_t stream, size_t count, JobQueue::Options options = {}) {
-  queue.push(stream, options, std::vector<Job>(count, {nullptr, stream, nullptr, Clock::now()}));
+void push(JobQueue& queue, size_t stream, size_t count, JobOptions options = {}) {
+  queue.push(std::vector<Job>(count, {nullptr, stream, nullptr, Clock::now(), stream, options}));
 }
 
 std::string served(JobQueue& queue, int batches) {
   std::string order;
   for (; batches > 0; --batches) {
-    for (const Job& job : queue.take()) order += std::to_string(job.index);
+    for (const Job& job : queue.take(false)) order += std::to_string(job.index);
     order += ' ';
     queue.done();
   }

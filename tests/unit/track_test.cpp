@@ -22,7 +22,7 @@ Object face(float x, float score = 0.9F, std::optional<int64_t> track = {}, floa
 }
 
 Results frame_with(const std::vector<Object>& objects) {
-  Results results{.frame = {640, 480}, .inferred = true};
+  Results results{.frame = {640, 480}};
   for (const Object& object : objects) results.add(object);
   return results;
 }
@@ -112,6 +112,22 @@ TEST(Tracker, ALostTrackIsTakenUpAgainUntilItIsTooOld) {
   for (const int absence : {0, 3, 6}) {
     for (int frame = 0; frame < absence; ++frame) tracks_of(tracker, {});
     EXPECT_THAT(tracks_of(tracker, {face(100)}), ElementsAre(absence < 6 ? 1 : 2));
+  }
+}
+
+TEST(Tracker, AThousandBoxesOnTopOfEachOtherKeepTheirNumbers) {
+  for (const float spacing : {0.F, 0.05F}) {
+    Tracker tracker;
+    std::vector<Object> heap;
+    for (int i = 0; i < 1000; ++i)
+      heap.push_back(face(100 + spacing * static_cast<float>(i), 0.9F, {}, 200));
+    const std::vector<int64_t> first = tracks_of(tracker, heap);
+    EXPECT_EQ(tracks_of(tracker, heap), first);
+    // All move at once, so that most prefer the same few tracks. No track is lost over it.
+    for (Object& object : heap) object.box.x += 60;
+    std::vector<int64_t> moved = tracks_of(tracker, heap);
+    std::ranges::sort(moved);
+    EXPECT_EQ(moved, first);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/report.h"
+#include "npu/version.h"
 
 namespace npu {
 

@@ -12,6 +12,7 @@
 #include "npu/model/search.h"
 #include "npu/runtime/backends.h"
 #include "npu/simd/kernels.h"
+#include "npu/version.h"
 
 namespace npu {
 namespace {
@@ -70,6 +71,15 @@ int examine_model(const DoctorOptions& options, Report& report) {
   return conforms ? 0 : 1;
 }
 
+/// The installed back ends, and then those of this project that were not built.
+std::vector<std::string> backends_to_list() {
+  std::vector<std::string> names = installed_backends();
+  for (const std::string& name : split(OWN_BACKENDS, ",")) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
 int examine_machine(Report& report) {
   Diagnostics diagnostics(report);
   const bool has_plugin = diagnostics.check("gstreamer", "plugin", [] {
@@ -78,7 +88,7 @@ int examine_machine(Report& report) {
   });
 
   bool has_backend = false;
-  for (const std::string& name : known_backends()) {
+  for (const std::string& name : backends_to_list()) {
     has_backend |= diagnostics.check("backends", name, [&] {
       const Runtime& runtime = open_backend(name);
       return fmt::format("version {}; devices: {}", runtime.version(), join(runtime.devices()));

@@ -74,7 +74,7 @@ void process_camera(const FaceModels& models, const std::string& camera,
   while (const Buffer frame = pipeline.pull(deadline)) {
     const auto results = Meta<Results>::find(frame.get());
     const std::chrono::nanoseconds time(GST_BUFFER_PTS(frame.get()));
-    if (results->inferred && !take(time, *results)) return;
+    if (results->inferred() && !take(time, *results)) return;
   }
 }
 

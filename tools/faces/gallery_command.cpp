@@ -47,7 +47,7 @@ class Enrolment {
       : path_(options.gallery), report_(report) {
     options.choice.check();
     // A fault shows before any picture is taken, but no file is made for nobody.
-    if (server_of(path_) || fs::exists(path_))
+    if (is_server_address(path_) || fs::exists(path_))
       gallery_ = Gallery::open(path_, Gallery::Access::create);
     report.json()["photographs"] = Json::array();
   }
@@ -169,7 +169,8 @@ int list(const GalleryOptions& options, Report& report) {
     rows.push_back({name, std::to_string(count)});
   }
   if (model) {
-    report.json()["model"] = {{"name", model->name}, {"sha256", model->fingerprint}};
+    report.json()["model"] = {
+        {"name", model->name}, {"sha256", model->space}, {"space", model->space}};
     report.table(rows);
     report.line("Made with " + model->name + ".");
   } else {

@@ -3,10 +3,9 @@
 
 #include <gst/app/app.h>
 
-#include <filesystem>
-
 #include "cli/report.h"
 #include "npu/base/error.h"
+#include "npu/base/modules.h"
 
 namespace npu {
 
@@ -16,9 +15,9 @@ std::string load_plugin() {
   gst_init(nullptr, nullptr);
   ObjectRef<GstPlugin> plugin(gst_plugin_load_by_name("npu"));
   if (!plugin) {
-    const auto in_build_tree =
-        std::filesystem::canonical("/proc/self/exe").parent_path() / "../plugins/libgstnpu.so";
-    plugin.reset(gst_plugin_load_file(in_build_tree.lexically_normal().c_str(), nullptr));
+    // An installation outside GStreamer's own prefix has it beside the core library.
+    plugin.reset(
+        gst_plugin_load_file((library_folder() + "/gstreamer-1.0/libgstnpu.so").c_str(), nullptr));
   }
   if (!plugin) {
     throw Error("GStreamer cannot find the npu plugin. Add its folder to GST_PLUGIN_PATH.");

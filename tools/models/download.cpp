@@ -11,6 +11,7 @@
 #include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
+#include "npu/version.h"
 
 namespace npu {
 namespace {

@@ -16,7 +16,7 @@ struct ModelsOptions {
 };
 
 std::vector<ModelFile> files_of(const Card& card) {
-  std::vector files{card.file, card.weights, card.decoder.labels_file};
+  std::vector files{card.file, card.weights, card.labels_file};
   std::erase_if(files, [](const ModelFile& file) { return file.name.empty(); });
   return files;
 }

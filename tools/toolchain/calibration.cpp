@@ -12,6 +12,7 @@
 
 #include "cli/report.h"
 #include "npu/base/thread_pool.h"
+#include "npu/simd/kernels.h"
 
 namespace npu {
 namespace {
@@ -70,35 +71,14 @@ void Statistics::add_extremes(const Tensor& tensor, size_t samples) {
   if (tensor.info.elements() == 0) return;
   const int64_t batch = shape.size() > 1 ? shape[0] : 1, count = shape.size() > 1 ? shape[1] : 1;
   const int64_t length = tensor.info.elements() / batch / count;
-  using Four = float __attribute__((vector_size(16)));
+  static const auto find_extremes = chosen_kernels().extremes;
   for (int64_t run = 0; run < batch * count; ++run) {
-    const float* values = reinterpret_cast<const float*>(tensor.data) + run * length;
-    Four low{}, high{}, sum{};
-    const auto least = [](Four a, Four b) { return a < b ? a : b; };
-    const auto most = [](Four a, Four b) { return a > b ? a : b; };
-    int64_t i = 0;
-    // Sixteen at a time, so that no step waits for the one before.
-    for (; i + 16 <= length; i += 16) {
-      Four a, b, c, d;
-      std::memcpy(&a, values + i, sizeof a);
-      std::memcpy(&b, values + i + 4, sizeof b);
-      std::memcpy(&c, values + i + 8, sizeof c);
-      std::memcpy(&d, values + i + 12, sizeof d);
-      low = least(low, least(least(a, b), least(c, d)));
-      high = most(high, most(most(a, b), most(c, d)));
-      sum += (a + b) + (c + d);
-    }
-    for (; i < length; ++i) {
-      const Four next{values[i]};
-      low = least(low, next);
-      high = most(high, next);
-      sum += next;
-    }
+    const Extremes found =
+        find_extremes(reinterpret_cast<const float*>(tensor.data) + run * length, length);
     Channel& channel = channels[run % count];
-    channel.low = std::min({channel.low, low[0], low[1], low[2], low[3]});
-    channel.high = std::max({channel.high, high[0], high[1], high[2], high[3]});
-    channel.mean +=
-        (sum[0] + sum[1] + sum[2] + sum[3]) / static_cast<double>(length * batch * samples);
+    channel.low = std::min(channel.low, found.low);
+    channel.high = std::max(channel.high, found.high);
+    channel.mean += found.sum / static_cast<double>(length * batch * samples);
   }
 }
 

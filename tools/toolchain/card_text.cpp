@@ -43,18 +43,19 @@ std::string numbers(std::span<const float> values) {
 }  // namespace
 
 std::string card_for(const Card& card, const std::string& file,
-                     const std::optional<Colorimetry>& nv12) {
-  YAML::Node top =
-      without(YAML::Load(card.text), {"name", "file", "weights", "backend", "backends", "cost"});
+                     const std::optional<Colorimetry>& nv12, const std::string& space) {
+  YAML::Node top = without(YAML::Load(card.text),
+                           {"name", "file", "weights", "backend", "backends", "cost", "space"});
   const YAML::Node variants = without(without(YAML::Load(card.text), {})["backends"], {});
   if (const YAML::Node variant = variants[card.backend]; variant && variant.IsMap()) {
-    for (const auto& entry : without(variant, {"file", "weights", "cost"})) {
+    for (const auto& entry : without(variant, {"file", "weights", "cost", "space"})) {
       const std::string key = entry.first.Scalar();
       top[key] = entry.second.IsMap() ? overlaid(top[key], entry.second) : entry.second;
     }
   }
   top["version"] = card_version;
   top["file"] = file;
+  if (!space.empty()) top["space"] = space;
   if (nv12) {
     top["input"] =
         without(top["input"], {"format", "mean", "scale", "std", "layout", "matrix", "range"});

@@ -6,9 +6,10 @@
 // Cards that the toolchain writes.
 namespace npu {
 
-/// `card` for another file beside the new card. With `nv12`, that file takes such frames.
+/// `card` for another file beside the new card. With `nv12`, that file takes such frames. `space`
+/// is the new card's embedding space, or is empty.
 std::string card_for(const Card& card, const std::string& file,
-                     const std::optional<Colorimetry>& nv12);
+                     const std::optional<Colorimetry>& nv12, const std::string& space);
 
 /// A card's `backends` section, for a file that a vendor's compiler makes, under any of these
 /// names.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "npu/base/file.h"
+#include "npu/model/weights.h"
 
 // From libonnx's version_converter/convert.h, which takes most of a minute to check.
 namespace onnx::version_conversion {
@@ -32,6 +33,35 @@ int opset_of(const onnx::ModelProto& model) {
 
 void store(const TensorInfo& info, onnx::ValueInfoProto& to);
 
+/// `files` holds the data files that have been read, by their location.
+void inline_external_data(onnx::TensorProto& tensor, const std::string& model,
+                          std::map<std::string, FileBytes>& files) {
+  if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
+  std::map<std::string, std::string> entries;
+  for (const auto& entry : tensor.external_data()) entries[entry.key()] = entry.value();
+  const std::string path = external_data_path(model, entries["location"]);
+  const std::string_view bytes = files.try_emplace(path, path).first->second.text();
+  const size_t offset = parse_number<size_t>(entries["offset"]).value_or(0);
+  const size_t length = parse_number<size_t>(entries["length"]).value_or(bytes.size() - offset);
+  if (offset > bytes.size() || length > bytes.size() - offset)
+    throw Error("{} is cut short: the weights {} lie past its end", path, tensor.name());
+  tensor.set_raw_data(bytes.data() + offset, length);
+  tensor.clear_external_data();
+  tensor.clear_data_location();
+}
+
+void inline_external_data(onnx::GraphProto& graph, const std::string& model,
+                          std::map<std::string, FileBytes>& files) {
+  for (onnx::TensorProto& tensor : *graph.mutable_initializer())
+    inline_external_data(tensor, model, files);
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    for (AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t()) inline_external_data(*attribute.mutable_t(), model, files);
+      if (attribute.has_g()) inline_external_data(*attribute.mutable_g(), model, files);
+    }
+  }
+}
+
 onnx::ModelProto read_model(const std::string& path, int least_opset,
                             const std::map<std::string, TensorInfo>& layers) {
   onnx::ModelProto model;
@@ -40,10 +70,8 @@ onnx::ModelProto read_model(const std::string& path, int least_opset,
       model.graph().node().empty()) {
     throw Error("{} is cut short, or is not ONNX", path);
   }
-  for (const onnx::TensorProto& weights : model.graph().initializer()) {
-    if (weights.data_location() == onnx::TensorProto::EXTERNAL)
-      throw Error("{} keeps its weights in other files. Export it as one.", path);
-  }
+  std::map<std::string, FileBytes> data_files;
+  inline_external_data(*model.mutable_graph(), path, data_files);
   if (opset_of(model) >= least_opset) return model;
   for (const onnx::NodeProto& node : model.graph().node()) {
     if (node.op_type().ends_with("Softmax") && node.input_size() == 1 &&

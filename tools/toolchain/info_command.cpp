@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/report.h"
 #include "npu/base/file.h"
-#include "npu/decode/decoder.h"
+#include "npu/decode/registry.h"
 #include "toolchain/card_text.h"
 #include "toolchain/model_argument.h"
 #include "toolchain/model_runner.h"
@@ -74,32 +74,10 @@ void add_operators(const Graph& graph, const std::vector<Shape>& shapes, Report&
                           graph.is_quantised() ? ", quantised" : ""));
 }
 
-/// The first that takes the outputs. The more a decoder demands of them, the earlier it is tried.
-std::string guess_decoder(const std::vector<Tensor>& outputs, Size size) {
-  const int64_t values = std::ranges::min(outputs, {}, [](const Tensor& one) {
-                           return one.info.elements();
-                         }).info.elements();
-  const char* of_vector = values == 1000 || values == 1001                  ? "classification"
-                          : values >= 64 && values % 64 == 0                ? "embedding"
-                          : values == 136 || values == 196 || values == 212 ? "landmarks"
-                          : values > 1                                      ? "classification"
-                                                                            : "regression";
-  const Shape& shape = outputs[0].info.shape;
-  const char* of_map = shape.size() == 4 && shape[1] == 17 ? "heatmaps" : "segmentation";
-  for (const std::string type :
-       {"retinaface", "yunet", "scrfd", "yolox", "yolov8", "ssd", "yolov5", of_vector, of_map}) {
-    try {
-      // YOLOX and YOLOv8 have as many anchors, but a table that lies the other way.
-      if (type.starts_with("yolo") &&
-          (shape.size() != 3 || (type == "yolov8") != (shape[1] < shape[2])))
-        continue;
-      find_decoder(type)({{.type = type}, size, outputs});
-      return type;
-    } catch (const Error&) {
-      continue;
-    }
-  }
-  return "";
+std::string decoder_section(const Decoder* decoder) {
+  if (!decoder) return "# No decoder fits its outputs.\n";
+  return fmt::format("decoder:\n  type: {}\n{}", decoder->name,
+                     decoder->has_classes ? "  # labels: names.txt\n" : "");
 }
 
 std::string propose_card(const TensorInfo& input, const Shape& shape,
@@ -107,31 +85,13 @@ std::string propose_card(const TensorInfo& input, const Shape& shape,
   if (shape.size() != 4) return "";
   const bool planar = shape[1] <= 4;
   const Size size{static_cast<int>(shape[planar ? 3 : 2]), static_cast<int>(shape[planar ? 2 : 1])};
-  const std::string type = guess_decoder(outputs, size);
-  InputSpec spec{.format = shape[planar ? 1 : 3] == 1 ? PixelFormat::gray : PixelFormat::rgb};
+  const Decoder* decoder = best_decoder(outputs, size);
+  InputSpec spec =
+      decoder && decoder->usual_input ? decoder->usual_input({{}, size, outputs}) : InputSpec();
+  if (shape[planar ? 1 : 3] == 1) spec.format = PixelFormat::gray;
   if (input.shape[2] < 0) spec.size = size;
-  const auto normalise = [&](std::array<float, 4> mean, std::array<float, 4> deviation) {
-    spec.mean = mean;
-    std::ranges::transform(deviation, spec.scale.begin(), [](float value) { return 1 / value; });
-  };
-  if (type == "retinaface" || type == "yunet" || type == "yolox") spec.format = PixelFormat::bgr;
-  if (type == "retinaface" && outputs.size() == 3) spec.mean = {104, 117, 123};
-  if (type == "retinaface" && outputs.size() > 3) spec.format = PixelFormat::rgb;
-  if (type == "yolov5" || type == "yolov8") normalise({}, {255, 255, 255, 1});
-  if (type == "scrfd" || type == "ssd" || type == "embedding")
-    normalise({127.5, 127.5, 127.5}, {128, 128, 128, 1});
-  if (type == "classification" || type == "segmentation" || type == "heatmaps")
-    normalise({123.675, 116.28, 103.53}, {58.395, 57.12, 57.375, 1});
-  if (type.starts_with("yolo")) spec.pad.fill(114);
-  if (type.starts_with("yolo") || type == "retinaface" || type == "yunet" || type == "scrfd")
-    spec.fit = type == "yolox" ? Fit::letterbox_corner : Fit::letterbox;
-  if (type == "embedding" && size == Size{112, 112}) spec.fit = Fit::align;
-  const bool has_classes = type.starts_with("yolo") || type == "ssd" || type == "classification" ||
-                           type == "segmentation";
   return "# The pixels are as is usual for the family. Check them against the model's training.\n" +
-         input_section(spec) +
-         (type.empty() ? "# No decoder fits its outputs.\n" : "decoder:\n  type: " + type + '\n') +
-         (has_classes ? "  # labels: names.txt\n" : "");
+         input_section(spec) + decoder_section(decoder);
 }
 
 int info(const InfoOptions& options, Report& report) {
@@ -139,8 +99,7 @@ int info(const InfoOptions& options, Report& report) {
   std::vector<Shape> shapes;
   const std::vector<TensorInfo> inputs = subject.load(shapes)->inputs();
   const std::vector<Tensor> outputs = ModelRunner(subject.backend, subject.files, shapes).run();
-  const size_t bytes = file_size(subject.files.file) +
-                       (subject.files.weights.empty() ? 0 : file_size(subject.files.weights));
+  const size_t bytes = subject.bytes();
   report.json() = {{"file", subject.files.file}, {"bytes", bytes}};
   Rows rows;
   const auto add = [&](const std::string& side, const TensorInfo& tensor) {
@@ -154,6 +113,11 @@ int info(const InfoOptions& options, Report& report) {
   for (const Tensor& output : outputs) add("output", output.info);
   report.line(fmt::format("{}, {:.2f} MB\n", subject.files.file, static_cast<double>(bytes) / 1e6));
   report.table(rows);
+  if (const Decoder* decoder = subject.card ? find_decoder(subject.card->decoder.type) : nullptr;
+      decoder && decoder->gives == Decoder::Gives::embedding) {
+    report.json()["space"] = subject.space();
+    report.line("\nEmbedding space: " + report.json()["space"].get<std::string>());
+  }
   if (is_onnx(subject.files.file)) add_operators(Graph(subject.files.file), shapes, report);
   const std::string card = subject.card ? "" : propose_card(inputs.at(0), shapes[0], outputs);
   if (card.empty() && !options.output.empty())

@@ -5,6 +5,7 @@
 
 #include "npu/model/catalogue.h"
 #include "npu/model/search.h"
+#include "npu/model/weights.h"
 #include "toolchain/model_runner.h"
 
 namespace npu {
@@ -46,6 +47,24 @@ void ModelArgument::require_float32() const {
     throw Error("{} is quantised already. Start from the float model.", files.file);
   if (graph.inputs[0].type == DataType::float16)
     throw Error("{} is float16. Export it as float32.", files.file);
+}
+
+std::vector<std::string> ModelArgument::paths() const {
+  std::vector<std::string> all = external_data_files(files.file);
+  all.insert(all.end(), {files.file, files.weights, card ? card->origin : ""});
+  return all;
+}
+
+size_t ModelArgument::bytes() const {
+  size_t total = file_size(files.file) + (files.weights.empty() ? 0 : file_size(files.weights));
+  for (const std::string& path : external_data_files(files.file)) total += file_size(path);
+  return total;
+}
+
+std::string ModelArgument::space() const {
+  Model model{card.value()};
+  hash_weights(model, files.file, files.weights);
+  return model.space();
 }
 
 void ModelArgument::require_card() const {

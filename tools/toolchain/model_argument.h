@@ -20,9 +20,11 @@ struct ModelArgument {
   void require_float32() const;
   Size size() const { return card ? card->input.size : Size(); }
   /// The files that no output may replace.
-  std::vector<std::string> paths() const {
-    return {files.file, files.weights, card ? card->origin : ""};
-  }
+  std::vector<std::string> paths() const;
+  /// The size of the model's file and its weights.
+  size_t bytes() const;
+  /// Its embedding space. It must have a card.
+  std::string space() const;
 };
 
 }  // namespace npu

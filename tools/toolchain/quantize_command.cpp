@@ -6,6 +6,7 @@
 #include "cli/files.h"
 #include "cli/report.h"
 #include "npu/base/file.h"
+#include "npu/decode/registry.h"
 #include "toolchain/card_text.h"
 #include "toolchain/model_argument.h"
 #include "toolchain/quantiser.h"
@@ -58,6 +59,20 @@ Graph float_graph(const QuantizeOptions& options, const ModelArgument& subject,
   return graph;
 }
 
+/// The embedding space of the float model, if the int8 one agrees with it well enough to share its
+/// galleries. Otherwise empty.
+std::string inherited_space(const ModelArgument& source, double cosine, Report& report) {
+  constexpr double least_cosine = 0.97;
+  const Decoder* decoder = find_decoder(source.card->decoder.type);
+  if (!decoder || decoder->gives != Decoder::Gives::embedding) return "";
+  if (cosine >= least_cosine) return report.json()["space"] = source.space();
+  report.warning(
+      fmt::format("its embeddings agree with the float model's to a cosine of {:.3f}, which is "
+                  "under {}. It needs galleries of its own.",
+                  cosine, least_cosine));
+  return "";
+}
+
 int quantize(const QuantizeOptions& options, Report& report) {
   const std::vector<Method> methods = methods_of(options);
   if (!is_onnx(options.output)) throw Error("name the file to write, as in -o int8.onnx");
@@ -105,12 +120,12 @@ int quantize(const QuantizeOptions& options, Report& report) {
   }
   if (nv12) take_nv12(best->graph, subject.card->input, *nv12);
   const std::string bytes = best->graph.bytes(),
-                    card = card_for(*subject.card, fs::path(options.output).filename(), nv12);
+                    card = card_for(*subject.card, fs::path(options.output).filename(), nv12,
+                                    inherited_space(subject, best->cosine, report));
   write_file(options.output, bytes);
   write_file(card_path, card);
 
-  const double share =
-      static_cast<double>(bytes.size()) / static_cast<double>(file_size(subject.files.file));
+  const double share = static_cast<double>(bytes.size()) / static_cast<double>(subject.bytes());
   report.json().update({{"samples", samples.size()},
                         {"bytes", bytes.size()},
                         {"size_ratio", share},

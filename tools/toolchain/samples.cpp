@@ -39,7 +39,7 @@ std::string idle_twin(const std::string& model, const Card& card, const TempFold
   graph.outputs = {"shape of the input"};
   graph.nodes = {{"Shape", {graph.inputs[0].name}, graph.outputs}};
   write_file(scratch / "twin.onnx", graph.bytes());
-  write_file(scratch / "twin.yaml", card_for(card, "twin.onnx", std::nullopt));
+  write_file(scratch / "twin.yaml", card_for(card, "twin.onnx", std::nullopt, ""));
   return scratch / "twin.yaml";
 }
 

@@ -9,6 +9,7 @@
 #include "media/photograph.h"
 #include "npu/base/file.h"
 #include "npu/base/json.h"
+#include "npu/model/weights.h"
 #include "npu/tensor/reader.h"
 #include "toolchain/card_text.h"
 #include "toolchain/qdq.h"
@@ -46,13 +47,16 @@ struct Job {
   void write_card(const char* backend, const std::vector<std::string>& compiled) const {
     const std::string weights =
         files.weights.empty() ? "" : "weights: " + to_text(name_of(files.weights)) + '\n';
-    write_file(folder / (stem() + ".yaml"), card_for(card, name_of(files.file), std::nullopt) +
-                                                weights + variant_section(backend, compiled));
+    write_file(folder / (stem() + ".yaml"),
+               card_for(card, name_of(files.file), std::nullopt, card.space) + weights +
+                   variant_section(backend, compiled));
   }
 
   /// Returns its name in the folder.
   std::string copy(const std::string& path) const {
-    write_file(folder / name_of(path), FileBytes(path).text());
+    // The vendors' compilers read one file, so external data is put inside it.
+    const bool is_split = is_onnx(path) && !external_data_files(path).empty();
+    write_file(folder / name_of(path), is_split ? Graph(path).bytes() : FileBytes(path).text());
     return name_of(path);
   }
 

@@ -7,6 +7,7 @@
 #ifdef WITH_ANALYTICS
 #include <gst/analytics/analytics.h>
 
+#include <bit>
 #include <map>
 
 namespace npu {
@@ -28,6 +29,20 @@ std::vector<GstAnalyticsMtd> entries_of(GstAnalyticsRelationMeta* meta, GstAnaly
        meta && gst_analytics_relation_meta_iterate(meta, &state, type, &entry);)
     entries.push_back(entry);
   return entries;
+}
+
+/// Returns the new entry's id.
+std::optional<guint> add_detection(GstAnalyticsRelationMeta* meta, const Object& object,
+                                   Size frame) {
+  const Rect rect = object.box.pixels_in(frame);
+  GstAnalyticsODMtd entry;
+  if (!gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string(object.label.c_str()),
+                                              rect.x, rect.y, rect.width, rect.height, object.score,
+                                              &entry))
+    return std::nullopt;
+  gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, entry.id,
+                                           entry.id);
+  return entry.id;
 }
 
 }  // namespace
@@ -64,28 +79,33 @@ void mirror_as_detections(GstBuffer* buffer, const Results& results) {
     if (object.foreign || mirrored-- > 0) continue;
     if (kept + ids.size() >= max_detections) return;
     // Left to grow, it would copy that table for every fifth entry.
-    const size_t room = std::min(results.objects.size(), max_detections) + 1;
+    const size_t room = std::min(std::bit_ceil(results.objects.size()), max_detections) + 1;
     GstAnalyticsRelationMetaInitParams sizes{room, 128 * room};
     if (!meta) meta = gst_buffer_add_analytics_relation_meta_full(buffer, &sizes);
-    const Rect rect = object.box.pixels_in(results.frame);
-    GstAnalyticsODMtd entry;
-    if (!gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string(object.label.c_str()),
-                                                rect.x, rect.y, rect.width, rect.height,
-                                                object.score, &entry))
-      return;
-    gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, entry.id,
-                                             entry.id);
-    ids[object.id] = entry.id;
+    const std::optional<guint> id = add_detection(meta, object, results.frame);
+    if (!id) return;
+    ids[object.id] = *id;
     if (!object.parent || !ids.contains(*object.parent)) continue;
-    gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_IS_PART_OF, entry.id,
+    gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_IS_PART_OF, *id,
                                              ids[*object.parent]);
     gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_CONTAIN,
-                                             ids[*object.parent], entry.id);
+                                             ids[*object.parent], *id);
   }
+}
+
+void add_detection_mirror(GstBuffer* buffer, const Results& results) {
+  const size_t count = results.objects.size();
+  if (count > max_detections) return;
+  GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(buffer);
+  // The meta has room for a power of two, and is made anew when that is used up.
+  if (!meta || std::has_single_bit(count - 1)) return mirror_as_detections(buffer, results);
+  add_detection(meta, results.objects.back(), results.frame);
 }
 
 }  // namespace npu
 #else
 void npu::adopt_foreign_detections(GstBuffer* /*buffer*/, Results& /*results*/) {}
 void npu::mirror_as_detections(GstBuffer* /*buffer*/, const Results& /*results*/) {}
+void npu::add_detection_mirror(GstBuffer* /*buffer*/, const Results& /*results*/) {}
+
 #endif

@@ -15,4 +15,7 @@ void adopt_foreign_detections(GstBuffer* buffer, Results& results);
 /// Gives each object that is ours a detection.
 void mirror_as_detections(GstBuffer* buffer, const Results& results);
 
+/// Gives a detection to the last object, which has no parent. The others must have theirs.
+void add_detection_mirror(GstBuffer* buffer, const Results& results);
+
 }  // namespace npu

@@ -21,10 +21,10 @@ Rect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
       meta ? Size{static_cast<int>(meta->width), static_cast<int>(meta->height)} : size_of(info);
   if (visible.intersection(Rect::of(stored)) != visible ||
       (meta && meta->format != info.finfo->format)) {
-    throw Error("the caps promise {} of {} at ({}, {}), but the buffer holds {} of {}",
-                to_string(visible.size()), info.finfo->name, visible.x, visible.y,
-                to_string(stored),
-                meta ? gst_video_format_to_string(meta->format) : info.finfo->name);
+    throw Error(
+        ErrorKind::format, "the caps promise {} of {} at ({}, {}), but the buffer holds {} of {}",
+        to_string(visible.size()), info.finfo->name, visible.x, visible.y, to_string(stored),
+        meta ? gst_video_format_to_string(meta->format) : info.finfo->name);
   }
   return visible;
 }
@@ -72,7 +72,7 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlag
     : visible_(visible_part(buffer, info)), colorimetry_(colorimetry_of(info)) {
   const Buffer stand_in = with_persistent_mappings(buffer, access);
   if (!gst_video_frame_map(&frame_, &info, stand_in ? stand_in.get() : buffer, access)) {
-    throw Error("cannot map a buffer of {} bytes as {} {}, which takes {}",
+    throw Error(ErrorKind::format, "cannot map a buffer of {} bytes as {} {}, which takes {}",
                 gst_buffer_get_size(buffer), to_string(size_of(info)), info.finfo->name, info.size);
   }
   buffer_.reset(gst_buffer_ref(buffer));

@@ -30,7 +30,8 @@ Buffer FramePool::acquire(const GstVideoInfo& info, GstBuffer* like) {
   }
   GstBuffer* buffer = nullptr;
   if (gst_buffer_pool_acquire_buffer(pool_.get(), &buffer, nullptr) != GST_FLOW_OK) {
-    throw Error("there is no memory for a frame of {}", to_string(size_of(info)));
+    throw Error(ErrorKind::no_space, "there is no memory for a frame of {}",
+                to_string(size_of(info)));
   }
   const auto timing =
       static_cast<GstBufferCopyFlags>(GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS);

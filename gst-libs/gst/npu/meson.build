@@ -19,11 +19,12 @@ gstnpu_library = shared_library(
     'queries.cpp',
     'regions_of_interest.cpp',
   ),
+  include_directories: core_headers,
   cpp_args: gst_analytics.found() ? '-DWITH_ANALYTICS' : [],
   dependencies: [core, gst, gst_allocators, gst_analytics, gst_video],
   version: meson.project_version(),
   install: true,
-  install_rpath: own_rpath,
+  install_rpath: library_rpath,
 )
 gstnpu = declare_dependency(link_with: gstnpu_library, dependencies: [core, gst, gst_video])
 
@@ -36,7 +37,7 @@ import('pkgconfig').generate(
   name: 'gstnpu-1.0',
   description: 'gst-npu for applications',
   subdirs: 'gstreamer-1.0',
-  libraries: ['-L${libdir}', '-lgstnpu-1.0'],
+  libraries: gstnpu_library,
   requires: 'gstreamer-1.0',
 )
 

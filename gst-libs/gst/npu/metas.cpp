@@ -27,6 +27,8 @@ template <class Value>
 struct Storage {
   GstMeta meta;
   std::shared_ptr<const Value> value;
+  /// The same value, if add_object() made it. It may be changed in place while nobody shares it.
+  Value* growing;
 
   static Storage* of(GstMeta* meta) { return reinterpret_cast<Storage*>(meta); }
 };
@@ -39,8 +41,12 @@ std::shared_ptr<const Results> scaled(const Results& results, const GstVideoMeta
   const Size size = size_of(*scale.out_info);
   copy->move(Affine::between(Box::of(results.frame), Box::of(size)), size);
   // The scaler does not say whether it stretched the picture or added borders.
-  const double change = std::abs(proportions(scale.out_info) / proportions(scale.in_info) - 1);
-  if (change * std::max(copy->frame.width, copy->frame.height) > 2) copy->reshaped = true;
+  const auto ratio = static_cast<float>(proportions(scale.in_info) / proportions(scale.out_info));
+  if (std::abs(1 / ratio - 1) * static_cast<float>(std::max(size.width, size.height)) > 2) {
+    const Box whole = Box::of(size);
+    copy->reshapes.push_back(Box::around(whole.centre(), whole.width * std::min(ratio, 1.F),
+                                         whole.height / std::max(ratio, 1.F)));
+  }
   return copy;
 }
 
@@ -101,6 +107,7 @@ void Meta<Value>::set(GstBuffer* buffer, std::shared_ptr<const Value> value) {
   if (!storage)
     storage = Storage<Value>::of(gst_buffer_add_meta(buffer, meta_info<Value>(), nullptr));
   storage->value = std::move(value);
+  storage->growing = nullptr;
 }
 
 template <class Value>
@@ -125,14 +132,39 @@ Results read_results(GstBuffer* buffer, Size frame) {
   return results;
 }
 
-void write_results(GstBuffer* buffer, Results results) {
-  // Most stages add to the objects and move none.
+namespace {
+
+Results* store_results(GstBuffer* buffer, Results results) {
+  // Most stages add to the objects and move none, so the mirrors can stay.
   const auto before = Meta<Results>::find(buffer);
   if (!before || !same_mirrors(*before, results)) {
     mirror_as_regions(buffer, results);
     mirror_as_detections(buffer, results);
   }
-  Meta<Results>::set(buffer, std::make_shared<Results>(std::move(results)));
+  const auto stored = std::make_shared<Results>(std::move(results));
+  Meta<Results>::set(buffer, stored);
+  return stored.get();
+}
+
+}  // namespace
+
+void write_results(GstBuffer* buffer, Results results) {
+  store_results(buffer, std::move(results));
+}
+
+int add_object(GstBuffer* buffer, Size frame, Object object) {
+  Storage<Results>* storage = storage_on<Results>(buffer);
+  if (!storage || !storage->growing || storage->value.use_count() > 1 ||
+      storage->value->frame != frame) {
+    Results* own = store_results(buffer, read_results(buffer, frame));
+    storage = storage_on<Results>(buffer);
+    storage->growing = own;
+  }
+  Results& results = *storage->growing;
+  const Object& added = results.add(std::move(object));
+  add_region_mirror(buffer, added, frame);
+  add_detection_mirror(buffer, results);
+  return added.id;
 }
 
 }  // namespace npu

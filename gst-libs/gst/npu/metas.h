@@ -6,9 +6,9 @@
 #include <memory>
 #include <vector>
 
-#include "npu/model/model.h"
 #include "npu/preprocess/layered_frame.h"
 #include "npu/results/results.h"
+#include "npu/runtime/inference.h"
 
 namespace npu {
 
@@ -21,7 +21,10 @@ struct Layers {
 /// What npuresizer wants the next npuinfer to look at.
 struct Regions {
   std::vector<Region> regions;
-  bool fixed = false;  ///< They are tiles or set regions, which stand in for the whole frame.
+  /// The objects that they are crops of. Unset for tiles and set regions, which stand in for the
+  /// frame.
+  std::optional<Selection> parents;
+  std::vector<int> withheld;  ///< The ids of those objects that get no crop on this frame.
 };
 
 /// A value that rides on a buffer. Values never change, so copies of a buffer share them.
@@ -42,5 +45,9 @@ Results read_results(GstBuffer* buffer, Size frame);
 
 /// Also mirrors the boxes as GstVideoRegionOfInterestMeta, for other plugins.
 void write_results(GstBuffer* buffer, Results results);
+
+/// Adds one object to the buffer's results, and returns its id. A series of calls takes linear
+/// time.
+int add_object(GstBuffer* buffer, Size frame, Object object);
 
 }  // namespace npu

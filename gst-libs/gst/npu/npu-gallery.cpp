@@ -60,7 +60,10 @@ gboolean gst_npu_gallery_enrol(GstNpuGallery* gallery, const gchar* name, const 
     if (face->shared->embeddings.empty())
       throw Error(
           "the object has no embedding. Take it from after the embedding model's npupostproc.");
-    gallery->stored->add(name, face->shared->embeddings[0], "camera");
+    const std::vector<Embedding>& embeddings = face->shared->embeddings;
+    const auto made_with = embeddings.size() > 1 ? gallery->stored->read(true).model : std::nullopt;
+    const Embedding* own = made_with ? made_with->find_in(embeddings) : nullptr;
+    gallery->stored->add(name, own ? *own : embeddings[0], "camera");
     return TRUE;
   });
 }

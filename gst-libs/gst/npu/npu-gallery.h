@@ -44,7 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstNpuGallery, gst_npu_gallery_unref)
  * @face: an object that has an embedding
  * @error: return location for a #GError
  *
- * Adds a view of a person, who may have any number.
+ * Adds a view of a person, who may have any number. Of several embeddings it takes the one of the
+ * gallery's space, or the first if the gallery is empty.
  *
  * Returns: %TRUE once it is safely stored
  */

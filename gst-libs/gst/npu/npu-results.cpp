@@ -30,7 +30,7 @@ guint gst_npu_buffer_get_n_objects(GstBuffer* buffer) {
 GstNpuObject* gst_npu_buffer_get_object(GstBuffer* buffer, guint index) {
   if (index >= gst_npu_buffer_get_n_objects(buffer)) return nullptr;
   const auto results = Meta<Results>::find(buffer);
-  return new GstNpuObject{{results, &results->objects[index]}};
+  return new GstNpuObject{std::make_shared<Object>(results->objects[index])};
 }
 
 gint gst_npu_buffer_add_object(GstBuffer* buffer, const GstCaps* caps, const gchar* label,
@@ -46,11 +46,7 @@ gint gst_npu_buffer_add_object(GstBuffer* buffer, const GstCaps* caps, const gch
     return -1;
   Object object{.label = label, .score = score, .box = {x, y, width, height}};
   for (gsize i = 0; i < count; i += 2) object.landmarks.push_back({landmarks[i], landmarks[i + 1]});
-  Results results = read_results(buffer, size_of(info));
-  results.note_label(label);
-  const int id = results.add(std::move(object)).id;
-  write_results(buffer, std::move(results));
-  return id;
+  return add_object(buffer, size_of(info), std::move(object));
 } catch (const std::exception&) {
   return -1;
 }

@@ -7,6 +7,7 @@
 
 #include "gst/npu/metas.h"
 #include "npu/decode/detections.h"
+#include "npu/decode/registry.h"
 
 using namespace npu;
 
@@ -93,7 +94,9 @@ void gst_npu_inference_to_frame(const GstNpuInference* inference, gfloat* x, gfl
 
 gboolean gst_npu_register_decoder(const gchar* type, GstNpuDecodeFunc decode, gpointer user_data) {
   g_return_val_if_fail(type && decode, FALSE);
-  return register_decoder(type, std::bind_front(decode_with, decode, user_data));
+  return register_decoder({.name = type,
+                           .description = "An application's own.",
+                           .decode = std::bind_front(decode_with, decode, user_data)});
 }
 
 void gst_npu_decoding_add_object(GstNpuDecoding* decoding, const gchar* label, gfloat score,

@@ -5,7 +5,7 @@
 
 #include "npu/results/results.h"
 
-/// The C API's object. It shares its frame's results, and none of the pixels.
+/// The C API's object. It is a copy, so it keeps neither the frame nor its results.
 struct _GstNpuObject {
   std::shared_ptr<const npu::Object> shared;
 };

@@ -59,16 +59,19 @@ void mirror_as_regions(GstBuffer* buffer, const Results& results) {
     if (is_mirror(region)) gst_buffer_remove_meta(buffer, &region->meta);
   }
   for (const Object& object : results.objects) {
-    if (object.foreign) continue;
-    const Rect pixels = object.box.pixels_in(results.frame);
-    GstVideoRegionOfInterestMeta* region = gst_buffer_add_video_region_of_interest_meta(
-        buffer, object.label.c_str(), pixels.x, pixels.y, pixels.width, pixels.height);
-    region->id = first_mirror_id + object.id;
-    region->parent_id = object.parent ? first_mirror_id + *object.parent : -1;
-    gst_video_region_of_interest_meta_add_param(
-        region, gst_structure_new("detection", "confidence", G_TYPE_DOUBLE,
-                                  static_cast<double>(object.score), nullptr));
+    if (!object.foreign) add_region_mirror(buffer, object, results.frame);
   }
+}
+
+void add_region_mirror(GstBuffer* buffer, const Object& object, Size frame) {
+  const Rect pixels = object.box.pixels_in(frame);
+  GstVideoRegionOfInterestMeta* region = gst_buffer_add_video_region_of_interest_meta(
+      buffer, object.label.c_str(), pixels.x, pixels.y, pixels.width, pixels.height);
+  region->id = first_mirror_id + object.id;
+  region->parent_id = object.parent ? first_mirror_id + *object.parent : -1;
+  gst_video_region_of_interest_meta_add_param(
+      region, gst_structure_new("detection", "confidence", G_TYPE_DOUBLE,
+                                static_cast<double>(object.score), nullptr));
 }
 
 }  // namespace npu

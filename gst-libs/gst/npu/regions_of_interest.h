@@ -20,4 +20,6 @@ bool same_mirrors(const Results& a, const Results& b);
 /// Replaces our mirrors with one for each object that is ours.
 void mirror_as_regions(GstBuffer* buffer, const Results& results);
 
+void add_region_mirror(GstBuffer* buffer, const Object& object, Size frame);
+
 }  // namespace npu

@@ -2,10 +2,67 @@
 #include "npu/analytics/visits.h"
 
 #include <algorithm>
+#include <span>
 
 #include "npu/track/per_track.h"
 
 namespace npu {
+
+namespace {
+
+/// Finds the objects inside each object of a frame.
+class ObjectTree {
+ public:
+  explicit ObjectTree(const Results& results) {
+    for (const Object& object : results.objects) {
+      if (object.parent && *object.parent < object.id) children_[*object.parent].push_back(&object);
+    }
+  }
+
+  std::vector<Child> describe_children(const Object& object) const {
+    std::vector<Child> described;
+    for (const Object* child : children_of(object))
+      described.push_back({child->label, child->score, child->box, child->track, child->identity,
+                           child->attributes, describe_children(*child)});
+    return described;
+  }
+
+  /// The object's own, or else that of what it holds. A person's box may also show the face of
+  /// somebody behind, so only the largest child that could be named counts.
+  std::optional<Identity> identity_of(const Object& object) const {
+    if (object.identity) return object.identity;
+    const Object* largest = nullptr;
+    for (const Object* child : children_of(object)) {
+      if (could_be_named(*child) && (!largest || child->box.area() > largest->box.area()))
+        largest = child;
+    }
+    return largest ? identity_of(*largest) : std::nullopt;
+  }
+
+ private:
+  std::span<const Object* const> children_of(const Object& object) const {
+    const auto found = children_.find(object.id);
+    return found == children_.end() ? std::span<const Object* const>() : found->second;
+  }
+
+  bool could_be_named(const Object& object) const {
+    return !object.embeddings.empty() ||
+           std::ranges::any_of(children_of(object),
+                               [&](const Object* child) { return could_be_named(*child); });
+  }
+
+  std::map<int, std::vector<const Object*>> children_;
+};
+
+/// Children of a label that is not seen now stay as they were, as when a person has turned away.
+void update_children(std::vector<Child>& known, std::vector<Child> seen) {
+  std::erase_if(known, [&](const Child& child) {
+    return std::ranges::count(seen, child.label, &Child::label) > 0;
+  });
+  std::ranges::move(seen, std::back_inserter(known));
+}
+
+}  // namespace
 
 TrackEvent Visits::Visit::event(TrackEvent::Kind kind, const std::string& place,
                                 bool forward) const {
@@ -16,11 +73,12 @@ TrackEvent Visits::Visit::event(TrackEvent::Kind kind, const std::string& place,
   return made;
 }
 
-void Visits::Visit::see(const Object& object, std::vector<TrackEvent>& events) {
+void Visits::Visit::see(const Object& object, const std::optional<Identity>& identity,
+                        std::vector<TrackEvent>& events) {
   using enum TrackEvent::Kind;
-  if (object.identity) {
-    const bool is_news = !so_far.identity || so_far.identity->name != object.identity->name;
-    so_far.identity = object.identity;
+  if (identity) {
+    const bool is_news = !so_far.identity || so_far.identity->name != identity->name;
+    so_far.identity = identity;
     if (is_news) events.push_back(event(named));
   }
   // A prediction that overshoots an edge has not passed it.
@@ -53,6 +111,7 @@ std::vector<TrackEvent> Visits::follow(const Results& results, double seconds) {
     if (over) entry.second.end(events);
     return over;
   });
+  const ObjectTree tree(results);
   for (const Object& object : results.objects) {
     if (!object.track) continue;
     const auto [entry, is_new] = visits_.try_emplace(object.track_key());
@@ -61,8 +120,10 @@ std::vector<TrackEvent> Visits::follow(const Results& results, double seconds) {
 
     visit.so_far.box = object.box;
     visit.so_far.seconds = seconds - visit.since;
+    if (!object.attributes.empty()) visit.so_far.attributes = object.attributes;
+    update_children(visit.so_far.children, tree.describe_children(object));
     if (is_new) events.push_back(visit.event(TrackEvent::Kind::appeared));
-    visit.see(object, events);
+    visit.see(object, tree.identity_of(object), events);
   }
   return events;
 }

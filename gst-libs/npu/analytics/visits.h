@@ -24,7 +24,8 @@ class Visits {
 
     TrackEvent event(TrackEvent::Kind kind, const std::string& place = "",
                      bool forward = false) const;
-    void see(const Object& object, std::vector<TrackEvent>& events);
+    void see(const Object& object, const std::optional<Identity>& identity,
+             std::vector<TrackEvent>& events);
     void end(std::vector<TrackEvent>& events) const;
   };
 

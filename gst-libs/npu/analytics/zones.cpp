@@ -6,6 +6,7 @@
 #include "npu/base/file.h"
 #include "npu/base/yaml.h"
 #include "npu/image/image.h"
+#include "npu/image/parse.h"
 
 namespace npu {
 namespace {
@@ -32,6 +33,7 @@ void require_in_view(const Zone& zone, Size frame) {
   const Box view = Box::of(frame);
   if (right.x < 0 || bottom.y < 0 || left.x > view.width || top.y > view.height) {
     throw Error(
+        ErrorKind::settings,
         "'{}' lies outside the frame, which is {}. Set 'size' in the zones file to that of the "
         "picture that its points are from.",
         zone.name, to_string(frame));
@@ -39,7 +41,7 @@ void require_in_view(const Zone& zone, Size frame) {
 }
 
 Zone read_zone(const YamlValue& entry, Zone::Kind kind, const ZoneMap& map) {
-  Zone zone{.name = entry.key(), .kind = kind, .points = entry.points()};
+  Zone zone{.name = entry.key(), .kind = kind, .points = parse_points(entry)};
   const std::vector<Point>& points = zone.points;
   if (kind == Zone::Kind::line) {
     if (points.size() != 2 ||
@@ -87,31 +89,53 @@ Point ZoneWatcher::anchor_of(const Object& object) const {
   return {object.box.centre().x, map_.by_feet ? object.box.bottom() : object.box.centre().y};
 }
 
+std::vector<Zone> ZoneMap::laid_on(Size frame) const {
+  const Affine to_frame = Affine::between(Box::of(size.value_or(frame)), Box::of(frame));
+  std::vector<Zone> laid = zones;
+  for (Zone& zone : laid) {
+    for (Point& point : zone.points) point = to_frame(point);
+    require_in_view(zone, frame);
+  }
+  return laid;
+}
+
 void ZoneWatcher::update(Results& results, const Selection& selection, double seconds) {
   tracks_.begin_frame(results);
-  const Affine to_frame =
-      Affine::between(Box::of(map_.size.value_or(results.frame)), Box::of(results.frame));
-  for (size_t i = 0; i < map_.zones.size(); ++i) {
-    Zone& zone = results.zones.emplace_back(map_.zones[i]);
-    for (Point& point : zone.points) point = to_frame(point);
-    require_in_view(zone, results.frame);
+  std::vector<Zone> zones = map_.laid_on(results.frame);
+  for (const Zone& zone : zones) {
     if (zone.kind != Zone::Kind::exclusion) continue;
     std::erase_if(results.objects, [&](const Object& object) {
-      return selection.has(object) && contains(zone.points, anchor_of(object));
+      return selection.has(object.label) && contains(zone.points, anchor_of(object));
     });
   }
-  const std::span<Zone> zones = std::span(results.zones).last(map_.zones.size());
+  UntrackedCounts untracked_counts;
   for (Object& object : results.objects) {
-    if (!selection.has(object)) continue;
+    if (!selection.has(object.label)) continue;
     std::vector<Visit> untracked;
     std::vector<Visit>& visits = object.track ? tracks_[object] : untracked;
     visits.resize(zones.size());
+    if (!object.track) untracked_counts[object.stage].resize(zones.size());
     for (size_t i = 0; i < zones.size(); ++i) {
+      const int before = zones[i].count;
       if (zones[i].kind == Zone::Kind::area) watch_area(zones[i], object, visits[i], seconds);
       if (zones[i].kind == Zone::Kind::line) watch_line(zones[i], object, visits[i]);
+      if (!object.track) untracked_counts[object.stage][i] += zones[i].count - before;
     }
   }
+  hold_counts(results, std::move(untracked_counts), zones);
   for (size_t i = 0; i < zones.size(); ++i) map_.zones[i].totals = zones[i].totals;
+  std::ranges::move(zones, std::back_inserter(results.zones));
+}
+
+/// Nothing predicts an object that has no track. So that a zone does not seem to empty whenever a
+/// detector skips a frame, such objects count until their detector looks again.
+void ZoneWatcher::hold_counts(const Results& results, UntrackedCounts counts,
+                              std::span<Zone> zones) {
+  for (const auto& [stage, held] : untracked_counts_) {
+    if (!results.passed_over(stage) || !counts.try_emplace(stage, held).second) continue;
+    for (size_t i = 0; i < zones.size(); ++i) zones[i].count += held[i];
+  }
+  untracked_counts_ = std::move(counts);
 }
 
 void ZoneWatcher::watch_area(Zone& zone, Object& object, Visit& visit, double seconds) const {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,8 @@ struct ZoneMap {
   bool by_feet = false;  ///< An object is where the middle of its lower edge is, not its centre.
 
   static ZoneMap read(const std::string& path);
+  /// The zones in the pixels of a frame. Throws if one lies outside it.
+  std::vector<Zone> laid_on(Size frame) const;
 };
 
 /// Says which zones objects are in and which lines they cross, and keeps the totals.
@@ -27,7 +31,10 @@ class ZoneWatcher {
   /// Removes the selected objects that are in an exclusion. `seconds` is the frame's time.
   void update(Results& results, const Selection& selection, double seconds);
   /// Forgets where the tracks were. The totals stay.
-  void clear() { tracks_.clear(); }
+  void clear() {
+    tracks_.clear();
+    untracked_counts_.clear();
+  }
 
  private:
   /// One track and one zone or line.
@@ -36,11 +43,16 @@ class ZoneWatcher {
     std::optional<Point> last;    ///< Where it last was clear of the line.
   };
 
+  /// For each stage, how many of its objects that have no track are in each zone.
+  using UntrackedCounts = std::map<std::optional<int>, std::vector<int>>;
+
+  void hold_counts(const Results& results, UntrackedCounts counts, std::span<Zone> zones);
   Point anchor_of(const Object& object) const;
   void watch_area(Zone& zone, Object& object, Visit& visit, double seconds) const;
   void watch_line(Zone& line, Object& object, Visit& visit) const;
 
   ZoneMap map_;
+  UntrackedCounts untracked_counts_;  ///< On the last frame that each stage looked at.
   PerTrack<std::vector<Visit>> tracks_;
 };
 

@@ -36,29 +36,26 @@ void read_pieces(const std::string& path, const std::function<bool(std::string_v
     return;
   }
   const Handle<FILE, close_file> file(std::fopen(path.c_str(), "rbe"));
-  if (!file) throw Error("cannot open {}: {}", path, errno_text());
+  if (!file) throw errno_error(ErrorKind::open_read, "cannot open " + path);
   std::vector<char> piece(size_t{1} << 16);
   size_t size = 0;
   do {
     size = std::fread(piece.data(), 1, piece.size(), file.get());
-    if (std::ferror(file.get())) throw Error("cannot read {}: {}", path, errno_text());
+    if (std::ferror(file.get())) throw errno_error(ErrorKind::open_read, "cannot read " + path);
   } while (take({piece.data(), size}) && size == piece.size());
 }
 
-/// Not through iconv, whose converters small boards leave out.
 std::string from_utf16(const std::string& path, std::string_view bytes) {
-  const size_t low = bytes.starts_with('\xFF') ? 0 : 1;
-  std::vector<gunichar2> units;
-  for (size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    units.push_back(static_cast<uint8_t>(bytes[at + low]) |
-                    static_cast<uint8_t>(bytes[at + 1 - low]) << 8);
-  }
-  if (units.empty()) return "";
-  glong size = 0;
+  gsize size = 0;
+  g_autoptr(GError) error = nullptr;
   const Handle<char, g_free> text(
-      g_utf16_to_utf8(units.data(), std::ssize(units), nullptr, &size, nullptr));
-  if (!text) throw Error("{} begins as UTF-16 but does not go on so. Save it as UTF-8.", path);
-  return {text.get(), static_cast<size_t>(size)};
+      g_convert(bytes.data(), std::ssize(bytes), "UTF-8", "UTF-16", nullptr, &size, &error));
+  if (!text) {
+    throw Error(ErrorKind::settings,
+                "{} begins as UTF-16, but cannot be read as that: {}. Save it as UTF-8.", path,
+                error->message);
+  }
+  return {text.get(), size};
 }
 
 std::string with_plain_line_ends(std::string_view text) {
@@ -126,7 +123,8 @@ std::string read_text(const std::string& path, size_t max_bytes) {
   const bool too_large = is_file(path) && file_size(path) > max_bytes;
   std::string text = too_large ? "" : read_start(path, max_bytes + 1);
   if (too_large || text.size() > max_bytes) {
-    throw Error("{} is over the limit of {} MiB for a text file", path, max_bytes >> 20);
+    throw Error(ErrorKind::settings, "{} is over the limit of {} MiB for a text file", path,
+                max_bytes >> 20);
   }
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(path, text);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
@@ -134,7 +132,7 @@ std::string read_text(const std::string& path, size_t max_bytes) {
 
   const char* bad = nullptr;
   if (!g_utf8_validate(text.data(), std::ssize(text), &bad)) {
-    throw Error("{}:{}: this is not UTF-8 text. Save the file as UTF-8.", path,
+    throw Error(ErrorKind::settings, "{}:{}: this is not UTF-8 text. Save the file as UTF-8.", path,
                 std::count(text.c_str(), bad, '\n') + 1);
   }
   return text;
@@ -143,10 +141,10 @@ std::string read_text(const std::string& path, size_t max_bytes) {
 void check_replaceable(const std::string& path) {
   std::error_code ignored;
   if (std::filesystem::exists(path, ignored) && !std::filesystem::is_regular_file(path, ignored)) {
-    throw Error("cannot write {}: it is not a plain file", path);
+    throw Error(ErrorKind::open_write, "cannot write {}: it is not a plain file", path);
   }
   if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0) {
-    throw Error("cannot write {}: {}", path, errno_text());
+    throw errno_error(ErrorKind::open_write, "cannot write " + path);
   }
 }
 
@@ -154,7 +152,8 @@ void write_file(const std::string& path, std::string_view bytes) {
   check_replaceable(path);
   g_autoptr(GError) error = nullptr;
   if (!g_file_set_contents(path.c_str(), bytes.data(), std::ssize(bytes), &error)) {
-    throw Error("cannot write {}: {}", path, error->message);
+    throw Error(error->code == G_FILE_ERROR_NOSPC ? ErrorKind::no_space : ErrorKind::write,
+                "cannot write {}: {}", path, error->message);
   }
 }
 
@@ -167,6 +166,18 @@ std::string sha256_of_file(const std::string& path) {
   return g_checksum_get_string(sum.get());
 }
 
+std::string sha256_of(std::string_view bytes) {
+  return Handle<char, g_free>(
+             g_compute_checksum_for_string(G_CHECKSUM_SHA256, bytes.data(), std::ssize(bytes)))
+      .get();
+}
+
 std::string errno_text() { return g_strerror(errno); }
+
+Error errno_error(ErrorKind kind, const std::string& action) {
+  if (errno == ENOSPC || errno == EDQUOT) kind = ErrorKind::no_space;
+  if (errno == ENOENT && kind == ErrorKind::open_read) kind = ErrorKind::not_found;
+  return {kind, "{}: {}", action, errno_text()};
+}
 
 }  // namespace npu

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "npu/base/error.h"
+
 namespace npu {
 
 /// A file of the source tree that scripts/embed.py has compiled in, by its stem.
@@ -57,8 +59,13 @@ void write_file(const std::string& path, std::string_view bytes);
 
 /// Lower-case hexadecimal.
 std::string sha256_of_file(const std::string& path);
+std::string sha256_of(std::string_view bytes);
 
 /// The text of `errno`, for messages.
 std::string errno_text();
+
+/// The error for a system call that has just failed. `errno` makes the kind more exact for a
+/// missing file or a full disk.
+Error errno_error(ErrorKind kind, const std::string& action);
 
 }  // namespace npu

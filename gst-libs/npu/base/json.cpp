@@ -7,41 +7,58 @@
 namespace npu {
 namespace {
 
-/// Copying and printing a value recurse, and an object's keys are searched one by one.
-void refuse_odd_json(std::string_view text, const std::string& origin) {
-  constexpr size_t most_depth = 64;
-  constexpr int most_keys = 4096;
-  std::vector<int> keys{0};  // At each depth.
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '"') {
-      for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
-    } else if (letter == '/') {
-      const bool block = text.substr(at, 2) == "/*";
-      at = std::min(text.find(block ? "*/" : "\n", at + 2), text.size()) + (block ? 1 : 0);
-    } else if (letter == '[' || letter == '{') {
-      if (keys.size() > most_depth)
-        throw Error("{} is nested past the limit of {}", origin, most_depth);
-      keys.push_back(0);
-    } else if ((letter == ']' || letter == '}') && keys.size() > 1) {
-      keys.pop_back();
-    } else if (letter == ':' && ++keys.back() > most_keys) {
-      throw Error("{} has an object with keys past the limit of {}", origin, most_keys);
-    }
+/// The parser's callbacks, which stop it at a document that would be costly to hold. Copying and
+/// printing a value are recursive, and an object's keys are searched one by one. The callback of
+/// Json::parse is not used, because it takes quadratic time on a long list of objects.
+class JsonLimits : public nlohmann::json_sax<Json> {
+ public:
+  explicit JsonLimits(const std::string& origin) : origin_(origin) {}
+
+  bool start_object(size_t /*size*/) override {
+    if (keys_.size() == max_depth)
+      throw Error("{} is nested past the limit of {}", origin_, max_depth);
+    keys_.push_back(0);
+    return true;
   }
-}
+  bool key(string_t& /*name*/) override {
+    if (++keys_.back() > max_keys)
+      throw Error("{} has an object with keys past the limit of {}", origin_, max_keys);
+    return true;
+  }
+  bool end_object() override {
+    keys_.pop_back();
+    return true;
+  }
+  bool start_array(size_t size) override { return start_object(size); }
+  bool end_array() override { return end_object(); }
+
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    const std::string_view cause = error.what();
+    throw Error("{} is not JSON, or is cut short:{}", origin_,
+                cause.substr(cause.find(']') + 1, 200));
+  }
+
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(number_integer_t) override { return true; }
+  bool number_unsigned(number_unsigned_t) override { return true; }
+  bool number_float(number_float_t, const string_t&) override { return true; }
+  bool string(string_t&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+
+ private:
+  static constexpr size_t max_depth = 64, max_keys = 4096;
+  const std::string& origin_;
+  std::vector<size_t> keys_;  ///< The count so far at each depth.
+};
 
 }  // namespace
 
 Json parse_json(const std::string& text, const std::string& origin) {
-  refuse_odd_json(text, origin);
-  try {
-    return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    throw Error("{} is not JSON, or is cut short:{}", origin,
-                cause.substr(cause.find(']') + 1, 200));
-  }
+  JsonLimits limits(origin);
+  Json::sax_parse(text, &limits, Json::input_format_t::json, true, /*ignore_comments=*/true);
+  return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
 }
 
 Json read_json(const std::string& path, size_t max_bytes) {

@@ -3,54 +3,137 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 
-#include "npu/base/error.h"
+#include "npu/base/file.h"
+#include "npu/base/log.h"
 #include "npu/base/text.h"
+#include "npu/base/yaml.h"
 
 namespace npu {
 namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view module_prefix = "libnpu-";
+
 std::vector<std::string> module_folders() {
-  const char* variable = std::getenv("GST_NPU_BACKEND_PATH");
-  std::vector<std::string> folders = split(variable ? variable : "", ":");
-  Dl_info self{};
-  if (dladdr(reinterpret_cast<void*>(module_folders), &self) != 0) {
-    const fs::path libraries = fs::weakly_canonical(self.dli_fname).parent_path();
-    const fs::path in_build_tree = (libraries / "../../hw").lexically_normal();
-    folders.push_back(fs::exists(in_build_tree) ? in_build_tree : libraries / "gst-npu");
+  std::vector<std::string> folders;
+  // The second variable is the first one's earlier name.
+  for (const char* variable : {"GST_NPU_MODULE_PATH", "GST_NPU_BACKEND_PATH"}) {
+    const char* value = std::getenv(variable);
+    for (const std::string& folder : split(value ? value : "", ":")) folders.push_back(folder);
   }
+  folders.push_back(fs::path(library_folder()) / "gst-npu");
   return folders;
+}
+
+/// Finds the text that NPU_DEFINE_MODULE put in the file.
+void read_description(Module& module) {
+  constexpr std::string_view marker = "#gst-npu-module ";
+  const FileBytes file(module.path);
+  const size_t start = file.text().find(marker);
+  if (start == std::string::npos)
+    throw Error("{} is not a module of gst-npu {}. Rebuild it.", module.path, GST_NPU_VERSION);
+  std::string_view text = file.text().substr(start);
+  text = text.substr(0, text.find('\0'));
+  // The interfaces are C++ and change between releases.
+  const std::string_view version = text.substr(0, text.find('\n')).substr(marker.size());
+  if (version != GST_NPU_VERSION) {
+    throw Error("{} was built for gst-npu {}, but this is {}. Rebuild it.", module.path, version,
+                GST_NPU_VERSION);
+  }
+  const YamlValue top = YamlValue::parse(std::string(text), "the description of " + module.path);
+  top.allow({"name", "kind", "extensions", "serves", "options", "rank"});
+  if (const auto given = top.find("extensions")) module.extensions = given->texts();
+  if (const auto given = top.find("serves")) module.serves = given->texts();
+  if (const auto given = top.find("options")) module.options = given->texts();
+  if (const auto given = top.find("rank")) module.rank = given->integer(-1000, 1000);
+  module.name = lower(top.require("name").text());
+  module.kind = top.require("kind").text();
+}
+
+std::map<std::string, Module> scan_modules() {
+  std::map<std::string, Module> modules;
+  for (const std::string& folder : module_folders()) {
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+      const std::string stem = entry.path().stem();
+      if (!stem.starts_with(module_prefix) || entry.path().extension() != ".so" ||
+          !entry.is_regular_file(ignored))
+        continue;
+      Module module{.path = fs::absolute(entry.path()), .name = stem.substr(module_prefix.size())};
+      try {
+        read_description(module);
+      } catch (const Error& error) {
+        log(LogLevel::warning, module.error = error.what());
+      }
+      modules.try_emplace(module.name, module);
+    }
+  }
+  return modules;
+}
+
+const std::map<std::string, Module>& all_modules() {
+  // Never destroyed, because a thread that was left behind may still read it at exit.
+  static const auto& modules = *new std::map<std::string, Module>(scan_modules());
+  return modules;
 }
 
 }  // namespace
 
-const Module* load_module(const std::string& name) {
-  for (const std::string& folder : module_folders()) {
-    const std::string path = fs::path(folder) / ("libnpu-" + name + ".so");
-    if (!fs::exists(path)) continue;
-    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library) throw Error("the {} module cannot be loaded: {}", name, dlerror());
-    const auto entry = reinterpret_cast<const Module* (*)()>(dlsym(library, "gst_npu_module"));
-    if (!entry) throw Error("{} is not a gst-npu module", path);
-    if (std::string_view(entry()->version) != GST_NPU_VERSION) {
-      throw Error("{} was built for gst-npu {}, but this is {}. Rebuild it.", path,
-                  entry()->version, GST_NPU_VERSION);
-    }
-    return entry();
-  }
-  return nullptr;
+bool Module::takes_option(const std::string& key) const {
+  return std::ranges::any_of(options, [&](std::string_view own) {
+    return own.ends_with('*') ? key.starts_with(own.substr(0, own.size() - 1)) : key == own;
+  });
 }
 
-const Module& require_module(const std::string& name) {
-  if (const Module* module = load_module(name)) return *module;
-  throw Error(
-      "the {0} module was not built or installed: there is no libnpu-{0}.so in {1}. Meson's option "
-      "is -D{2}=enabled.",
-      name, join(module_folders()), name.substr(0, name.find('-')));
+void* Module::create(std::string_view expected_kind) const {
+  constexpr ErrorKind failure = ErrorKind::library_init;
+  if (!error.empty()) throw Error(failure, "{}", error);
+  if (kind != expected_kind)
+    throw Error(failure, "the {} module is of the kind {}, not {}", name, kind, expected_kind);
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  void* entry = library ? dlsym(library, "gst_npu_module_create") : nullptr;
+  if (!entry) throw Error(failure, "the {} module cannot be loaded: {}", name, dlerror());
+  return with_context(name, failure, reinterpret_cast<void* (*)()>(entry));
+}
+
+std::string library_folder() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(module_folders), &self);
+  return fs::weakly_canonical(self.dli_fname).parent_path();
+}
+
+std::vector<const Module*> modules_of_kind(std::string_view kind) {
+  std::vector<const Module*> found;
+  for (const auto& [name, module] : all_modules()) {
+    if (module.kind == kind) found.push_back(&module);
+  }
+  std::ranges::stable_sort(found, std::greater(), &Module::rank);
+  return found;
+}
+
+const Module* find_module(const std::string& name) {
+  const auto found = all_modules().find(name);
+  return found == all_modules().end() ? nullptr : &found->second;
+}
+
+const Module& require_module(std::string_view kind, const std::string& served) {
+  std::vector<std::string> known;
+  for (const Module* module : modules_of_kind(kind)) {
+    if (served.empty() || std::ranges::count(module->serves, served) > 0) return *module;
+    known.insert(known.end(), module->serves.begin(), module->serves.end());
+  }
+  const std::string absence =
+      fmt::format("the {} module was not built or installed in {}.",
+                  served.empty() ? std::string(kind) : served, join(module_folders(), " or "));
+  if (known.empty()) throw Error(ErrorKind::library_init, "{}", absence);
+  throw Error(ErrorKind::settings, "'{}' is not known. {} If it is spelt rightly, {}", served,
+              suggest(served, known), absence);
 }
 
 }  // namespace npu

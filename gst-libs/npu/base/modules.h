@@ -1,43 +1,64 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
+
+#include "npu/version.h"
+
+// A module is a shared library named libnpu-NAME.so that implements one of the core's interfaces.
+// Each interface has a `module_kind`. docs/extending.md shows how to write a module.
 
 namespace npu {
 
-class LineSinkFactory;
-class DeviceMemory;
-class GalleryServer;
-class TextRenderer;
-class PyramidDevice;
-class Runtime;
-
-/// What a module's one entry point, gst_npu_module, returns: a maker for what it offers. The
-/// interfaces are C++ and not stable, so a module must come from the same release as the core.
+/// What a module says about itself. This is read from the module's file without loading it, so a
+/// process loads only the runtimes that it uses.
 struct Module {
-  const char* version;
-  Runtime* (*runtime)() = nullptr;
-  DeviceMemory* (*memory)() = nullptr;
-  PyramidDevice* (*pyramid)() = nullptr;
-  TextRenderer* (*text_renderer)() = nullptr;
-  GalleryServer* (*gallery)() = nullptr;
-  LineSinkFactory* (*broker)() = nullptr;
+  std::string path;
+  std::string name;
+  std::string kind;
+  std::vector<std::string> extensions;  ///< Of the files that it reads, each with its dot.
+  std::vector<std::string> serves;      ///< The URI schemes, devices or chips that select it.
+  /// The keys that it takes in `options`. A key that ends in * stands for all that begin so.
+  std::vector<std::string> options;
+  int rank = 0;       ///< Of two modules that could do a job, the higher rank is preferred.
+  std::string error;  ///< Why it cannot be used, if it cannot. Its kind is then unknown.
+
+  bool takes_option(const std::string& key) const;
+
+  /// Loads the library, which is never unloaded, and makes an instance of its class.
+  template <class Interface>
+  std::unique_ptr<Interface> create() const {
+    return std::unique_ptr<Interface>(static_cast<Interface*>(create(Interface::module_kind)));
+  }
+
+ private:
+  void* create(std::string_view expected_kind) const;
 };
 
-/// Loads libnpu-NAME.so, and never unloads it. Null if there is no such file; throws if it is
-/// unusable.
-const Module* load_module(const std::string& name);
+/// The folder that holds the core library. Its modules and the plugin are found from there.
+std::string library_folder();
 
-/// The same, but it throws if there is no such file.
-const Module& require_module(const std::string& name);
+/// The usable modules of one kind, with the highest rank first. They are looked for once, in the
+/// folders of GST_NPU_MODULE_PATH and then in the installation. The first of each name is taken.
+std::vector<const Module*> modules_of_kind(std::string_view kind);
+
+/// Null if there is no module of that name.
+const Module* find_module(const std::string& name);
+
+/// The best module of a kind. If `served` is given, the module must list it under `serves`. Throws
+/// if there is none.
+const Module& require_module(std::string_view kind, const std::string& served = "");
 
 }  // namespace npu
 
-/// `NPU_DEFINE_MODULE(runtime, MyRuntime)`.
-#define NPU_DEFINE_MODULE(offer, Class)                                                   \
-  extern "C" __attribute__((visibility("default"))) const npu::Module* gst_npu_module() { \
-    using Interface = std::invoke_result_t<decltype(npu::Module::offer)>;                 \
-    static constexpr npu::Module module{.version = GST_NPU_VERSION,                       \
-                                        .offer = [] { return Interface{new (Class)}; }};  \
-    return &module;                                                                       \
+/// Makes a library a module. `Class` implements `Interface`, and `description` is a string literal
+/// of YAML with `name` and `kind`, and optionally `extensions`, `serves`, `options` and `rank`.
+#define NPU_DEFINE_MODULE(Interface, Class, description)                                      \
+  extern "C" __attribute__((visibility("default"))) const char gst_npu_module_description[] = \
+      "#gst-npu-module " GST_NPU_VERSION "\n" description;                                    \
+  extern "C" __attribute__((visibility("default"))) void* gst_npu_module_create() {           \
+    return std::add_pointer_t<Interface>{new (Class)};                                        \
   }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/base/yaml.h"
 
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -15,32 +16,6 @@ std::string canonical(const std::string& key) {
   return result;
 }
 
-/// YAML forbids tabs in indentation, and the parser would blame some other line.
-void refuse_tab_indents(const std::string& text, const std::string& origin) {
-  int line = 1;
-  for (size_t start = 0; start < text.size(); ++line) {
-    const size_t end = std::min(text.find('\n', start), text.size());
-    const size_t first = std::min(text.find_first_not_of(" \t", start), end);
-    const std::string_view indent(text.data() + start, first - start);
-    if (first < end && text[first] != '#' && indent.find('\t') != std::string_view::npos) {
-      throw Error("{}:{}: this line is indented with a tab. YAML needs spaces.", origin, line);
-    }
-    start = end + 1;
-  }
-}
-
-/// The parser takes a few hundred bytes of memory for each one of the text.
-void refuse_bulk(const std::string& text, const std::string& origin) {
-  constexpr int most_depth = 64;
-  if (text.size() > 1 << 20) throw Error("{} is over the limit of 1 MiB for YAML", origin);
-  for (int depth = 0; const char letter : text) {
-    depth = std::max(0, depth + (letter == '[' || letter == '{'   ? 1
-                                 : letter == ']' || letter == '}' ? -1
-                                                                  : 0));
-    if (depth > most_depth) throw Error("{} is nested past the limit of {}", origin, most_depth);
-  }
-}
-
 }  // namespace
 
 YamlValue::YamlValue(const YAML::Node& node, std::string origin, std::string key, int line)
@@ -50,12 +25,19 @@ YamlValue::YamlValue(const YAML::Node& node, std::string origin, std::string key
       line_(line) {}
 
 YamlValue YamlValue::parse(const std::string& text, const std::string& origin) {
-  refuse_bulk(text, origin);
-  refuse_tab_indents(text, origin);
+  // The parser needs a few hundred bytes of memory for each byte of text.
+  if (text.size() > 1 << 20)
+    throw Error(ErrorKind::settings, "{} is over the limit of 1 MiB for YAML", origin);
   try {
     return {YAML::Load(text), origin, "", 1};
+  } catch (const YAML::DeepRecursion& error) {
+    throw Error(ErrorKind::settings, "{} is nested past the limit of {}", origin, error.depth());
   } catch (const YAML::Exception& error) {
-    throw Error("{}:{}: this is not valid YAML: {}", origin, error.mark.line + 1, error.msg);
+    throw Error(ErrorKind::settings, "{}:{}: this is not valid YAML: {}{}", origin,
+                error.mark.line + 1, error.msg,
+                text.find("\n\t") == std::string::npos
+                    ? ""
+                    : ". The file is indented with a tab, and YAML needs spaces.");
   }
 }
 
@@ -145,18 +127,9 @@ std::vector<std::string> YamlValue::texts() const {
   return result;
 }
 
-std::vector<Point> YamlValue::points() const {
-  std::vector<Point> result;
-  for (const YamlValue& item : items()) {
-    const std::vector<float> pair = item.numbers();
-    if (pair.size() != 2) item.fail("expected a list of points, each [x, y]");
-    result.push_back({pair[0], pair[1]});
-  }
-  return result;
-}
-
 void YamlValue::fail(const std::string& complaint) const {
-  throw Error("{}:{}: {}{}", origin_, line_, key_.empty() ? "" : key_ + ": ", complaint);
+  throw Error(ErrorKind::settings, "{}:{}: {}{}", origin_, line_, key_.empty() ? "" : key_ + ": ",
+              complaint);
 }
 
 }  // namespace npu

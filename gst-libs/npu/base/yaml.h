@@ -8,7 +8,6 @@
 
 #include "npu/base/enum_names.h"
 #include "npu/base/error.h"
-#include "npu/image/geometry.h"
 
 namespace YAML {
 class Node;
@@ -45,8 +44,6 @@ class YamlValue {
   int integer(int low, int high) const;
   std::vector<float> numbers() const;
   std::vector<std::string> texts() const;
-  /// A list of [x, y].
-  std::vector<Point> points() const;
 
   template <class Enum, size_t count>
   Enum choice(const EnumNames<Enum, count>& names) const {

@@ -3,55 +3,28 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <mutex>
 #include <utility>
 
 namespace npu {
-namespace {
-
-std::mutex registry_lock;
-
-std::map<std::string, Decoder>& registry() {
-  static std::map<std::string, Decoder> decoders{
-      {"classification", decode_classification},
-      {"embedding", decode_embedding},
-      {"flow", decode_flow},
-      {"heatmaps", decode_heatmaps},
-      {"landmarks", decode_landmarks},
-      {"rcnn", decode_rcnn},
-      {"regression", decode_regression},
-      {"retinaface", decode_retinaface},
-      {"scrfd", decode_scrfd},
-      {"segmentation", decode_segmentation},
-      {"ssd", decode_ssd},
-      {"yolov3", decode_yolov3},
-      {"yolov5", decode_yolov5},
-      {"yolov8", decode_yolov8},
-      {"yolox", decode_yolox},
-      {"yunet", decode_yunet},
-  };
-  return decoders;
-}
-
-}  // namespace
 
 void DecoderInput::mismatch(const std::string& expected) const {
-  throw Error("the {} decoder expects {}, but the model gives {}. Check decoder.type in the card.",
+  throw Error(ErrorKind::format,
+              "the {} decoder expects {}, but the model gives {}. Check decoder.type in the card.",
               spec.type, expected, describe(tensors));
 }
 
 void DecoderInput::require_labels(size_t classes) const {
   const size_t labels = spec.labels.size();
   if (labels == 0 || labels == classes) return;
-  throw Error("the model has {} classes, but there are {}{} labels{}", classes,
+  throw Error(ErrorKind::settings, "the model has {} classes, but there are {}{} labels{}", classes,
               labels < classes ? "only " : "", labels,
               labels == classes + 1 ? ". If the first is the background, remove it." : "");
 }
 
 std::string DecoderInput::label(size_t index, const std::string& usual) const {
   if (!spec.labels.empty() && index >= spec.labels.size())
-    throw Error("the model has at least {} classes, but there are only {} labels", index + 1,
+    throw Error(ErrorKind::settings,
+                "the model has at least {} classes, but there are only {} labels", index + 1,
                 spec.labels.size());
   return !spec.labels.empty() ? spec.labels[index] : !usual.empty() ? usual : std::to_string(index);
 }
@@ -110,6 +83,27 @@ std::vector<float> DecoderInput::only_vector(const char* expected) const {
   return TensorReader(*std::ranges::find_if(tensors, is_vector)).values();
 }
 
+int64_t DecoderInput::smallest_size() const {
+  int64_t smallest = std::numeric_limits<int64_t>::max();
+  for (const Tensor& tensor : tensors) smallest = std::min(smallest, tensor.info.elements());
+  return smallest;
+}
+
+TensorReader DecoderInput::finest_map(const char* expected) const {
+  std::optional<TensorReader> best;
+  const auto cells = [](const TensorReader& map) { return map.shape()[1] * map.shape()[2]; };
+  for (const Tensor& tensor : tensors) {
+    const TensorReader map = as_map(tensor);
+    // A detector's table is far from the input's proportions.
+    const double distortion = 1.0 * map.shape()[2] * size.height / map.shape()[1] / size.width;
+    if (map.shape()[1] > 1 && map.shape()[0] > 0 && cells(map) > 1 && distortion > 0.33 &&
+        distortion < 3 && (!best || cells(map) >= cells(*best)))
+      best = map;
+  }
+  if (!best) mismatch(expected);
+  return *best;
+}
+
 void softmax(std::span<float> values) {
   const float most = std::ranges::max(values);
   float sum = 0;
@@ -117,36 +111,31 @@ void softmax(std::span<float> values) {
   for (float& value : values) value /= sum;
 }
 
-Decoder find_decoder(const std::string& type) {
-  const std::scoped_lock held(registry_lock);
-  std::vector<std::string> known;
-  for (const auto& [name, decoder] : registry()) {
-    if (name == type) return decoder;
-    known.push_back(name);
-  }
-  if (type.empty()) throw Error("the key decoder.type is missing. {}", suggest(type, known));
-  throw Error("there is no decoder '{}'. {}", type,
-              type.starts_with("yolo")
-                  ? "There are yolov3, yolov5, yolox, and yolov8 for it and its successors."
-                  : suggest(type, known));
+bool all_finite(std::span<const float> values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
-std::optional<std::vector<std::string>> detected_labels(const DecoderSpec& spec) {
-  using Names = std::vector<std::string>;
-  const bool faces = spec.type == "retinaface" || spec.type == "scrfd" || spec.type == "yunet";
-  const bool rcnn = spec.type == "rcnn" && spec.stage != RcnnStage::mask;
-  if (rcnn && spec.stage == RcnnStage::proposals) return Names{"proposal"};
-  if (faces) return Names{spec.labels.empty() ? "face" : spec.labels[0]};
-  const Names others{"ssd", "yolov3", "yolov5", "yolov8", "yolox"};
-  if (!rcnn && std::ranges::find(others, spec.type) == others.end()) return std::nullopt;
-  Names numbers;
-  for (int i = 0; spec.labels.empty() && i < 2000; ++i) numbers.push_back(std::to_string(i));
-  return spec.labels.empty() ? numbers : spec.labels;
+std::vector<std::string> class_labels(const DecoderSpec& spec) {
+  std::vector<std::string> labels = spec.labels;
+  for (int i = 0; spec.labels.empty() && i < 2000; ++i) labels.push_back(std::to_string(i));
+  return labels;
 }
 
-bool register_decoder(const std::string& type, Decoder decoder) {
-  const std::scoped_lock held(registry_lock);
-  return registry().emplace(lower(type), std::move(decoder)).second;
+std::vector<std::string> face_label(const DecoderSpec& spec) {
+  return {spec.labels.empty() ? "face" : spec.labels[0]};
+}
+
+InputSpec centred_input(Fit fit) {
+  return {.mean = {127.5, 127.5, 127.5}, .scale = {1 / 128.F, 1 / 128.F, 1 / 128.F, 1}, .fit = fit};
+}
+
+InputSpec imagenet_input(const DecoderInput& /*input*/) {
+  return {.mean = {123.675, 116.28, 103.53}, .scale = {1 / 58.395F, 1 / 57.12F, 1 / 57.375F, 1}};
+}
+
+InputSpec ultralytics_input(const DecoderInput& /*input*/) {
+  return {
+      .scale = {1 / 255.F, 1 / 255.F, 1 / 255.F, 1}, .fit = Fit::letterbox, .pad = {114, 114, 114}};
 }
 
 }  // namespace npu

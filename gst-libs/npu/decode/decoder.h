@@ -4,8 +4,9 @@
 #include <cmath>
 #include <functional>
 
-#include "npu/model/decoder_spec.h"
+#include "npu/decode/spec.h"
 #include "npu/results/results.h"
+#include "npu/tensor/input_spec.h"
 #include "npu/tensor/reader.h"
 
 namespace npu {
@@ -37,6 +38,19 @@ struct DecoderInput {
   TensorReader as_map(const Tensor& tensor) const { return TensorReader(tensor).as_map_of(size); }
   /// The only tensor that has at most one side above 1. Throws if there is not just one.
   std::vector<float> only_vector(const char* expected) const;
+  /// How many values the smallest tensor has.
+  int64_t smallest_size() const;
+
+  /// The feature map with the most cells, and of several such the last. Models with auxiliary or
+  /// successive outputs have several. Throws if there is none.
+  TensorReader finest_map(const char* expected) const;
+  /// Lays one value for each cell of `map` over the model's input.
+  template <class Cell>
+  Grid<Cell> grid_over(const TensorReader& map, std::vector<Cell> cells) const {
+    const Size sides{map.shape()[2], map.shape()[1]};
+    return {sides, std::make_shared<std::vector<Cell>>(std::move(cells)),
+            Affine::between(Box::of(sides), Box::of(size))};
+  }
 };
 
 /// What a decoder finds, in pixels of the model's input.
@@ -53,22 +67,41 @@ struct Decoded {
   bool invalid = false;
 };
 
-using DecodeFunction = Decoded(const DecoderInput& input);
-using Decoder = std::function<DecodeFunction>;
+/// A family of models, and how to read its tensors. Cards, `gst-npu info`, the manual's table and
+/// the error messages all read the list of these. See registry.h.
+struct Decoder {
+  enum class Gives { objects, embedding, attribute };
 
-/// Throws for an unknown type.
-Decoder find_decoder(const std::string& type);
-/// The labels that its objects can have, if it is one of our detectors. Without labels in the card,
-/// they are numbers.
-std::optional<std::vector<std::string>> detected_labels(const DecoderSpec& spec);
-/// For an application's own. Returns false if the type is taken.
-bool register_decoder(const std::string& type, Decoder decoder);
+  std::string name;  ///< The value of `decoder.type` in a card.
+  Gives gives = Gives::objects;
+  std::string description;  ///< For the manual: what it reads, and its defaults.
+  /// The keys of a card's `decoder` section that it reads, besides those that all decoders take.
+  std::vector<std::string> keys;
+  bool has_classes = false;  ///< Whether a card should give it `labels`.
+  /// How strongly the outputs' shapes suggest this family, from 0 (not at all) to 100. It may
+  /// assume that `decode` accepts the shapes. If it is unset, the decoder is never proposed.
+  std::function<int(const DecoderInput&)> fit;
+  /// Throws if the tensors have shapes that it cannot read.
+  std::function<Decoded(const DecoderInput&)> decode;
+  /// The labels that its objects can have. If it is unset, they are known only as they appear.
+  std::function<std::vector<std::string>(const DecoderSpec&)> labels;
+  /// How models of the family usually take their picture, for a proposed card.
+  std::function<InputSpec(const DecoderInput&)> usual_input;
+};
 
-DecodeFunction decode_retinaface, decode_yunet, decode_scrfd, decode_embedding,
-    decode_classification, decode_regression, decode_landmarks, decode_heatmaps, decode_ssd,
-    decode_yolov3, decode_yolov5, decode_yolox, decode_yolov8, decode_rcnn, decode_segmentation,
-    decode_flow;
+/// For Decoder::labels: the card's labels, or else the numbers of the classes.
+std::vector<std::string> class_labels(const DecoderSpec& spec);
+/// For Decoder::labels: the card's first label, or else "face".
+std::vector<std::string> face_label(const DecoderSpec& spec);
 
+/// For Decoder::usual_input: levels from -1 to 1.
+InputSpec centred_input(Fit fit = Fit::stretch);
+/// For Decoder::usual_input: ImageNet's means and deviations.
+InputSpec imagenet_input(const DecoderInput& input);
+/// For Decoder::usual_input: levels from 0 to 1, in a grey letterbox.
+InputSpec ultralytics_input(const DecoderInput& input);
+
+bool all_finite(std::span<const float> values);
 inline float sigmoid(float value) { return 1 / (1 + std::exp(-value)); }
 inline float logit(float probability) { return std::log(probability / (1 - probability)); }
 void softmax(std::span<float> values);

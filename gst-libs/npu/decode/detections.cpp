@@ -18,24 +18,24 @@ void Detections::offer_rows(const TensorReader& scores) {
   }
   static const auto find_at_least = chosen_kernels().find_at_least;
   constexpr float never = std::numeric_limits<float>::infinity();
-  const std::array bars{never, threshold_, never, threshold_};
+  const std::array thresholds{never, threshold_, never, threshold_};
   std::array<int32_t, 8192> hits;
   for (int first = 0, count = 2 * scores.shape()[1]; first < count; first += hits.size()) {
     const int found = find_at_least(values + first, std::min<int>(hits.size(), count - first),
-                                    bars.data(), hits.data());
+                                    thresholds.data(), hits.data());
     if (found == 0) continue;
     const size_t before = scores_.size();
     scores_.resize(before + found);
     anchors_.resize(before + found);
-    bool sound = true;
+    bool valid = true;
     for (int i = 0; i < found; ++i) {
       const float score = values[first + hits[i]];
-      // Only what is not finite reaches the background's bar.
-      sound &= std::isfinite(score);
-      scores_[before + i] = std::isfinite(score) ? score : Suppression::struck;
+      // Only what is not finite reaches the background's threshold.
+      valid &= std::isfinite(score);
+      scores_[before + i] = std::isfinite(score) ? score : BoxColumns::removed;
       anchors_[before + i].index = (first + hits[i]) >> 1;
     }
-    invalid_ |= !sound;
+    invalid_ |= !valid;
   }
 }
 
@@ -58,40 +58,28 @@ void Detections::keep_the_best() {
 }
 
 Decoded Detections::resolve(const std::function<Box(Anchor)>& box_of, const Finish& finish) {
-  return resolve_by_fours(
-      [&](const Anchor* anchors) {
-        FourBoxes boxes{};
-        for (int i = 0; i < 4; ++i) {
+  return resolve_all(
+      [&](std::span<const Anchor> anchors, const BoxColumns& boxes) {
+        for (size_t i = 0; i < anchors.size(); ++i) {
           const Box box = box_of(anchors[i]);
           boxes.left[i] = box.x;
           boxes.top[i] = box.y;
           boxes.width[i] = box.width;
           boxes.height[i] = box.height;
         }
-        return boxes;
       },
       finish);
 }
 
-Decoded Detections::resolve_by_fours(const std::function<FourBoxes(const Anchor*)>& boxes_of,
-                                     const Finish& finish) {
+Decoded Detections::resolve_all(const FillBoxes& fill, const Finish& finish) {
   keep_the_best();
-  while (scores_.size() % 4 != 0) {
-    scores_.push_back(Suppression::struck);
-    anchors_.push_back(anchors_[0]);
-  }
-  thread_local std::vector<Suppression::Group> groups;
-  groups.clear();
-  for (int first = 0; first < std::ssize(scores_); first += 4) {
-    const float* score = &scores_[first];
-    const Anchor* anchor = &anchors_[first];
-    groups.push_back({boxes_of(anchor), Four{score[0], score[1], score[2], score[3]},
-                      FourWhole{anchor[0].kind, anchor[1].kind, anchor[2].kind, anchor[3].kind},
-                      first + FourWhole{0, 1, 2, 3}});
-  }
-  Suppression suppression(groups);
+  thread_local Suppression suppression;
+  const BoxColumns& boxes = suppression.reset(static_cast<int>(scores_.size()));
+  fill(anchors_, boxes);
+  std::ranges::copy(scores_, boxes.score);
+  std::ranges::transform(anchors_, boxes.kind, &Anchor::kind);
   const std::vector<Suppression::Survivor> kept = suppression.survivors(overlap_, top_k_);
-  Decoded decoded{.invalid = invalid_ || suppression.met_garbage()};
+  Decoded decoded{.invalid = invalid_ || suppression.met_invalid_box()};
   decoded.objects.reserve(kept.size());
   for (const auto& [index, box] : kept) {
     Object& object = decoded.objects.emplace_back();

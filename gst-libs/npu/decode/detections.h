@@ -44,15 +44,18 @@ class Detections {
     }
   }
 
+  /// Notes a value that is NaN where it cannot be offered as a score.
+  void note_invalid() { invalid_ = true; }
+
   /// Each row of a table whose columns are the scores of background and of an object, as that
   /// anchor of level 0.
   void offer_rows(const TensorReader& scores);
 
   /// The survivors of non-maximum suppression, best first. `finish` adds labels and landmarks.
   Decoded resolve(const std::function<Box(Anchor)>& box_of, const Finish& finish);
-  /// The same, for a decoder that makes the boxes of four anchors at once.
-  Decoded resolve_by_fours(const std::function<FourBoxes(const Anchor*)>& boxes_of,
-                           const Finish& finish);
+  /// The same, for a decoder that fills in the boxes of all the anchors at once.
+  using FillBoxes = std::function<void(std::span<const Anchor>, const BoxColumns&)>;
+  Decoded resolve_all(const FillBoxes& fill, const Finish& finish);
   /// The same, for a detector whose kinds are its classes.
   Decoded resolve(const DecoderInput& input, const std::function<Box(Anchor)>& box_of,
                   const Finish& finish = nullptr);

@@ -54,6 +54,7 @@ std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_
   detections.keep_overlaps();
   for (int row = 0; row < count; ++row) {
     const float label = lists->labels[row];
+    if (std::isnan(label)) detections.note_invalid();
     if (label >= 0 && label < 1e6F)
       detections.offer(lists->scores[row], {0, row, static_cast<int>(label)});
   }

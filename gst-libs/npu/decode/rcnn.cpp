@@ -6,6 +6,7 @@
 #include <set>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
 namespace {
@@ -45,8 +46,11 @@ Decoded decode_proposals(const DecoderInput& input) {
     std::vector<std::pair<float, int>> best;
     for (int which = 0; which < anchors; ++which) {
       for (const auto& cell : scores->cells_at_least(logit(detections.threshold()), which)) {
-        if (!std::isnan(cell.value))
+        if (std::isnan(cell.value)) {
+          detections.note_invalid();
+        } else {
           best.emplace_back(-cell.value, (cell.row * grid.width + cell.column) * anchors + which);
+        }
       }
     }
     const auto end = best.begin() + std::min(std::ssize(best), proposals_per_level);
@@ -115,8 +119,6 @@ Decoded decode_mask(const DecoderInput& input) {
                           input.spec.activation != Activation::none)};
 }
 
-}  // namespace
-
 Decoded decode_rcnn(const DecoderInput& input) {
   switch (input.spec.stage) {
     case RcnnStage::proposals: return decode_proposals(input);
@@ -128,4 +130,23 @@ Decoded decode_rcnn(const DecoderInput& input) {
   input.mismatch("Nx4 boxes, N labels, N scores and perhaps N masks; or set decoder.stage");
 }
 
+std::vector<std::string> rcnn_labels(const DecoderSpec& spec) {
+  if (spec.stage == RcnnStage::mask) return {};
+  if (spec.stage == RcnnStage::proposals)
+    return {spec.labels.empty() ? "proposal" : spec.labels[0]};
+  return class_labels(spec);
+}
+
+const bool rcnn_added = register_decoder({
+    .name = "rcnn",
+    .description =
+        "Lists of boxes, labels, scores and optionally masks, or one of the three parts that "
+        "`stage` names. The threshold is 0.5. Proposals have no threshold, and a `top-k` of 300.",
+    .keys = {"activation", "anchors", "background", "corners", "stage", "units", "variances"},
+    .has_classes = true,
+    .decode = decode_rcnn,
+    .labels = rcnn_labels,
+});
+
+}  // namespace
 }  // namespace npu

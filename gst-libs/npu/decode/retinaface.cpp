@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // RetinaFace comes in two forms: three tables with a row per prior box, as PyTorch ports export it,
 // and three feature maps per stride, as InsightFace does.
-#include <bit>
 #include <cmath>
-#include <numbers>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
 namespace {
@@ -26,22 +25,6 @@ struct Prior {
   }
 };
 
-/// Within three parts in ten million, and several times as fast as the library's calls. It is 2 to
-/// the power of x / ln 2, whose whole part goes straight into the exponent.
-Four exp_of(Four x) {
-  constexpr float rounder = 0x1.8p23F;
-  Four power = x * std::numbers::log2e_v<float>;
-  power = power < -126 ? -126 : power;
-  power = power > 128 ? 128 : power;
-  const Four rounded = power + rounder, rest = power - (rounded - rounder), square = rest * rest;
-  const Four series =
-      (1 + rest * 0.69314720F) +
-      square * ((0.24022648F + rest * 0.05550332F) +
-                square * ((0.00961844F + rest * 0.00133989F) + square * 0.00015353F));
-  using Bits = uint32_t __attribute__((vector_size(16)));
-  return series * std::bit_cast<Four>((std::bit_cast<Bits>(rounded) + 127) << 23);
-}
-
 /// Anchors count row, column, then size within a level.
 Point cell_of(Size input, Anchor anchor) {
   const int columns = (input.width + strides[anchor.level] - 1) >> (3 + anchor.level);
@@ -54,43 +37,60 @@ int anchors_in(Size input, int stride) {
   return 2 * grid.width * grid.height;
 }
 
-struct FourPriors {
-  Four x, y, side;
-};
-
 /// The priors of the table form, which centres anchors in their cells.
 class PriorTable {
  public:
-  explicit PriorTable(Size input)
-      : second_start_(anchors_in(input, 8) + FourWhole{}),
-        third_start_(second_start_ + anchors_in(input, 16)) {
-    for (size_t level = 0; level < 3; ++level)
-      columns_[level] = static_cast<float>(grid_of(input, strides[level]).width) + Four{};
+  explicit PriorTable(Size input) {
+    for (int level = 0, start = 0; level < 3; start += anchors_in(input, strides[level++])) {
+      const auto columns = static_cast<float>(grid_of(input, strides[level]).width);
+      levels_[level] = {start, columns, static_cast<float>(strides[level])};
+    }
   }
 
-  FourPriors at(FourWhole rows) const {
-    const auto real = [](FourWhole whole) { return __builtin_convertvector(whole, Four); };
-    const FourWhole first = rows < second_start_, third = rows >= third_start_;
-    const FourWhole index = rows - (third ? third_start_ : second_start_ & ~first);
-    const Four stride = first ? 8.F : third ? 32.F : 16.F + Four{};
-    const Four columns = first ? columns_[0] : third ? columns_[2] : columns_[1];
-    const Four cell = real(index >> 1) + 0.5F,
-               row = real(__builtin_convertvector(cell / columns, FourWhole));
-    return {(cell - row * columns) * stride, (row + 0.5F) * stride,
-            stride * stride / 4 * real(1 + (index & 1))};
+  Prior at(int table_row) const {
+    const int number = (table_row >= levels_[1].start) + (table_row >= levels_[2].start);
+    const Level& level = levels_[number];
+    const int index = table_row - level.start;
+    // Dividing floats is several times as fast as dividing whole numbers.
+    const float cell = static_cast<float>(index >> 1) + 0.5F;
+    const auto row = static_cast<float>(static_cast<int>(cell / level.columns));
+    return {{(cell - row * level.columns) * level.stride, (row + 0.5F) * level.stride},
+            anchor_sides[number][index & 1]};
   }
 
  private:
-  FourWhole second_start_, third_start_;
-  std::array<Four, 3> columns_;
+  struct Level {
+    int start;  ///< Its first row in the tables.
+    float columns, stride;
+  };
+  std::array<Level, 3> levels_{};
 };
 
-/// Of four rows of a table that has four columns.
-std::array<Four, 4> columns_of(const TensorReader& table, FourWhole rows) {
-  std::array<Four, 4> read;
-  for (int i = 0; i < 4; ++i) read[i] = std::bit_cast<Four>(table.row<4>(0, rows[i]));
-  const auto column = [&](int i) { return Four{read[0][i], read[1][i], read[2][i], read[3][i]}; };
-  return {column(0), column(1), column(2), column(3)};
+/// The offsets were divided by variances of 0.1 and 0.2 in training.
+void fill_boxes(const TensorReader& offsets, const PriorTable& priors,
+                std::span<const Anchor> anchors, const BoxColumns& boxes) {
+  static const auto exponentials = chosen_kernels().exponentials;
+  thread_local std::vector<float> side_column;
+  side_column.resize(boxes.count);
+  float* const sides = side_column.data();
+  for (size_t i = 0; i < anchors.size(); ++i) {
+    const std::array<float, 4> by = offsets.row<4>(0, anchors[i].index);
+    const Prior prior = priors.at(anchors[i].index);
+    const Point centre = prior.moved(by[0], by[1], 0.1F);
+    boxes.left[i] = centre.x;
+    boxes.top[i] = centre.y;
+    boxes.width[i] = 0.2F * by[2];
+    boxes.height[i] = 0.2F * by[3];
+    sides[i] = prior.side;
+  }
+  for (const auto& [edges, lengths] :
+       {std::pair(boxes.left, boxes.width), {boxes.top, boxes.height}}) {
+    exponentials(lengths, boxes.count);
+    for (int i = 0; i < boxes.count; ++i) {
+      lengths[i] *= sides[i];
+      edges[i] -= lengths[i] / 2;
+    }
+  }
 }
 
 int all_anchors(Size input) {
@@ -106,21 +106,13 @@ std::optional<Decoded> decode_face_tables(const DecoderInput& input) {
   Detections detections(input.spec, 0.6F);
   detections.offer_rows(*scores);
   const PriorTable table(input.size);
-  // The offsets were divided by variances of 0.1 and 0.2 in training.
-  return detections.resolve_by_fours(
-      [&](const Anchor* four) {
-        const FourWhole row{four[0].index, four[1].index, four[2].index, four[3].index};
-        const std::array<Four, 4> offsets = columns_of(*boxes, row);
-        const FourPriors priors = table.at(row);
-        const Four width = priors.side * exp_of(0.2F * offsets[2]),
-                   height = priors.side * exp_of(0.2F * offsets[3]);
-        return FourBoxes{priors.x + 0.1F * offsets[0] * priors.side - width / 2,
-                         priors.y + 0.1F * offsets[1] * priors.side - height / 2, width, height};
+  return detections.resolve_all(
+      [&](std::span<const Anchor> anchors, const BoxColumns& columns) {
+        fill_boxes(*boxes, table, anchors, columns);
       },
       [&](Anchor anchor, Object& face) {
         const std::array<float, 10> offsets = landmarks->row<10>(0, anchor.index);
-        const FourPriors same = table.at(anchor.index + FourWhole{});
-        const Prior prior{{same.x[0], same.y[0]}, same.side[0]};
+        const Prior prior = table.at(anchor.index);
         face.label = input.label(0, "face");
         face.landmarks.reserve(5);
         for (int i = 0; i < 10; i += 2) {
@@ -178,8 +170,6 @@ std::optional<Decoded> decode_face_maps(const DecoderInput& input) {
       });
 }
 
-}  // namespace
-
 Decoded decode_retinaface(const DecoderInput& input) {
   if (auto decoded = decode_face_tables(input)) return std::move(*decoded);
   if (auto decoded = decode_face_maps(input)) return std::move(*decoded);
@@ -190,4 +180,22 @@ Decoded decode_retinaface(const DecoderInput& input) {
                   all_anchors(input.size), to_string(input.size)));
 }
 
+const bool retinaface_added = register_decoder({
+    .name = "retinaface",
+    .description = "N×4, N×2 and N×10 for the prior boxes of strides 8, 16 and 32, with a "
+                   "threshold of 0.6. It also reads maps of 4, 8 and 20 channels at each of those "
+                   "strides, with a threshold of 0.8.",
+    .keys = {"landmark-scale"},
+    .fit = [](const DecoderInput& /*input*/) { return 100; },
+    .decode = decode_retinaface,
+    .labels = face_label,
+    .usual_input =
+        [](const DecoderInput& input) {
+          if (input.tensors.size() > 3) return InputSpec{.fit = Fit::letterbox};
+          return InputSpec{
+              .format = PixelFormat::bgr, .mean = {104, 117, 123}, .fit = Fit::letterbox};
+        },
+});
+
+}  // namespace
 }  // namespace npu

@@ -2,29 +2,32 @@
 // SCRFD: per stride, tables of scores, distances to the box's edges, and landmarks, with two rows
 // for each cell.
 #include "npu/decode/detections.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
+namespace {
+
+using Anchor = Detections::Anchor;
 
 Decoded decode_scrfd(const DecoderInput& input) {
-  using Anchor = Detections::Anchor;
-  constexpr std::array strides{8, 16, 32};
+  constexpr std::array scrfd_strides{8, 16, 32};
   Detections detections(input.spec, 0.5F);
   std::array<std::vector<TensorReader>, 3> boxes, landmarks;
   for (int level = 0; level < 3; ++level) {
-    const Size grid = grid_of(input.size, strides[level]);
+    const Size grid = grid_of(input.size, scrfd_strides[level]);
     const int rows = 2 * grid.width * grid.height;
     const auto scores = input.tables(rows, 1);
     boxes[level] = input.tables(rows, 4);
     landmarks[level] = input.tables(rows, 10);
     if (scores.size() != 1 || boxes[level].size() != 1) {
       input.mismatch(fmt::format("1x{0}x1, 1x{0}x4 and perhaps 1x{0}x10 at stride {1}, and so on",
-                                 rows, strides[level]));
+                                 rows, scrfd_strides[level]));
     }
     for (const auto& cell : scores[0].cells_at_least(detections.threshold()))
       detections.offer(cell.value, {level, cell.row});
   }
   const auto point = [&](Anchor anchor, const TensorReader& table, int column, float sign) {
-    const int stride = strides[anchor.level];
+    const int stride = scrfd_strides[anchor.level];
     const auto [y, x] = std::div(anchor.index / 2, grid_of(input.size, stride).width);
     return Affine::translation(x, y).then(Affine::scaling(stride, stride))(
         Point{sign * table(0, anchor.index, column), sign * table(0, anchor.index, column + 1)});
@@ -43,4 +46,14 @@ Decoded decode_scrfd(const DecoderInput& input) {
       });
 }
 
+const bool scrfd_added = register_decoder({
+    .name = "scrfd",
+    .description = "N×1, N×4 and optionally N×10 at strides 8, 16 and 32. The threshold is 0.5.",
+    .fit = [](const DecoderInput& /*input*/) { return 90; },
+    .decode = decode_scrfd,
+    .labels = face_label,
+    .usual_input = [](const DecoderInput& /*input*/) { return centred_input(Fit::letterbox); },
+});
+
+}  // namespace
 }  // namespace npu

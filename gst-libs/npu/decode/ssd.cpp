@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
 namespace {
@@ -104,16 +105,15 @@ std::optional<Decoded> decode_detection_output(const DecoderInput& input) {
   if (!table) return std::nullopt;
   Detections detections(input.spec, 0.5F);
   detections.keep_overlaps();
-  for (int row = 0; row < rows && (*table)(0, row, 0) >= 0; ++row) {
+  for (int row = 0; row < rows && !((*table)(0, row, 0) < 0); ++row) {
     const float kind = (*table)(0, row, 1) - (input.spec.background ? 1 : 0);
+    if (std::isnan(kind)) detections.note_invalid();
     if (kind >= 0 && kind < 1e6F)
       detections.offer((*table)(0, row, 2), {0, row, static_cast<int>(kind)});
   }
   return detections.resolve(
       input, [&](Anchor anchor) { return corners_of(input, *table, anchor.index, 3); });
 }
-
-}  // namespace
 
 Decoded decode_ssd(const DecoderInput& input) {
   if (auto decoded = decode_ssd_tables(input)) return std::move(*decoded);
@@ -122,4 +122,19 @@ Decoded decode_ssd(const DecoderInput& input) {
   input.mismatch("Nx4 boxes with NxC scores, or Nx7, or Nx4 boxes with N labels and N scores");
 }
 
+const bool ssd_added = register_decoder({
+    .name = "ssd",
+    .description =
+        "N×4 boxes and N×classes scores. The boxes are offsets if the card has `anchors`, and "
+        "otherwise corners in fractions. It also reads Caffe's N×7 table, and lists of boxes, "
+        "labels and scores. The threshold is 0.5, and `top-k` is 200.",
+    .keys = {"activation", "anchors", "background", "corners", "units", "variances"},
+    .has_classes = true,
+    .fit = [](const DecoderInput& /*input*/) { return 60; },
+    .decode = decode_ssd,
+    .labels = class_labels,
+    .usual_input = [](const DecoderInput& /*input*/) { return centred_input(); },
+});
+
+}  // namespace
 }  // namespace npu

@@ -1,24 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <cstdint>
-#include <limits>
-#include <span>
 #include <vector>
 
-#include "npu/image/geometry.h"
+#include "npu/simd/kernels.h"
 
 namespace npu {
 
-using Four = float __attribute__((vector_size(16)));
-using FourWhole = int32_t __attribute__((vector_size(16)));
-
-struct FourBoxes {
-  Four left, top, width, height;
-};
-
-/// Non-maximum suppression with no sorting. Most boxes fall to a few, so it takes the best, strikes
-/// out what that hides, four at a time, and finds the next best in the same pass.
+/// Non-maximum suppression without sorting. Most boxes are removed by a few others, so it takes the
+/// best box, removes those that overlap it, and finds the next best in the same pass.
 class Suppression {
  public:
   struct Survivor {
@@ -26,26 +16,25 @@ class Suppression {
     Box box;
   };
 
-  /// Only boxes of one kind hide each other. A score is finite, or `struck` for no box.
-  struct Group : FourBoxes {
-    Four score;
-    FourWhole kind, index;
-  };
-  static constexpr float struck = -std::numeric_limits<float>::infinity();
+  /// Makes room for that many boxes. The caller fills them in, and may write to the padding of
+  /// every column but the scores. A score must be finite or BoxColumns::removed.
+  const BoxColumns& reset(int count);
 
-  explicit Suppression(std::span<Group> groups) : groups_(groups) {}
-
-  /// The best first, and of equals the lowest index. `most` is 0 for all. Call it once.
-  std::vector<Survivor> survivors(float overlap, size_t most);
-  /// Some box that would have survived was not finite.
-  bool met_garbage() const { return met_garbage_; }
+  /// The best first, and of equals the lowest index. `limit` is 0 for all. Call it once after
+  /// reset().
+  std::vector<Survivor> survivors(float overlap, size_t limit);
+  /// Whether a box that would have survived was not finite.
+  bool met_invalid_box() const { return met_invalid_box_; }
 
  private:
-  /// Returns the best score that is left, and how many are.
-  std::pair<float, size_t> strike_out(const Box& box, int kind, float share);
-  void close_gaps();
-  std::span<Group> groups_;
-  bool met_garbage_ = false;
+  /// Moves the remaining boxes to the front. Returns the new place of the one at `position`.
+  int compact(int position);
+  void pad_after(int count);
+
+  std::vector<float> floats_;
+  std::vector<int32_t> kinds_, indices_;
+  BoxColumns boxes_{};
+  bool met_invalid_box_ = false;
 };
 
 }  // namespace npu

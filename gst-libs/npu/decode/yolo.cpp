@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
 namespace {
@@ -100,8 +101,6 @@ Box centred(const DecoderInput& input, std::array<float, 4> values, Units usual)
   return Affine::scaling(input.size.width, input.size.height)(box);
 }
 
-}  // namespace
-
 Decoded decode_yolov3(const DecoderInput& input) {
   if (input.spec.anchors.empty()) {
     return decode_tables(
@@ -144,4 +143,48 @@ Decoded decode_yolox(const DecoderInput& input) {
   });
 }
 
+/// Whether the first output is a table with a row for each anchor.
+bool has_row_per_anchor(const DecoderInput& input) {
+  const Shape& shape = input.tensors[0].info.shape;
+  return shape.size() == 3 && shape[1] >= shape[2];
+}
+
+const bool yolov3_added = register_decoder({
+    .name = "yolov3",
+    .description = "With `anchors`, a raw map for each level. Otherwise tables in fractions, as "
+                   "OpenCV's region layer gives them. The threshold is 0.25, and `top-k` is 300.",
+    .keys = {"activation", "anchors", "units"},
+    .has_classes = true,
+    .decode = decode_yolov3,
+    .labels = class_labels,
+});
+
+const bool yolov5_added = register_decoder({
+    .name = "yolov5",
+    .description = "With `anchors`, a raw map for each level. Otherwise a table of N×(5 + classes) "
+                   "in pixels. The threshold is 0.25, and `top-k` is 300.",
+    .keys = {"activation", "anchors", "units"},
+    .has_classes = true,
+    .fit = [](const DecoderInput& input) { return has_row_per_anchor(input) ? 50 : 0; },
+    .decode = decode_yolov5,
+    .labels = class_labels,
+    .usual_input = ultralytics_input,
+});
+
+const bool yolox_added = register_decoder({
+    .name = "yolox",
+    .description = "A raw table of N×(5 + classes), with a row for each cell at strides 8, 16 and "
+                   "32. The threshold is 0.25, and `top-k` is 300.",
+    .has_classes = true,
+    .fit = [](const DecoderInput& input) { return has_row_per_anchor(input) ? 80 : 0; },
+    .decode = decode_yolox,
+    .labels = class_labels,
+    .usual_input =
+        [](const DecoderInput& /*input*/) {
+          return InputSpec{
+              .format = PixelFormat::bgr, .fit = Fit::letterbox_corner, .pad = {114, 114, 114}};
+        },
+});
+
+}  // namespace
 }  // namespace npu

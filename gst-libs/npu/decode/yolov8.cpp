@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
 namespace {
@@ -51,7 +52,7 @@ Mask combine(const TensorReader& prototypes, std::span<const float> weights, con
           Affine::translation(part.x, part.y).then(to_cells.inverse())};
 }
 
-std::optional<Decoded> decode_table(const DecoderInput& input) {
+std::optional<Decoded> decode_anchor_free_table(const DecoderInput& input) {
   std::optional<TensorReader> table, prototypes;
   for (const Tensor& tensor : input.tensors) {
     const TensorReader reader(tensor);
@@ -91,7 +92,7 @@ std::optional<Decoded> decode_table(const DecoderInput& input) {
 }
 
 /// Each edge's distance is the mean of a distribution over sixteen steps.
-std::optional<Decoded> decode_maps(const DecoderInput& input) {
+std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
   constexpr int steps = 16;
   const bool logits = input.spec.activation != Activation::none;
   Detections detections(input.spec, ultralytics_threshold, ultralytics_top_k);
@@ -134,10 +135,9 @@ std::optional<Decoded> decode_maps(const DecoderInput& input) {
   });
 }
 
-}  // namespace
-
 Decoded decode_yolov8(const DecoderInput& input) {
-  if (auto decoded = input.tensors.size() <= 2 ? decode_table(input) : decode_maps(input))
+  if (auto decoded = input.tensors.size() <= 2 ? decode_anchor_free_table(input)
+                                               : decode_anchor_free_maps(input))
     return std::move(*decoded);
   input.mismatch(
       fmt::format("1x(4 + classes)xN with a column for each cell at strides 8, 16 and 32 of {}, "
@@ -146,4 +146,22 @@ Decoded decode_yolov8(const DecoderInput& input) {
                   to_string(input.size)));
 }
 
+const bool yolov8_added = register_decoder({
+    .name = "yolov8",
+    .description = "A table of (4 + classes)×N, with mask weights and prototypes if the model has "
+                   "them. It also reads a map of 64 channels and a map of the classes at strides "
+                   "8, 16 and 32. The threshold is 0.25, and `top-k` is 300.",
+    .keys = {"activation", "units"},
+    .has_classes = true,
+    .fit =
+        [](const DecoderInput& input) {
+          const Shape& shape = input.tensors[0].info.shape;
+          return shape.size() == 3 && shape[1] < shape[2] ? 80 : 0;
+        },
+    .decode = decode_yolov8,
+    .labels = class_labels,
+    .usual_input = ultralytics_input,
+});
+
+}  // namespace
 }  // namespace npu

@@ -3,24 +3,27 @@
 #include <cmath>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
+namespace {
+
+using Anchor = Detections::Anchor;
 
 Decoded decode_yunet(const DecoderInput& input) {
-  using Anchor = Detections::Anchor;
-  constexpr std::array strides{8, 16, 32};
+  constexpr std::array yunet_strides{8, 16, 32};
 
   Detections detections(input.spec, 0.6F);
   std::vector<TensorReader> boxes, landmarks;
   for (int level = 0; level < 3; ++level) {
-    const Size grid = grid_of(input.size, strides[level]);
+    const Size grid = grid_of(input.size, yunet_strides[level]);
     const int cells = grid.width * grid.height;
     const auto scores = input.tables(cells, 1);
     const auto box = input.tables(cells, 4);
     const auto points = input.tables(cells, 10);
     if (scores.size() != 2 || box.size() != 1 || points.size() != 1) {
       input.mismatch(fmt::format("two of 1x{0}x1, 1x{0}x4 and 1x{0}x10 at stride {1}, and so on",
-                                 cells, strides[level]));
+                                 cells, yunet_strides[level]));
     }
     boxes.push_back(box[0]);
     landmarks.push_back(points[0]);
@@ -33,7 +36,7 @@ Decoded decode_yunet(const DecoderInput& input) {
   }
 
   const auto point_at = [&](const TensorReader& table, Anchor anchor, int column) {
-    const int stride = strides[anchor.level];
+    const int stride = yunet_strides[anchor.level];
     const auto [row, cell] = std::div(anchor.index, grid_of(input.size, stride).width);
     return Affine::translation(cell, row).then(Affine::scaling(stride, stride))(
         Point{table(0, anchor.index, column), table(0, anchor.index, column + 1)});
@@ -41,7 +44,7 @@ Decoded decode_yunet(const DecoderInput& input) {
   return detections.resolve(
       [&](Anchor anchor) {
         const TensorReader& table = boxes[anchor.level];
-        const auto stride = static_cast<float>(strides[anchor.level]);
+        const auto stride = static_cast<float>(yunet_strides[anchor.level]);
         return Box::around(point_at(table, anchor, 0), stride * std::exp(table(0, anchor.index, 2)),
                            stride * std::exp(table(0, anchor.index, 3)));
       },
@@ -53,4 +56,18 @@ Decoded decode_yunet(const DecoderInput& input) {
       });
 }
 
+const bool yunet_added = register_decoder({
+    .name = "yunet",
+    .description = "N×1 twice, N×4 and N×10 at strides 8, 16 and 32. The score is the geometric "
+                   "mean of the first two. The threshold is 0.6.",
+    .fit = [](const DecoderInput& /*input*/) { return 95; },
+    .decode = decode_yunet,
+    .labels = face_label,
+    .usual_input =
+        [](const DecoderInput& /*input*/) {
+          return InputSpec{.format = PixelFormat::bgr, .fit = Fit::letterbox};
+        },
+});
+
+}  // namespace
 }  // namespace npu

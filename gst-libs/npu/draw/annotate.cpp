@@ -16,9 +16,6 @@ constexpr Pixel ink{0, 0, 0};
 /// For each Zone::Kind.
 constexpr std::array<Pixel, 3> zone_colours{{{130, 190, 255}, {190, 190, 190}, {255, 140, 220}}};
 
-/// A detector's box can stop short of the hair and chin.
-constexpr float hiding_margin = 0.15F;
-
 Pixel colour_of(const Object& object) {
   return object.identity ? named_colour : colour_of_label(object.label);
 }
@@ -110,25 +107,14 @@ class Painter {
   int stroke_;
 };
 
-/// What lies in a hidden object is hidden with it.
-bool is_hidden(const Object& object, const Results& results, const Selection& hidden) {
-  if (hidden.everything()) return false;
-  if (hidden.has(object) || (object.unsearched && hidden.has_any(*object.unsearched))) return true;
-  for (const Object* inner = &object; inner->parent && *inner->parent < inner->id;) {
-    inner = results.find(*inner->parent);
-    if (!inner || hidden.has(*inner)) return inner != nullptr;
-  }
-  return false;
-}
-
 }  // namespace
 
-void annotate(const Canvas& canvas, const Results& results, const Selection& hidden,
+void annotate(const Canvas& canvas, const Results& results, const Redaction& redaction,
               TextRenderer* text_renderer) {
-  const auto hides = [&](const Object& object) { return is_hidden(object, results, hidden); };
-  for (const Object& object : results.objects) {
-    if (hides(object)) canvas.pixelate(object.box.grown(hiding_margin).pixels_in(canvas.size()));
-  }
+  const auto hides = [&](const Object& object) {
+    return std::ranges::binary_search(redaction.objects, object.id);
+  };
+  for (const Box& box : redaction.boxes) canvas.pixelate(box.pixels_in(canvas.size()));
   shade(canvas, results.attributes);
   for (const Object& object : results.objects) shade(canvas, object, colour_of(object));
   const Painter painter(canvas, text_renderer);

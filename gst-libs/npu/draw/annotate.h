@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include "npu/draw/privacy.h"
 #include "npu/draw/text_renderer.h"
 #include "npu/results/results.h"
 
 namespace npu {
 
-/// Draws boxes, landmarks and, given lettering, captions. Objects that `hidden` lists are pixelated
-/// first, and so is any that may hold one unseen.
-void annotate(const Canvas& canvas, const Results& results, const Selection& hidden,
+/// Pixelates the redaction's boxes, and then draws boxes, landmarks and, given a renderer,
+/// captions.
+void annotate(const Canvas& canvas, const Results& results, const Redaction& redaction,
               TextRenderer* text_renderer);
 
 }  // namespace npu

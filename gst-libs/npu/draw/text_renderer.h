@@ -12,6 +12,8 @@ namespace npu {
 /// needs.
 class TextRenderer {
  public:
+  static constexpr const char* module_kind = "text";
+
   virtual ~TextRenderer() = default;
   /// A line whose letters are about `height` pixels tall, valid until the next call. The text is
   /// never read as markup.

@@ -15,19 +15,35 @@ namespace npu {
 
 static_assert(std::endian::native == std::endian::little, "embeddings are stored little-endian");
 
-GalleryModel GalleryModel::of(const Model& model) { return {model.card.name, model.fingerprint}; }
+GalleryModel GalleryModel::of(const Model& model) {
+  return {model.card.name, model.space(), model.weights_hash, model.file_hash};
+}
+
+bool GalleryModel::accepts(const GalleryModel& other) const {
+  return space == other.space || space == other.weights_hash || space == other.file_hash;
+}
+
+bool GalleryModel::accepts(const Model& other) const { return accepts(of(other)); }
+
+const Embedding* GalleryModel::find_in(std::span<const Embedding> embeddings) const {
+  const auto own =
+      std::ranges::find_if(embeddings, [&](const Embedding& one) { return accepts(*one.model); });
+  return own == embeddings.end() ? nullptr : &*own;
+}
 
 void GalleryModel::require(const GalleryModel& other, const std::string& gallery) const {
-  if (other.fingerprint == fingerprint) return;
+  if (accepts(other)) return;
   throw Error(
-      "{} was made with the model {} (sha256 {:.12}), and embeddings from {} (sha256 {:.12}) "
-      "cannot be compared with those. Use that model, or enrol everyone in a new gallery.",
-      without_password(gallery), name, fingerprint, other.name, other.fingerprint);
+      ErrorKind::settings,
+      "{} was made with the model {} (space {}), and embeddings from {} (space {}) "
+      "cannot be compared with those. Use that model, or enrol everyone in a new gallery. The card "
+      "of a "
+      "quantised or compiled copy of that model can name the first space with its `space` key.",
+      without_password(gallery), name, space, other.name, other.space);
 }
 
 std::unique_ptr<Gallery> Gallery::open(const std::string& location, Access access) {
-  const auto server = server_of(location);
-  return server ? server->connect(location, access) : open_gallery_file(location, access);
+  return store_for(location)->open(location, access);
 }
 
 int Gallery::add(const GalleryModel& model, std::span<const Face> faces) {
@@ -42,19 +58,27 @@ bool Gallery::add(const std::string& name, const Embedding& embedding, const std
 
 void Gallery::set_embedding(Face& face, std::string_view bytes, const std::string& gallery) {
   if (bytes.empty() || bytes.size() % sizeof(float) != 0) {
-    throw Error("{} is damaged: a face of {} has {} bytes", gallery, face.name, bytes.size());
+    throw Error(ErrorKind::open_read, "{} is damaged: a face of {} has {} bytes", gallery,
+                face.name, bytes.size());
   }
   face.embedding.resize(bytes.size() / sizeof(float));
   std::memcpy(face.embedding.data(), bytes.data(), bytes.size());
 }
 
-std::unique_ptr<GalleryServer> server_of(const std::string& location) {
-  if (location.find("://") == std::string::npos) return nullptr;
-  if (!location.starts_with("postgresql://") && !location.starts_with("postgres://")) {
-    throw Error("the gallery {} must be a file, or start with postgresql://",
-                without_password(location));
-  }
-  return std::unique_ptr<GalleryServer>(require_module("postgresql").gallery());
+bool is_server_address(const std::string& location) {
+  return location.find("://") != std::string::npos;
+}
+
+std::unique_ptr<GalleryStore> store_for(const std::string& location) {
+  if (location.starts_with("file://"))
+    throw Error(ErrorKind::settings, "give the gallery {} as a plain path, without file://",
+                location);
+  const std::string scheme =
+      is_server_address(location) ? location.substr(0, location.find("://")) : "file";
+  return with_context(
+      fmt::format("the gallery {} must be a file or a server's address",
+                  without_password(location)),
+      [&] { return require_module(GalleryStore::module_kind, scheme).create<GalleryStore>(); });
 }
 
 std::string without_password(const std::string& location) {

@@ -11,13 +11,21 @@
 
 namespace npu {
 
-/// The model that made a gallery's embeddings.
+/// The model that made a gallery's embeddings, or one whose embeddings are to be compared with
+/// them.
 struct GalleryModel {
   std::string name;
-  std::string fingerprint;
+  std::string space;  ///< A gallery stores this in its `fingerprint` column.
+  /// Other values under which galleries of this model may have been stored. See Model.
+  std::string weights_hash, file_hash;
 
   static GalleryModel of(const Model& model);
-  /// Throws, naming both models, unless `other` is this one.
+  /// Whether the embeddings of `other` can be compared with those of this gallery.
+  bool accepts(const GalleryModel& other) const;
+  bool accepts(const Model& other) const;
+  /// The first of an object's embeddings that it accepts, or null.
+  const Embedding* find_in(std::span<const Embedding> embeddings) const;
+  /// Throws, naming both models, unless it accepts `other`.
   void require(const GalleryModel& other, const std::string& gallery) const;
 };
 
@@ -63,16 +71,21 @@ class Gallery {
   static void set_embedding(Face& face, std::string_view bytes, const std::string& gallery);
 };
 
-/// What a module offers.
-class GalleryServer {
+/// The interface of a module that keeps galleries. It serves URI schemes, or `file` for paths.
+class GalleryStore {
  public:
-  virtual ~GalleryServer() = default;
-  virtual std::unique_ptr<Gallery> connect(const std::string& address, Gallery::Access access) = 0;
+  static constexpr const char* module_kind = "gallery";
+
+  virtual ~GalleryStore() = default;
+  virtual std::unique_ptr<Gallery> open(const std::string& location, Gallery::Access access) = 0;
 };
 
-std::unique_ptr<Gallery> open_gallery_file(const std::string& path, Gallery::Access access);
-/// Null for a file. Throws for an address that no module here serves.
-std::unique_ptr<GalleryServer> server_of(const std::string& location);
+/// Whether the location is a server's address rather than a file's path.
+bool is_server_address(const std::string& location);
+
+/// Throws if no module serves the location.
+std::unique_ptr<GalleryStore> store_for(const std::string& location);
+
 /// For messages.
 std::string without_password(const std::string& location);
 

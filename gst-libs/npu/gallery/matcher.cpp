@@ -16,29 +16,34 @@ float similarity(std::span<const float> a, std::span<const float> b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.F);
 }
 
-const Embedding& Matcher::query_of(const Object& object) const {
-  const GalleryModel& model = index_->contents().model.value();
-  const auto own = std::ranges::find(object.embeddings, model.fingerprint,
-                                     [](const Embedding& one) { return one.model->fingerprint; });
-  const Embedding& query = own != object.embeddings.end() ? *own : object.embeddings.front();
-  model.require(GalleryModel::of(*query.model), gallery_);
-  if (query.values.size() != index_->dimensions()) {
-    throw Error("{} holds embeddings of {} values, but the model gives {}",
-                without_password(gallery_), index_->dimensions(), query.values.size());
+const Model* Matcher::check_space(const Results& results, const GalleryIndex& gallery_index) const {
+  const std::optional<GalleryModel>& made_with = gallery_index.contents().model;
+  const Model* other = nullptr;
+  for (const Stage& stage : results.stages) {
+    if (!made_with || !stage.gives.embeddings) continue;
+    if (made_with->accepts(*stage.model)) return stage.model.get();
+    other = stage.model.get();
   }
-  return query;
+  if (other) made_with->require(GalleryModel::of(*other), gallery_);
+  return nullptr;
 }
 
 void Matcher::name(Results& results, const std::shared_ptr<const GalleryIndex>& gallery_index,
                    std::optional<float> threshold) {
   if (std::exchange(index_, gallery_index) != gallery_index) forget_tracks();
-  if (!gallery_index->contents().model) return;
+  const std::optional<GalleryModel>& made_with = gallery_index->contents().model;
+  if (!made_with) return;
   votes_.begin_frame(results);
   for (Object& object : results.objects) {
-    if (object.identity || object.embeddings.empty()) continue;
-    const Embedding& query = query_of(object);
+    const Embedding* own = made_with->find_in(object.embeddings);
+    if (object.identity || !own) continue;
+    const Embedding& query = *own;
+    if (query.values.size() != gallery_index->dimensions()) {
+      throw Error(ErrorKind::settings, "{} holds embeddings of {} values, but the model gives {}",
+                  without_password(gallery_), gallery_index->dimensions(), query.values.size());
+    }
     std::optional<NameVotes> only_view;
-    std::optional<NameVotes>& votes = object.track ? votes_[object] : only_view;
+    std::optional<NameVotes>& votes = object.lasts() ? votes_[object] : only_view;
     if (!votes || !query.repeated) {
       if (!votes) votes.emplace();
       votes->add(

@@ -22,14 +22,16 @@ class Matcher {
 
   /// Gives each object the name of the nearest face, if that reaches `threshold`, or else the
   /// card's. A track's name is the vote of its views, which starts again with each new roster.
-  /// Throws if an object has embeddings, but none from the gallery's model.
+  /// Only embeddings of the gallery's space are used.
   void name(Results& results, const std::shared_ptr<const GalleryIndex>& gallery_index,
             std::optional<float> threshold);
+  /// Throws if the frame has embedding stages and none is of the gallery's space. Returns the model
+  /// of the one that is, or null if the frame has none or the gallery is empty.
+  const Model* check_space(const Results& results, const GalleryIndex& gallery_index) const;
+
   void forget_tracks() { votes_.clear(); }
 
  private:
-  const Embedding& query_of(const Object& object) const;
-
   std::string gallery_;
   std::shared_ptr<const GalleryIndex> index_;
   PerTrack<std::optional<NameVotes>> votes_;

@@ -21,7 +21,11 @@ constexpr const char* cached_source = "cache";
 class GalleryWatcher::State {
  public:
   State(std::string location, std::string cache)
-      : location_(std::move(location)), cache_(std::move(cache)), on_server_(server_of(location_)) {
+      : location_(std::move(location)),
+        cache_(std::move(cache)),
+        on_server_(is_server_address(location_)) {
+    store_for(
+        location_);  // An unknown scheme is an error, where an absent server is only a warning.
     if (!on_server_) {
       update();
     } else if (std::filesystem::exists(cache_)) {
@@ -89,7 +93,7 @@ class GalleryWatcher::State {
     std::shared_ptr<GalleryIndex> gallery_index;
     try {
       gallery_index =
-          std::make_shared<GalleryIndex>(open_gallery_file(cache_, Gallery::Access::read)->read());
+          std::make_shared<GalleryIndex>(Gallery::open(cache_, Gallery::Access::read)->read());
     } catch (const Error& error) {
       // It may be some other file of the user's, so it is neither used nor replaced.
       cache_warning_ =
@@ -128,7 +132,7 @@ class GalleryWatcher::State {
     cache_warning_.clear();
     try {
       for (const char* ending : {"", "-journal"}) std::filesystem::remove(next + ending);
-      open_gallery_file(next, Gallery::Access::create)
+      Gallery::open(next, Gallery::Access::create)
           ->add(contents.model.value_or(GalleryModel()), contents.faces);
       std::filesystem::rename(next, cache_);
     } catch (const std::exception& error) {

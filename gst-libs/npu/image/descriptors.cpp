@@ -14,11 +14,8 @@ namespace npu {
 namespace {
 
 DeviceMemory& device_memory() {
-  static DeviceMemory* const loaded = [] {
-    const Module* module = load_module("dmabuf");
-    if (!module) throw Error("the dmabuf module was not built");
-    return module->memory();
-  }();
+  static DeviceMemory* const loaded =
+      require_module(DeviceMemory::module_kind).create<DeviceMemory>().release();
   return *loaded;
 }
 

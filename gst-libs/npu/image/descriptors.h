@@ -21,6 +21,8 @@ struct MemoryNeeds {
 /// What the dmabuf module implements.
 class DeviceMemory {
  public:
+  static constexpr const char* module_kind = "memory";
+
   virtual ~DeviceMemory() = default;
 
   /// A DMA-BUF, which the caller closes. Throws with the reason if the kernel has none of that

@@ -46,13 +46,6 @@ Rect Box::pixels_in(Size frame) const {
   return touched.intersection(Rect::of(frame));
 }
 
-float iou(const Box& a, const Box& b) {
-  const float width = std::min(a.right(), b.right()) - std::max(a.x, b.x);
-  const float height = std::min(a.bottom(), b.bottom()) - std::max(a.y, b.y);
-  if (!(width > 0 && height > 0)) return 0;
-  return width * height / (a.area() + b.area() - width * height);
-}
-
 Affine Affine::between(const Box& from, const Box& to) {
   const double across = static_cast<double>(to.width) / from.width;
   const double down = static_cast<double>(to.height) / from.height;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -67,7 +68,12 @@ struct Box {
 };
 
 /// Intersection over union.
-float iou(const Box& a, const Box& b);
+inline float iou(const Box& a, const Box& b) {
+  const float width = std::min(a.right(), b.right()) - std::max(a.x, b.x);
+  const float height = std::min(a.bottom(), b.bottom()) - std::max(a.y, b.y);
+  if (!(width > 0 && height > 0)) return 0;
+  return width * height / (a.area() + b.area() - width * height);
+}
 
 /// x' = xx x + xy y + x0, and y' = yx x + yy y + y0.
 struct Affine {

@@ -13,12 +13,6 @@ namespace npu {
 /// point.
 inline constexpr int max_side = 8192;
 
-/// Reads "640x360". Throws unless both sides are even and within `max_side`.
-Size parse_even_size(const std::string& text);
-
-/// Reads "x,y,width,height". Throws unless it is within `max_side`.
-Rect parse_rect(const std::string& text);
-
 /// Rows of samples in memory that someone else owns.
 struct Plane {
   uint8_t* data = nullptr;

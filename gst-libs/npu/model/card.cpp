@@ -5,6 +5,7 @@
 
 #include "npu/base/yaml.h"
 #include "npu/image/image.h"
+#include "npu/image/parse.h"
 
 namespace npu {
 namespace {
@@ -70,7 +71,7 @@ void parse_geometry(const YamlValue& section, InputSpec& input) {
     input.crop_fraction = static_cast<float>(fraction->number(0.01, 1));
   }
   if (const auto points = section.find("template")) {
-    input.points = points->points();
+    input.points = parse_points(*points);
     if (input.points.size() < 2) points->fail("expected at least two points");
   }
   if (const auto landmarks = section.find("landmarks")) {
@@ -82,6 +83,19 @@ void parse_geometry(const YamlValue& section, InputSpec& input) {
     if (input.landmarks.size() != wanted) {
       landmarks->fail(fmt::format("expected {}, one for each point of the template", wanted));
     }
+  }
+}
+
+/// A mapping, or text in the form of the `options` property.
+void parse_options(const YamlValue& section, BackendOptions& options) {
+  if (!section.is_text()) {
+    for (const YamlValue& entry : section.entries()) options[entry.key()] = entry.text();
+    return;
+  }
+  try {
+    for (const auto& [key, value] : parse_backend_options(section.text())) options[key] = value;
+  } catch (const Error& error) {
+    section.fail(error.what());
   }
 }
 
@@ -102,7 +116,9 @@ void parse_model(const YamlValue& top, Card& card) {
     parse_pixels(*input, card.input);
     parse_geometry(*input, card.input);
   }
-  if (const auto decoder = top.find("decoder")) card.decoder.parse(*decoder, card.folder);
+  if (const auto decoder = top.find("decoder")) card.parse_decoder(*decoder);
+  if (const auto space = top.find("space")) card.space = trim(space->text());
+  if (const auto options = top.find("options")) parse_options(*options, card.options);
   if (const auto cost = top.find("cost")) {
     cost->allow({"gops", "megabytes"});
     if (const auto gops = cost->find("gops")) card.cost.gops = gops->number(0, 1e9);
@@ -112,11 +128,25 @@ void parse_model(const YamlValue& top, Card& card) {
 
 }  // namespace
 
+BackendOptions parse_backend_options(const std::string& text) {
+  BackendOptions options;
+  for (const std::string& pair : split(text, ",")) {
+    const size_t equals = pair.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw Error(ErrorKind::settings,
+                  "'{}' is not an option. Expected key=value pairs with commas between.", pair);
+    const std::string key(trim(pair.substr(0, equals)));
+    if (!options.try_emplace(key, trim(pair.substr(equals + 1))).second)
+      throw Error(ErrorKind::settings, "the option '{}' is given twice", key);
+  }
+  return options;
+}
+
 void Card::parse(const std::string& wanted_backend) {
   const YamlValue top = YamlValue::parse(text, origin);
   top.check_version(card_version);
   top.allow({"version", "name", "description", "licence", "backend", "file", "weights", "network",
-             "input", "decoder", "cost", "backends"});
+             "input", "decoder", "cost", "space", "options", "backends"});
   if (const auto given = top.find("name")) name = given->text();
   if (const auto given = top.find("description")) description = given->text();
   if (const auto given = top.find("backend")) backend = lower(given->text());
@@ -128,7 +158,8 @@ void Card::parse(const std::string& wanted_backend) {
   for (const YamlValue& variant : section->entries()) {
     variants.push_back(lower(variant.key()));
     if (!variant.is_text())
-      variant.allow({"file", "weights", "network", "licence", "input", "decoder", "cost"});
+      variant.allow({"file", "weights", "network", "licence", "input", "decoder", "cost", "space",
+                     "options"});
     if (backend.empty() && file.name.empty()) backend = lower(variant.key());
     if (lower(variant.key()) != backend) continue;
     if (variant.is_text()) {

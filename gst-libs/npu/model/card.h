@@ -5,12 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "npu/model/decoder_spec.h"
+#include "npu/decode/spec.h"
+#include "npu/model/model_file.h"
 #include "npu/tensor/input_spec.h"
 
 namespace npu {
 
 inline constexpr int card_version = 1;
+
+using BackendOptions = std::map<std::string, std::string>;
+
+/// Reads `key=value` pairs with commas between.
+BackendOptions parse_backend_options(const std::string& text);
 
 /// What one inference takes, as the vendor's compiler reports it; 0 if unknown.
 struct ModelCost {
@@ -32,13 +38,19 @@ struct Card {
   std::string network;  ///< Which one, of a file that packs several.
   InputSpec input;
   DecoderSpec decoder;
+  ModelFile
+      labels_file;  ///< Labels that can be downloaded. They are read only when the model is loaded.
   ModelCost cost;
+  std::string space;  ///< The name of its embedding space, if it declares one.
+  BackendOptions options;
   std::vector<std::string> variants;  ///< The back ends that have one.
   /// Another card that stands in for this one on the back end asked for.
   std::string replacement;
 
   /// Fills in the rest from `text`, with the variant for `wanted_backend` if there is one.
   void parse(const std::string& wanted_backend);
+  /// Changes only what the `decoder` section names.
+  void parse_decoder(const YamlValue& section);
 };
 
 }  // namespace npu

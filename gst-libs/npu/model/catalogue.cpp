@@ -42,7 +42,8 @@ Card find_card(const std::string& model, const std::string& folder, const std::s
     return card;
   }
   if (!fs::path(model).has_extension()) {
-    throw Error("there is no built-in model '{}'. {} Or give the path of a card.", model,
+    throw Error(ErrorKind::not_found,
+                "there is no built-in model '{}'. {} Or give the path of a card.", model,
                 suggest(model, names));
   }
 
@@ -76,7 +77,8 @@ std::optional<std::string> card_beside(const std::string& model) {
 
 Error no_card_for(const std::string& model) {
   const std::string card = fs::path(model).replace_extension(".yaml");
-  return Error("{} has no card, {}, to say how to feed it and how to read its outputs. {}", model,
+  return Error(ErrorKind::not_found,
+               "{} has no card, {}, to say how to feed it and how to read its outputs. {}", model,
                card,
                lower(model).ends_with(".onnx")
                    ? fmt::format("`gst-npu info {} -o {}` proposes one.", model, card)

@@ -1,62 +1,28 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <memory>
 #include <string>
-#include <vector>
 
-#include "npu/base/clock.h"
 #include "npu/image/descriptors.h"
 #include "npu/model/card.h"
-#include "npu/preprocess/placement.h"
+#include "npu/results/stage.h"
 
 namespace npu {
 
 /// What is known of a loaded model. It does not keep the model loaded, so it can ride on frames.
 struct Model {
   Card card;  ///< With the back end, input size and layout settled.
-  /// The sha256 of the weights. Embeddings compare only if theirs agree.
-  std::string fingerprint;
+  /// The sha256 of all its weights, those in external data files included.
+  std::string weights_hash;
+  /// The sha256 without the external data files. Galleries of release 0.1.0 hold this one.
+  std::string file_hash;
   MemoryNeeds needs;
   std::string device;
   int requests = 1;
-};
+  StageOutput gives;  ///< As its card says. npupostproc may be told otherwise.
 
-/// How an input reached the runtime.
-enum class InputPath {
-  cut,        ///< The resizer wrote it.
-  zero_copy,  ///< The runtime read the frame or a layer as it was.
-  copied,     ///< It needed no change, but the runtime would not take it where it was.
-};
-
-/// When an inference's batch went through each stage.
-struct Timing {
-  Clock::time_point submitted, begun, prepared, ended;
-  Clock::duration cpu{};  ///< Of the request's thread, for the whole batch.
-  int batch = 1;
-  bool leads_batch = false;
-  int thread = 0;
-  InputPath input = InputPath::cut;
-
-  Clock::duration waiting() const { return begun - submitted; }
-  /// This inference's share of its batch's time.
-  Clock::duration preparing() const { return (prepared - begun) / batch; }
-  Clock::duration running() const { return (ended - prepared) / batch; }
-};
-
-/// One run of a model on one region of a frame.
-struct Inference {
-  Region region;
-  Placement placement;
-  std::vector<Tensor> outputs;
-  std::vector<Tensor> inputs;  ///< Copies, kept only on request.
-  Timing timing;
-};
-
-/// What a model made of one frame.
-struct Inferences {
-  std::shared_ptr<const Model> model;
-  std::vector<Inference> runs;
+  /// Embeddings can be compared only if their models have the same space.
+  const std::string& space() const { return card.space.empty() ? weights_hash : card.space; }
 };
 
 }  // namespace npu

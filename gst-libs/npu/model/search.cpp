@@ -48,10 +48,12 @@ void reject_failed_download(const std::string& path) {
   const std::string start = read_start(path, 256);
   const std::string text = lower(trim(start));
   const char* what = nullptr;
-  if (start.empty()) throw Error("{} is empty", path);
+  if (start.empty()) throw Error(ErrorKind::open_read, "{} is empty", path);
   if (text.starts_with("version https://git-lfs")) what = "a Git LFS pointer (run git lfs pull)";
   if (text.starts_with("<!doctype html") || text.starts_with("<html")) what = "an HTML page";
-  if (what) throw Error("{} is {}, not the expected file. Download it again.", path, what);
+  if (what)
+    throw Error(ErrorKind::open_read, "{} is {}, not the expected file. Download it again.", path,
+                what);
 }
 
 }  // namespace
@@ -99,15 +101,16 @@ std::string locate(const ModelFile& file, const std::string& folder, const std::
   const std::optional<Located> found = search(file, folder);
   if (!found) {
     const std::string path = join(model_path(), ":");
-    throw Error("{} is not {}under GST_NPU_MODEL_PATH ({}) or in {}. {}", file.name,
-                folder.empty() ? "" : "in " + folder + ", ", path.empty() ? "not set" : path,
-                cache_folder(),
+    throw Error(ErrorKind::not_found, "{} is not {}under GST_NPU_MODEL_PATH ({}) or in {}. {}",
+                file.name, folder.empty() ? "" : "in " + folder + ", ",
+                path.empty() ? "not set" : path, cache_folder(),
                 file.url.empty() ? "Put it in one of them."
                                  : "Download it with `gst-npu models fetch " + model + "`.");
   }
   reject_failed_download(found->path);
   if (!found->wrong_sha256.empty()) {
     throw Error(
+        ErrorKind::open_read,
         "{} is cut short or is another file: its sha256 is {}, but the card expects {}. Download "
         "it again.",
         found->path, found->wrong_sha256, file.sha256);

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "npu/decode/registry.h"
 #include "npu/postprocess/plausibility.h"
 #include "npu/preprocess/roi_pooler.h"
 
@@ -45,101 +46,78 @@ std::vector<Class> areas_of(const Segmentation& segmentation, const DecoderInput
   return areas;
 }
 
-}  // namespace
-
-Postprocessor::Postprocessor(DecoderOverrides overrides, Selection selection)
-    : overrides_(std::move(overrides)), selection_(std::move(selection)) {
-  if (!overrides_.type.empty()) find_decoder(overrides_.type);
+/// A hint for the message when `used` cannot read the outputs.
+std::string better_decoder(const Decoder& used, const DecoderInput& input) {
+  const Decoder* best = best_decoder(input.tensors, input.size);
+  return best && best != &used ? fmt::format(" The {} decoder can read these shapes.", best->name)
+                               : "";
 }
 
-void Postprocessor::adopt(const std::shared_ptr<const Model>& model) {
+}  // namespace
+
+void Postprocessor::configure(DecoderOverrides overrides, Selection selection) {
+  if (!overrides.type.empty()) require_decoder(overrides.type);
+  overrides_ = std::move(overrides);
+  selection_ = std::move(selection);
+  decoder_ = nullptr;
+}
+
+void Postprocessor::prepare_for(const std::shared_ptr<const Model>& model) {
+  if (std::exchange(model_, model) != model) forget_tracks();
+  decoder_ = nullptr;
   spec_ = model->card.decoder;
   if (!overrides_.type.empty()) spec_.type = overrides_.type;
   if (overrides_.threshold) spec_.threshold = overrides_.threshold;
   spec_.nms_threshold = overrides_.nms_threshold.value_or(spec_.nms_threshold);
   if (overrides_.top_k) spec_.top_k = overrides_.top_k;
   if (!overrides_.labels.empty()) spec_.labels = overrides_.labels;
-  decoder_ = with_context(model->card.origin, [&] { return find_decoder(spec_.type); });
-  model_ = model;
-  describes_ = proven_ = false;
-  forget_tracks();
-  labels_ = labels_before_ = labels_after_ = nullptr;
-  stray_selection_.clear();
-  auto labels = detected_labels(spec_);
-  if (!labels) return;
-  for (std::string& label : *labels) label = lower(label);
-  if (const std::string stray = selection_.first_outside(*labels); !stray.empty()) {
-    stray_selection_ = fmt::format("select names '{}', which {} does not give. {}", stray,
-                                   model->card.name, suggest(stray, *labels));
+  decoder_ = with_context(model->card.origin, [&] { return &require_decoder(spec_.type); });
+  proven_ = false;
+
+  warnings_.clear();
+  if (const auto unread = unread_keys(spec_, *decoder_);
+      !unread.empty() && overrides_.type.empty()) {
+    warnings_.push_back(fmt::format("{} sets decoder.{}, which the {} decoder does not read.",
+                                    model->card.origin, join(unread, " and decoder."), spec_.type));
   }
-  std::erase_if(*labels,
-                [&](const std::string& label) { return !selection_.has({.label = label}); });
-  labels_after_ = labels_ = std::make_shared<std::vector<std::string>>(std::move(*labels));
+  gives_ = stage_output(spec_);
+  if (!gives_.labels) return;
+  for (const std::string& label : selection_.labels()) {
+    if (gives_.open || gives_.lists(label)) continue;
+    warnings_.push_back(fmt::format("select names '{}', which {} does not give. {}", label,
+                                    model->card.name, suggest(label, *gives_.labels)));
+  }
+  std::vector<std::string> selected = *gives_.labels;
+  std::erase_if(selected, [&](const std::string& label) { return !selection_.has(label); });
+  gives_.labels = std::make_shared<std::vector<std::string>>(std::move(selected));
 }
 
-/// Notes what may lie unseen in the objects that got no crop, and gives those with a track the
-/// children that they last had.
-void Postprocessor::cover_withheld(Results& results, int first_new_id) {
-  last_said_.begin_frame(results);
-  std::map<int, std::vector<Object>> found_in;
-  for (const Object& child : results.objects) {
-    if (results.tracked && child.id >= first_new_id && child.parent)
-      found_in[*child.parent].push_back(child);
-  }
-  std::vector<Object> repeated;
-  for (Object& object : results.objects) {
-    if (object.withheld) object.unsearched = united(object.unsearched, labels_);
-    // On a skipped frame, a tracker of the children would predict them too.
-    if (!object.track || results.skipped) continue;
-    Said& last = last_said_[object];
-    if (!object.withheld) {
-      last = {.children = std::move(found_in[object.id]), .box = object.box};
-      continue;
-    }
-    for (const Object& child : last.children) {
-      Object& moved = repeated.emplace_back(child);
-      moved.move(Affine::between(last.box, object.box), Box::of(results.frame));
-      moved.parent = object.id;
-      moved.predicted = true;
-    }
-  }
-  for (Object& child : repeated) results.add(std::move(child));
-}
-
-/// Gives tracks that were not cropped on this frame what the model last said of them.
-void Postprocessor::repeat_for_tracks(Results& results) {
-  last_said_.begin_frame(results);
-  for (Object& object : results.objects) {
-    if (!object.track) continue;
-    Said& last = last_said_[object];
-    const auto embedding = std::ranges::find(object.embeddings, model_, &Embedding::model);
-    if (embedding != object.embeddings.end()) {
-      last.embedding = embedding->values;
-    } else if (!last.embedding.empty()) {
-      object.embeddings.push_back({model_, last.embedding, true});
-    }
-    const auto attribute = std::ranges::find(object.attributes, model_, &Attribute::model);
-    if (attribute != object.attributes.end()) {
-      last.attribute = *attribute;
-      last.box = object.box;
-    } else if (last.attribute && last.box.area() > 0) {
-      object.attributes.emplace_back(*last.attribute)
-          .move(Affine::between(last.box, object.box), Box::of(results.frame));
-    }
-  }
+/// An application's own decoder does not declare its labels, so they are noted as they appear.
+void Postprocessor::learn_label(const std::string& label) {
+  constexpr size_t max_labels = 2000;
+  if (gives_.lists(lower(label)) || (gives_.labels && gives_.labels->size() >= max_labels)) return;
+  auto labels = gives_.labels ? *gives_.labels : std::vector<std::string>();
+  labels.push_back(lower(label));
+  gives_.labels = std::make_shared<std::vector<std::string>>(std::move(labels));
 }
 
 Decoded Postprocessor::decode(const Inference& inference, const Object* subject) {
   const std::vector<Tensor> chosen = named_outputs(inference.outputs, spec_.outputs);
-  const Size size = model_->card.input.size;
-  Decoded decoded =
-      decoder_({spec_, size, chosen.empty() ? inference.outputs : chosen, subject, &inference});
-  if (proven_ || !labels_ || decoded.objects.empty()) return decoded;
-  if (const std::string odd = why_implausible(decoded.objects, size); !odd.empty()) {
+  const DecoderInput input{spec_, model_->card.input.size,
+                           chosen.empty() ? inference.outputs : chosen, subject, &inference};
+  Decoded decoded;
+  try {
+    decoded = decoder_->decode(input);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::format) throw;
+    throw Error(ErrorKind::format, "{}{}", error.what(), better_decoder(*decoder_, input));
+  }
+  if (proven_ || gives_.open || decoded.objects.empty()) return decoded;
+  if (const std::string reason = why_implausible(decoded.objects, input.size); !reason.empty()) {
     throw Error(
         "the {} decoder makes no sense of {}: {}. Check decoder.type, anchors, units and "
         "activation in the card.",
-        spec_.type, describe(inference.outputs), odd);
+        spec_.type, describe(inference.outputs), reason);
   }
   proven_ = true;
   return decoded;
@@ -149,12 +127,11 @@ Decoded Postprocessor::decode(const Inference& inference, const Object* subject)
 void Postprocessor::add_description(const Inference& run, const Box& seen, Decoded& decoded,
                                     Results& results) {
   if (decoded.embedding.empty() && !decoded.attribute && !decoded.mask) return;
-  describes_ = true;
   Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
   if (run.region.object && !subject) return;
   if (!subject && run.region.box.pixels_in(results.frame).size() != results.frame) {
-    results.note_label("region");
-    subject = &results.add({.label = "region", .box = run.region.box});
+    subject = &results.add(
+        {.stage = std::ssize(results.stages) - 1, .label = "region", .box = run.region.box});
   }
   if (!decoded.embedding.empty()) {
     (subject ? subject->embeddings : results.embeddings)
@@ -172,16 +149,16 @@ void Postprocessor::add_description(const Inference& run, const Box& seen, Decod
   (subject ? subject->attributes : results.attributes).push_back(std::move(attribute));
 }
 
-bool Postprocessor::add_runs(const Inferences& inferences, Results& results) {
+void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
   const Box frame = Box::of(results.frame);
-  bool sound = true;
+  Stage& stage = results.stages.back();
   std::vector<ViewDetection> detections;
   std::set<int> refined;
   for (size_t view = 0; view < inferences.runs.size(); ++view) {
     const Inference& run = inferences.runs[view];
     const Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
     Decoded decoded = decode(run, subject);
-    sound = sound && !decoded.invalid;
+    if (decoded.invalid) stage.state = Stage::State::failed;
     const std::optional<int> parent =
         decoded.refines && subject ? subject->parent : run.region.object;
     if (decoded.refines && subject) refined.insert(subject->id);
@@ -192,9 +169,10 @@ bool Postprocessor::add_runs(const Inferences& inferences, Results& results) {
     add_description(run, seen, decoded, results);
     for (Object& object : decoded.objects) {
       object.parent = parent;
+      object.stage = std::ssize(results.stages) - 1;
       object.move(to_frame, frame);
       // What lies wholly in the padding was not in the picture.
-      if (selection_.has(object) && object.box.intersection(seen).area() > 0) {
+      if (selection_.has(object.label) && object.box.intersection(seen).area() > 0) {
         detections.push_back({std::move(object), view, seen});
       }
     }
@@ -216,24 +194,21 @@ bool Postprocessor::add_runs(const Inferences& inferences, Results& results) {
   std::vector<Object> objects =
       merge_views(std::move(detections), results.frame, spec_.nms_threshold);
   if (most > 0 && std::ssize(objects) > most) objects.resize(most);
-  for (Object& object : objects) results.add(std::move(object));
-  return sound;
+  for (Object& object : objects) {
+    if (gives_.open) learn_label(object.label);
+    results.add(std::move(object));
+  }
 }
 
-bool Postprocessor::apply(const Inferences& inferences, Results& results) {
-  if (inferences.model != model_) adopt(inferences.model);
-  const int first_new_id = results.objects.empty() ? 0 : results.objects.back().id + 1;
-  const bool sound =
-      with_context(model_->card.origin, [&] { return add_runs(inferences, results); });
-  if (describes_) repeat_for_tracks(results);
-  if (labels_) {
-    cover_withheld(results, first_new_id);
-    if (std::exchange(labels_before_, results.labels) != results.labels)
-      labels_after_ = united(results.labels, labels_);
-    results.labels = labels_after_;
-  }
-  for (Object& object : results.objects) object.withheld = false;
-  return sound;
+void Postprocessor::apply(const Inferences& inferences, Results& results) {
+  if (inferences.model != model_ || !decoder_) prepare_for(inferences.model);
+  // The record is missing if an element dropped the results and kept the tensors.
+  if (results.stages.empty() || results.stages.back().model != model_)
+    results.stages.push_back({model_, Stage::State::failed});
+  with_context(model_->card.origin, ErrorKind::format, [&] { add_runs(inferences, results); });
+  results.stages.back().decoded = true;
+  results.stages.back().gives = gives_;
+  memory_.update(results, spec_.nms_threshold);
 }
 
 }  // namespace npu

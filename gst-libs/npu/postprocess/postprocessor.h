@@ -6,9 +6,9 @@
 #include <string>
 
 #include "npu/decode/decoder.h"
-#include "npu/model/model.h"
 #include "npu/postprocess/merge.h"
-#include "npu/track/per_track.h"
+#include "npu/postprocess/track_memory.h"
+#include "npu/runtime/inference.h"
 
 namespace npu {
 
@@ -24,41 +24,36 @@ struct DecoderOverrides {
 /// Decodes a model's tensors and adds what they say to a frame's results, in the frame's pixels.
 class Postprocessor {
  public:
-  Postprocessor(DecoderOverrides overrides, Selection selection);
+  /// Throws for an unknown decoder, and then changes nothing. What it remembers of tracks stays.
+  void configure(DecoderOverrides overrides, Selection selection);
 
-  /// Returns false if some tensor held garbage; what could be read is still added.
-  bool apply(const Inferences& inferences, Results& results);
+  /// Completes the record of the frame's last stage. That stage has failed if a tensor held NaN or
+  /// the like, but what could be read is still added.
+  void apply(const Inferences& inferences, Results& results);
 
-  /// A warning, if the selection names a label that the last model does not give.
-  const std::string& stray_selection() const { return stray_selection_; }
-  void forget_tracks() { last_said_.clear(); }
+  /// Mistakes in the selection or in the last model's card, as messages for the user.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  void forget_tracks() { memory_.clear(); }
 
  private:
-  struct Said {
-    std::vector<float> embedding;
-    std::optional<Attribute> attribute;
-    std::vector<Object> children;
-    Box box;  ///< Where the object was then.
-  };
-
-  bool add_runs(const Inferences& inferences, Results& results);
-  void add_description(const Inference& run, const Box& seen, Decoded& decoded, Results& results);
-  void repeat_for_tracks(Results& results);
-  void cover_withheld(Results& results, int first_new_id);
-  void adopt(const std::shared_ptr<const Model>& model);
+  void prepare_for(const std::shared_ptr<const Model>& model);
   Decoded decode(const Inference& inference, const Object* subject);
+  void add_runs(const Inferences& inferences, Results& results);
+  void add_description(const Inference& run, const Box& seen, Decoded& decoded, Results& results);
+  void learn_label(const std::string& label);
 
   DecoderOverrides overrides_;
   Selection selection_;
-  std::shared_ptr<const Model> model_;  ///< What the next two were made for.
+  std::shared_ptr<const Model> model_;
+  TrackMemory memory_;
+
+  // These follow from the model and the overrides.
+  const Decoder* decoder_ = nullptr;
   DecoderSpec spec_;
-  Decoder decoder_;
-  Labels labels_;  ///< That it detects and that are selected. Null if it is no detector of ours.
-  std::string stray_selection_;
-  Labels labels_before_, labels_after_;  ///< A frame's, which seldom change.
-  bool proven_ = false;     ///< It has given plausible objects, so the card fits the model.
-  bool describes_ = false;  ///< The model has said something of a crop as a whole.
-  PerTrack<Said> last_said_;
+  StageOutput gives_;
+  std::vector<std::string> warnings_;
+  bool proven_ = false;  ///< The model has given plausible objects, so the card fits it.
 };
 
 }  // namespace npu

@@ -14,7 +14,8 @@ std::vector<LayerPlan> halves_towards(Size from, Size to) {
 
 Size CropScale::output_size(Size input) const {
   if (crop && crop->intersection(Rect::of(input)) != *crop) {
-    throw Error("the crop of {} at ({}, {}) is not inside the frame, which is {}",
+    throw Error(ErrorKind::settings,
+                "the crop of {} at ({}, {}) is not inside the frame, which is {}",
                 to_string(crop->size()), crop->x, crop->y, to_string(input));
   }
   return scale.value_or(crop ? crop->size() : input);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "npu/image/image.h"
+#include "npu/image/parse.h"
 #include "npu/preprocess/placement.h"
 
 namespace npu {
@@ -42,7 +43,8 @@ const LayerPlan& base_for(const std::vector<LayerPlan>& bases, const Affine& to_
 LayerPlan region_layer(const LayerRequest& request, const LayerPlan& base) {
   const Rect region = request.region.value_or(Rect::of(base.size));
   if (region.empty() || region.intersection(Rect::of(base.size)) != region) {
-    throw Error("layer {} is to show {} at ({}, {}), which is not inside layer {}, of {}",
+    throw Error(ErrorKind::settings,
+                "layer {} is to show {} at ({}, {}), which is not inside layer {}, of {}",
                 request.index, to_string(region.size()), region.x, region.y, base.index,
                 to_string(base.size));
   }
@@ -54,8 +56,8 @@ LayerPlan region_layer(const LayerRequest& request, const LayerPlan& base) {
   const auto scaled = [&](int side) { return even_below((side - 1) * 64 / sixty_fourths + 1); };
   const Size size{scaled(region.width), scaled(region.height)};
   if (std::max(size.width, size.height) > max_side) {
-    throw Error("layer {} would be {}, past the limit of {} a side", request.index, to_string(size),
-                max_side);
+    throw Error(ErrorKind::settings, "layer {} would be {}, past the limit of {} a side",
+                request.index, to_string(size), max_side);
   }
   const double step = sixty_fourths / 64.0;
   const Affine to_source =

@@ -19,6 +19,8 @@ class PyramidBuilder {
 /// What the module for a chip's pyramid implements.
 class PyramidDevice {
  public:
+  static constexpr const char* module_kind = "pyramid";
+
   virtual ~PyramidDevice() = default;
   /// The name of its ChipLimits, which every plan has passed.
   virtual std::string chip() const = 0;

@@ -115,6 +115,7 @@ const Level& FeatureMaps::level_for(const Box& box) const {
 void pool_region(const Region& region, const InputSpec& input, const Tensor& tensor, int item) {
   if (!region.features) {
     throw Error(
+        ErrorKind::settings,
         "its input is a featuremap, so it needs `npuresizer mode=roi-align` or roi-pool before it");
   }
   const FeatureMaps& features = *region.features;

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <set>
 
-#include "npu/model/model.h"
 #include "npu/profile/histogram.h"
+#include "npu/runtime/inference.h"
 
 namespace npu {
 

@@ -49,7 +49,8 @@ FileSink::FileSink(std::string path, const Options& options)
       descriptor_(path_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                                : ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
                                         options.secret ? 0600 : 0666)) {
-  if (descriptor_ < 0) throw Error("cannot open {} for writing: {}", path_, errno_text());
+  if (descriptor_ < 0)
+    throw errno_error(ErrorKind::open_write, fmt::format("cannot open {} for writing", path_));
 }
 
 FileSink::~FileSink() { close(descriptor_); }
@@ -60,7 +61,7 @@ void FileSink::claim() const {
   // Every writer holds a shared lock, so only one that is alone gets the exclusive one.
   const bool alone = flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
   if (alone && !append_ && ftruncate(descriptor_, 0) != 0) {
-    throw Error("cannot empty {}: {}", path_, errno_text());
+    throw errno_error(ErrorKind::write, "cannot empty " + path_);
   }
   // A power cut leaves half a line, which must not spoil the next.
   std::ifstream file(path_);
@@ -73,9 +74,9 @@ void FileSink::put(std::string_view line) const {
     const ssize_t written = write_without_sigpipe(descriptor_, line.substr(done));
     if (written < 0 && errno == EINTR) continue;
     if (written < 0) {
-      const std::string reason = errno_text();
+      const Error error = errno_error(ErrorKind::write, "cannot write to " + path_);
       if (path_ != "-") take_back(descriptor_, done);
-      throw Error("cannot write to {}: {}", path_, reason);
+      throw error;
     }
     done += written;
   }

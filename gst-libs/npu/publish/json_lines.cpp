@@ -144,6 +144,7 @@ class Writer {
   Json object(const Object& object) const {
     Json json{{"id", object.id}};
     if (object.parent) json["parent"] = *object.parent;
+    if (object.stage) json["stage"] = *object.stage;
     json["label"] = object.label;
     if (object.class_index) json["class"] = *object.class_index;
     json["score"] = fraction(object.score);
@@ -164,6 +165,20 @@ class Writer {
     return json;
   }
 
+  /// What later stages found about the subject of an event, or about a child of it.
+  template <class Subject>
+  void add_findings(Json& json, const Subject& subject) const {
+    add_later_stages(json, {}, subject.attributes, false);
+    for (const Child& child : subject.children) {
+      Json entry{
+          {"label", child.label}, {"score", fraction(child.score)}, {"box", to_json(child.box)}};
+      if (child.track) entry["track"] = *child.track;
+      if (child.identity) entry["identity"] = to_json(*child.identity);
+      add_findings(entry, child);
+      json["children"].push_back(std::move(entry));
+    }
+  }
+
  private:
   Size frame_;
   Detail detail_;
@@ -176,7 +191,10 @@ std::string result_line(const FrameStamp& stamp, const Results& results, Detail 
   Json json = to_json(stamp);
   json["width"] = results.frame.width;
   json["height"] = results.frame.height;
-  json["inferred"] = results.inferred;
+  json["inferred"] = results.inferred();
+  for (const Stage& stage : results.stages)
+    json["stages"].push_back(
+        {{"model", stage.model->card.name}, {"state", Stage::state_names.of(stage.state)}});
   writer.add_later_stages(json, results.embeddings, results.attributes, true);
   if (!results.ended_tracks.empty()) json["ended"] = results.ended_tracks;
   for (const Zone& zone : results.zones) {
@@ -207,6 +225,7 @@ std::string event_line(const FrameStamp& stamp, const TrackEvent& event) {
     json["zone"] = event.place;
   }
   if (event.kind == TrackEvent::Kind::left && !event.zones.empty()) json["zones"] = event.zones;
+  Writer({}, {}).add_findings(json, event);
   return to_text(json) + '\n';
 }
 

@@ -10,14 +10,13 @@ namespace npu {
 std::unique_ptr<LineSink> LineSink::open(const std::string& location, const Options& options) {
   const size_t scheme = location.find("://");
   if (scheme == std::string::npos) return std::make_unique<FileSink>(location, options);
-  if (!location.starts_with("mqtt://") && !location.starts_with("mqtts://")) {
-    throw Error(
-        "location starts with {}://, but must be a file, - for standard output, mqtt:// or "
-        "mqtts://",
-        location.substr(0, scheme));
-  }
-  return std::unique_ptr<LineSinkFactory>(require_module("mqtt").broker())
-      ->connect(location, options);
+  const std::string protocol = location.substr(0, scheme);
+  const Module* module =
+      with_context(fmt::format("location starts with {}://, but must be a file, - for standard "
+                               "output, or the address of a broker",
+                               protocol),
+                   [&] { return &require_module(LineSinkFactory::module_kind, protocol); });
+  return module->create<LineSinkFactory>()->connect(location, options);
 }
 
 }  // namespace npu

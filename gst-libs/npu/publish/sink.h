@@ -40,6 +40,8 @@ class LineSink {
 /// What a module offers.
 class LineSinkFactory {
  public:
+  static constexpr const char* module_kind = "sink";
+
   virtual ~LineSinkFactory() = default;
   virtual std::unique_ptr<LineSink> connect(const std::string& address,
                                             const LineSink::Options& options) = 0;

@@ -10,6 +10,17 @@
 
 namespace npu {
 
+/// An object that was found inside a tracked one, as it was last seen. It holds no embedding.
+struct Child {
+  std::string label;
+  float score = 0;
+  Box box;
+  std::optional<int64_t> track;
+  std::optional<Identity> identity;
+  std::vector<Attribute> attributes;
+  std::vector<Child> children;
+};
+
 /// Something that happened to a track.
 struct TrackEvent {
   enum class Kind { appeared, named, entered, exited, crossed, left };
@@ -20,11 +31,13 @@ struct TrackEvent {
   int64_t track = 0;
   std::string label;
   Box box;                           ///< Where it was last seen.
-  std::optional<Identity> identity;  ///< The last that it was given.
+  std::optional<Identity> identity;  ///< The last that was given to it, or to a child of it.
   double seconds = 0;                ///< From its first sighting to its last.
   std::vector<std::string> zones;    ///< All that it has been in.
   std::string place;                 ///< The zone or line of this event.
   bool forward = false;              ///< Over that line.
+  std::vector<Attribute> attributes;
+  std::vector<Child> children;
 };
 
 }  // namespace npu

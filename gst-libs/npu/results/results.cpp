@@ -2,6 +2,7 @@
 #include "npu/results/results.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "npu/base/error.h"
@@ -16,9 +17,42 @@ void Object::move(const Affine& map, const Box& limit) {
   for (Attribute& attribute : attributes) attribute.move(map, limit);
 }
 
-void Results::note_label(const std::string& label) {
-  if (labels && std::ranges::count(*labels, lower(label)) > 0) return;
-  labels = united(labels, std::make_shared<std::vector<std::string>>(1, lower(label)));
+Object Object::predicted_by(const Affine& map, Size frame) const {
+  Object copy = *this;
+  copy.move(map, Box::of(frame));
+  copy.predicted = true;
+  copy.foreign = false;
+  copy.crossings.clear();
+  for (Embedding& embedding : copy.embeddings) embedding.repeated = true;
+  return copy;
+}
+
+bool Results::inferred() const {
+  return std::ranges::any_of(stages, [](const Stage& stage) {
+    return stage.state == Stage::State::ran && !stage.parents;
+  });
+}
+
+bool Results::passed_over(std::optional<int> stage) const {
+  if (stage) return *stage < std::ssize(stages) && stages[*stage].passed_over();
+  // An application that adds objects may be decoding a model's tensors itself.
+  return std::ranges::any_of(stages,
+                             [](const Stage& one) { return !one.decoded && one.passed_over(); });
+}
+
+bool Results::passed_over(const Selection& selection) const {
+  return std::ranges::any_of(stages, [&](const Stage& stage) {
+    return stage.passed_over() && (!stage.decoded || stage.gives.may_give(selection));
+  });
+}
+
+std::vector<std::string> Results::known_labels() const {
+  std::set<std::string> labels;
+  for (const Stage& stage : stages) {
+    if (stage.gives.labels) labels.insert(stage.gives.labels->begin(), stage.gives.labels->end());
+  }
+  for (const Object& object : objects) labels.insert(lower(object.label));
+  return {labels.begin(), labels.end()};
 }
 
 Object& Results::add(Object object) {
@@ -46,31 +80,11 @@ void Results::move(const Affine& to_picture, Size size) {
   });
   for (Object& object : objects) object.move(to_picture, Box::of(size));
   for (Attribute& attribute : attributes) attribute.move(to_picture, Box::of(size));
-  features_to_frame = features_to_frame.then(to_picture);
-}
-
-Labels united(const Labels& some, const Labels& others) {
-  if (!some || !others) return some ? some : others;
-  auto all = std::make_shared<std::vector<std::string>>(*some);
-  all->insert(all->end(), others->begin(), others->end());
-  return all;
-}
-
-Selection::Selection(const std::string& labels) : labels_(split(lower(labels), ",")) {}
-
-bool Selection::has(const Object& object) const {
-  return everything() || std::ranges::find(labels_, lower(object.label)) != labels_.end();
-}
-
-bool Selection::has_any(const std::vector<std::string>& labels) const {
-  return std::ranges::find_first_of(labels_, labels) != labels_.end();
-}
-
-std::string Selection::first_outside(const std::vector<std::string>& labels) const {
-  for (const std::string& label : labels_) {
-    if (std::ranges::find(labels, label) == labels.end()) return label;
+  for (Stage& stage : stages) {
+    for (Box& box : stage.covered) box = to_picture(box);
   }
-  return "";
+  for (Box& box : reshapes) box = to_picture(box);
+  features_to_frame = features_to_frame.then(to_picture);
 }
 
 }  // namespace npu

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "npu/results/attribute.h"
+#include "npu/results/stage.h"
 
 namespace npu {
 
@@ -49,15 +50,16 @@ struct Crossing {
   bool forward;
 };
 
-/// In lower case.
-using Labels = std::shared_ptr<const std::vector<std::string>>;
-
-/// A track's number and label. Two trackers, for two labels, may give the same numbers.
+/// Identifies an object from frame to frame: its track's number and its label. Two trackers, for
+/// two labels, may give the same numbers. A part of a tracked object has a negative number.
 using TrackKey = std::pair<int64_t, std::string>;
 
 struct Object {
-  int id = 0;  ///< Unique within its frame.
-  std::optional<int> parent;
+  int id = 0;                 ///< Unique within its frame.
+  std::optional<int> parent;  ///< The id of the object in whose crop it was found.
+  /// The place in Results::stages of the stage that found it. Unset if another plugin or the
+  /// application added it.
+  std::optional<int> stage;
   std::string label;
   float score = 1;
   Box box;
@@ -65,9 +67,9 @@ struct Object {
   std::vector<Embedding> embeddings;  ///< One for each embedding stage, in their order.
   std::optional<Identity> identity;
   std::optional<int64_t> track;
+  /// A number that stays with an object inside a tracked one, such as a tracked person's face.
+  std::optional<int64_t> part;
   bool predicted = false;  ///< It follows a track, on a frame where its detector did not look.
-  bool withheld = false;   ///< npuresizer selects it, but gives the next model no crop this time.
-  Labels unsearched;       ///< What a detector would have looked for in that crop.
   std::vector<ZonePresence> zones;
   std::vector<Crossing> crossings;  ///< On this frame.
   bool foreign = false;             ///< It came from another plugin's region of interest.
@@ -75,10 +77,13 @@ struct Object {
   std::optional<Mask> mask;           ///< It counts only inside the box.
   std::vector<Attribute> attributes;  ///< In the order of their stages.
 
-  /// It must have a track.
-  TrackKey track_key() const { return {*track, label}; }
-  /// With all that lies on it. `limit` clips the box.
+  /// Whether it can be recognised on later frames, and so has a track_key().
+  bool lasts() const { return track || part; }
+  TrackKey track_key() const { return {track ? *track : -part.value(), label}; }
+  /// Moves the box, the landmarks, the mask and the attributes. `limit` clips the box.
   void move(const Affine& map, const Box& limit);
+  /// A copy for a later frame, where its detector did not look.
+  Object predicted_by(const Affine& map, Size frame) const;
 };
 
 /// What is known of a frame. Coordinates are in its pixels.
@@ -86,53 +91,47 @@ struct Results {
   static constexpr size_t max_objects = 65'536;
 
   Size frame;
-  bool inferred = false;  ///< A model ran on it, so having no objects means that none are there.
-  bool skipped = false;   ///< A model passed it over, so it may show what no object covers.
-  std::vector<Object> objects;
+  std::vector<Stage> stages;          ///< In the order of the pipeline.
+  std::vector<Object> objects;        ///< In the order of their ids. Parents come before children.
   std::vector<Embedding> embeddings;  ///< Of the whole frame.
-  std::vector<Attribute> attributes;  ///< Likewise.
-  /// What a backbone made, for the heads after it, and where its input lay.
+  std::vector<Attribute> attributes;  ///< Of the whole frame.
+  /// The feature maps that a backbone made for the heads after it, and where its input lay.
   std::shared_ptr<const FeatureMaps> features;
   Affine features_to_frame;
-  Labels labels;         ///< All that the detectors so far can give. Null before the first.
-  bool tracked = false;  ///< A tracker has seen it.
+
+  bool tracked = false;  ///< A tracker has seen the frame.
+  bool cut = false;      ///< A tracker found that it begins another scene.
   std::vector<int64_t> ended_tracks;
-  /// Sorted. The frame on which a track ends may be dropped on the way, so later stages go by
-  /// these.
+  /// Sorted. Later stages use these rather than `ended_tracks`, because the frame on which a track
+  /// ends may be dropped on the way.
   std::vector<TrackKey> live_tracks;
   std::vector<Zone> zones;
-  /// How many of other plugins' regions of interest have been made objects.
-  int adopted_regions = 0;
-  int adopted_detections = 0;  ///< Likewise of GstAnalytics.
-  /// It was scaled to other proportions, perhaps with borders that the coordinates know nothing of.
-  bool reshaped = false;
 
-  /// Adds to `labels`.
-  void note_label(const std::string& label);
+  int adopted_regions = 0;     ///< How many of other plugins' regions of interest are now objects.
+  int adopted_detections = 0;  ///< The same for GstAnalytics detections.
+  bool lost = false;           ///< An element upstream dropped the results that were there before.
+  /// An entry for each time that a scaler changed the frame's proportions. The coordinates assume
+  /// that it stretched the picture. If it added borders instead, the picture lies in this box.
+  std::vector<Box> reshapes;
+
+  /// Whether a model has looked at the frame itself, rather than only at crops of objects.
+  bool inferred() const;
+  /// Whether the source of an object did not look at this frame. `stage` is the object's.
+  bool passed_over(std::optional<int> stage) const;
+  /// Whether a stage that may give such objects did not look at this frame.
+  bool passed_over(const Selection& selection) const;
+
+  /// The labels of the objects that are here, and of all that the stages can give. In lower case.
+  std::vector<std::string> known_labels() const;
+
   /// Gives the object an id and clips its box. A box that is not finite becomes an empty one.
   /// Throws past the limit.
   Object& add(Object object);
   const Object* find(int id) const;
   Object* find(int id);
-  /// Follows the frame into a picture of `size`. Objects that are not in that picture go.
+
+  /// Follows the frame into a picture of `size`. Objects outside that picture are removed.
   void move(const Affine& to_picture, Size size);
-};
-
-Labels united(const Labels& some, const Labels& others);
-
-/// The labels that a `select` property lists. An empty list selects everything.
-class Selection {
- public:
-  explicit Selection(const std::string& labels = "");
-
-  bool has(const Object& object) const;
-  bool has_any(const std::vector<std::string>& labels) const;
-  /// The first of its own that is not one of those, or nothing.
-  std::string first_outside(const std::vector<std::string>& labels) const;
-  bool everything() const { return labels_.empty(); }
-
- private:
-  std::vector<std::string> labels_;
 };
 
 }  // namespace npu

@@ -15,30 +15,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Registration {
-  const char* name;
-  const char* extensions;
-};
+const Module& backend_module(const std::string& name) {
+  const Module* module = find_module(name);
+  if (module && (module->kind == Runtime::module_kind || !module->error.empty())) return *module;
+  throw Error(ErrorKind::library_init,
+              "there is no back end '{0}': it is misspelt, or its module libnpu-{0}.so was not "
+              "built or installed. {1}",
+              name, suggest(name, installed_backends()));
+}
 
-/// In order of preference.
-constexpr std::array registrations{
-    Registration{"onnxruntime", ".onnx .ort"},
-    Registration{"openvino", ".onnx .xml .tflite .pdmodel"},
-    Registration{"opencv", ".onnx .prototxt .caffemodel .cfg .weights"},
-    Registration{"ncnn", ".param"},
-    Registration{"horizon", ".bin .hbm"},
-    Registration{"sigmastar", ".img"},
-    Registration{"hisilicon", ".wk"},
-    Registration{"rockchip", ".rknn"},
-};
-
-Runtime* create_runtime(const std::string& name) {
-  const std::vector<std::string> known = known_backends();
-  const Module* module =
-      std::ranges::count(known, name) > 0 ? &require_module(name) : load_module(name);
-  if (!module || !module->runtime)
-    throw Error("there is no back end '{}'. {}", name, suggest(name, known));
-  return module->runtime();
+void check_options(const Card& card) {
+  for (const auto& [key, value] : card.options) {
+    const Module& module = backend_module(card.backend);
+    if (module.takes_option(key) || !module.error.empty()) continue;
+    throw Error(ErrorKind::settings, "the back end {} has no option '{}'. {}", card.backend, key,
+                module.options.empty() ? "It takes none." : suggest(key, module.options));
+  }
 }
 
 /// Adds to `reasons` if not.
@@ -54,10 +46,9 @@ bool can_open(const std::string& backend, std::vector<std::string>& reasons) {
 
 }  // namespace
 
-std::vector<std::string> known_backends() {
+std::vector<std::string> installed_backends() {
   std::vector<std::string> names;
-  names.reserve(registrations.size());
-  for (const Registration& backend : registrations) names.emplace_back(backend.name);
+  for (const Module* module : modules_of_kind(Runtime::module_kind)) names.push_back(module->name);
   return names;
 }
 
@@ -67,7 +58,7 @@ Runtime& open_backend(const std::string& name) {
   static auto& loaded = *new std::map<std::string, Runtime*>;
   const std::scoped_lock held(lock);
   Runtime*& runtime = loaded[name];
-  if (!runtime) runtime = create_runtime(name);
+  if (!runtime) runtime = backend_module(name).create<Runtime>().release();
   return *runtime;
 }
 
@@ -77,14 +68,13 @@ Card card_to_run(const std::string& model, const std::string& backend) {
   const std::string& file = card.file.name;
   const std::string extension = lower(fs::path(file).extension().string());
   std::vector<std::string> reasons;
-  const auto* const reader =
-      std::ranges::find_if(registrations, [&](const Registration& candidate) {
-        return std::ranges::count(split(candidate.extensions, " "), extension) > 0 &&
-               can_open(candidate.name, reasons);
-      });
+  const std::vector<const Module*> modules = modules_of_kind(Runtime::module_kind);
+  const auto reader = std::ranges::find_if(modules, [&](const Module* module) {
+    return std::ranges::count(module->extensions, extension) > 0 && can_open(module->name, reasons);
+  });
   // A board has the compiled file alone. A published model's variants may have other weights,
   // though.
-  const bool readable = reader != registrations.end();
+  const bool readable = reader != modules.end();
   if (card.file.url.empty() && !card.variants.empty() &&
       (!readable || !search(card.file, card.folder))) {
     for (const std::string& variant : card.variants) {
@@ -97,19 +87,23 @@ Card card_to_run(const std::string& model, const std::string& backend) {
       return other;
     }
   }
-  if (readable) return load_card(model, reader->name);
-  if (reasons.empty()) reasons.push_back("set backend to one of " + join(known_backends()));
-  throw Error("no back end here reads {}: {}", file, join(reasons, "; "));
+  if (readable) return load_card(model, (*reader)->name);
+  if (reasons.empty())
+    reasons.push_back("build the back end for such files, or set backend to one of " +
+                      join(installed_backends()));
+  throw Error(ErrorKind::library_init, "no back end here reads {}: {}", file, join(reasons, "; "));
 }
 
 LoadOptions load_options(const Card& card) {
+  check_options(card);
   return with_context(card.origin, [&] {
     return LoadOptions{
         .file = locate(card.file, card.folder, card.name),
         .weights = card.weights.name.empty() ? "" : locate(card.weights, card.folder, card.name),
         .network = card.network,
         .input = card.input,
-        .outputs = card.decoder.outputs};
+        .outputs = card.decoder.outputs,
+        .options = card.options};
   });
 }
 

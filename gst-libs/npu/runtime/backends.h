@@ -9,8 +9,8 @@
 
 namespace npu {
 
-/// The back ends of this project, whether or not they were built.
-std::vector<std::string> known_backends();
+/// The names of the back ends whose modules were found, with the preferred first.
+std::vector<std::string> installed_backends();
 
 /// Loads the module on first use, and never unloads it. Throws with the reason if it cannot be had.
 Runtime& open_backend(const std::string& name);
@@ -20,7 +20,8 @@ Runtime& open_backend(const std::string& name);
 /// variant that is at hand.
 Card card_to_run(const std::string& model, const std::string& backend);
 
-/// Finds a card's files. The device, threads and requests are left to the caller.
+/// Finds a card's files, and checks its options against its back end. The device, threads and
+/// requests are left to the caller.
 LoadOptions load_options(const Card& card);
 
 /// Settles `input` against a loaded model, and returns the shapes for its requests.

@@ -5,7 +5,7 @@ namespace npu {
 
 bool InferenceFuture::wait_for(Clock::duration timeout) {
   std::unique_lock held(lock_);
-  return changed_.wait_for(held, timeout, [&] { return remaining_ == 0 || cancelled_; });
+  return changed_.wait_for(held, timeout, [&] { return remaining_ == 0 || cancelled_ || error_; });
 }
 
 void InferenceFuture::cancel() {
@@ -19,9 +19,14 @@ bool InferenceFuture::cancelled() const {
   return cancelled_;
 }
 
+bool InferenceFuture::wanted() const {
+  const std::scoped_lock held(lock_);
+  return !cancelled_ && !error_;
+}
+
 std::vector<Inference> InferenceFuture::take() {
   const std::scoped_lock held(lock_);
-  if (!failure_.empty()) throw Error("{}", failure_);
+  if (error_) throw Error(*error_);
   return std::move(runs_);
 }
 
@@ -30,13 +35,18 @@ Clock::time_point InferenceFuture::finished_at() const {
   return finished_at_;
 }
 
-void InferenceFuture::finish(const std::string& failure) {
+void InferenceFuture::deliver(size_t index, Inference run) {
   std::unique_lock held(lock_);
-
-  if (failure_.empty()) failure_ = failure;
+  runs_[index] = std::move(run);
   if (--remaining_ > 0) return;
   finished_at_ = Clock::now();
   held.unlock();
+  changed_.notify_all();
+}
+
+void InferenceFuture::fail(const Error& error) {
+  const std::scoped_lock held(lock_);
+  if (!error_) error_ = error;
   changed_.notify_all();
 }
 

@@ -1,61 +1,65 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "npu/model/model.h"
 #include "npu/preprocess/layered_frame.h"
+#include "npu/runtime/inference.h"
 
 namespace npu {
 
-/// The inferences of one frame, on their way through a scheduler. Safe to use from any thread.
+/// The inferences of one frame, which workers deliver one by one. Safe to use from any thread.
 class InferenceFuture {
  public:
-  InferenceFuture(std::vector<Inference> runs, bool keep_inputs)
-      : runs_(std::move(runs)), keep_inputs_(keep_inputs), remaining_(runs_.size()) {}
+  explicit InferenceFuture(size_t count) : runs_(count), remaining_(count) {}
 
-  /// Whether all have run, or the ticket was cancelled, within `patience`.
+  /// Returns whether it is done, has failed or was cancelled within `timeout`.
   bool wait_for(Clock::duration timeout);
   /// Ends every wait. Inferences that have not begun never will.
   void cancel();
   bool cancelled() const;
-  /// Once all have run. Throws if one failed.
-  std::vector<Inference> take();
+  /// Whether its remaining inferences are still worth running.
+  bool wanted() const;
 
+  /// Call this once it is done. Throws if it has failed.
+  std::vector<Inference> take();
   Clock::time_point finished_at() const;
 
-  // For the scheduler. Each inference is one worker's alone until it calls finish().
-  size_t size() const { return runs_.size(); }
-  Inference& run(size_t index) { return runs_[index]; }
-  bool keeps_inputs() const { return keep_inputs_; }
-  void finish(const std::string& failure);
+  // For the scheduler.
+  void deliver(size_t index, Inference run);
+  void fail(const Error& error);
 
  private:
-  std::vector<Inference> runs_;
-  const bool keep_inputs_;
-
   mutable std::mutex lock_;  // Guards the rest.
   std::condition_variable changed_;
+  std::vector<Inference> runs_;
   size_t remaining_;
   bool cancelled_ = false;
-  std::string failure_;
-
+  std::optional<Error> error_;
   Clock::time_point finished_at_;
 };
 
-/// One inference of a ticket.
+/// How a stream wants its jobs to be run.
+struct JobOptions {
+  int priority = 0;
+  Clock::duration batch_timeout{};  ///< How long a job may wait for others to fill its batch.
+  bool keep_inputs = false;
+  Clock::duration run_timeout{};  ///< After this long a run counts as hung. 0 means never.
+};
+
+/// One inference that is waiting or running.
 struct Job {
   std::shared_ptr<InferenceFuture> future;
-  size_t index;
+  size_t index;  ///< Its place in the future.
   std::shared_ptr<const LayeredFrame> layered;
   Clock::time_point submitted;
-  int priority = 0;
-
-  Inference& inference() const { return future->run(index); }
+  uint64_t stream = 0;
+  JobOptions options;
+  Inference inference;  ///< Its region and placement. The worker adds the rest.
 };
 
 }  // namespace npu

@@ -6,28 +6,38 @@
 
 namespace npu {
 
-void JobQueue::push(uint64_t stream, Options options, std::vector<Job> jobs) {
+void JobQueue::push(std::vector<Job> jobs) {
+  if (jobs.empty()) return;
   {
     const std::scoped_lock held(lock_);
-    Line& line = lines_[stream];
-    line.options = options;
     waiting_ += jobs.size();
-    std::ranges::move(jobs, std::back_inserter(line.jobs));
+    std::ranges::move(jobs, std::back_inserter(streams_[jobs[0].stream].jobs));
   }
   changed_.notify_one();
 }
 
+void JobQueue::push_front(std::vector<Job> jobs) {
+  const std::scoped_lock held(lock_);
+  waiting_ += jobs.size();
+  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
+    StreamQueue& queue = streams_[job->stream];
+    queue.jobs.push_front(std::move(*job));
+    ++queue.flushed;
+  }
+  changed_.notify_all();
+}
+
 void JobQueue::flush_batch(uint64_t stream) {
   const std::scoped_lock held(lock_);
-  Line& line = lines_[stream];
-  line.flushed = line.jobs.size();
-  if (line.flushed > 0) changed_.notify_one();
+  StreamQueue& queue = streams_[stream];
+  queue.flushed = queue.jobs.size();
+  if (queue.flushed > 0) changed_.notify_one();
 }
 
 void JobQueue::forget(uint64_t stream) {
   std::unique_lock held(lock_);
-  const auto line = lines_.extract(stream);
-  if (line) waiting_ -= line.mapped().jobs.size();
+  const auto queue = streams_.extract(stream);
+  if (queue) waiting_ -= queue.mapped().jobs.size();
   // Releasing a job's frame runs other people's code, so that happens without the lock.
   held.unlock();
 }
@@ -39,25 +49,28 @@ bool JobQueue::has_room() const {
 
 Clock::time_point JobQueue::release_time() const {
   Clock::time_point earliest = Clock::time_point::max();
-  for (const auto& [stream, line] : lines_) {
-    if (line.jobs.empty()) continue;
-    if (line.flushed > 0) return {};
-    earliest = std::min(earliest, line.jobs.front().submitted + line.options.batch_timeout);
+  for (const auto& [stream, queue] : streams_) {
+    if (queue.jobs.empty()) continue;
+    if (queue.flushed > 0) return {};
+    earliest =
+        std::min(earliest, queue.jobs.front().submitted + queue.jobs.back().options.batch_timeout);
   }
   return earliest;
 }
 
-JobQueue::Line& JobQueue::next_line() {
-  const auto claim = [](const auto& entry) {
-    const Line& line = entry.second;
-    return std::tuple(!line.jobs.empty(), line.options.priority, ~line.last_turn);
+JobQueue::StreamQueue& JobQueue::next_stream() {
+  const auto precedence = [](const auto& entry) {
+    const StreamQueue& queue = entry.second;
+    return std::tuple(!queue.jobs.empty(),
+                      queue.jobs.empty() ? 0 : queue.jobs.back().options.priority,
+                      ~queue.last_turn);
   };
-  return std::ranges::max_element(lines_, {}, claim)->second;
+  return std::ranges::max_element(streams_, {}, precedence)->second;
 }
 
-std::vector<Job> JobQueue::take() {
+std::vector<Job> JobQueue::take(const std::atomic<bool>& stop) {
   std::unique_lock held(lock_);
-  while (!closed_ && waiting_ < batch_) {
+  while (!stop && waiting_ < batch_) {
     if (waiting_ == 0) {
       changed_.wait(held);
     } else if (const Clock::time_point due = release_time(); due > Clock::now()) {
@@ -67,13 +80,16 @@ std::vector<Job> JobQueue::take() {
     }
   }
   std::vector<Job> batch;
-  if (closed_) return batch;
+  if (stop) {
+    changed_.notify_one();  // This thread may have been woken for a job that another must now take.
+    return batch;
+  }
   for (; waiting_ > 0 && batch.size() < batch_; --waiting_) {
-    Line& line = next_line();
-    batch.push_back(std::move(line.jobs.front()));
-    line.jobs.pop_front();
-    line.flushed -= std::min<size_t>(line.flushed, 1);
-    line.last_turn = ++turn_;
+    StreamQueue& queue = next_stream();
+    batch.push_back(std::move(queue.jobs.front()));
+    queue.jobs.pop_front();
+    queue.flushed -= std::min<size_t>(queue.flushed, 1);
+    queue.last_turn = ++turn_;
   }
   ++busy_;
   if (waiting_ > 0) changed_.notify_one();
@@ -85,9 +101,8 @@ void JobQueue::done() {
   --busy_;
 }
 
-void JobQueue::close() {
+void JobQueue::wake_all() {
   const std::scoped_lock held(lock_);
-  closed_ = true;
   changed_.notify_all();
 }
 

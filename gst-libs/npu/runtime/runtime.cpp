@@ -19,7 +19,8 @@ size_t Runtime::device_index(const std::string& device) const {
   const std::vector<std::string> names = devices();
   const auto found = std::ranges::find(names, lower(device), lower);
   if (found == names.end()) {
-    throw Error("there is no device '{}' here. {}", device, suggest(device, names));
+    throw Error(ErrorKind::not_found, "there is no device '{}' here. {}", device,
+                suggest(device, names));
   }
   return found - names.begin();
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -77,6 +78,8 @@ struct LoadOptions {
   std::string network;               ///< Which one, of a packed file.
   InputSpec input;                   ///< As the card has it.
   std::vector<std::string> outputs;  ///< Those that will be read; empty for all.
+  /// From the card and the `options` property. The module's description lists every key here.
+  std::map<std::string, std::string> options;
   std::string timing_folder;  ///< If it is to time its operators: where it may keep its notes.
 
   /// For a runtime that cannot load from memory. Throws if the application provided the file.
@@ -85,6 +88,8 @@ struct LoadOptions {
 
 class Runtime {
  public:
+  static constexpr const char* module_kind = "backend";
+
   virtual ~Runtime() = default;
 
   virtual std::string version() const = 0;

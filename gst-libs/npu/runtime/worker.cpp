@@ -63,16 +63,17 @@ bool Worker::bind_part(const LayeredFrame& layered, Placement& placement, int it
 }
 
 InputPath Worker::prepare(Job& job, int item) {
-  Inference& inference = job.inference();
+  Inference& inference = job.inference;
   const std::optional<Image> picture = ready_made(*job.layered, inference.placement, input_);
-  if (!job.future->keeps_inputs() && ((picture && request_->bind(item, *picture)) ||
-                                      bind_part(*job.layered, inference.placement, item))) {
+  if (!job.options.keep_inputs && ((picture && request_->bind(item, *picture)) ||
+                                   bind_part(*job.layered, inference.placement, item))) {
     return InputPath::zero_copy;
   }
   if (resizers_.empty()) {
     pool_region(inference.region, input_, request_->inputs()[0], item);
   } else if (inference.region.features) {
     throw Error(
+        ErrorKind::settings,
         "npuresizer pools feature maps for it, so its card must say input.format: featuremap");
   } else {
     const LayeredFrame& layered = *job.layered;
@@ -81,7 +82,7 @@ InputPath Worker::prepare(Job& job, int item) {
     resizers_.back().cut(layered, inference.placement, item);
   }
   job.layered.reset();
-  if (job.future->keeps_inputs()) {
+  if (job.options.keep_inputs) {
     for (const Tensor& tensor : request_->inputs()) {
       inference.inputs.push_back(tensor.item(item, capacity_).dense_copy());
     }
@@ -89,7 +90,7 @@ InputPath Worker::prepare(Job& job, int item) {
   return picture ? InputPath::copied : InputPath::cut;
 }
 
-void Worker::infer(std::vector<Job>& jobs) {
+void Worker::run(std::vector<Job>& jobs) {
   thread_local const int thread = gettid();
   const int count = static_cast<int>(jobs.size());
   Timing timing{.begun = Clock::now(), .cpu = -cpu_time(), .batch = count, .thread = thread};
@@ -97,31 +98,22 @@ void Worker::infer(std::vector<Job>& jobs) {
   for (int item = 0; item < count; ++item) paths[item] = prepare(jobs[item], item);
   timing.prepared = Clock::now();
   const int batch = fixed_batch_ ? capacity_ : count;
-  request_->set_priority(std::ranges::max_element(jobs, {}, &Job::priority)->priority);
+  request_->set_priority(std::ranges::max_element(jobs, {}, [](const Job& job) {
+                           return job.options.priority;
+                         })->options.priority);
   request_->start(batch);
   const std::vector<Tensor> outputs = request_->finish();
   timing.ended = Clock::now();
   timing.cpu += cpu_time();
 
   for (int item = 0; item < count; ++item) {
-    Inference& inference = jobs[item].inference();
+    Inference& inference = jobs[item].inference;
     for (const Tensor& output : outputs) inference.outputs.push_back(output.item(item, batch));
     timing.submitted = jobs[item].submitted;
     timing.leads_batch = item == 0;
     timing.input = paths[item];
     inference.timing = timing;
   }
-}
-
-std::string Worker::run(std::vector<Job>& jobs) {
-  std::string failure;
-  try {
-    infer(jobs);
-  } catch (const std::exception& error) {
-    failure = fmt::format("inference failed: {}", trim(error.what()));
-  }
-  for (Job& job : jobs) job.layered.reset();
-  return failure;
 }
 
 }  // namespace npu

@@ -18,14 +18,14 @@ class Worker {
 
   /// Runs once on whatever the input holds, and returns how long that took.
   Clock::duration warm_up();
-  /// Returns what went wrong, or nothing. It drops the jobs' scenes.
-  std::string run(std::vector<Job>& jobs);
+  /// Completes each job's inference. It lets go of a job's frame as soon as the input is cut.
+  void run(std::vector<Job>& jobs);
+
   void cancel() { request_->cancel(); }
 
  private:
   bool bind_part(const LayeredFrame& layered, Placement& placement, int item);
   InputPath prepare(Job& job, int item);
-  void infer(std::vector<Job>& jobs);
 
   std::unique_ptr<Request> request_;
   InputSpec input_;

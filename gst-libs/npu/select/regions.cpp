@@ -18,7 +18,8 @@ std::vector<Region> fixed_regions(Size frame, std::vector<Rect> parts, Size grid
   std::vector<Region> regions;
   for (const Rect& part : parts) {
     if (part.intersection(Rect::of(frame)) != part) {
-      throw Error("the roi of {} at ({}, {}) is not inside the frame, which is {}",
+      throw Error(ErrorKind::settings,
+                  "the roi of {} at ({}, {}) is not inside the frame, which is {}",
                   to_string(part.size()), part.x, part.y, to_string(frame));
     }
     for (int tile = 0; tiles > 1 && tile < tiles; ++tile) {
@@ -32,9 +33,10 @@ std::vector<Region> fixed_regions(Size frame, std::vector<Rect> parts, Size grid
 }
 
 void aim_at_features(std::vector<Region>& regions, const Results& results, Pooling pooling) {
-  if (results.skipped) regions.clear();
+  if (!results.features && results.passed_over(Selection())) regions.clear();
   if (!regions.empty() && !results.features) {
     throw Error(
+        ErrorKind::settings,
         "the frame has no feature maps to pool from. They come from a model whose card says "
         "decoder.stage: proposals.");
   }
@@ -65,7 +67,7 @@ std::vector<Region> object_regions(const Results& results, const CropRules& rule
   std::vector<Region> regions;
   for (const Object& object : results.objects) {
     const float side = std::min(object.box.width, object.box.height);
-    if (!object.predicted && rules.selection.has(object) &&
+    if (!object.predicted && rules.selection.has(object.label) &&
         side >= std::max(rules.min_size, 0.01F)) {
       regions.push_back({object.box.grown(rules.margin), object.id, object.landmarks});
     }
@@ -74,10 +76,16 @@ std::vector<Region> object_regions(const Results& results, const CropRules& rule
   return regions;
 }
 
-void mark_withheld(Results& results, const Selection& selection,
-                   const std::vector<Region>& regions) {
-  for (Object& object : results.objects) object.withheld = selection.has(object);
-  for (const Region& region : regions) results.find(*region.object)->withheld = false;
+std::vector<int> withheld_objects(const Results& results, const Selection& selection,
+                                  const std::vector<Region>& regions) {
+  std::vector<int> ids;
+  for (const Object& object : results.objects) {
+    if (selection.has(object.label) &&
+        !std::ranges::binary_search(regions, object.id, {},
+                                    [](const Region& region) { return *region.object; }))
+      ids.push_back(object.id);
+  }
+  return ids;
 }
 
 }  // namespace npu

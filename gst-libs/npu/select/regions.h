@@ -30,8 +30,8 @@ void aim_at_features(std::vector<Region>& regions, const Results& results, Pooli
 /// In the order of the objects. Those that are only predicted, or whose box has no area, get none.
 std::vector<Region> object_regions(const Results& results, const CropRules& rules);
 
-/// Tells the next stage which of the selected objects have no region.
-void mark_withheld(Results& results, const Selection& selection,
-                   const std::vector<Region>& regions);
+/// The ids of the selected objects that have no region. `regions` must be in the objects' order.
+std::vector<int> withheld_objects(const Results& results, const Selection& selection,
+                                  const std::vector<Region>& regions);
 
 }  // namespace npu

@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "npu/image/image.h"
@@ -36,6 +38,29 @@ struct Normalisation {
   std::array<float, period + 16> scale{};
 };
 
+/// Candidate boxes for non-maximum suppression, with an array for each field.
+struct BoxColumns {
+  static constexpr int padding = 16;
+  /// The score of a box that is gone, and of the padding.
+  static constexpr float removed = -std::numeric_limits<float>::infinity();
+
+  float *left, *top, *width, *height, *score;
+  int32_t* kind;
+  int count;  ///< A multiple of `padding`.
+};
+
+struct RemainingBoxes {
+  int count;
+  int best;  ///< The position of the first with the highest score. Unused if none remains.
+};
+
+/// The lowest and highest of some values and zero, and their sum.
+struct Extremes {
+  /// Value i is added to partial sum i modulo this, so that every vector width rounds alike.
+  static constexpr int partial_sums = 32;
+  float low = 0, high = 0, sum = 0;
+};
+
 /// The operations that all image work is made of, for one instruction set. Every set gives the
 /// same bytes as the scalar one, and none touches memory outside its rows. Counts are in samples.
 struct Kernels {
@@ -59,9 +84,22 @@ struct Kernels {
   void (*interleave)(const uint8_t* const* rows, int channels, int count, uint8_t* out);
   /// (value - mean) * scale.
   void (*normalise)(const uint8_t* values, int count, const Normalisation& by, float* out);
-  /// For decoders. Values take turns at the four bars; this lists those that are not below their
-  /// own, and returns how many.
-  int (*find_at_least)(const float* values, int count, const float* bars, int32_t* indices);
+  /// Lists the values that are not below their threshold, NaN included, and returns how many. The
+  /// thresholds fill 16 bytes, and repeat along the values.
+  int (*find_at_least)(const float* values, int count, const float* thresholds, int32_t* indices);
+  /// Likewise lists the whole numbers that are above their threshold.
+  template <class T>
+  using FindAbove = int (*)(const T* values, int count, const T* thresholds, int32_t* indices);
+  std::tuple<FindAbove<uint8_t>, FindAbove<int8_t>, FindAbove<int16_t>, FindAbove<int32_t>>
+      find_above;
+  /// Replaces each value x with exp(x), to three parts in ten million. `count` is a multiple of
+  /// BoxColumns::padding.
+  void (*exponentials)(float* values, int count);
+  /// Removes the boxes of that kind whose intersection with `box` is more than `share` of the sum
+  /// of the two areas.
+  RemainingBoxes (*suppress)(const BoxColumns& boxes, const Box& box, int kind, float share);
+  /// For calibration.
+  Extremes (*extremes)(const float* values, size_t count);
   /// For galleries: each row's dot product with `weights`, which are from -64 to 64. A block has
   /// the first four values of each of its rows, then the next four of each, `quads` times.
   void (*dot_products)(const uint8_t* rows, int blocks, int quads, const int8_t* weights,

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The reference for every SIMD target: the same arithmetic, one sample at a time.
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numbers>
+#include <span>
 
+#include "npu/simd/exponential.h"
 #include "npu/simd/kernels.h"
 
 namespace npu {
@@ -103,11 +107,61 @@ void normalise(const uint8_t* values, int count, const Normalisation& by, float*
   }
 }
 
-int find_at_least(const float* values, int count, const float* bars, int32_t* indices) {
+int find_at_least(const float* values, int count, const float* thresholds, int32_t* indices) {
   int found = 0;
   for (int at = 0; at < count; ++at) {
-    if (!(values[at] < bars[at % 4])) indices[found++] = at;
+    if (!(values[at] < thresholds[at % 4])) indices[found++] = at;
   }
+  return found;
+}
+
+template <class T>
+int find_above(const T* values, int count, const T* thresholds, int32_t* indices) {
+  int found = 0;
+  for (int at = 0; at < count; ++at) {
+    if (values[at] > thresholds[at % (16 / sizeof(T))]) indices[found++] = at;
+  }
+  return found;
+}
+
+void exponentials(float* values, int count) {
+  using namespace exponential;
+  for (float& value : std::span(values, count)) {
+    const float power =
+        std::clamp(value * std::numbers::log2e_v<float>, lowest_power, highest_power);
+    const float rounded = power + rounder, rest = power - (rounded - rounder);
+    float series = coefficients[0];
+    for (size_t i = 1; i < coefficients.size(); ++i) series = series * rest + coefficients[i];
+    value = series * std::bit_cast<float>((std::bit_cast<uint32_t>(rounded) + 127) << 23);
+  }
+}
+
+RemainingBoxes suppress(const BoxColumns& boxes, const Box& box, int kind, float share) {
+  RemainingBoxes remaining{0, 0};
+  for (int i = 0; i < boxes.count; ++i) {
+    const float width =
+        std::min(box.right(), boxes.left[i] + boxes.width[i]) - std::max(box.x, boxes.left[i]);
+    const float height =
+        std::min(box.bottom(), boxes.top[i] + boxes.height[i]) - std::max(box.y, boxes.top[i]);
+    if (width > 0 && height > 0 && boxes.kind[i] == kind &&
+        width * height > share * (boxes.width[i] * boxes.height[i] + box.area()))
+      boxes.score[i] = BoxColumns::removed;
+    if (boxes.score[i] == BoxColumns::removed) continue;
+    if (remaining.count++ == 0 || boxes.score[i] > boxes.score[remaining.best]) remaining.best = i;
+  }
+  return remaining;
+}
+
+Extremes extremes(const float* values, size_t count) {
+  Extremes found;
+  std::array<float, Extremes::partial_sums> sums{};
+  const size_t whole = count / sums.size() * sums.size();
+  for (size_t i = 0; i < count; ++i) {
+    found.low = std::min(found.low, values[i]);
+    found.high = std::max(found.high, values[i]);
+    (i < whole ? sums[i % sums.size()] : found.sum) += values[i];
+  }
+  for (const float sum : sums) found.sum += sum;
   return found;
 }
 
@@ -147,6 +201,11 @@ const Kernels& scalar_kernels() {
                                .interleave = interleave,
                                .normalise = normalise,
                                .find_at_least = find_at_least,
+                               .find_above = {find_above<uint8_t>, find_above<int8_t>,
+                                              find_above<int16_t>, find_above<int32_t>},
+                               .exponentials = exponentials,
+                               .suppress = suppress,
+                               .extremes = extremes,
                                .dot_products = dot_products};
   return kernels;
 }

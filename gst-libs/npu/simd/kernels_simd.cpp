@@ -5,10 +5,12 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <numbers>
 #include <utility>
 
 #include "npu/base/error.h"
 #include "npu/base/text.h"
+#include "npu/simd/exponential.h"
 #include "npu/simd/kernels.h"
 
 // Arm gets the NEON that the compiler was set up for. Highway 1.0's run-time test for NEON also
@@ -384,45 +386,7 @@ void normalise(const uint8_t* values, int count, const Normalisation& by, float*
   }
 }
 
-int find_at_least(const float* values, int count, const float* bars, int32_t* indices) {
-  constexpr int lanes = width / 4, group = std::min(64, 8 * lanes);
-  const auto all_bars = hn::LoadDup128(df, bars);
-  const auto below = [&](int at) HWY_ATTR { return hn::Lt(hn::LoadU(df, values + at), all_bars); };
-  int at = 0, found = 0;
-  for (; at + group <= count; at += group) {
-    auto all = below(at);
-    for (int i = lanes; i < group; i += lanes) all = hn::And(all, below(at + i));
-    if (HWY_LIKELY(hn::AllTrue(df, all))) continue;
-    uint64_t hits = 0;
-    for (int i = 0; i < group; i += lanes) {
-      uint64_t bits = 0;
-      hn::StoreMaskBits(df, hn::Not(below(at + i)), reinterpret_cast<uint8_t*>(&bits));
-      hits |= bits << i;
-    }
-    for (; hits != 0; hits &= hits - 1) indices[found++] = at + std::countr_zero(hits);
-  }
-  for (; at < count; ++at) {
-    if (!(values[at] < bars[at % 4])) indices[found++] = at;
-  }
-  return found;
-}
-
-void dot_products(const uint8_t* rows, int blocks, int quads, const int8_t* weights,
-                  int32_t* sums) {
-  constexpr int vectors = 4 * Kernels::rows_in_block / width;
-  for (int block = 0; block < blocks; ++block, sums += Kernels::rows_in_block) {
-    IntVec totals[vectors];
-    for (IntVec& total : totals) total = hn::Zero(d32);
-    for (int quad = 0; quad < quads; ++quad) {
-      int32_t four = 0;
-      std::memcpy(&four, weights + 4 * quad, sizeof four);
-      const WeightVec by = hn::BitCast(dw, hn::Set(d32, four));
-      for (int i = 0; i < vectors; ++i, rows += width)
-        totals[i] = hn::Add(totals[i], add_pairs(mul_add_pairs(hn::LoadU(d8, rows), by)));
-    }
-    for (int i = 0; i < vectors; ++i) hn::StoreU(totals[i], d32, sums + i * width / 4);
-  }
-}
+#include "npu/simd/tensor_kernels-inl.h"
 
 const Kernels* kernels() {
   static constexpr Kernels table{.name = HWY_TARGET == HWY_AVX3   ? "avx512"
@@ -439,6 +403,11 @@ const Kernels* kernels() {
                                  .interleave = interleave,
                                  .normalise = normalise,
                                  .find_at_least = find_at_least,
+                                 .find_above = {find_above<uint8_t>, find_above<int8_t>,
+                                                find_above<int16_t>, find_above<int32_t>},
+                                 .exponentials = exponentials,
+                                 .suppress = suppress,
+                                 .extremes = extremes,
                                  .dot_products = dot_products};
   return &table;
 }

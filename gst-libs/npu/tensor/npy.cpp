@@ -1,27 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/tensor/npy.h"
 
-#include <glib.h>
-
 #include <algorithm>
-#include <filesystem>
 
 #include "npu/base/file.h"
-#include "npu/tensor/reader.h"
 
 namespace npu {
 namespace {
 
 constexpr EnumNames<DataType, 7> codes{{"<f4", "<f2", "|u1", "|i1", "<i2", "<i4", "<i8"}};
 
-/// The file has no place for scales.
-Tensor dequantised(const Tensor& tensor) {
-  if (tensor.info.quantisation.scales.empty()) return tensor;
-  const Tensor real =
-      Tensor::allocate(TensorInfo::dense(tensor.info.name, DataType::float32, tensor.info.shape));
-  std::ranges::copy(real_values(tensor), reinterpret_cast<float*>(real.data));
-  return real;
-}
+}  // namespace
 
 void write_npy(const std::string& path, const Tensor& tensor) {
   std::string sides;
@@ -37,8 +26,6 @@ void write_npy(const std::string& path, const Tensor& tensor) {
   bytes.append(header).append(reinterpret_cast<const char*>(dense.data), dense.info.bytes());
   write_file(path, bytes);
 }
-
-}  // namespace
 
 Tensor read_npy(const std::string& path) {
   const FileBytes file(path);
@@ -58,23 +45,6 @@ Tensor read_npy(const std::string& path) {
   const Tensor tensor = Tensor::allocate(TensorInfo::dense("", codes.parse(type[1]), shape));
   std::copy(file.data() + start, file.data() + file.size(), tensor.data);
   return tensor;
-}
-
-void dump_tensors(const std::string& folder, const Inferences& inferences, uint64_t frame) {
-  if (g_mkdir_with_parents(folder.c_str(), 0700) != 0) {
-    throw Error("cannot make the dump-dir {}: {}", folder, errno_text());
-  }
-  const std::string model = std::filesystem::path(inferences.model->card.name).filename();
-  for (size_t crop = 0; crop < inferences.runs.size(); ++crop) {
-    const auto save = [&](const char* side, const std::vector<Tensor>& tensors) {
-      for (size_t i = 0; i < tensors.size(); ++i) {
-        write_npy(fmt::format("{}/{}-{:06}-{}-{}{}.npy", folder, model, frame, crop, side, i),
-                  side[0] == 'o' ? dequantised(tensors[i]) : tensors[i]);
-      }
-    };
-    save("input", inferences.runs[crop].inputs);
-    save("output", inferences.runs[crop].outputs);
-  }
 }
 
 }  // namespace npu

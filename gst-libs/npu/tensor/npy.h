@@ -3,16 +3,14 @@
 
 #include <string>
 
-#include "npu/model/model.h"
+#include "npu/tensor/tensor.h"
 
 namespace npu {
 
-/// Reads what the next one writes.
-Tensor read_npy(const std::string& path);
+/// Saves a tensor's stored values, without padding, in NumPy's format.
+void write_npy(const std::string& path, const Tensor& tensor);
 
-/// Saves a frame's inputs as they are stored, and its outputs with quantised ones as float32,
-/// without padding, in NumPy's format. A new folder is its owner's alone, since crops and
-/// embeddings of faces are biometric data.
-void dump_tensors(const std::string& folder, const Inferences& inferences, uint64_t frame);
+/// Reads such a file.
+Tensor read_npy(const std::string& path);
 
 }  // namespace npu

@@ -74,11 +74,11 @@ class TensorReader {
   }
 
   std::vector<float> values() const;
-  /// The cells of one plane whose value is not below `bar`, in no set order. NaN is not below
+  /// The cells of one plane whose value is not below `threshold`, in no set order. NaN is not below
   /// anything.
-  std::vector<Cell> cells_at_least(float bar, int plane, Range rows, Range columns) const;
-  std::vector<Cell> cells_at_least(float bar, int plane = 0) const {
-    return cells_at_least(bar, plane, {}, {});
+  std::vector<Cell> cells_at_least(float threshold, int plane, Range rows, Range columns) const;
+  std::vector<Cell> cells_at_least(float threshold, int plane = 0) const {
+    return cells_at_least(threshold, plane, {}, {});
   }
 
  private:

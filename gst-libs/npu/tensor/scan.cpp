@@ -13,113 +13,73 @@
 namespace npu {
 namespace {
 
-/// Sixteen bytes, which every processor has, hold enough of the narrow types.
+/// The kernels' thresholds fill 16 bytes, and repeat along the values.
 template <class T>
-struct Lanes {
-  typedef T Vector __attribute__((vector_size(16)));
-  static constexpr int count = 16 / sizeof(T);
-};
+constexpr int threshold_count = 16 / sizeof(T);
 
-/// Calls `found` with the index of each of `count` elements that is in a `wanted` lane and is not
-/// below `bar`.
-template <class T, class Found>
-void scan(const uint8_t* data, int64_t count, T bar, const std::array<bool, 16>& wanted,
-          const Found& found) {
-  using Vector = Lanes<T>::Vector;
-  constexpr int lanes = Lanes<T>::count, block = 8 * lanes;
-  const Vector bars = bar - Vector{};
-  decltype(bars < bars) ignored{};
-  for (int lane = 0; lane < lanes; ++lane) ignored[lane] = wanted[lane] ? 0 : -1;
-  const auto one_by_one = [&](int64_t from, int64_t to) {
-    for (int64_t i = from; i < to; ++i) {
-      T value;
-      std::memcpy(&value, data + i * sizeof(T), sizeof(T));
-      if (wanted[i & (lanes - 1)] && !(value < bar)) found(i);
-    }
-  };
-  const auto all_below = [&](int64_t first, int vectors) {
-    auto below = ~decltype(ignored){};
-    for (int i = 0; i < vectors; ++i) {
-      Vector values;
-      std::memcpy(&values, data + first * sizeof(T) + i * sizeof values, sizeof values);
-      below &= values < bars;
-    }
-    const auto halves = std::bit_cast<std::array<uint64_t, 2>>(below | ignored);
-    return (halves[0] & halves[1]) == ~uint64_t{0};
-  };
-  int64_t first = 0;
-  for (; first + block <= count; first += block) {
-    if (all_below(first, 8)) continue;
-    for (int64_t part = first; part < first + block; part += lanes) {
-      if (!all_below(part, 1)) one_by_one(part, part + lanes);
-    }
-  }
-  for (; first + lanes <= count; first += lanes) {
-    if (!all_below(first, 1)) one_by_one(first, first + lanes);
-  }
-  one_by_one(first, count);
-}
-
-template <class Found>
-void scan(const uint8_t* data, int64_t count, float bar, const std::array<bool, 16>& wanted,
-          const Found& found) {
-  static const auto find_at_least = chosen_kernels().find_at_least;
-  std::array<float, 4> bars{};
-  for (size_t lane = 0; lane < 4; ++lane)
-    bars[lane] = wanted[lane] ? bar : std::numeric_limits<float>::infinity();
-  std::array<int32_t, 4096> hits;
-  for (int64_t first = 0; first < count; first += hits.size()) {
-    const int size = static_cast<int>(std::min<int64_t>(hits.size(), count - first));
-    for (const int32_t hit : std::span(hits).first(find_at_least(
-             reinterpret_cast<const float*>(data) + first, size, bars.data(), hits.data()))) {
-      if (wanted[hit & 3]) found(first + hit);
-    }
-  }
-}
-
-/// `lines` runs of `length` adjacent elements, `pitch` bytes apart. Calls `found(line, element)`.
+/// `lines` runs of `length` adjacent elements, `pitch` bytes apart. Calls `found(line, element)`
+/// for at least each element that is not below `least`, which must be above T's lowest value.
 template <class T, class Found>
 void scan_lines(const uint8_t* data, int lines, int length, int64_t pitch, double least,
                 const Found& found) {
+  static const auto find = [] {
+    if constexpr (std::is_integral_v<T>) {
+      return std::get<Kernels::FindAbove<T>>(chosen_kernels().find_above);
+    } else {
+      return chosen_kernels().find_at_least;
+    }
+  }();
   using Limits = std::numeric_limits<T>;
-  const auto bar = static_cast<T>(
-      std::is_integral_v<T> ? std::clamp<double>(std::floor(least), Limits::min(), Limits::max())
-                            : least);
-  std::array<bool, 16> wanted{};
+  constexpr T never = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  std::array<T, threshold_count<T>> thresholds;
+  thresholds.fill(static_cast<T>(
+      std::is_integral_v<T> ? std::min<double>(std::floor(least) - 1, never) : least));
+
+  const auto scan = [&](const uint8_t* start, int64_t count, const auto& hit) {
+    std::array<int32_t, 4096> hits;
+    for (int64_t first = 0; first < count; first += hits.size()) {
+      const int size = static_cast<int>(std::min<int64_t>(hits.size(), count - first));
+      const int listed =
+          find(reinterpret_cast<const T*>(start) + first, size, thresholds.data(), hits.data());
+      for (const int32_t index : std::span(hits).first(listed)) hit(first + index);
+    }
+  };
   const int64_t period = pitch / static_cast<int64_t>(sizeof(T));
-  if (period > 0 && Lanes<T>::count % period == 0) {
-    // Short lines, as of a table of two columns, are scanned as one, with the other lanes left out.
-    for (int lane = 0; lane < Lanes<T>::count; ++lane) wanted[lane] = lane % period < length;
-    const int shift = std::countr_zero(static_cast<unsigned>(period));
-    scan(data, (lines - 1) * period + length, bar, wanted,
-         [&](int64_t i) { found(i >> shift, i & (period - 1)); });
+  if (period < length || threshold_count<T> % period != 0) {
+    for (int line = 0; line < lines; ++line)
+      scan(data + line * pitch, length, [&](int64_t i) { found(line, i); });
     return;
   }
-  wanted.fill(true);
-  for (int line = 0; line < lines; ++line) {
-    scan(data + line * pitch, length, bar, wanted, [&](int64_t i) { found(line, i); });
+  // Short lines, as in a table of two columns, are scanned as one long line. The elements between
+  // them get a threshold that no finite value passes.
+  for (int lane = 0; lane < threshold_count<T>; ++lane) {
+    if (lane % period >= length) thresholds[lane] = never;
   }
+  const int shift = std::countr_zero(static_cast<unsigned>(period));
+  scan(data, (lines - 1) * period + length, [&](int64_t i) {
+    if ((i & (period - 1)) < length) found(i >> shift, i & (period - 1));
+  });
 }
 
-/// No stored value below this stands for `bar` or more. None if there is no such value.
-std::optional<double> least_stored(const TensorInfo& info, float bar) {
+/// No stored value below this stands for `threshold` or more. None if there is no such value.
+std::optional<double> least_stored(const TensorInfo& info, float threshold) {
   const Quantisation& by = info.quantisation;
   // The bits of halves that are not negative are in the order of their values.
   if (info.type == DataType::float16) {
-    return bar > 0 && by.scales.empty() ? std::optional<double>(float_to_half(bar) - 1)
-                                        : std::nullopt;
+    return threshold > 0 && by.scales.empty() ? std::optional<double>(float_to_half(threshold) - 1)
+                                              : std::nullopt;
   }
   double least = std::numeric_limits<double>::infinity();
   for (size_t i = 0; i < std::max({size_t{1}, by.scales.size(), by.zero_points.size()}); ++i) {
     if (!(by.scale(i) > 0)) return std::nullopt;
-    least = std::min(least, static_cast<double>(bar) / by.scale(i) + by.zero_point(i));
+    least = std::min(least, static_cast<double>(threshold) / by.scale(i) + by.zero_point(i));
   }
   return least;
 }
 
 }  // namespace
 
-std::vector<TensorReader::Cell> TensorReader::cells_at_least(float bar, int plane, Range rows,
+std::vector<TensorReader::Cell> TensorReader::cells_at_least(float threshold, int plane, Range rows,
                                                              Range columns) const {
   std::vector<Cell> cells;
   rows.end = std::min(rows.end, shape_[1]);
@@ -128,17 +88,25 @@ std::vector<TensorReader::Cell> TensorReader::cells_at_least(float bar, int plan
   cells.reserve(80);  // The most that malloc has ready.
   const auto consider = [&](int row, int column) {
     const float value = (*this)(plane, row, column);
-    if (!(value < bar)) cells.push_back({row, column, value});
+    if (!(value < threshold)) cells.push_back({row, column, value});
   };
 
   const int element = element_bytes(info_->type);
-  const std::optional<double> least = least_stored(*info_, bar);
-  if (!least || info_->block != 0 || element == 8) {
+  const std::optional<double> least = least_stored(*info_, threshold);
+  const double lowest =
+      info_->type == DataType::uint8 ? 0 : -static_cast<double>(1ULL << (8 * element - 1));
+  const bool all_pass = least && info_->type != DataType::float32 && !(*least >= lowest + 1);
+  if (!least || all_pass || info_->block != 0 || element == 8) {
     for (int row = rows.first; row < rows.end; ++row) {
       for (int column = columns.first; column < columns.end; ++column) consider(row, column);
     }
     return cells;
   }
+  // A half-precision NaN with its sign bit set would be scanned as a negative number. A model
+  // that gives NaN gives it nearly everywhere, so the first cell is checked for it.
+  if (std::isnan((*this)(plane, rows.first, columns.first)) && info_->type == DataType::float16)
+    consider(rows.first, columns.first);
+
   // Lines run whichever way the elements are adjacent. If neither, each element is a line.
   const bool down = strides_[1] == element, spaced = !down && strides_[2] != element;
   const int height = rows.end - rows.first, width = columns.end - columns.first;

@@ -3,111 +3,110 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
-#include <numeric>
-#include <optional>
+#include <queue>
+#include <utility>
 
 namespace npu {
+
 namespace {
 
-/// The Hungarian method, by shortest augmenting paths. It gives each row's column.
-std::vector<std::optional<size_t>> best_columns(const std::vector<std::vector<float>>& weight) {
-  constexpr double far = std::numeric_limits<double>::infinity();
-  const size_t rows = weight.size();
-  const size_t real_columns = weight[0].size();
-  // Columns that are worth nothing are added until every row can have one.
-  const size_t columns = std::max(rows, real_columns);
-  const auto gain = [&](size_t row, size_t column) {
-    return column < real_columns ? weight[row][column] : 0.0;
-  };
-
-  // Each search starts from one more column, which holds the row that is being placed.
-  const size_t start = columns, nobody = rows;
-  std::vector<size_t> holder(columns + 1, nobody), came_from(columns + 1);
-  std::vector<double> row_price(rows), column_price(columns + 1);
-  for (size_t row = 0; row < rows; ++row) {
-    std::vector<double> distance(columns + 1, far);
-    std::vector<bool> reached(columns + 1);
-    holder[start] = row;
-    size_t at = start;
-    while (holder[at] != nobody) {
-      reached[at] = true;
-      size_t nearest = start;
-      for (size_t column = 0; column < columns; ++column) {
-        if (reached[column]) continue;
-        const double cost =
-            -gain(holder[at], column) - row_price[holder[at]] - column_price[column];
-        if (cost < distance[column]) {
-          distance[column] = cost;
-          came_from[column] = at;
-        }
-        // Among equals a free column ends the search.
-        if (distance[column] < distance[nearest] ||
-            (distance[column] == distance[nearest] && holder[column] == nobody)) {
-          nearest = column;
-        }
-      }
-      const double step = distance[nearest];
-      for (size_t column = 0; column <= columns; ++column) {
-        if (reached[column]) row_price[holder[column]] += step;
-        (reached[column] ? column_price : distance)[column] -= step;
-      }
-      at = nearest;
+/// The Hungarian method by shortest augmenting paths, on the listed matches only. Rows are placed
+/// one at a time. A search finds the cheapest chain of rows that give up their columns, and ends at
+/// a free column or at a row that stays unmatched.
+class Solver {
+ public:
+  explicit Solver(std::span<const Match> possible) {
+    for (const Match& match : possible) {
+      rows_.resize(std::max(rows_.size(), match.row + 1));
+      columns_.resize(std::max(columns_.size(), match.column + 1));
+      rows_[match.row].possible.push_back(&match);
     }
-    for (; at != start; at = came_from[at]) holder[at] = holder[came_from[at]];
   }
 
-  std::vector<std::optional<size_t>> chosen(rows);
-  for (size_t column = 0; column < real_columns; ++column) {
-    if (holder[column] != nobody && gain(holder[column], column) > 0)
-      chosen[holder[column]] = column;
+  std::vector<Match> solve() {
+    for (size_t row = 0; row < rows_.size(); ++row) place(row);
+    std::vector<Match> matches;
+    for (const Row& row : rows_) {
+      if (row.chosen) matches.push_back(*row.chosen);
+    }
+    return matches;
   }
-  return chosen;
-}
 
-/// The pairings that compete for rows and columns, directly or through others.
-std::vector<std::vector<Match>> rival_groups(std::span<const Match> possible) {
-  size_t rows = 0, columns = 0;
-  for (const Match& one : possible) {
-    rows = std::max(rows, one.row + 1);
-    columns = std::max(columns, one.column + 1);
-  }
-  // Union-find over the rows, and after them the columns.
-  std::vector<size_t> leader(rows + columns);
-  std::iota(leader.begin(), leader.end(), 0);
-  const auto head = [&](size_t at) {
-    while (leader[at] != at) at = leader[at] = leader[leader[at]];
-    return at;
+ private:
+  static constexpr double far = std::numeric_limits<double>::infinity();
+
+  struct Row {
+    std::vector<const Match*> possible;
+    const Match* chosen = nullptr;
   };
-  for (const Match& one : possible) leader[head(rows + one.column)] = head(one.row);
-  std::vector<std::vector<Match>> groups(rows);
-  for (const Match& one : possible) groups[head(one.row)].push_back(one);
-  std::erase_if(groups, std::ranges::empty);
-  return groups;
-}
+  struct Column {
+    const Match* chosen = nullptr;
+    double price = 0;
+    // Of the search under way.
+    double distance = far;
+    const Match* reached_by = nullptr;
+    bool settled = false;
+  };
+  /// The cheapest end of a chain so far: `row` takes `match`, or nothing if that is null.
+  struct End {
+    double distance;
+    size_t row;
+    const Match* match;
+  };
+
+  double cost(const Match& match) const { return columns_[match.column].price - match.weight; }
+
+  void reach_from(size_t row, double base, End& end) {
+    if (base < end.distance) end = {base, row, nullptr};
+    for (const Match* match : rows_[row].possible) {
+      Column& column = columns_[match->column];
+      const double distance = base + cost(*match);
+      if (column.settled || distance >= std::min(column.distance, end.distance)) continue;
+      if (!column.chosen) {
+        end = {distance, row, match};
+        continue;
+      }
+      if (column.distance == far) reached_.push_back(&column);
+      column.distance = distance;
+      column.reached_by = match;
+      nearest_.emplace(-distance, match->column);
+    }
+  }
+
+  void place(size_t row) {
+    End end{far, row, nullptr};
+    reach_from(row, 0, end);
+    while (!nearest_.empty()) {
+      Column& column = columns_[nearest_.top().second];
+      nearest_.pop();
+      if (column.settled || column.distance >= end.distance) continue;
+      column.settled = true;
+      reach_from(column.chosen->row, column.distance - cost(*column.chosen), end);
+    }
+    // Each row of the chain takes its new column, and the row before it takes the one it gave up.
+    for (End step = end;;) {
+      const Match* given_up = std::exchange(rows_[step.row].chosen, step.match);
+      if (step.match) columns_[step.match->column].chosen = step.match;
+      if (!given_up) break;
+      step.match = columns_[given_up->column].reached_by;
+      step.row = step.match->row;
+    }
+    for (Column* column : reached_) {
+      if (column->settled) column->price += end.distance - column->distance;
+      column->distance = far;
+      column->settled = false;
+    }
+    reached_.clear();
+  }
+
+  std::vector<Row> rows_;
+  std::vector<Column> columns_;
+  std::vector<Column*> reached_;
+  std::priority_queue<std::pair<double, size_t>> nearest_;
+};
 
 }  // namespace
 
-std::vector<Match> assign(std::span<const Match> possible) {
-  std::vector<Match> chosen;
-  for (const std::vector<Match>& rivals : rival_groups(possible)) {
-    if (rivals.size() == 1) {
-      chosen.push_back(rivals[0]);
-      continue;
-    }
-    std::map<size_t, size_t> rows, columns;  // Their places in the group's own table.
-    for (const Match& one : rivals) {
-      rows.try_emplace(one.row, rows.size());
-      columns.try_emplace(one.column, columns.size());
-    }
-    std::vector weight(rows.size(), std::vector<float>(columns.size()));
-    for (const Match& one : rivals) weight[rows[one.row]][columns[one.column]] = one.weight;
-    const auto best = best_columns(weight);
-    std::ranges::copy_if(rivals, std::back_inserter(chosen), [&](const Match& one) {
-      return best[rows[one.row]] == columns[one.column];
-    });
-  }
-  return chosen;
-}
+std::vector<Match> assign(std::span<const Match> possible) { return Solver(possible).solve(); }
 
 }  // namespace npu

@@ -12,19 +12,28 @@ inline bool has_ended(const Results& results, const TrackKey& track) {
   return results.tracked && !std::ranges::binary_search(results.live_tracks, track);
 }
 
-/// What a stage after the tracker remembers of each track.
+/// What a stage after the tracker remembers of each track, and of each part of a tracked object.
 template <class State>
 class PerTrack {
  public:
-  /// Call first for each frame. It forgets the tracks that have ended.
+  /// Call this first for each frame. It forgets the tracks that have ended and the parts that are
+  /// gone.
   void begin_frame(const Results& results) {
     ++frame_;
-    std::erase_if(states_, [&](const auto& entry) { return has_ended(results, entry.first); });
+    std::vector<int64_t> parts;
+    for (const Object& object : results.objects) {
+      if (object.part) parts.push_back(-*object.part);
+    }
+    std::ranges::sort(parts);
+    std::erase_if(states_, [&](const auto& entry) {
+      const TrackKey& key = entry.first;
+      return key.first < 0 ? !std::ranges::binary_search(parts, key.first)
+                           : has_ended(results, key);
+    });
   }
 
-  /// The object must have a track.
+  /// The object must be one that lasts().
   State& operator[](const Object& object) { return states_[object.track_key()]; }
-
   /// Counts from 1.
   int64_t frame() const { return frame_; }
   void clear() { states_.clear(); }

@@ -9,6 +9,34 @@
 
 namespace npu {
 
+namespace {
+
+/// The tracks that overlap one detection most. Keeping only a few bounds the work of the assignment
+/// when hundreds of boxes lie on top of each other.
+class BestMatches {
+ public:
+  static constexpr size_t capacity = 8;
+
+  explicit BestMatches(float least) : least_(least) {}
+
+  bool would_keep(float weight) const {
+    return count_ < capacity ? weight >= least_ : weight > matches_.back().weight;
+  }
+  void add(const Match& match) {
+    size_t at = count_ < capacity ? count_++ : capacity - 1;
+    for (; at > 0 && matches_[at - 1].weight < match.weight; --at) matches_[at] = matches_[at - 1];
+    matches_[at] = match;
+  }
+  std::span<const Match> matches() const { return {matches_.data(), count_}; }
+
+ private:
+  float least_;
+  std::array<Match, capacity> matches_;
+  size_t count_ = 0;
+};
+
+}  // namespace
+
 void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
   std::erase_if(tracks_, [&](Track& track) {
     track.motion.predict();
@@ -17,9 +45,20 @@ void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
     return ends;
   });
   results.tracked = true;
-  results.skipped ? add_predictions(results) : follow_detections(results, rules);
+  results.cut |= cut;
+  follow_detections(results, rules);
+  remember_relatives(results);
+  predict_or_lose(results);
   for (const Track& track : tracks_) results.live_tracks.push_back(track.last.track_key());
   std::ranges::sort(results.live_tracks);
+}
+
+std::vector<std::pair<Box, Box>> Tracker::lost_boxes() const {
+  std::vector<std::pair<Box, Box>> boxes;
+  for (const Track& track : tracks_) {
+    if (track.missed) boxes.emplace_back(track.last.box, track.motion.box());
+  }
+  return boxes;
 }
 
 /// Removes the detections that it finds a track for.
@@ -27,25 +66,50 @@ void Tracker::associate(std::vector<Object*>& detections, Size frame, float leas
                         bool with_missed) {
   if (detections.empty()) return;
   SpatialGrid open(frame, tracks_.size());
+  std::vector<Box> expected(tracks_.size());
   for (size_t column = 0; column < tracks_.size(); ++column) {
     const Track& track = tracks_[column];
-    if (track.unseen > 0 && (with_missed || !track.missed)) open.add(track.motion.box(), column);
+    if (track.unseen > 0 && (with_missed || !track.missed))
+      open.add(expected[column] = track.motion.box(), column);
   }
-  std::vector<Match> possible;
-  for (size_t row = 0; row < detections.size(); ++row) {
-    for (const size_t column : open.of(detections[row]->box)) {
-      const float overlap = iou(detections[row]->box, tracks_[column].motion.box());
-      if (overlap >= least_overlap && tracks_[column].last.label == detections[row]->label)
-        possible.push_back({row, column, overlap});
+  const auto best_for = [&](size_t row) {
+    const Object& detection = *detections[row];
+    std::vector<size_t> columns = open.of(detection.box);
+    // Each detection begins at another track, so that equal boxes do not all keep the same few.
+    std::ranges::rotate(columns, std::ranges::lower_bound(columns, row));
+    BestMatches best(least_overlap);
+    for (const size_t column : columns) {
+      const float overlap = iou(detection.box, expected[column]);
+      if (!best.would_keep(overlap)) continue;
+      const Object& last = tracks_[column].last;
+      if (last.stage == detection.stage && last.label == detection.label)
+        best.add({row, column, overlap});
     }
-  }
-  for (const Match& chosen : assign(possible)) {
-    Object& detection = *detections[chosen.row];
-    Track& track = tracks_[chosen.column];
+    return best;
+  };
+  const auto join_track = [&](const Match& match) {
+    Object& detection = *detections[match.row];
+    Track& track = tracks_[match.column];
     detection.track = track.number;
     track.motion.correct(detection.box);
     track.last = detection;
     track.unseen = 0;
+    expected[match.column] = {};
+  };
+
+  std::vector<Match> possible;
+  std::vector<size_t> crowded;
+  for (size_t row = 0; row < detections.size(); ++row) {
+    const BestMatches best = best_for(row);
+    possible.insert(possible.end(), best.matches().begin(), best.matches().end());
+    if (best.matches().size() == BestMatches::capacity) crowded.push_back(row);
+  }
+  for (const Match& match : assign(possible)) join_track(match);
+  // A detection whose best few tracks all went to others takes the best one that is still free.
+  for (const size_t row : crowded) {
+    if (detections[row]->track) continue;
+    if (const BestMatches best = best_for(row); !best.matches().empty())
+      join_track(best.matches()[0]);
   }
   std::erase_if(detections, [](const Object* detection) { return detection->track; });
 }
@@ -53,41 +117,60 @@ void Tracker::associate(std::vector<Object*>& detections, Size frame, float leas
 void Tracker::follow_detections(Results& results, const TrackRules& rules) {
   std::vector<Object*> confident, doubtful;
   for (Object& object : results.objects) {
-    if (object.track || object.box.area() <= 0 || !rules.selection.has(object)) continue;
+    if (object.track || object.box.area() <= 0 || !rules.selection.has(object.label)) continue;
     (object.score >= rules.threshold ? confident : doubtful).push_back(&object);
   }
   associate(confident, results.frame, 0.2F, true);
   associate(doubtful, results.frame, 0.5F, false);
-  for (Track& track : tracks_) track.missed = track.unseen > 0;
   for (Object* newcomer : confident) {
     newcomer->track = next_number_++;
     tracks_.push_back({*newcomer->track, *newcomer, KalmanFilter(newcomer->box)});
   }
+}
+
+/// Notes the parent of each track that was seen, and the objects in it that have no track of their
+/// own.
+void Tracker::remember_relatives(Results& results) {
+  std::map<int, int>
+      roots;  // For each such object's id, that of the nearest tracked object around it.
+  std::map<int, std::vector<Object*>> inside;
+  for (Object& object : results.objects) {
+    if (object.track || !object.parent) continue;
+    const auto above = roots.find(*object.parent);
+    inside[roots[object.id] = above == roots.end() ? *object.parent : above->second].push_back(
+        &object);
+  }
   for (Track& track : tracks_) {
-    if (track.missed) continue;
+    if (track.unseen > 0) continue;
     const Object* parent = track.last.parent ? results.find(*track.last.parent) : nullptr;
-    track.parent.reset();
-    if (parent && parent->track) track.parent = parent->track_key();
+    track.parent = parent && parent->track ? std::optional(parent->track_key()) : std::nullopt;
+    const auto own = inside.find(track.last.id);
+    track.untracked_inside.remember(
+        track.last, own == inside.end() ? std::span<Object*>() : own->second, results.frame);
   }
 }
 
-void Tracker::add_predictions(Results& results) const {
-  std::map<TrackKey, int> ids;
+void Tracker::predict_or_lose(Results& results) {
+  std::map<TrackKey, int> predicted_ids;
+  std::vector<TrackKey> present;
   for (const Object& object : results.objects) {
-    if (object.track) ids[object.track_key()] = object.id;
+    if (object.track && !results.stages.empty()) present.push_back(object.track_key());
   }
-  for (const Track& track : tracks_) {
+  std::ranges::sort(present);
+  for (Track& track : tracks_) {
+    // The children of a parent that is on the frame have been repeated upstream, if they are there.
+    const bool looked_for = !results.passed_over(track.last.stage) ||
+                            (track.parent && std::ranges::binary_search(present, *track.parent));
+    track.missed = track.unseen > 0 && (track.missed || looked_for);
+    if (track.unseen == 0 || track.missed) continue;
     const Box box = track.motion.box();
-    if (track.missed || box.intersection(Box::of(results.frame)).area() <= 0) continue;
-    Object object = track.last;
-    object.move(Affine::between(object.box, box), Box::of(results.frame));
-    for (Embedding& embedding : object.embeddings) embedding.repeated = true;
+    if (box.intersection(Box::of(results.frame)).area() <= 0) continue;
+    Object object = track.last.predicted_by(Affine::between(track.last.box, box), results.frame);
     object.box = box;
-    object.parent.reset();
-    if (track.parent && ids.contains(*track.parent)) object.parent = ids[*track.parent];
-    object.foreign = false;
-    object.predicted = true;
-    ids[track.last.track_key()] = results.add(std::move(object)).id;
+    const auto parent = track.parent ? predicted_ids.find(*track.parent) : predicted_ids.end();
+    object.parent = parent == predicted_ids.end() ? std::nullopt : std::optional(parent->second);
+    const int id = predicted_ids[track.last.track_key()] = results.add(std::move(object)).id;
+    track.untracked_inside.repeat(id, results);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "npu/results/results.h"
+#include "npu/track/descendants.h"
 #include "npu/track/kalman_filter.h"
 
 namespace npu {
@@ -19,9 +20,15 @@ struct TrackRules {
 /// matched to the tracks' predicted boxes first, and doubtful ones to the tracks left over.
 class Tracker {
  public:
-  /// Numbers the detections of an inferred frame, or adds the predicted objects to a skipped one. A
-  /// `cut` ends every track first.
+  /// Gives the frame's detections their track numbers. A track that is left over is predicted if
+  /// its own detector did not look at this frame, and is otherwise lost. A `cut` ends every track
+  /// first.
   void update(Results& results, const TrackRules& rules, bool cut = false);
+
+  /// For each track that is lost but has not ended, where it was last seen and where it is
+  /// expected.
+  std::vector<std::pair<Box, Box>> lost_boxes() const;
+
   /// Forgets the tracks. Numbers go on counting, so none is used twice.
   void clear() { tracks_.clear(); }
 
@@ -33,12 +40,14 @@ class Tracker {
     std::optional<TrackKey> parent;
     int unseen = 0;       ///< Frames since `last`.
     bool missed = false;  ///< The detector has looked since, and not found it.
+    Descendants untracked_inside;
   };
 
   void associate(std::vector<Object*>& detections, Size frame, float least_overlap,
                  bool with_missed);
   void follow_detections(Results& results, const TrackRules& rules);
-  void add_predictions(Results& results) const;
+  void remember_relatives(Results& results);
+  void predict_or_lose(Results& results);
 
   std::vector<Track> tracks_;
   int64_t next_number_ = 1;

@@ -1,51 +1,68 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/preprocess/limits.h"
-
+// The configuration files and limits of the X2's and X3's image processing units. This module needs
+// no SDK.
 #include <algorithm>
 #include <climits>
+
+#include "hb_vio.h"
+#include "npu/base/modules.h"
 
 namespace npu {
 namespace {
 
+struct ChipFigures {
+  const char* name;
+  Size min_input;
+  int max_input;  ///< The longest side.
+  int max_layer;  ///< The longest side.
+  bool enlarges;  ///< Whether it has layers 24 to 29.
+
+  int min_region;  ///< A side of the resizer's source, in its layer's pixels.
+  int max_region;
+  int max_crop_pixels;
+};
+
 // From Horizon's X2 FAQ, and the X3's VPS and libdnn manuals.
 constexpr std::array chips{
-    ChipLimits{.name = "x2",
-               .min_input = min_layer_size,
-               .max_input = 4096,
-               .max_layer = 2048,
-               .enlarges = false,
-               .min_region = 0,
-               .max_region = 2048,
-               .max_crop_pixels = INT_MAX},
-    ChipLimits{.name = "x3",
-               .min_input = {64, 64},
-               .max_input = 4096,
-               .max_layer = 4096,
-               .enlarges = true,
-               .min_region = 16,
-               .max_region = 255,
-               .max_crop_pixels = 18431},
+    ChipFigures{.name = "x2",
+                .min_input = min_layer_size,
+                .max_input = 4096,
+                .max_layer = 2048,
+                .enlarges = false,
+                .min_region = 0,
+                .max_region = 2048,
+                .max_crop_pixels = INT_MAX},
+    ChipFigures{.name = "x3",
+                .min_input = {64, 64},
+                .max_input = 4096,
+                .max_layer = 4096,
+                .enlarges = true,
+                .min_region = 16,
+                .max_region = 255,
+                .max_crop_pixels = 18431},
 };
 
 /// Both chips' resizers scale by at least the one and at most the other.
 constexpr double min_ratio = 0.5, max_ratio = 8;
 
 template <class... Args>
-void require(const ChipLimits& chip, bool holds, fmt::format_string<Args...> rule, Args&&... args) {
+void require(const ChipFigures& chip, bool holds, fmt::format_string<Args...> rule,
+             Args&&... args) {
   if (!holds)
-    throw Error("limits={}: {}", chip.name, fmt::format(rule, std::forward<Args>(args)...));
+    throw Error(ErrorKind::settings, "limits={}: {}", chip.name,
+                fmt::format(rule, std::forward<Args>(args)...));
 }
 
-}  // namespace
+class HorizonLimits : public ChipLimits, ChipFigures {
+ public:
+  explicit HorizonLimits(const ChipFigures& figures) : ChipFigures(figures) {}
+  void check_pyramid(Size input, const CropScale& crop_scale,
+                     const LayerRequests& layers) const override;
+  void check_crop(const LayeredFrame& layered, const Placement& placement) const override;
+};
 
-const ChipLimits* ChipLimits::find(const std::string& name) {
-  if (name.empty()) return nullptr;
-  const size_t index = EnumNames<size_t, 3>{{"x2", "x3", "none"}}.parse(name);
-  return index < chips.size() ? &chips.at(index) : nullptr;
-}
-
-void ChipLimits::check_pyramid(Size input, const CropScale& crop_scale,
-                               const LayerRequests& layers) const {
+void HorizonLimits::check_pyramid(Size input, const CropScale& crop_scale,
+                                  const LayerRequests& layers) const {
   const auto within = [&](const std::string& what, Size size, Size least, int most) {
     require(*this, std::max(size.width, size.height) <= most, "{} is {}, past the limit of {}",
             what, to_string(size), to_string(Size{most, most}));
@@ -81,7 +98,7 @@ void ChipLimits::check_pyramid(Size input, const CropScale& crop_scale,
   }
 }
 
-void ChipLimits::check_crop(const LayeredFrame& layered, const Placement& placement) const {
+void HorizonLimits::check_crop(const LayeredFrame& layered, const Placement& placement) const {
   const Size input = placement.content.size();
   require(*this, input.width * input.height <= max_crop_pixels,
           "a model input of {} is past the resizer's limit of {} pixels", to_string(input),
@@ -101,4 +118,20 @@ void ChipLimits::check_crop(const LayeredFrame& layered, const Placement& placem
           "{} is past the resizer's limits of {} to {} a side", crop, min_region, max_region);
 }
 
+class HorizonIpu : public IpuFamily {
+ public:
+  IpuConfig read_config(const std::string& path) const override { return read_hb_vio(path); }
+  std::unique_ptr<ChipLimits> limits(const std::string& chip) const override {
+    return std::make_unique<HorizonLimits>(*std::ranges::find(chips, chip, &ChipFigures::name));
+  }
+};
+
+}  // namespace
 }  // namespace npu
+
+NPU_DEFINE_MODULE(npu::IpuFamily, npu::HorizonIpu, R"(
+name: horizon-ipu
+kind: ipu
+extensions: [.json]
+serves: [x2, x3]
+)")

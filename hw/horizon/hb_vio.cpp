@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/preprocess/hb_vio.h"
+#include "hb_vio.h"
 
 #include "npu/base/json.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/gallery/database.h"
+#include "database.h"
 
 #include "npu/base/error.h"
 
@@ -23,7 +23,8 @@ void Database::execute(const std::string& sql) {
 
 void Database::check(int status) const {
   if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
-    throw Error("cannot use the gallery {}: {}", path_, sqlite3_errmsg(handle_.get()));
+    throw Error(ErrorKind::open_read, "cannot use the gallery {}: {}", path_,
+                sqlite3_errmsg(handle_.get()));
   }
 }
 

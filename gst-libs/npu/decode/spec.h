@@ -1,27 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "npu/base/enum_names.h"
+#include "npu/base/yaml.h"
 #include "npu/image/geometry.h"
 
 namespace npu {
-
-class YamlValue;
-
-/// A file of a model, and where its publisher keeps it.
-struct ModelFile {
-  std::string name;  ///< Empty if there is no such file.
-  std::string url;
-  std::string sha256;
-
-  std::vector<std::string> other_names;  ///< That other exports of it go by.
-
-  static ModelFile parse(const YamlValue& setting);
-};
 
 /// What turns the model's scores into probabilities.
 enum class Activation { none, sigmoid, softmax };
@@ -47,7 +36,6 @@ struct DecoderSpec {
   float nms_threshold = 0.4F;
   std::optional<int> top_k;  ///< 0 keeps all.
   std::vector<std::string> labels;
-  ModelFile labels_file;  ///< One that can be downloaded, and so is read only with the model.
   std::vector<std::string> outputs;  ///< The tensors to read. Empty means all.
   float landmark_scale = 1;
   float scale = 1, offset = 0;  ///< Of plain values.
@@ -59,15 +47,8 @@ struct DecoderSpec {
   bool background = true;                         ///< The first class is no object.
   RcnnStage stage = RcnnStage::whole;
 
-  /// Changes only what the section names. Label files are looked for in `folder` first.
-  void parse(const YamlValue& section, const std::string& folder);
+  /// Every key that the card gives. A decoder reads a key of its own from here.
+  std::map<std::string, YamlValue> given;
 };
-
-/// One label a line. Of a WordNet line, such as "n02391049 zebra, ...", the first name. Of an
-/// Ultralytics data set's YAML file, its `names`.
-std::vector<std::string> read_labels(const std::string& path);
-/// From a model's metadata, as Ultralytics writes it: {0: 'person', 1: 'bicycle'}. None if it is
-/// otherwise.
-std::vector<std::string> parse_label_map(const std::string& text);
 
 }  // namespace npu

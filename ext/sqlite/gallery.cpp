@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // A gallery as an SQLite file.
+#include "npu/gallery/gallery.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "database.h"
 #include "npu/base/error.h"
 #include "npu/base/file.h"
-#include "npu/gallery/database.h"
-#include "npu/gallery/gallery.h"
+#include "npu/base/modules.h"
 
 namespace npu {
 namespace {
@@ -39,7 +41,8 @@ class GalleryFile : public Gallery {
     if (access == Access::create) {
       const int created = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
       if (created >= 0) close(created);
-      if (created < 0 && errno != EEXIST) throw Error("cannot create {}: {}", path_, errno_text());
+      if (created < 0 && errno != EEXIST)
+        throw errno_error(ErrorKind::open_write, "cannot create " + path_);
     }
     reopen_if_replaced();
     if (check_format() || access == Access::read) return;
@@ -88,7 +91,7 @@ class GalleryFile : public Gallery {
       database_->execute("DELETE FROM model");
       Statement(*database_, "INSERT INTO model VALUES (?, ?)")
           .bind(maker.name)
-          .bind(maker.fingerprint)
+          .bind(maker.space)
           .step();
     }
     Statement insertion(
@@ -114,7 +117,7 @@ class GalleryFile : public Gallery {
   void reopen_if_replaced() {
     struct stat status{};
     if (stat(path_.c_str(), &status) != 0 || access(path_.c_str(), R_OK) != 0) {
-      throw Error("cannot open the gallery {}: {}", path_, errno_text());
+      throw errno_error(ErrorKind::open_read, "cannot open the gallery " + path_);
     }
     const std::string stamp =
         fmt::format("{} {}.{} ", status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
@@ -132,9 +135,11 @@ class GalleryFile : public Gallery {
     header.step();
     if (header.integer(0) == 0 && header.integer(2) == 0) return false;
     if (header.integer(0) != application_id)
-      throw Error("{} is an SQLite database, but not a gst-npu gallery", path_);
+      throw Error(ErrorKind::open_read, "{} is an SQLite database, but not a gst-npu gallery",
+                  path_);
     if (header.integer(1) > version) {
-      throw Error("{} has format version {}, but this gst-npu reads up to {}. Upgrade it.", path_,
+      throw Error(ErrorKind::open_read,
+                  "{} has format version {}, but this gst-npu reads up to {}. Upgrade it.", path_,
                   header.integer(1), version);
     }
     return true;
@@ -151,10 +156,18 @@ class GalleryFile : public Gallery {
   std::unique_ptr<Database> database_;
 };
 
+class Sqlite : public GalleryStore {
+ public:
+  std::unique_ptr<Gallery> open(const std::string& path, Gallery::Access access) override {
+    return std::make_unique<GalleryFile>(path, access);
+  }
+};
+
 }  // namespace
-
-std::unique_ptr<Gallery> open_gallery_file(const std::string& path, Gallery::Access access) {
-  return std::make_unique<GalleryFile>(path, access);
-}
-
 }  // namespace npu
+
+NPU_DEFINE_MODULE(npu::GalleryStore, npu::Sqlite, R"(
+name: sqlite
+kind: gallery
+serves: [file]
+)")

@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The models that answer with one vector.
+// A model that gives a score for each class.
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
-#include "npu/decode/decoder.h"
+#include "npu/decode/registry.h"
 
 namespace npu {
 namespace {
-
-bool finite(const std::vector<float>& values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
-}
 
 /// The slack is for probabilities that were quantised.
 bool are_probabilities(const std::vector<float>& values) {
@@ -19,22 +14,9 @@ bool are_probabilities(const std::vector<float>& values) {
          std::abs(std::accumulate(values.begin(), values.end(), 0.0) - 1) < 0.25;
 }
 
-}  // namespace
-
-Decoded decode_embedding(const DecoderInput& input) {
-  std::vector<float> values = input.only_vector("1x128");
-  if (values.size() < 2) input.mismatch("one vector, such as 1x128");
-  double squares = 0;
-  for (const double value : values) squares += value * value;
-  if (!std::isnormal(squares)) return {.invalid = true};
-  const double length = std::sqrt(squares);
-  for (float& value : values) value = static_cast<float>(value / length);
-  return {.embedding = std::move(values)};
-}
-
 Decoded decode_classification(const DecoderInput& input) {
   std::vector<float> scores = input.only_vector("1x1000");
-  if (!finite(scores)) return {.invalid = true};
+  if (!all_finite(scores)) return {.invalid = true};
   const Activation usual =
       scores.size() == 1 || are_probabilities(scores) ? Activation::none : Activation::softmax;
   if (input.spec.activation.value_or(usual) == Activation::softmax) softmax(scores);
@@ -66,31 +48,17 @@ Decoded decode_classification(const DecoderInput& input) {
   return {.attribute = std::move(classes)};
 }
 
-Decoded decode_regression(const DecoderInput& input) {
-  std::vector<float> values = input.only_vector("1x1");
-  for (float& value : values) value = value * input.spec.scale + input.spec.offset;
-  if (!finite(values)) return {.invalid = true};
-  return {.attribute = std::move(values)};
-}
+const bool classification_added = register_decoder({
+    .name = "classification",
+    .gives = Decoder::Gives::attribute,
+    .description = "One vector of scores. Softmax is applied unless they are already "
+                   "probabilities. `top-k` is 5 for a frame and 1 for an object.",
+    .keys = {"activation"},
+    .has_classes = true,
+    .fit = [](const DecoderInput& input) { return input.smallest_size() > 1 ? 30 : 0; },
+    .decode = decode_classification,
+    .usual_input = imagenet_input,
+});
 
-Decoded decode_landmarks(const DecoderInput& input) {
-  const std::vector<TensorReader> tables =
-      input.tensors.size() == 1
-          ? input.tables(static_cast<int>(input.tensors[0].info.elements() / 2), 2)
-          : std::vector<TensorReader>();
-  const std::vector<float> values =
-      tables.empty() ? input.only_vector("1x212") : tables[0].values();
-  if (values.size() % 2 != 0) input.mismatch("an x and a y for each point");
-  if (!finite(values)) return {.invalid = true};
-  const DecoderSpec& spec = input.spec;
-  Affine to_input =
-      Affine::scaling(spec.scale, spec.scale).then(Affine::translation(spec.offset, spec.offset));
-  if (spec.units != Units::pixels)
-    to_input = to_input.then(Affine::scaling(input.size.width, input.size.height));
-  std::vector<Keypoint> points;
-  for (size_t i = 0; i < values.size(); i += 2)
-    points.push_back({to_input(Point{values[i], values[i + 1]})});
-  return {.attribute = std::move(points)};
-}
-
+}  // namespace
 }  // namespace npu

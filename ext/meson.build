@@ -1,0 +1,15 @@
+# The modules over other libraries. Each has a Meson option of its name, and names its library for pkg-config.
+extensions = {
+  'mqtt': ['libmosquitto', files('mqtt/address.cpp', 'mqtt/sink.cpp')],
+  'pango': ['pangocairo', files('pango/text_renderer.cpp')],
+  'postgresql': ['libpq', files('postgresql/connection.cpp', 'postgresql/gallery.cpp')],
+  'sqlite': ['sqlite3', files('sqlite/database.cpp', 'sqlite/gallery.cpp')],
+}
+
+foreach name, module : extensions
+  library = dependency(module[0], required: get_option(name), kwargs: system)
+  summary(name, library.found(), section: 'Modules over other libraries', bool_yn: true)
+  if library.found()
+    modules += shared_module('npu-' + name, module[1], dependencies: [core, glib, library], kwargs: module_defaults)
+  endif
+endforeach

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// A model that gives a class for each cell of a map.
+#include <algorithm>
+
+#include "npu/decode/registry.h"
+
+namespace npu {
+namespace {
+
+constexpr int max_classes = 256;
+
+/// One row's classes. Logits and probabilities have the same winner, so neither takes an exp.
+void classify_row(const DecoderInput& input, const TensorReader& map, int y, std::span<float> best,
+                  uint8_t* classes) {
+  const int width = map.shape()[2];
+  for (int x = 0; x < width; ++x) best[x] = map(0, y, x);
+  for (int channel = 1; channel < map.shape()[0]; ++channel) {
+    for (int x = 0; x < width; ++x) {
+      const float value = map(channel, y, x);
+      classes[x] = value > best[x] ? channel : classes[x];
+      best[x] = std::max(best[x], value);
+    }
+  }
+  if (map.shape()[0] > 1) return;
+  const bool numbered = map.holds_integers() || input.spec.activation == Activation::softmax;
+  const float threshold = input.spec.threshold.value_or(0.5F);
+  const float bar = input.spec.activation == Activation::sigmoid ? logit(threshold) : threshold;
+  for (int x = 0; x < width; ++x) {
+    if (numbered && best[x] >= max_classes)
+      throw Error("it gives the class {}, past the limit of {}", best[x], max_classes - 1);
+    classes[x] = numbered ? (best[x] > 0 ? static_cast<uint8_t>(best[x]) : 0) : best[x] >= bar;
+  }
+}
+
+Decoded decode_segmentation(const DecoderInput& input) {
+  const TensorReader map = input.finest_map("a map of classes, or one with a channel for each");
+  const auto [channels, height, width] = map.shape();
+  if (channels > max_classes)
+    throw Error("it has {} classes, past the limit of {}", channels, max_classes);
+  if (channels > 1) input.require_labels(channels);
+  std::vector<uint8_t> classes(static_cast<size_t>(height) * width);
+  std::vector<float> best(width);
+  Decoded decoded;
+  for (int y = 0; y < height; ++y) {
+    classify_row(input, map, y, best, &classes[static_cast<size_t>(y) * width]);
+    decoded.invalid |= std::isnan(best[0]);
+  }
+  if (!decoded.invalid)
+    decoded.attribute = Segmentation{input.grid_over(map, std::move(classes)), Box::of(input.size)};
+  return decoded;
+}
+
+const bool segmentation_added = register_decoder({
+    .name = "segmentation",
+    .gives = Decoder::Gives::attribute,
+    .description = "A map with a channel for each class, a map of class numbers, or one channel of "
+                   "probabilities with a threshold of 0.5.",
+    .keys = {"activation"},
+    .has_classes = true,
+    .fit = [](const DecoderInput& /*input*/) { return 10; },
+    .decode = decode_segmentation,
+    .usual_input = imagenet_input,
+});
+
+}  // namespace
+}  // namespace npu

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <cmath>
+
+#include "npu/base/yaml.h"
+#include "npu/decode/registry.h"
+#include "npu/image/image.h"
+#include "npu/model/card.h"
+#include "npu/model/labels.h"
+#include "npu/model/search.h"
+
+namespace npu {
+namespace {
+
+/// One number for both, or two.
+Point pair_of(const YamlValue& setting, double low, double high) {
+  const std::vector<YamlValue> items = setting.items();
+  if (items.empty() || items.size() > 2) setting.fail("expected one number, or two");
+  return {static_cast<float>(items.front().number(low, high)),
+          static_cast<float>(items.back().number(low, high))};
+}
+
+AnchorLevel parse_level(const YamlValue& setting) {
+  setting.allow({"stride", "grid", "sizes", "ratios"});
+  AnchorLevel level;
+  if (const auto grid = setting.find("grid")) {
+    const Point sides = pair_of(*grid, 1, max_side);
+    level.grid = {static_cast<int>(sides.x), static_cast<int>(sides.y)};
+  } else {
+    level.stride = setting.require("stride").integer(1, max_side);
+  }
+  const auto ratios = setting.find("ratios");
+  for (const float ratio : ratios ? ratios->numbers() : std::vector{1.F}) {
+    if (ratio <= 0) ratios->fail("they must be above 0");
+    for (const YamlValue& size : setting.require("sizes").items()) {
+      const Point sides = pair_of(size, 0.01, 10 * max_side);
+      level.sizes.push_back({sides.x / std::sqrt(ratio), sides.y * std::sqrt(ratio)});
+    }
+  }
+  if (level.sizes.empty() || level.sizes.size() > 256)
+    setting.fail("expected 1 to 256 anchors in a cell");
+  return level;
+}
+
+}  // namespace
+
+void Card::parse_decoder(const YamlValue& section) {
+  // Any decoder's key is allowed, because npupostproc may be told to use another decoder.
+  const std::vector<std::string> keys = all_decoder_keys();
+  section.allow(keys);
+  for (const std::string& key : keys) {
+    if (const auto given = section.find(key)) decoder.given.insert_or_assign(key, *given);
+  }
+  const auto number = [&](const char* key, auto& field, double low = -1e30, double high = 1e30) {
+    if (const auto given = section.find(key)) field = static_cast<float>(given->number(low, high));
+  };
+  const auto choice = [&](const char* key, auto& field, const auto& names) {
+    if (const auto given = section.find(key)) field = given->choice(names);
+  };
+  number("threshold", decoder.threshold, 0, 1);
+  number("nms-threshold", decoder.nms_threshold, 0, 1);
+  number("landmark-scale", decoder.landmark_scale);
+  number("scale", decoder.scale);
+  number("offset", decoder.offset);
+  choice("activation", decoder.activation,
+         EnumNames<Activation, 3>{{"none", "sigmoid", "softmax"}});
+  choice("units", decoder.units, EnumNames<Units, 2>{{"pixels", "fractions"}});
+  choice("corners", decoder.corners, EnumNames<Corners, 2>{{"xyxy", "yxyx"}});
+  choice("stage", decoder.stage, EnumNames<RcnnStage, 4>{{"whole", "proposals", "head", "mask"}});
+  choice("background", decoder.background, EnumNames<bool, 2>{{"false", "true"}});
+  if (const auto given = section.find("type")) decoder.type = lower(given->text());
+  if (const auto given = section.find("top-k")) decoder.top_k = given->integer(0, 1'000'000);
+  if (const auto given = section.find("outputs")) decoder.outputs = given->texts();
+  if (const auto given = section.find("variances")) {
+    const Point both = pair_of(*given, 1e-6, 1e6);
+    decoder.variances = {both.x, both.y};
+  }
+  if (const auto given = section.find("anchors")) {
+    decoder.anchors.clear();
+    for (const YamlValue& level : given->items()) decoder.anchors.push_back(parse_level(level));
+  }
+  if (const auto given = section.find("labels")) {
+    labels_file = {};
+    decoder.labels.clear();
+    if (given->is_text()) {
+      decoder.labels = read_labels(locate({given->text(), "", ""}, folder));
+    } else if (given->is_list() || given->find("0")) {
+      decoder.labels = labels_in(*given);
+    } else {
+      labels_file = ModelFile::parse(*given);
+    }
+  }
+}
+
+}  // namespace npu

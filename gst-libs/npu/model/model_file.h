@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "npu/base/yaml.h"
+
+namespace npu {
+
+/// A file of a model, and where its publisher keeps it.
+struct ModelFile {
+  std::string name;  ///< Empty if there is no such file.
+  std::string url;
+  std::string sha256;
+
+  std::vector<std::string> other_names;  ///< That other exports of it go by.
+
+  static ModelFile parse(const YamlValue& setting);
+};
+
+}  // namespace npu

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "npu/model/model.h"
+
+// Which files hold a model's weights, and the hash that identifies them.
+
+namespace npu {
+
+/// The paths of the files that a runtime reads beside the model although no card names them: an
+/// ONNX file's external data, or PaddlePaddle's parameters. Throws if one is missing or is not
+/// under the model's folder.
+std::vector<std::string> external_data_files(const std::string& model);
+
+/// The path of one external data file of an ONNX model. It throws likewise.
+std::string external_data_path(const std::string& model, const std::string& location);
+
+/// Sets the model's two hashes. `weights` is empty unless the card names such a file.
+void hash_weights(Model& model, const std::string& file, const std::string& weights);
+
+}  // namespace npu

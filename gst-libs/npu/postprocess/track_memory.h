@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "npu/track/descendants.h"
+#include "npu/track/per_track.h"
+
+namespace npu {
+
+/// What one stage last found about each tracked object, or part of one. It is repeated on the
+/// frames where the object gets no crop.
+class TrackMemory {
+ public:
+  /// Remembers what the frame's last stage has just added, and adds what it left out. Boxes that
+  /// overlap by more than `overlap` are one object.
+  void update(Results& results, float overlap);
+  void clear() { entries_.clear(); }
+
+ private:
+  struct Entry {
+    std::vector<float> embedding;
+    std::optional<Attribute> attribute;
+    std::optional<Mask> mask;
+    Box attribute_box, mask_box;  ///< Where the object was when each was found.
+    Descendants children;
+  };
+
+  void update_description(Object& object, const Stage& stage, Size frame);
+  void update_children(Results& results, float overlap);
+
+  PerTrack<Entry> entries_;
+};
+
+}  // namespace npu

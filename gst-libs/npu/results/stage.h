@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "npu/base/enum_names.h"
+#include "npu/image/geometry.h"
+#include "npu/results/selection.h"
+
+namespace npu {
+
+struct Model;
+
+/// What kind of results an inference stage gives.
+struct StageOutput {
+  /// The labels that its objects can have, in lower case. Null unless it is a detector.
+  std::shared_ptr<const std::vector<std::string>> labels;
+  /// Whether it may give other labels too, as an application's own decoder may.
+  bool open = false;
+  bool embeddings = false;
+
+  /// `label` must be in lower case.
+  bool lists(const std::string& label) const;
+  /// Whether it may give an object that `selection` has.
+  bool may_give(const Selection& selection) const;
+};
+
+/// The record of one inference stage on one frame. npuinfer adds it, and npupostproc completes it.
+struct Stage {
+  enum class State {
+    ran,
+    skipped,  ///< `interval` or `leaky` left this frame out, here or in the stage that feeds it.
+    failed,   ///< Its crops or tensors were lost on the way, or its model gave NaN.
+  };
+  static constexpr EnumNames<State, 3> state_names{{"ran", "skipped", "failed"}};
+
+  std::shared_ptr<const Model> model;
+  State state = State::ran;
+  bool decoded = false;  ///< Whether its tensors have been turned into results.
+  StageOutput gives;
+  std::vector<Box> covered;  ///< The parts of the frame that its model saw.
+
+  /// The objects whose crops it runs on. Unset if it runs on the frame, on tiles or on set regions.
+  std::optional<Selection> parents;
+  /// The ids of those objects that got no crop on this frame, in order.
+  std::vector<int> withheld;
+  /// Whether a stage that gives such objects left this frame out.
+  bool parents_skipped = false;
+
+  /// Whether an object that it did not report may be there all the same, because nothing looked.
+  bool passed_over() const { return state == State::skipped || parents_skipped; }
+  bool withholds(int id) const;
+};
+
+}  // namespace npu

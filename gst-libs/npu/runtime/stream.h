@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "npu/runtime/engine.h"
+
+namespace npu {
+
+/// One element's use of an engine. Safe to use from any thread.
+class Stream {
+ public:
+  explicit Stream(const EngineOptions& options);
+  ~Stream() { drop_waiting(); }
+
+  const Engine& engine() const { return *engine_; }
+
+  /// The jobs get the stream's own timeout, whatever `options` says.
+  std::shared_ptr<InferenceFuture> submit(const std::shared_ptr<const LayeredFrame>& layered,
+                                          const std::vector<Region>& regions, JobOptions options);
+  /// Returns when the future is done, has failed or is cancelled. Throws if the model has hung and
+  /// cannot be loaded again.
+  void wait(InferenceFuture& future) const;
+
+  bool has_room() const { return engine_->queue().has_room(); }
+  /// Its waiting jobs stop waiting for a full batch.
+  void flush_batch() { engine_->queue().flush_batch(id_); }
+  /// Drops the jobs that have not begun. Their futures never finish, so cancel those.
+  void drop_waiting() { engine_->queue().forget(id_); }
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  Clock::duration timeout_;
+  uint64_t id_;
+};
+
+}  // namespace npu

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/runtime/worker_pool.h"
+
+#include <malloc.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <deque>
+#include <future>
+
+#include "npu/base/thread_pool.h"
+#include "npu/runtime/backends.h"
+#include "npu/runtime/core_budget.h"
+#include "npu/runtime/worker.h"
+
+namespace npu {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A model that leaves its size open seldom takes every size, and no runtime says so.
+std::string size_tried(const TensorInfo& input, Size size) {
+  const bool open =
+      std::any_of(input.shape.begin() + 1, input.shape.end(), [](int64_t n) { return n < 0; });
+  return "at " + to_string(size) +
+         (open ? " (input.width and input.height; many models need multiples of 32)" : "");
+}
+
+Error hung(Clock::duration timeout) {
+  return Error(
+      ErrorKind::library_run,
+      "a run has not finished after {} ms. Raise the timeout property if the model is that slow; "
+      "otherwise the runtime has hung.",
+      timeout / 1ms);
+}
+
+/// Loading and unloading leave holes in the heap where the file and the weights were.
+void release_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+}  // namespace
+
+struct WorkerPool::State {
+  /// A worker, and the run that it has under way.
+  struct Slot {
+    Worker worker;
+    std::vector<Job> jobs;  ///< Copies, with which another pool could repeat the run.
+    Clock::time_point since;
+    std::unique_ptr<CoreReservation> cores;
+  };
+
+  std::unique_ptr<Network> network;
+  std::shared_ptr<JobQueue> queue;
+  int cores_per_run = 0;
+  std::atomic<bool> stopping{false};
+
+  std::mutex lock;  // Guards the rest, except that each thread uses its own worker freely.
+  std::condition_variable thread_ended;
+  std::deque<Slot> slots;
+  int threads_running = 0;
+  bool abandoned = false;
+
+  void serve(Slot& slot) {
+    pthread_setname_np(pthread_self(), "npu-request");
+    for (std::vector<Job> jobs = queue->take(stopping); !jobs.empty();
+         jobs = queue->take(stopping)) {
+      std::erase_if(jobs, [](const Job& job) { return !job.future->wanted(); });
+      jobs.empty() ? queue->done() : run(slot, std::move(jobs));
+    }
+    const std::scoped_lock held(lock);
+    --threads_running;
+    thread_ended.notify_all();
+  }
+
+  void run(Slot& slot, std::vector<Job> jobs) {
+    auto cores = std::make_unique<CoreReservation>(cores_per_run);
+    std::unique_lock held(lock);
+    if (abandoned) {
+      queue->done();
+      queue->push_front(std::move(jobs));
+      return;
+    }
+    slot.jobs = jobs;
+    slot.since = Clock::now();
+    slot.cores = std::move(cores);
+    held.unlock();
+
+    std::optional<Error> failure;
+    try {
+      slot.worker.run(jobs);
+    } catch (const std::exception& error) {
+      failure =
+          Error(kind_of(error, ErrorKind::library_run), "inference failed: {}", trim(error.what()));
+    }
+
+    held.lock();
+    if (abandoned) return;
+    std::vector<Job> copies = end_run(slot);
+    held.unlock();
+    // The frames are let go first, so that their elements can write to them without a copy.
+    copies.clear();
+    for (Job& job : jobs) job.layered.reset();
+    for (Job& job : jobs)
+      failure ? job.future->fail(*failure)
+              : job.future->deliver(job.index, std::move(job.inference));
+  }
+
+  /// The lock must be held.
+  std::vector<Job> end_run(Slot& slot) const {
+    slot.cores.reset();
+    queue->done();
+    return std::exchange(slot.jobs, {});
+  }
+
+  /// Returns the jobs that were running, those of the oldest run first. The lock must be held.
+  std::vector<Job> abandon() {
+    abandoned = true;
+    std::vector<Slot*> busy;
+    for (Slot& slot : slots) {
+      if (!slot.jobs.empty()) busy.push_back(&slot);
+    }
+    std::ranges::sort(busy, {}, &Slot::since);
+    std::vector<Job> jobs;
+    for (Slot* slot : busy) std::ranges::move(end_run(*slot), std::back_inserter(jobs));
+    return jobs;
+  }
+};
+
+WorkerPool::WorkerPool(Runtime& runtime, const LoadOptions& options, int batch,
+                       Clock::duration timeout)
+    : input_(options.input), state_(std::make_shared<State>()) {
+  state_->network = runtime.load(options);
+  const std::vector<TensorInfo> inputs = state_->network->inputs();
+  const std::vector<Shape> shapes = resolve_input(input_, *state_->network, batch);
+  batch_ = static_cast<int>(shapes[0][0]);
+  if (runtime.uses_cpu(options.device))
+    state_->cores_per_run = options.threads > 0 ? options.threads : usable_cores();
+  for (int i = 0; i < options.requests; ++i)
+    state_->slots.push_back(
+        {Worker(state_->network->create_request(shapes), input_, inputs[0].shape[0] > 0)});
+  release_free_memory();
+  warm_time_ = with_context(size_tried(inputs[0], input_.size), [&] { return warm_up(timeout); });
+}
+
+Clock::duration WorkerPool::warm_up(Clock::duration timeout) {
+  // This runs on a thread that can be left behind. The first run also allocates and tunes, so only
+  // the second one shows the latency.
+  std::packaged_task<Clock::duration()> runs([state = state_] {
+    state->slots.front().worker.warm_up();
+    return state->slots.back().worker.warm_up();
+  });
+  std::future<Clock::duration> result = runs.get_future();
+  std::thread thread(std::move(runs));
+  if (timeout > 0s && result.wait_for(2 * timeout) == std::future_status::timeout) {
+    thread.detach();
+    throw hung(timeout);
+  }
+  thread.join();
+  return result.get();
+}
+
+WorkerPool::~WorkerPool() {
+  state_->stopping = true;
+  if (state_->queue) state_->queue->wake_all();
+  for (State::Slot& slot : state_->slots) slot.worker.cancel();
+  std::unique_lock held(state_->lock);
+  const bool all_ended = state_->thread_ended.wait_for(
+      held, state_->abandoned ? 0s : 2s, [&] { return state_->threads_running == 0; });
+  std::vector<Job> unfinished = state_->abandon();
+  held.unlock();
+  for (std::thread& thread : threads_) all_ended ? thread.join() : thread.detach();
+  unfinished.clear();
+  state_.reset();
+  release_free_memory();
+}
+
+const Network& WorkerPool::network() const { return *state_->network; }
+
+void WorkerPool::start(std::shared_ptr<JobQueue> queue) {
+  state_->queue = std::move(queue);
+  state_->threads_running = static_cast<int>(state_->slots.size());
+  for (State::Slot& slot : state_->slots)
+    threads_.emplace_back(&State::serve, state_, std::ref(slot));
+}
+
+bool WorkerPool::abandon_if_hung(Clock::duration timeout) {
+  std::unique_lock held(state_->lock);
+  // Only the oldest run is judged, because it may be holding up the others inside the runtime.
+  const State::Slot& oldest =
+      *std::ranges::min_element(state_->slots, {}, [](const State::Slot& slot) {
+        return slot.jobs.empty() ? Clock::time_point::max() : slot.since;
+      });
+  if (oldest.jobs.empty()) return false;
+  const Clock::duration own = oldest.jobs[0].options.run_timeout, limit = own > 0s ? own : timeout;
+  if (limit == 0s || Clock::now() - oldest.since <= limit) return false;
+  state_->stopping = true;
+  std::vector<Job> jobs = state_->abandon();
+  held.unlock();
+  // A job that has no timeout is tried again like the rest.
+  if (own > 0s) jobs[0].future->fail(hung(own));
+  std::erase_if(jobs, [](const Job& job) { return !job.future->wanted(); });
+  state_->queue->push_front(std::move(jobs));
+  return true;
+}
+
+}  // namespace npu

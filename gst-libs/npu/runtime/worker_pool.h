@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "npu/runtime/job_queue.h"
+#include "npu/runtime/runtime.h"
+
+namespace npu {
+
+/// One loaded copy of a model, with a thread for each of its requests.
+class WorkerPool {
+ public:
+  /// Loads the model and runs it twice. `batch` is the most inputs wanted in one run. Throws if
+  /// that fails, or if a run takes longer than a `timeout` that is not 0.
+  WorkerPool(Runtime& runtime, const LoadOptions& options, int batch, Clock::duration timeout);
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  /// Leaves a thread behind if its runtime does not return within two seconds.
+  ~WorkerPool();
+
+  const Network& network() const;
+  /// The card's input, with its size and layout resolved against the model.
+  const InputSpec& input() const { return input_; }
+  int batch() const { return batch_; }
+  /// How long a full batch took, once the model was warm.
+  Clock::duration warm_time() const { return warm_time_; }
+
+  /// Starts the threads, which serve the queue.
+  void start(std::shared_ptr<JobQueue> queue);
+
+  /// If a run has gone on for longer than its timeout, this gives the pool up and returns true. The
+  /// first job of that run fails, and all other running jobs go back to the queue. `timeout`
+  /// applies to a run whose own stream has none.
+  bool abandon_if_hung(Clock::duration timeout);
+
+ private:
+  struct State;
+
+  Clock::duration warm_up(Clock::duration timeout);
+
+  InputSpec input_;
+  int batch_ = 1;
+  Clock::duration warm_time_{};
+  std::shared_ptr<State> state_;  ///< All that the threads touch. They share its ownership.
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace npu

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "npu/results/results.h"
+
+namespace npu {
+
+/// The objects that were last found inside one tracked object. They are put on the frames where
+/// nothing looks inside it.
+class Descendants {
+ public:
+  /// Replaces them with `found`, which are in the order of their ids. Each of those gets the `part`
+  /// number of the remembered object whose place it takes, or else a new number.
+  void remember(const Object& root, std::span<Object* const> found, Size frame);
+
+  /// Adds them to `results`, moved as the root has moved. An object for which `is_there` returns
+  /// true is left out, with its own descendants.
+  void repeat(int root_id, Results& results,
+              const std::function<bool(const Object&)>& is_there = nullptr) const;
+
+ private:
+  std::vector<Object> objects_;
+  int root_id_ = 0;
+  Box root_box_;
+};
+
+}  // namespace npu

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+
+#include "infer/settings.h"
+#include "npu/runtime/stream.h"
+
+namespace npu {
+
+/// Throws if `options` is malformed.
+EngineOptions engine_options(const InferSettings& settings);
+
+/// `settings`, but with the values of `loaded` for all that engine_options() reads.
+InferSettings with_engine_of(InferSettings settings, const InferSettings& loaded);
+
+/// Loads npuinfer's model on a thread of its own, so that a stop or a seek never waits for it. Safe
+/// to use from any thread.
+class ModelLoader {
+ public:
+  /// Abandons a load that is under way.
+  void start(const EngineOptions& options);
+  /// Forgets the load. One that is under way goes on, and its model is dropped when it ends.
+  void clear();
+  bool started() const { return current().valid(); }
+
+  /// The loaded model, or null if the load is still under way after `timeout` or none was started.
+  /// Throws if the load has failed.
+  std::shared_ptr<Stream> wait_for(Clock::duration timeout) const;
+  /// Likewise waits for as long as `keep_waiting` returns true.
+  std::shared_ptr<Stream> wait_while(const std::function<bool()>& keep_waiting) const;
+
+ private:
+  using Load = std::shared_future<std::shared_ptr<Stream>>;
+  Load current() const;
+
+  mutable std::mutex lock_;  // Guards the load.
+  Load load_;
+};
+
+}  // namespace npu

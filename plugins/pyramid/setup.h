@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "npu/preprocess/chip.h"
+
+namespace npu {
+
+enum class Copy { never, always, when_needed };
+
+struct PyramidSettings {
+  std::string layers = "auto";
+  std::string config;
+  std::string crop;
+  std::string scale;
+  std::string limits;
+  std::string copy = "auto";
+  std::string device = "cpu";
+  int threads = 1;
+
+  bool may_crop_or_scale() const { return !config.empty() || !crop.empty() || !scale.empty(); }
+};
+
+/// The properties, parsed.
+struct PyramidSetup {
+  IpuConfig config;
+  std::string config_name;  ///< What a message about the crop should name.
+  std::string config_path;
+  std::shared_ptr<ChipLimits> limits;
+  PyramidDevice* device = nullptr;
+  Copy copy = Copy::when_needed;
+  int threads = 1;
+
+  /// Throws for a value that is wrong whatever the frames are.
+  static PyramidSetup of(const PyramidSettings& settings);
+  /// The size of layer 0. Throws if the setup does not fit such frames.
+  Size output_size(Size input) const;
+};
+
+}  // namespace npu

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// Every instruction set gives what the scalar kernels give on tensors and boxes.
+#include <cmath>
+#include <random>
+
+#include "npu/simd/kernels.h"
+#include "support/expect.h"
+
+namespace npu {
+namespace tensor_kernels_test {
+
+template <class T>
+void expect_same_finds(const Kernels& kernels) {
+  std::mt19937 random(1);
+  for (const int count : {0, 1, 15, 16, 80, 333}) {
+    std::vector<T> values(count), thresholds(16 / sizeof(T));
+    for (auto* list : {&values, &thresholds})
+      std::ranges::generate(*list, [&] { return static_cast<T>(random()); });
+    const auto found_by = [&](const Kernels& set) {
+      std::vector<int32_t> hits(count);
+      hits.resize(std::get<Kernels::FindAbove<T>>(set.find_above)(values.data(), count,
+                                                                  thresholds.data(), hits.data()));
+      return hits;
+    };
+    EXPECT_EQ(found_by(kernels), found_by(scalar_kernels())) << kernels.name << ' ' << count;
+  }
+}
+
+std::vector<float> uniform(size_t count, float low, float high) {
+  static std::mt19937 random(2);
+  std::vector<float> values(count);
+  for (float& value : values) value = std::uniform_real_distribution(low, high)(random);
+  return values;
+}
+
+TEST(TensorKernels, FindTheSameWholeNumbers) {
+  for (const Kernels* kernels : supported_kernels()) {
+    expect_same_finds<uint8_t>(*kernels);
+    expect_same_finds<int8_t>(*kernels);
+    expect_same_finds<int16_t>(*kernels);
+    expect_same_finds<int32_t>(*kernels);
+  }
+}
+
+TEST(TensorKernels, GiveTheSameExponentialsAndKeepNaN) {
+  const std::vector<float> powers = uniform(160, -5, 5);
+  std::vector<float> expected = powers;
+  scalar_kernels().exponentials(expected.data(), 160);
+  for (size_t i = 0; i < powers.size(); ++i)
+    EXPECT_NEAR(expected[i] / std::exp(powers[i]), 1, 1e-6);
+  for (const Kernels* kernels : supported_kernels()) {
+    std::vector<float> values = powers;
+    kernels->exponentials(values.data(), 160);
+    EXPECT_EQ(values, expected) << kernels->name;
+    values[0] = NAN;
+    kernels->exponentials(values.data(), 16);
+    EXPECT_TRUE(std::isnan(values[0])) << kernels->name;
+  }
+}
+
+TEST(TensorKernels, SuppressTheSameBoxes) {
+  constexpr int count = 96;
+  std::vector<float> left = uniform(count, 0, 30), top = uniform(count, 0, 30),
+                     width = uniform(count, 20, 60), height = uniform(count, 20, 60),
+                     scores = uniform(count, 0, 1);
+  std::vector<int32_t> kinds(count);
+  for (int i = 0; i < count; i += 3) kinds[i] = 1;
+  const auto left_by = [&](const Kernels& set) {
+    std::vector<float> own = scores;
+    const RemainingBoxes remaining = set.suppress(
+        {left.data(), top.data(), width.data(), height.data(), own.data(), kinds.data(), count},
+        {15, 15, 40, 40}, 0, 0.3F);
+    return std::tuple(remaining.count, remaining.best, own);
+  };
+  EXPECT_THAT(std::get<0>(left_by(scalar_kernels())),
+              AllOf(testing::Gt(count / 3), testing::Lt(count)));
+  for (const Kernels* kernels : supported_kernels())
+    EXPECT_EQ(left_by(*kernels), left_by(scalar_kernels())) << kernels->name;
+}
+
+TEST(TensorKernels, FindTheSameExtremesAndSum) {
+  for (const size_t count : {0, 7, 32, 1001}) {
+    const std::vector<float> values = uniform(count, -3, 9);
+    const Extremes expected = scalar_kernels().extremes(values.data(), count);
+    for (const Kernels* kernels : supported_kernels()) {
+      const Extremes found = kernels->extremes(values.data(), count);
+      EXPECT_EQ(std::tie(found.low, found.high, found.sum),
+                std::tie(expected.low, expected.high, expected.sum))
+          << kernels->name;
+    }
+  }
+}
+
+}  // namespace tensor_kernels_test
+}  // namespace npu
