@@ -1,4 +1,5 @@
-# For clang-tidy. The tests build it against the installed files.
+# These two are here for clang-tidy. The tests build them against the installed files.
+shared_module('outside', '../outside/backend.cpp', dependencies: core, build_by_default: false)
 executable(
   'door',
   '../../pipelines/apps/door.cpp',
@@ -6,15 +7,20 @@ executable(
   build_by_default: false,
 )
 
-test(
-  'pipelines',
-  system_python,
-  args: [
-    ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', meson.current_source_dir()],
-    '--override-ini=junit_family=xunit1',
-    '--junitxml=' + reports / 'pipelines.xml',
-  ],
-  env: test_env + {'BUILD': meson.project_build_root()},
-  depends: [test_needs, product],
-  timeout: 1200,
-)
+# scripts/test-slow runs the tests that are marked as slow.
+foreach name, marks : {'pipelines': 'not slow', 'slow': 'slow'}
+  test(
+    name,
+    system_python,
+    args: [
+      ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', '-m', marks, meson.current_source_dir()],
+      '--override-ini=junit_family=xunit1',
+      '--override-ini=markers=slow',
+      '--junitxml=' + reports / name + '.xml',
+    ],
+    env: test_env + {'BUILD': meson.project_build_root()},
+    depends: [test_needs, product],
+    suite: name,
+    timeout: 1200,
+  )
+endforeach

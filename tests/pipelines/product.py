@@ -47,7 +47,8 @@ def parse_lines(text):
 def launch(line):
     """Runs a launch line, which must say nothing on standard error, and parses what it prints."""
     done = run("gst-launch-1.0", "-qf", *shlex.split(line))
-    assert done.stderr == ""
+    # Debian 13's ONNX Runtime registers each operator twice, and libonnx complains of each.
+    assert [line for line in done.stderr.splitlines() if line and "Schema error" not in line] == []
     return parse_lines(done.stdout)
 
 

@@ -16,6 +16,7 @@ FIGURES = (
 )
 
 
+@pytest.mark.slow
 def test_coco_figures_equal_pycocotools(assets, record_property):
     data = assets / "data/coco"
     ours = tool(

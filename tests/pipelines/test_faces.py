@@ -53,6 +53,7 @@ def test_a_face_turned_20_degrees_is_the_same_person(assets, embedder):
     assert np.dot(embedding("alex-lacamoire.png", 20), upright) < 0.4
 
 
+@pytest.mark.slow
 def test_lfw_on_three_folds(assets):
     result = tool("eval", "lfw", assets / "data/lfw")
     assert (result["pairs"], result["images_without_face"]) == (1800, 0)

@@ -6,6 +6,7 @@ import resource
 import signal
 import sqlite3
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -192,3 +193,37 @@ def test_a_file_that_cannot_grow_loses_nobody():
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
     assert done.returncode == 1 and "cannot use the gallery people.db" in done.stderr
     assert_has_all_who_were_reported(done.stdout)
+
+
+REMOVER = """
+import sys, gi
+gi.require_version("GstNpu", "1.0")
+from gi.repository import GLib, GstNpu
+gallery = GstNpu.Gallery.open(sys.argv[1])
+print("open", flush=True)
+for _ in sys.stdin:
+    try:
+        print("removed", gallery.remove("red"), flush=True)
+    except GLib.Error as error:
+        print("failed:", error.message, flush=True)
+"""
+
+
+def test_removing_a_person_times_out_while_the_server_is_frozen(server, monkeypatch):
+    enrol(server.address, "red")
+    for name in ("GI_TYPELIB_PATH", "LD_LIBRARY_PATH"):
+        monkeypatch.setenv(name, f"{os.environ['BUILD']}/gst-libs/gst/npu")
+    with Running(sys.executable, "-c", REMOVER, server.address) as application:
+        application.until("open")
+        backend = int(
+            server.sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'gst-npu'")
+        )
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            application.type("remove")
+            message = application.until("failed:")
+        finally:
+            os.kill(backend, signal.SIGCONT)
+        assert "does not answer" in message and server.PASSWORD not in message
+        application.type("remove")
+        application.until("removed 1")

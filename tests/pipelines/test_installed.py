@@ -1,5 +1,6 @@
 """What `meson install` puts in place, used with nothing of the build tree: the applications, the manual and completion."""
 
+import json
 import os
 import re
 import shutil
@@ -8,8 +9,10 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from product import RED, ROOT, TINY, launch_fault, run, tool
+from product import RED, ROOT, TINY, launch, launch_fault, run, tool
 from servers import Running
+
+PLAIN_C = "#include <gst/npu/npu.h>\nint main(void) { return gst_npu_object_get_type() == 0; }\n"
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +29,11 @@ def one(image, name):
 @pytest.fixture
 def installed(image, monkeypatch):
     libraries = one(image, "libgstnpu.so").parents[1]
-    monkeypatch.delenv("GST_NPU_BACKEND_PATH")
+    monkeypatch.delenv("GST_NPU_MODULE_PATH")
     for name, value in {
         "GST_PLUGIN_PATH": libraries / "gstreamer-1.0",
         "GST_REGISTRY": image / "registry.bin",
-        "LD_LIBRARY_PATH": f"{libraries}:{libraries}/gst-npu/onnxruntime",
+        "LD_LIBRARY_PATH": libraries,  # For the applications that the tests build.
         "GI_TYPELIB_PATH": libraries / "girepository-1.0",
         "PKG_CONFIG_PATH": libraries / "pkgconfig",
     }.items():
@@ -38,32 +41,26 @@ def installed(image, monkeypatch):
     return libraries
 
 
-def flags(image, *packages):
+def flags(image, *packages, own="gstnpu-1.0"):
     prefix = one(image, "npu.h").parents[4]
-    ours = run(
-        "pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", "gstnpu-1.0"
-    ).stdout
+    ours = run("pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", own).stdout
     return (
         ours + run("pkg-config", "--cflags", "--libs", "gstreamer-1.0", *packages).stdout
     ).split()
 
 
-@pytest.mark.parametrize("language", ["c++", "python"])
-def test_the_door_camera_enrols_greets_forgets_and_keeps_a_picture(image, installed, language):
-    program = [sys.executable, ROOT / "pipelines/apps/door.py"]
-    if language == "c++":
-        libraries = flags(image, "gstreamer-app-1.0", "gstreamer-video-1.0")
-        run(
-            "c++",
-            "-std=c++20",
-            "-Wall",
-            "-Werror",
-            ROOT / "pipelines/apps/door.cpp",
-            "-o",
-            "door",
-            *libraries,
-        )
-        program = ["./door"]
+def door_program(image, source):
+    if source.suffix == ".py":
+        return [sys.executable, source]
+    libraries = flags(image, "gstreamer-app-1.0", "gstreamer-video-1.0")
+    run("c++", "-std=c++20", "-Wall", "-Werror", source, "-o", "door", *libraries)
+    return ["./door"]
+
+
+@pytest.mark.parametrize("name", ["door.cpp", "door.py"])
+@pytest.mark.parametrize("folder", ["pipelines/apps", "tests/released/0.1.0"])
+def test_the_door_camera_enrols_greets_forgets_and_keeps_a_picture(image, installed, folder, name):
+    program = door_program(image, ROOT / folder / name)
     source = "videotestsrc is-live=true pattern=red ! video/x-raw,width=160,height=120"
     with Running(
         *program, "people.db", "visits", source, TINY / "squares.onnx", TINY / "colour.onnx"
@@ -82,10 +79,74 @@ def test_the_door_camera_enrols_greets_forgets_and_keeps_a_picture(image, instal
     assert tool("gallery", "list", "people.db")["people"] == [{"name": "../红", "photographs": 1}]
 
 
-def test_the_header_is_plain_c(image, installed):
-    Path("a.c").write_text(
-        "#include <gst/npu/npu.h>\nint main(void) { return gst_npu_object_get_type() == 0; }\n"
+def test_the_released_door_camera_greets_from_its_released_gallery_and_card(image, installed):
+    released = ROOT / "tests/released/0.1.0"
+    shutil.copy(released / "people.db", "people.db")
+    source = "videotestsrc is-live=true pattern=red ! video/x-raw,width=160,height=120"
+    program = door_program(image, released / "door.cpp")
+    with Running(
+        *program, "people.db", "visits", source, TINY / "squares.onnx", released / "colour.yaml"
+    ) as door:
+        door.until("Hello, Red")
+
+
+def test_a_staged_installation_runs_a_model_with_no_variables_set(image, monkeypatch):
+    for name in ("GST_NPU_MODULE_PATH", "GST_PLUGIN_PATH", "LD_LIBRARY_PATH"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GST_REGISTRY", os.path.abspath("registry.bin"))
+    program = one(image, "bin/gst-npu")
+    # A folder that happens to lie where a build tree's would is not looked into.
+    (one(image, "libgstnpu.so").parents[3] / "hw").mkdir(exist_ok=True)
+    machine = json.loads(run(program, "doctor", "--json").stdout)
+    assert machine["gstreamer"][0]["detail"].startswith(str(image))
+    run(program, "doctor", "--model", "squares.onnx", "--backend", "onnxruntime")
+    assert str(ROOT) not in run("ldd", one(image, "libnpu-onnxruntime.so")).stdout
+
+
+def test_a_back_end_is_built_outside_the_tree_and_found_by_its_files(image, installed, monkeypatch):
+    Path("mine").mkdir()
+    source = shutil.copy(ROOT / "tests/outside/backend.cpp", ".")
+    libraries = flags(image, own="gstnpu-module-1.0")
+    run(
+        "c++",
+        "-std=c++20",
+        "-Wall",
+        "-Werror",
+        "-shared",
+        "-fPIC",
+        source,
+        "-o",
+        "mine/libnpu-mean.so",
+        *libraries,
     )
+    Path("net.mean").write_text("8")
+    Path("net.yaml").write_text("decoder: {type: regression}\noptions: {gain: 2}")
+    line = "videotestsrc num-buffers=1 pattern=white ! npuinfer model=net.mean {} ! npupostproc ! npupublish ! fakesink"
+    assert "no back end here reads net.mean" in launch_fault(line.format(""))
+
+    monkeypatch.setenv("GST_NPU_MODULE_PATH", "mine")
+    assert launch(line.format(""))[0]["attributes"] == {"net": 510}
+    assert launch(line.format("options=gain=3"))[0]["attributes"] == {"net": 765}
+    assert "Did you mean 'gain'?" in launch_fault(line.format("options=gaim=1"))
+    assert {"name": "mean", "works": True, "detail": "version 1; devices: cpu"} in tool("doctor")[
+        "backends"
+    ]
+    # The variable's first name still works.
+    monkeypatch.delenv("GST_NPU_MODULE_PATH")
+    monkeypatch.setenv("GST_NPU_BACKEND_PATH", "mine")
+    assert launch(line.format(""))[0]["attributes"] == {"net": 510}
+
+
+def test_a_program_is_built_against_the_build_tree(monkeypatch):
+    monkeypatch.setenv("PKG_CONFIG_PATH", f"{os.environ['BUILD']}/meson-uninstalled")
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{os.environ['BUILD']}/gst-libs/gst/npu")
+    Path("a.c").write_text(PLAIN_C)
+    run("cc", "a.c", *run("pkg-config", "--cflags", "--libs", "gstnpu-1.0").stdout.split())
+    run("./a.out")
+
+
+def test_the_header_is_plain_c(image, installed):
+    Path("a.c").write_text(PLAIN_C)
     run("cc", "-std=c11", "-Wall", "-Werror", "a.c", *flags(image))
     run("./a.out")
 
@@ -100,6 +161,8 @@ def test_without_the_optional_modules_the_rest_works(image, installed, monkeypat
         ),
     )
     monkeypatch.setenv("LD_LIBRARY_PATH", os.path.abspath("lib"))
+    monkeypatch.setenv("GST_PLUGIN_PATH", os.path.abspath("lib/gstreamer-1.0"))
+    monkeypatch.setenv("GST_REGISTRY", os.path.abspath("registry.bin"))
     assert (
         "no captions"
         in run(

@@ -29,7 +29,7 @@ def through(stages, size="width=64,height=64"):
     ("stages", "text", "limit"),
     [
         ("npuinfer model=big.yaml", "a: [" + "1," * 600_000 + "]", "1 MiB"),
-        ("npuzones config=big.yaml", "[" * 900_000, "limit of 64"),
+        ("npuzones config=big.yaml", "[" * 900_000, "nested past the limit"),
         ("npupyramid config=big.yaml", '/* " */' + "[" * 900_000, "limit of 64"),
         ("npupyramid config=big.yaml", "{" + ",".join(f'"{i}":0' for i in range(80_000)), "4096"),
         ("npupostproc labels=big.yaml", "a\n" * 9_000_000, "16 MiB"),

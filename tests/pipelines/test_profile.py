@@ -252,3 +252,10 @@ def test_pauses_probes_and_other_pipelines_disturb_nothing():
     assert by_name(result)["source"]["count"] == 10
     ages = sorted((sink["age"]["count"], sink["age"]["max_ms"]) for sink in result["sinks"])
     assert [count for count, _ in ages] == [10, 20] and 30 < ages[0][1] < 300
+
+
+def test_an_element_can_be_removed_in_a_pad_probe(monkeypatch):
+    monkeypatch.setenv("GST_TRACERS", "npuprofile(location=run.json)")
+    monkeypatch.setenv("MALLOC_PERTURB_", "165")  # So that reading freed memory crashes.
+    assert run(sys.executable, Path(__file__).with_name("remove_in_probe.py")).stdout == "eos\n"
+    assert {"source", "sink"} < by_name(tool("report", "run.json")).keys()

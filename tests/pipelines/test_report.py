@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from product import ROOT, by_name, profile, run, tool
 
-STORED = ROOT / "tests/stored/profile-1.json"
+STORED = ROOT / "tests/released/0.1.0/profile.json"
 
 
 def line(ms, name="slow"):

@@ -204,3 +204,24 @@ def test_a_model_and_its_card_load_from_memory(backend):
     }[backend]
     frame = json.loads(run(sys.executable, "-c", FROM_MEMORY, *files).stdout)
     assert frame["embedding"] == pytest.approx([0, 0, 1], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("backend", "good", "bad", "cause"),
+    [
+        (
+            "onnxruntime",
+            "session.disable_prepacking=1",
+            "session.load_model_format=ORT",
+            "ORT model",
+        ),
+        ("onnxruntime", "session.disable_prepacking=1", "arena=1", "no option 'arena'"),
+        ("openvino", "PERFORMANCE_HINT=LATENCY", "PERFORMANCE_HINT=HASTE", "HASTE"),
+        ("opencv", "", "fast=1", "It takes none"),
+    ],
+)
+def test_options_reach_the_runtime(backend, good, bad, cause):
+    need_backend(backend)
+    line = f"videotestsrc num-buffers=1 ! npuinfer model=colour.onnx backend={backend} options={{}} ! npupostproc ! npupublish ! fakesink"
+    assert launch(line.format(good or ","))[0]["inferred"]
+    assert cause in launch_fault(line.format(bad))

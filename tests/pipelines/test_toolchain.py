@@ -304,6 +304,7 @@ def test_an_interrupted_run_leaves_nothing(images, command, ending):
     assert not os.listdir("out")
 
 
+@pytest.mark.slow
 def test_the_documented_walk_gives_an_int8_face_pipeline(assets):
     Path("photos").symlink_to(assets / "data/coco/images")
     Path("photo.jpg").symlink_to(assets / "data/demo/two_people.jpg")

@@ -1,0 +1,58 @@
+"""What earlier releases offered and stored, as tests/released keeps it."""
+
+import shutil
+import sys
+
+import pytest
+from product import RED, ROOT, decoded, faces_in, frame_of, portrait, recognise, run, tool
+from servers import Postgres
+
+RELEASED = ROOT / "tests/released"
+FIRST = RELEASED / "0.1.0"
+
+
+@pytest.mark.parametrize(
+    "listing", RELEASED.glob("*/interface.txt"), ids=lambda path: path.parent.name
+)
+def test_no_released_element_property_pad_symbol_command_or_flag_is_missing(listing):
+    present = set(run(sys.executable, RELEASED / "interface.py").stdout.splitlines())
+    assert sorted(set(listing.read_text().splitlines()) - present) == []
+
+
+def name_in(gallery, embedder="colour.yaml"):
+    stages = f"{recognise('squares.onnx', FIRST / embedder)} ! npumatch gallery={gallery}"
+    return faces_in(portrait("red.png", (RED, 60, 60, 100)), stages)[0]["identity"]["name"]
+
+
+def test_a_gallery_file_and_its_card():
+    shutil.copy(FIRST / "people.db", ".")
+    assert tool("gallery", "list", "people.db")["people"] == [{"name": "Red", "photographs": 1}]
+    assert name_in("people.db") == "Red"
+
+
+def test_a_gallery_of_a_model_with_external_data_names_people_and_warns():
+    shutil.copy(FIRST / "external.db", ".")
+    picture = decoded(portrait("red.png", (RED, 60, 60, 100)))
+    stages = recognise("squares.onnx", FIRST / "external.onnx")
+    line = f"{picture} ! {stages} ! npumatch gallery=external.db ! npupublish ! fakesink"
+    done = run("sh", "-c", f"gst-launch-1.0 {line} 2>&1")
+    assert '"name":"Red"' in done.stdout and "does not record the external data" in done.stdout
+
+
+def test_postgresql_tables():
+    with Postgres() as server:
+        server.start()
+        server.sql((FIRST / "people.sql").read_text())
+        assert name_in(server.address) == "Red"
+        assert tool("gallery", "remove", server.address, "Red")["removed"] == 1
+
+
+def test_a_zones_file():
+    stages = f"npuinfer model=squares.onnx ! npupostproc ! nputracker ! npuzones config={FIRST}/zones.yaml"
+    frame = frame_of(portrait("red.png", (RED, 60, 60, 100)), stages)
+    assert frame["zones"] == {"porch": {"count": 1, "entered": 1}}
+    assert frame["lines"] == {"door": {"forward": 0, "backward": 0}}
+
+
+def test_a_profile():
+    assert tool("report", FIRST / "profile.json")["elements"]
