@@ -91,11 +91,16 @@ void fuzz_decoders(std::string_view bytes) {
     std::generate_n(tensor.data, tensor.info.bytes(), next);
   }
   const Card card{.input = {.size = {32, 32}}, .decoder = family.spec};
-  Postprocessor({}, Selection()).apply({std::make_shared<Model>(Model{card}), {run}}, results);
+  const auto model = std::make_shared<Model>(Model{card});
+  results.stages.push_back({.model = model, .covered = {run.region.box}});
+  Postprocessor().apply({model, {run}}, results);
   result_line({}, results, {true, true});
   const ImageLayout layout(results.frame);
   std::vector<uint8_t> picture(layout.bytes());
-  annotate(Canvas(layout.view(picture.data())), results, Selection(cropped ? "face" : ""), nullptr);
+  const Image frame = layout.view(picture.data());
+  Redactor redactor;
+  redactor.configure(Selection(cropped ? "face" : ""), Selection());
+  annotate(Canvas(frame), results, redactor.redact(results, frame), nullptr);
 }
 
 }  // namespace npu

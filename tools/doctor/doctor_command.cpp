@@ -90,6 +90,9 @@ int examine_machine(Report& report) {
   bool has_backend = false;
   for (const std::string& name : backends_to_list()) {
     has_backend |= diagnostics.check("backends", name, [&] {
+      if (!find_module(name))
+        throw Error("the {0} module was not built or installed. Meson's option is -D{0}=enabled.",
+                    name);
       const Runtime& runtime = open_backend(name);
       return fmt::format("version {}; devices: {}", runtime.version(), join(runtime.devices()));
     });

@@ -3,6 +3,8 @@
 
 #include <gst/app/app.h>
 
+#include <filesystem>
+
 #include "cli/report.h"
 #include "npu/base/error.h"
 #include "npu/base/modules.h"
@@ -16,8 +18,9 @@ std::string load_plugin() {
   ObjectRef<GstPlugin> plugin(gst_plugin_load_by_name("npu"));
   if (!plugin) {
     // An installation outside GStreamer's own prefix has it beside the core library.
-    plugin.reset(
-        gst_plugin_load_file((library_folder() + "/gstreamer-1.0/libgstnpu.so").c_str(), nullptr));
+    const auto beside_core =
+        std::filesystem::weakly_canonical(library_folder() + "/gstreamer-1.0/libgstnpu.so");
+    plugin.reset(gst_plugin_load_file(beside_core.c_str(), nullptr));
   }
   if (!plugin) {
     throw Error("GStreamer cannot find the npu plugin. Add its folder to GST_PLUGIN_PATH.");

@@ -65,7 +65,8 @@ std::map<std::string, Module> scan_modules() {
       if (!stem.starts_with(module_prefix) || entry.path().extension() != ".so" ||
           !entry.is_regular_file(ignored))
         continue;
-      Module module{.path = fs::absolute(entry.path()), .name = stem.substr(module_prefix.size())};
+      // Links are resolved, because a module finds its own libraries relative to its file.
+      Module module{.path = fs::canonical(entry.path()), .name = stem.substr(module_prefix.size())};
       try {
         read_description(module);
       } catch (const Error& error) {
