@@ -11,11 +11,11 @@
 
 namespace npu {
 
-/// A thread that talks to a server. A library's call may block for long, so the thread is left
-/// behind if it does not end soon, and its work must own all that it uses.
+/// A thread that talks to a server. A library call may block for a long time, so the destructor
+/// detaches the thread if it does not end soon. `work` must therefore own everything it uses.
 class BackgroundThread {
  public:
-  /// Waits for that long. Returns false, at once, if the work is to end.
+  /// Sleeps for the given time. Returns false at once when the thread is asked to stop.
   using Pause = std::function<bool(Clock::duration)>;
 
   BackgroundThread(const char* name, std::function<void(const Pause&)> work);

@@ -12,8 +12,7 @@ inline double milliseconds(Clock::duration time) {
   return std::chrono::duration<double, std::milli>(time).count();
 }
 
-/// The processor time that the calling thread has had, or with CLOCK_PROCESS_CPUTIME_ID all
-/// threads.
+/// The CPU time used by the calling thread, or by all threads with CLOCK_PROCESS_CPUTIME_ID.
 inline Clock::duration cpu_time(clockid_t whose = CLOCK_THREAD_CPUTIME_ID) {
   timespec time{};
   clock_gettime(whose, &time);

@@ -25,8 +25,8 @@ struct RunningTasks {
 };
 
 RunningTasks& running_tasks() {
-  static auto& only = *new RunningTasks;  // Never destroyed, since a task may outlive main().
-  return only;
+  static auto& instance = *new RunningTasks;  // Never destroyed, since a task may outlive main().
+  return instance;
 }
 
 }  // namespace

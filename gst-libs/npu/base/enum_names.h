@@ -18,7 +18,7 @@ struct EnumNames {
 
   std::string_view of(Enum value) const { return spellings.at(static_cast<size_t>(value)); }
 
-  /// Takes any letter case. Throws for a word that is none of them.
+  /// Ignores letter case. Throws if the word is not one of the spellings.
   Enum parse(std::string_view word) const {
     const std::string wanted = lower(trim(word));
     for (size_t i = 0; i < count; ++i) {

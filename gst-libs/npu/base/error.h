@@ -14,8 +14,8 @@ namespace npu {
 enum class ErrorKind {
   unspecified,
   not_found,     ///< A file, model or device does not exist.
-  open_read,     ///< It exists, but cannot be read or is damaged.
-  open_write,    ///< It cannot be created or opened for writing.
+  open_read,     ///< The file exists, but is unreadable or damaged.
+  open_write,    ///< A file cannot be created or opened for writing.
   write,         ///< A write failed.
   no_space,      ///< A write failed because the disk is full.
   settings,      ///< A property, card or configuration file has a wrong value.

@@ -29,20 +29,20 @@ std::optional<std::span<const uint8_t>> provided(const std::string& path) {
   return found == provided_files.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// Hands the file to `take` piece by piece, until it ends or `take` returns false.
-void read_pieces(const std::string& path, const std::function<bool(std::string_view)>& take) {
+/// Passes the file to `take` in chunks, until the file ends or `take` returns false.
+void read_chunks(const std::string& path, const std::function<bool(std::string_view)>& take) {
   if (const auto bytes = provided(path)) {
     take({reinterpret_cast<const char*>(bytes->data()), bytes->size()});
     return;
   }
   const Handle<FILE, close_file> file(std::fopen(path.c_str(), "rbe"));
   if (!file) throw errno_error(ErrorKind::open_read, "cannot open " + path);
-  std::vector<char> piece(size_t{1} << 16);
+  std::vector<char> chunk(size_t{1} << 16);
   size_t size = 0;
   do {
-    size = std::fread(piece.data(), 1, piece.size(), file.get());
+    size = std::fread(chunk.data(), 1, chunk.size(), file.get());
     if (std::ferror(file.get())) throw errno_error(ErrorKind::open_read, "cannot read " + path);
-  } while (take({piece.data(), size}) && size == piece.size());
+  } while (take({chunk.data(), size}) && size == chunk.size());
 }
 
 std::string from_utf16(const std::string& path, std::string_view bytes) {
@@ -87,7 +87,7 @@ std::string file_stamp(const std::string& path) {
                      std::filesystem::last_write_time(path).time_since_epoch().count());
 }
 
-// Read, not mapped: copying a new model over a mapped one would kill a process that is running it.
+// The file is read rather than mapped, because overwriting a mapped model would crash the process.
 FileBytes::FileBytes(const std::string& path) {
   const auto given = provided(path);
   if (given && reinterpret_cast<uintptr_t>(given->data()) % 4 == 0) {
@@ -96,8 +96,8 @@ FileBytes::FileBytes(const std::string& path) {
   }
   const auto copy = std::make_shared<std::vector<uint8_t>>();
   copy->reserve(file_size(path));
-  read_pieces(path, [&](std::string_view piece) {
-    copy->insert(copy->end(), piece.begin(), piece.end());
+  read_chunks(path, [&](std::string_view chunk) {
+    copy->insert(copy->end(), chunk.begin(), chunk.end());
     return true;
   });
   owner_ = copy;
@@ -111,8 +111,8 @@ size_t file_size(const std::string& path) {
 
 std::string read_start(const std::string& path, size_t limit) {
   std::string bytes;
-  read_pieces(path, [&](std::string_view piece) {
-    bytes += piece.substr(0, limit - bytes.size());
+  read_chunks(path, [&](std::string_view chunk) {
+    bytes += chunk.substr(0, limit - bytes.size());
     return bytes.size() < limit;
   });
   return bytes;
@@ -159,8 +159,8 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 std::string sha256_of_file(const std::string& path) {
   const Handle<GChecksum, g_checksum_free> sum(g_checksum_new(G_CHECKSUM_SHA256));
-  read_pieces(path, [&](std::string_view piece) {
-    g_checksum_update(sum.get(), reinterpret_cast<const guchar*>(piece.data()), std::ssize(piece));
+  read_chunks(path, [&](std::string_view chunk) {
+    g_checksum_update(sum.get(), reinterpret_cast<const guchar*>(chunk.data()), std::ssize(chunk));
     return true;
   });
   return g_checksum_get_string(sum.get());

@@ -12,7 +12,7 @@
 
 namespace npu {
 
-/// A file of the source tree that scripts/embed.py has compiled in, by its stem.
+/// A file of the source tree that scripts/embed.py has compiled in. `name` is the file's stem.
 struct BuiltInFile {
   std::string_view name;
   std::string_view text;
@@ -20,18 +20,18 @@ struct BuiltInFile {
 
 inline void close_file(FILE* file) { std::fclose(file); }
 
-/// The path of a file that was provided is this, then its name.
+/// A file registered with provide_file() has this prefix followed by its name as its path.
 inline constexpr std::string_view provided_folder = "memory:/";
 
-/// From now on, these bytes are a file that all here can read. They must last, unchanged, for as
-/// long as the process.
+/// Registers bytes as an in-memory file that the functions in this header can read. The bytes must
+/// stay valid and unchanged until the process ends.
 void provide_file(const std::string& name, std::span<const uint8_t> bytes);
 bool is_file(const std::string& path);
 size_t file_size(const std::string& path);
-/// Differs whenever the contents may.
+/// Returns a string that changes whenever the file's contents may have changed.
 std::string file_stamp(const std::string& path);
 
-/// A whole file in memory, on a boundary of at least four bytes.
+/// A whole file in memory, aligned to at least four bytes.
 class FileBytes {
  public:
   explicit FileBytes(const std::string& path);
@@ -51,13 +51,13 @@ std::string read_start(const std::string& path, size_t limit);
 /// A text file as UTF-8 with \n line ends. Takes UTF-8, and UTF-16 with a byte-order mark.
 std::string read_text(const std::string& path, size_t max_bytes = size_t{16} << 20);
 
-/// Throws if `path` is in no folder that can be written, or is something other than a plain file.
+/// Throws if the folder of `path` is not writable, or if `path` exists and is not a regular file.
 void check_replaceable(const std::string& path);
 
 /// Replaces the file in one step, so that an interruption leaves nothing half written.
 void write_file(const std::string& path, std::string_view bytes);
 
-/// Lower-case hexadecimal.
+/// These return the hash as lower-case hexadecimal.
 std::string sha256_of_file(const std::string& path);
 std::string sha256_of(std::string_view bytes);
 

@@ -7,7 +7,7 @@
 namespace npu {
 namespace {
 
-/// The parser's callbacks, which stop it at a document that would be costly to hold. Copying and
+/// Parser callbacks that reject a document with too much nesting or too many keys. Copying and
 /// printing a value are recursive, and an object's keys are searched one by one. The callback of
 /// Json::parse is not used, because it takes quadratic time on a long list of objects.
 class JsonLimits : public nlohmann::json_sax<Json> {
@@ -50,7 +50,7 @@ class JsonLimits : public nlohmann::json_sax<Json> {
  private:
   static constexpr size_t max_depth = 64, max_keys = 4096;
   const std::string& origin_;
-  std::vector<size_t> keys_;  ///< The count so far at each depth.
+  std::vector<size_t> keys_;  ///< The number of keys so far at each depth.
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ constexpr std::string_view module_prefix = "libnpu-";
 
 std::vector<std::string> module_folders() {
   std::vector<std::string> folders;
-  // The second variable is the first one's earlier name.
+  // GST_NPU_BACKEND_PATH is an alias, accepted for compatibility.
   for (const char* variable : {"GST_NPU_MODULE_PATH", "GST_NPU_BACKEND_PATH"}) {
     const char* value = std::getenv(variable);
     for (const std::string& folder : split(value ? value : "", ":")) folders.push_back(folder);
@@ -79,7 +79,7 @@ std::map<std::string, Module> scan_modules() {
 }
 
 const std::map<std::string, Module>& all_modules() {
-  // Never destroyed, because a thread that was left behind may still read it at exit.
+  // Never destroyed, because a detached thread may still read it at exit.
   static const auto& modules = *new std::map<std::string, Module>(scan_modules());
   return modules;
 }
@@ -87,8 +87,9 @@ const std::map<std::string, Module>& all_modules() {
 }  // namespace
 
 bool Module::takes_option(const std::string& key) const {
-  return std::ranges::any_of(options, [&](std::string_view own) {
-    return own.ends_with('*') ? key.starts_with(own.substr(0, own.size() - 1)) : key == own;
+  return std::ranges::any_of(options, [&](std::string_view option) {
+    return option.ends_with('*') ? key.starts_with(option.substr(0, option.size() - 1))
+                                 : key == option;
   });
 }
 
@@ -129,12 +130,12 @@ const Module& require_module(std::string_view kind, const std::string& served) {
     if (served.empty() || std::ranges::count(module->serves, served) > 0) return *module;
     known.insert(known.end(), module->serves.begin(), module->serves.end());
   }
-  const std::string absence =
+  const std::string not_installed =
       fmt::format("the {} module was not built or installed in {}.",
                   served.empty() ? std::string(kind) : served, join(module_folders(), " or "));
-  if (known.empty()) throw Error(ErrorKind::library_init, "{}", absence);
+  if (known.empty()) throw Error(ErrorKind::library_init, "{}", not_installed);
   throw Error(ErrorKind::settings, "'{}' is not known. {} If it is spelt rightly, {}", served,
-              suggest(served, known), absence);
+              suggest(served, known), not_installed);
 }
 
 }  // namespace npu

@@ -19,12 +19,12 @@ struct Module {
   std::string path;
   std::string name;
   std::string kind;
-  std::vector<std::string> extensions;  ///< Of the files that it reads, each with its dot.
+  std::vector<std::string> extensions;  ///< The file extensions that it reads, with the dot.
   std::vector<std::string> serves;      ///< The URI schemes, devices or chips that select it.
-  /// The keys that it takes in `options`. A key that ends in * stands for all that begin so.
+  /// The keys that it takes in `options`. A key that ends in * matches every key with that prefix.
   std::vector<std::string> options;
   int rank = 0;       ///< Of two modules that could do a job, the higher rank is preferred.
-  std::string error;  ///< Why it cannot be used, if it cannot. Its kind is then unknown.
+  std::string error;  ///< If set, why the module is unusable. `kind` is then empty.
 
   bool takes_option(const std::string& key) const;
 
@@ -41,15 +41,16 @@ struct Module {
 /// The folder that holds the core library. Its modules and the plugin are found from there.
 std::string library_folder();
 
-/// The usable modules of one kind, with the highest rank first. They are looked for once, in the
-/// folders of GST_NPU_MODULE_PATH and then in the installation. The first of each name is taken.
+/// The usable modules of one kind, with the highest rank first. Modules are searched for once, in
+/// the folders of GST_NPU_MODULE_PATH and then in the installation. If two have the same name, the
+/// first one found is used.
 std::vector<const Module*> modules_of_kind(std::string_view kind);
 
 /// Null if there is no module of that name.
 const Module* find_module(const std::string& name);
 
-/// The best module of a kind. If `served` is given, the module must list it under `serves`. Throws
-/// if there is none.
+/// Returns the highest-ranked module of a kind. If `served` is given, the module must list it under
+/// `serves`. Throws if there is none.
 const Module& require_module(std::string_view kind, const std::string& served = "");
 
 }  // namespace npu

@@ -7,48 +7,48 @@
 
 namespace npu {
 
-/// Lends out things that are costly to make, such as a device's memory, and takes them back when
-/// their last user lets go, on any thread. It grows rather than blocks. What it lent may outlive
-/// it.
-template <class Thing>
+/// A pool of objects that are expensive to create, such as device memory. An object returns to the
+/// pool when its last reference is dropped, on any thread. The pool grows rather than blocks.
+/// Objects may outlive the pool.
+template <class T>
 class ObjectPool {
  public:
-  /// The arguments make a new one if none is idle.
+  /// Returns an idle object, or constructs a new one from `args` if none is idle.
   template <class... Args>
-  std::shared_ptr<Thing> acquire(Args&&... args) {
-    std::unique_ptr<Thing> thing = free_list_->take();
-    if (!thing) {
-      thing = std::make_unique<Thing>(std::forward<Args>(args)...);
-      ++made_;
+  std::shared_ptr<T> acquire(Args&&... args) {
+    std::unique_ptr<T> object = free_list_->take();
+    if (!object) {
+      object = std::make_unique<T>(std::forward<Args>(args)...);
+      ++created_;
     }
-    return {thing.release(), [home = std::weak_ptr(free_list_)](Thing* released) {
-              std::unique_ptr<Thing> back(released);
-              if (const auto free_list = home.lock()) free_list->put(std::move(back));
+    return {object.release(), [weak_free_list = std::weak_ptr(free_list_)](T* released) {
+              std::unique_ptr<T> returned(released);
+              if (const auto free_list = weak_free_list.lock()) free_list->put(std::move(returned));
             }};
   }
 
-  size_t made() const { return made_; }
+  size_t made() const { return created_; }
 
  private:
   struct FreeList {
     std::mutex lock;
-    std::vector<std::unique_ptr<Thing>> idle;  // A stack: the last one used may still be in cache.
+    std::vector<std::unique_ptr<T>> idle;  // A stack: the last one used may still be in cache.
 
-    std::unique_ptr<Thing> take() {
+    std::unique_ptr<T> take() {
       const std::scoped_lock held(lock);
       if (idle.empty()) return nullptr;
-      std::unique_ptr<Thing> last = std::move(idle.back());
+      std::unique_ptr<T> last = std::move(idle.back());
       idle.pop_back();
       return last;
     }
 
-    void put(std::unique_ptr<Thing> thing) {
+    void put(std::unique_ptr<T> object) {
       const std::scoped_lock held(lock);
-      idle.push_back(std::move(thing));
+      idle.push_back(std::move(object));
     }
   };
 
-  size_t made_ = 0;
+  size_t created_ = 0;
   std::shared_ptr<FreeList> free_list_ = std::make_shared<FreeList>();
 };
 

@@ -71,10 +71,10 @@ std::string suggest(std::string_view word, const std::vector<std::string>& known
   if (nearest != known.end() && distance(*nearest) <= std::min<size_t>(2, word.size() / 3)) {
     return "Did you mean '" + *nearest + "'?";
   }
-  constexpr ptrdiff_t most = 40;
-  if (std::ssize(known) <= most) return "Expected one of: " + join(known) + ".";
-  return "Expected one of: " + join({known.begin(), known.begin() + most}) + " and " +
-         std::to_string(known.size() - most) + " more.";
+  constexpr ptrdiff_t max_listed = 40;
+  if (std::ssize(known) <= max_listed) return "Expected one of: " + join(known) + ".";
+  return "Expected one of: " + join({known.begin(), known.begin() + max_listed}) + " and " +
+         std::to_string(known.size() - max_listed) + " more.";
 }
 
 }  // namespace npu

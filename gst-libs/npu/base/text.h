@@ -26,7 +26,7 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 /// "Did you mean ...?" if one of `known` is close to `word`, else a list of them all.
 std::string suggest(std::string_view word, const std::vector<std::string>& known);
 
-/// A finite number that fills `text`, read as under the C locale.
+/// Parses all of `text` as a finite number, in the C locale. Returns nullopt on failure.
 template <class T>
 std::optional<T> parse_number(std::string_view text) {
   text = trim(text);

@@ -11,8 +11,8 @@ int usable_cores() {
 }
 
 ThreadPool::ThreadPool(int size) {
-  for (int member = 1; member < size; ++member)
-    threads_.emplace_back(&ThreadPool::serve, this, member);
+  for (int thread_index = 1; thread_index < size; ++thread_index)
+    threads_.emplace_back(&ThreadPool::serve, this, thread_index);
 }
 
 ThreadPool::~ThreadPool() {
@@ -36,13 +36,13 @@ void ThreadPool::run(const std::function<void(int)>& job) {
   finished_.wait(held, [&] { return busy_ == 0; });
 }
 
-void ThreadPool::serve(int member) {
+void ThreadPool::serve(int thread_index) {
   std::unique_lock held(lock_);
   for (uint64_t done = 0;; ++done) {
     started_.wait(held, [&] { return stopping_ || round_ > done; });
     if (stopping_) return;
     held.unlock();
-    (*job_)(member);
+    (*job_)(thread_index);
     held.lock();
     if (--busy_ == 0) finished_.notify_one();
   }

@@ -9,24 +9,25 @@
 
 namespace npu {
 
-/// The cores that this process may run on.
+/// The number of cores that this process may run on.
 int usable_cores();
 
-/// Threads that share one job at a time with the thread that calls them.
+/// Runs one job at a time on several threads, including the calling thread.
 class ThreadPool {
  public:
-  /// `size` counts the caller, so a crew of one starts no thread.
+  /// `size` includes the calling thread, so a pool of size 1 starts no thread.
   explicit ThreadPool(int size);
   ~ThreadPool();
 
   int size() const { return static_cast<int>(threads_.size()) + 1; }
-  /// Calls `job` with each number below size(), and returns when all are done. It must not throw.
+  /// Calls `job` with each number below size(), and returns when all are done. `job` must not
+  /// throw.
   void run(const std::function<void(int)>& job);
 
  private:
-  void serve(int member);
+  void serve(int thread_index);
 
-  std::mutex lock_;  // Guards the next four.
+  std::mutex lock_;  // Guards the next four members.
   const std::function<void(int)>* job_ = nullptr;
   uint64_t round_ = 0;
   int busy_ = 0;

@@ -127,9 +127,9 @@ std::vector<std::string> YamlValue::texts() const {
   return result;
 }
 
-void YamlValue::fail(const std::string& complaint) const {
+void YamlValue::fail(const std::string& message) const {
   throw Error(ErrorKind::settings, "{}:{}: {}{}", origin_, line_, key_.empty() ? "" : key_ + ": ",
-              complaint);
+              message);
 }
 
 }  // namespace npu

@@ -15,11 +15,11 @@ class Node;
 
 namespace npu {
 
-/// A value in a YAML file that people write by hand. Keys match in any letter case and with _ for
-/// -, and every complaint carries the file, the line and the key.
+/// A value in a YAML file that people write by hand. Keys match in any letter case, and _ matches
+/// -. Every error message gives the file, the line and the key.
 class YamlValue {
  public:
-  /// The top of a document. `origin` names it in messages.
+  /// Parses a document and returns its root. `origin` names the document in messages.
   static YamlValue parse(const std::string& text, const std::string& origin);
 
   bool is_text() const;
@@ -27,7 +27,7 @@ class YamlValue {
 
   /// Throws unless this is a mapping with no key outside `keys`.
   void allow(const std::vector<std::string>& keys) const;
-  /// Throws if the mapping's `version` key is past `newest`.
+  /// Throws if the mapping's `version` key is greater than `newest`.
   void check_version(int newest) const;
   std::optional<YamlValue> find(const std::string& key) const;
   YamlValue require(const std::string& key) const;
@@ -55,7 +55,7 @@ class YamlValue {
     }
   }
 
-  [[noreturn]] void fail(const std::string& complaint) const;
+  [[noreturn]] void fail(const std::string& message) const;
 
  private:
   YamlValue(const YAML::Node& node, std::string origin, std::string key, int line);

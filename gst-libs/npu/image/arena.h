@@ -8,8 +8,8 @@
 
 namespace npu {
 
-/// Memory for a runtime's tensors, for any thread. It takes the lowest gap of a reserved range,
-/// whose pages cost nothing until they are touched, so every run touches the same ones.
+/// A thread-safe allocator for a runtime's tensors. It uses the lowest free gap in a reserved
+/// address range, so every run reuses the same pages. Untouched pages use no memory.
 class Arena {
  public:
   /// Blocks under `smallest` come from the heap, as do those that the range has no room for.
@@ -18,7 +18,7 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
   ~Arena();
 
-  /// On a 64-byte boundary, or null when memory has run out.
+  /// Returns a block aligned to 64 bytes, or null when memory has run out.
   void* take(size_t size);
   void release(void* block);
   /// Returns the pages between the blocks to the system.
@@ -30,7 +30,7 @@ class Arena {
   size_t smallest_;
   uint8_t *begin_ = nullptr, *end_ = nullptr;
   std::mutex lock_;
-  std::map<uint8_t*, uint8_t*> taken_;  ///< Starts and ends.
+  std::map<uint8_t*, uint8_t*> taken_;  ///< Maps each block's start to its end.
 };
 
 }  // namespace npu

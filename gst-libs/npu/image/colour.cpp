@@ -7,8 +7,8 @@
 namespace npu {
 namespace {
 
-/// The shares of red, green and blue in luma.
-std::array<double, 3> luma_shares(YuvMatrix matrix) {
+/// The weights of red, green and blue in luma.
+std::array<double, 3> luma_weights(YuvMatrix matrix) {
   switch (matrix) {
     case YuvMatrix::bt709: return {0.2126, 0.7152, 0.0722};
     case YuvMatrix::bt2020: return {0.2627, 0.6780, 0.0593};
@@ -29,7 +29,7 @@ Excursion excursion(YuvRange range) {
 }  // namespace
 
 ColourMap ColourMap::yuv_to_rgb(Colorimetry yuv) {
-  const auto [red, green, blue] = luma_shares(yuv.matrix);
+  const auto [red, green, blue] = luma_weights(yuv.matrix);
   const auto [black, luma, chroma] = excursion(yuv.range);
   const ColourMap expand{{{{1 / luma, 0, 0, -black / luma},
                            {0, 1 / chroma, 0, -128 / chroma},
@@ -40,7 +40,7 @@ ColourMap ColourMap::yuv_to_rgb(Colorimetry yuv) {
 }
 
 ColourMap ColourMap::rgb_to_yuv(Colorimetry yuv) {
-  const auto [red, green, blue] = luma_shares(yuv.matrix);
+  const auto [red, green, blue] = luma_weights(yuv.matrix);
   const auto [black, luma, chroma] = excursion(yuv.range);
   const double u = chroma / (2 * (1 - blue));
   const double v = chroma / (2 * (1 - red));

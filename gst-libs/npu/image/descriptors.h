@@ -12,35 +12,35 @@ enum class MemoryKind { dma_heap, udmabuf, drm, memfd };
 inline constexpr EnumNames<MemoryKind, 4> memory_kind_names{
     {"dma-heap", "udmabuf", "drm", "memfd"}};
 
-/// What a back end needs of pictures that it is to read as they are.
+/// What a back end requires of a picture to read it without a copy.
 struct MemoryNeeds {
   bool descriptors = false;
-  int alignment = 16;  ///< Of strides, in bytes; a power of two.
+  int alignment = 16;  ///< Stride alignment in bytes; a power of two.
 };
 
-/// What the dmabuf module implements.
+/// The interface of the dmabuf module.
 class DeviceMemory {
  public:
   static constexpr const char* module_kind = "memory";
 
   virtual ~DeviceMemory() = default;
 
-  /// A DMA-BUF, which the caller closes. Throws with the reason if the kernel has none of that
-  /// kind.
+  /// Returns a DMA-BUF descriptor, which the caller closes. Throws with the reason if the kernel
+  /// does not offer that kind.
   virtual int allocate(MemoryKind kind, size_t size) = 0;
   /// Whether the processor reads that kind through its cache. Graphics memory is many times slower.
   virtual bool cached(MemoryKind kind) = 0;
-  /// Brackets the processor's writes.
+  /// Call this with true before the CPU writes to the memory, and with false afterwards.
   virtual void set_writing(int descriptor, bool writing) = 0;
 };
 
-/// The caller closes it. Throws with the reason if there is no such memory here.
+/// Returns a descriptor, which the caller closes. Throws if that kind is not available.
 int allocate_descriptor(MemoryKind kind, size_t size);
 
 void set_writing(MemoryKind kind, int descriptor, bool writing);
 
 /// The kind that GST_NPU_MEMORY names, or else the first that works. Uncached memory is chosen only
-/// for a device's sake.
+/// if `for_device` is set.
 MemoryKind best_memory_kind(bool for_device);
 
 }  // namespace npu

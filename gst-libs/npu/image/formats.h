@@ -3,12 +3,12 @@
 
 #include "npu/image/image.h"
 
-// What webcams and software decoders give, to NV12 of the same size and colorimetry.
+// Converts the formats of webcams and software decoders to NV12 of the same size and colorimetry.
 namespace npu {
 
 void from_i420(const Plane& y, const Plane& u, const Plane& v, const Image& nv12);
 void from_nv21(const Plane& y, const Plane& vu, const Image& nv12);
-/// Chroma is the mean of each two rows.
+/// Chroma is the mean of each pair of rows.
 void from_yuy2(const Plane& packed, const Image& nv12);
 
 }  // namespace npu

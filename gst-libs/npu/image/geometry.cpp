@@ -74,9 +74,10 @@ std::optional<Affine> Affine::similarity(std::span<const Point> from, std::span<
     imaginary += a.x * b.y - a.y * b.x;
     spread += a.x * a.x + a.y * a.y;
   }
-  const Affine turn{real / spread, -imaginary / spread, 0, imaginary / spread, real / spread, 0};
-  if (!(turn.step_x() > 1e-4 && turn.step_x() < 1e4)) return std::nullopt;
-  return centre_from.then(turn).then(centre_to.inverse());
+  const Affine rotation{real / spread,      -imaginary / spread, 0,
+                        imaginary / spread, real / spread,       0};
+  if (!(rotation.step_x() > 1e-4 && rotation.step_x() < 1e4)) return std::nullopt;
+  return centre_from.then(rotation).then(centre_to.inverse());
 }
 
 Point Affine::operator()(Point point) const {
@@ -107,7 +108,7 @@ Affine Affine::inverse() const {
   return translation(-x0, -y0).then(linear);
 }
 
-// Not hypot, whose last bit differs between C libraries and could change the layer chosen.
+// Avoids hypot, whose last bit differs between C libraries and could change which layer is chosen.
 double Affine::step_x() const { return std::sqrt(xx * xx + yx * yx); }
 
 double Affine::step_y() const { return std::sqrt(xy * xy + yy * yy); }

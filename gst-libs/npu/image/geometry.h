@@ -17,7 +17,7 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
-/// As in "1920x1080".
+/// Formats a size as "1920x1080".
 std::string to_string(Size size);
 
 struct Point {
@@ -25,7 +25,7 @@ struct Point {
   float y = 0;
 };
 
-/// Whole pixels.
+/// A rectangle in whole pixels.
 struct Rect {
   int x = 0;
   int y = 0;
@@ -59,11 +59,11 @@ struct Box {
   Point centre() const { return {x + width / 2, y + height / 2}; }
   float area() const { return width * height; }
   bool finite() const;
-  /// Boxes that do not meet give one of no area on the edge of `other`.
+  /// If the boxes do not overlap, the result is an empty box on the edge of `other`.
   Box intersection(const Box& other) const;
-  /// Larger on every side by `fraction` of its own width or height.
+  /// Returns the box enlarged on every side by `fraction` of its width or height.
   Box grown(float fraction) const;
-  /// The pixels of a frame that it touches; none if it is not finite.
+  /// The pixels of a frame that the box touches. Empty if the box is not finite.
   Rect pixels_in(Size frame) const;
 };
 
@@ -84,17 +84,17 @@ struct Affine {
   static Affine translation(double x, double y) { return {1, 0, x, 0, 1, y}; }
   /// Stretches one box onto the other.
   static Affine between(const Box& from, const Box& to);
-  /// The least-squares turn, uniform scale and shift; none if the points are degenerate.
+  /// The least-squares rotation, uniform scale and translation. Unset for degenerate points.
   static std::optional<Affine> similarity(std::span<const Point> from, std::span<const Point> to);
 
   Point operator()(Point point) const;
-  /// The upright box around the moved corners.
+  /// The axis-aligned box around the transformed corners.
   Box operator()(const Box& box) const;
   Affine then(const Affine& next) const;
   Affine inverse() const;
-  /// Neither turns nor mirrors.
+  /// Whether the transform has no rotation and no mirroring.
   bool upright() const { return xy == 0 && yx == 0 && xx > 0 && yy > 0; }
-  /// How far a step of one pixel along x, or along y, goes.
+  /// The length, after the transform, of a one-pixel step along x or along y.
   double step_x() const;
   double step_y() const;
   bool operator==(const Affine&) const = default;

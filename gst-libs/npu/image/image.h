@@ -20,9 +20,9 @@ struct Plane {
   Size size;             ///< In samples.
   int channels = 1;      ///< Bytes in a sample: 1 for luma, 2 for chroma.
 
-  int descriptor = -1;    ///< Of the DMA-BUF or memfd that holds it, if one does.
-  size_t offset = 0;      ///< Of `data` in that.
-  uint64_t physical = 0;  ///< The address of `data` for a device, if it has one.
+  int descriptor = -1;    ///< The DMA-BUF or memfd that holds the plane, or -1.
+  size_t offset = 0;      ///< The offset of `data` in that DMA-BUF or memfd.
+  uint64_t physical = 0;  ///< The physical address of `data`, or 0 if unknown.
 
   uint8_t* row(int y) const { return data + y * stride; }
   int row_bytes() const { return size.width * channels; }
@@ -39,9 +39,10 @@ struct Image {
                     ptrdiff_t chroma_stride, Colorimetry colorimetry = {});
 
   Size size() const { return luma.size; }
-  /// Whether both planes have one stride, and physical addresses, all multiples of `alignment`.
+  /// Whether both planes have physical addresses and the same stride, and all three are multiples
+  /// of `alignment`.
   bool physical_and_aligned(int alignment) const;
-  /// An odd corner takes the chroma of the even one before it, as GStreamer's videocrop does.
+  /// For chroma, an odd x or y is rounded down to an even one, as GStreamer's videocrop does.
   Image crop(const Rect& rect) const;
 };
 

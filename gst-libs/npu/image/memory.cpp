@@ -43,7 +43,7 @@ Memory::~Memory() {
     munmap(bytes_.data(), bytes_.size());
     close(descriptor_);
   } else {
-    // glibc never trims the end of a thread's heap, where large blocks come to lie.
+    // glibc never trims the end of a thread's heap, where large blocks end up.
     discard_pages(bytes_);
     operator delete(bytes_.data(), cache_line);
   }

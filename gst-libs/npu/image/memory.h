@@ -15,7 +15,7 @@ namespace npu {
 /// Returns the whole pages among these bytes to the system. They then read as zero.
 void discard_pages(std::span<uint8_t> bytes);
 
-/// A block of bytes on a 64-byte boundary: on the heap, or of a kind that has a descriptor.
+/// A block of bytes aligned to 64. It is on the heap, or has a file descriptor if `kind` is set.
 class Memory {
  public:
   explicit Memory(size_t size, std::optional<MemoryKind> kind = std::nullopt);
@@ -25,9 +25,9 @@ class Memory {
 
   uint8_t* data() const { return bytes_.data(); }
   size_t size() const { return bytes_.size(); }
-  /// -1 on the heap.
+  /// Returns -1 for heap memory.
   int descriptor() const { return descriptor_; }
-  /// Brackets the processor's writes, so that a device then sees them.
+  /// Call this with true before the CPU writes and with false after, so that devices see the data.
   void set_writing(bool writing) const;
 
  private:
@@ -36,15 +36,15 @@ class Memory {
   std::span<uint8_t> bytes_;
 };
 
-/// Recycles blocks of one size, for one thread to fill. It grows rather than blocks, because a sink
-/// may keep a frame, and what rides on it, for as long as it likes.
+/// Recycles blocks of one size. Only one thread may call acquire(). The pool grows rather than
+/// blocks, because a sink may keep a frame and its metadata for any length of time.
 class MemoryPool {
  public:
   explicit MemoryPool(std::optional<MemoryKind> kind = std::nullopt) : kind_(kind) {}
 
-  /// Asking for another size than last time drops the idle blocks.
+  /// If `size` differs from that of the previous call, the idle blocks are freed.
   std::shared_ptr<Memory> acquire(size_t size);
-  /// How many blocks of the present size it has had to allocate.
+  /// The number of blocks of the current size that have been allocated.
   size_t allocations() const { return blocks_.made(); }
 
  private:

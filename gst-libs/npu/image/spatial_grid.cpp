@@ -40,7 +40,7 @@ std::vector<size_t> SpatialGrid::of(const Box& box) const {
     for (int x = under.x; x < under.right(); ++x) {
       const std::vector<size_t>& cell = cells_[y * side_ + x];
       numbers.insert(numbers.end(), cell.begin(), cell.end());
-      // Among boxes that mostly overlap, it is quicker to look at them all.
+      // When most boxes overlap, returning all of them is faster.
       if (numbers.size() > all_.size() / 2) return all_;
     }
   }

@@ -7,25 +7,25 @@
 
 namespace npu {
 
-/// Finds the boxes that may overlap another without a look at them all, so that the work for a
-/// crowd grows as the crowd does. It files each box under the cells of a grid that it touches.
+/// Finds the boxes that may overlap a given box without testing all of them, so that the work grows
+/// linearly with the number of boxes. Each box is listed in the grid cells that it touches.
 class SpatialGrid {
  public:
-  /// `expected` boxes get about a cell each.
+  /// The grid has about one cell for each of the `expected` boxes.
   SpatialGrid(Size frame, size_t expected);
 
   void add(const Box& box, size_t number);
-  /// In order. Every box that overlaps it is among them.
+  /// Returns sorted box numbers. They include every box that overlaps `box`, and maybe others.
   std::vector<size_t> of(const Box& box) const;
 
  private:
-  /// What lies outside the frame is in the cells at its edge.
+  /// Positions outside the frame belong to the cells at its edge.
   Rect cells_under(const Box& box) const;
 
   Size frame_;
   int side_;
   std::vector<std::vector<size_t>> cells_;
-  /// Those that would fill many cells are in none, and are everyone's neighbours.
+  /// `large_` lists the boxes that cover many cells. They are in no cell, and match every query.
   std::vector<size_t> all_, large_;
 };
 

@@ -11,7 +11,7 @@ template <class Sample>
 std::vector<uint8_t> each_pixel(const Affine& to_frame, const Rect& rect, const Sample& sample) {
   std::vector<uint8_t> pixels(rect.empty() ? 0 : static_cast<size_t>(rect.width) * rect.height);
   const Affine to_cells = to_frame.inverse();
-  // Both limits also turn NaN into a number.
+  // The clamp also turns NaN into a number.
   const auto bounded = [](double at) {
     return static_cast<float>(std::min(1e6, std::max(-1.0, at)));
   };
@@ -28,19 +28,19 @@ std::vector<uint8_t> each_pixel(const Affine& to_frame, const Rect& rect, const 
 }  // namespace
 
 Point Flow::at(int x, int y) const {
-  Affine turn = grid.to_frame;
-  turn.x0 = turn.y0 = 0;
-  return turn(grid.at(x, y));
+  Affine linear = grid.to_frame;
+  linear.x0 = linear.y0 = 0;
+  return linear(grid.at(x, y));
 }
 
 void Attribute::move(const Affine& map, const Box& limit) {
   std::visit(
-      [&](auto& own) {
-        if constexpr (requires { own.grid; }) {
-          own.grid.to_frame = own.grid.to_frame.then(map);
-          own.box = map(own.box).intersection(limit);
-        } else if constexpr (requires { own[0].at.x; }) {
-          for (Keypoint& point : own) point.at = map(point.at);
+      [&](auto& alternative) {
+        if constexpr (requires { alternative.grid; }) {
+          alternative.grid.to_frame = alternative.grid.to_frame.then(map);
+          alternative.box = map(alternative.box).intersection(limit);
+        } else if constexpr (requires { alternative[0].at.x; }) {
+          for (Keypoint& point : alternative) point.at = map(point.at);
         }
       },
       value);

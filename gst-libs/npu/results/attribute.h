@@ -10,7 +10,7 @@
 
 #include "npu/image/geometry.h"
 
-// What a stage says of an object, or of a whole frame.
+// Attributes: what a stage reports about an object or a whole frame.
 namespace npu {
 
 struct Model;
@@ -26,27 +26,26 @@ struct Keypoint {
   std::optional<float> score;
 };
 
-/// Values at the model's own resolution, which copies share, and how they lie on the frame.
+/// Values at the model's resolution, and their transform to the frame. Copies share the values.
 template <class Cell>
 struct Grid {
   Size size;
   std::shared_ptr<const std::vector<Cell>> cells;  ///< Row by row.
   Affine to_frame;
 
-  /// Past an edge, that edge's.
+  /// Coordinates outside the grid are clamped to its edge.
   const Cell& at(int x, int y) const {
     return (*cells)[static_cast<size_t>(std::clamp(y, 0, size.height - 1)) * size.width +
                     std::clamp(x, 0, size.width - 1)];
   }
 };
 
-/// An object's outline lies where the levels, read between the cells, pass the middle of their
-/// range.
+/// An object's outline is where the bilinearly interpolated levels cross the middle of their range.
 using Mask = Grid<uint8_t>;
 
 struct Segmentation {
   Grid<uint8_t> grid;        ///< A class's index for each cell.
-  Box box;                   ///< The part of the frame that it speaks of.
+  Box box;                   ///< The part of the frame that the grid describes.
   std::vector<Class> areas;  ///< The classes that occur, each scored with its share of the box.
 };
 
@@ -54,7 +53,7 @@ struct Flow {
   Grid<Point> grid;  ///< How far each cell of the last frame has moved, in cells.
   Box box;
 
-  /// In the frame's pixels.
+  /// The motion of cell (x, y), in frame pixels.
   Point at(int x, int y) const;
 };
 
@@ -65,13 +64,13 @@ struct Attribute {
   std::shared_ptr<const Model> model;
   Value value;
 
-  /// `limit` clips what covers an area.
+  /// Applies `map`. The box of a segmentation or a flow is clipped to `limit`.
   void move(const Affine& map, const Box& limit);
 };
 
 /// A byte for each pixel of `rect`, row by row: 1 inside the outline, and 0 outside.
 std::vector<uint8_t> rasterise(const Mask& mask, const Rect& rect);
-/// Likewise each pixel's class.
+/// The class index of each pixel of `rect`, row by row.
 std::vector<uint8_t> rasterise(const Segmentation& segmentation, const Rect& rect);
 
 /// The pixels whose centres are in the box.

@@ -30,12 +30,12 @@ struct TrackEvent {
   Kind kind = Kind::appeared;
   int64_t track = 0;
   std::string label;
-  Box box;                           ///< Where it was last seen.
-  std::optional<Identity> identity;  ///< The last that was given to it, or to a child of it.
+  Box box;                           ///< Where the track was last seen.
+  std::optional<Identity> identity;  ///< The latest identity of the track or its child.
   double seconds = 0;                ///< From its first sighting to its last.
-  std::vector<std::string> zones;    ///< All that it has been in.
+  std::vector<std::string> zones;    ///< Every zone that the track has been in.
   std::string place;                 ///< The zone or line of this event.
-  bool forward = false;              ///< Over that line.
+  bool forward = false;              ///< The direction in which the line was crossed.
   std::vector<Attribute> attributes;
   std::vector<Child> children;
 };

@@ -13,11 +13,11 @@ namespace npu {
 
 class FeatureMaps;
 
-/// A vector of length 1 that stands for who or what was seen.
+/// A vector of length 1 that represents who or what was seen.
 struct Embedding {
   std::shared_ptr<const Model> model;
   std::vector<float> values;
-  bool repeated = false;  ///< It is from an earlier frame of the same track.
+  bool repeated = false;  ///< Copied from an earlier frame of the same track.
 };
 
 struct Identity {
@@ -28,7 +28,7 @@ struct Identity {
 /// A polygon or a line of npuzones, and what has happened there.
 struct Zone {
   enum class Kind { area, exclusion, line };
-  /// Of tracks, since the start.
+  /// Counts of tracks since the start.
   struct Totals {
     int64_t entered = 0, forward = 0, backward = 0;
   };
@@ -36,13 +36,13 @@ struct Zone {
   std::string name;
   Kind kind = Kind::area;
   std::vector<Point> points;
-  int count = 0;  ///< Objects in it now.
+  int count = 0;  ///< The number of objects in the zone now.
   Totals totals;
 };
 
 struct ZonePresence {
   std::string zone;
-  std::optional<double> seconds;  ///< Known for tracks.
+  std::optional<double> seconds;  ///< Time in the zone. Set only for tracked objects.
 };
 
 struct Crossing {
@@ -57,7 +57,7 @@ using TrackKey = std::pair<int64_t, std::string>;
 struct Object {
   int id = 0;                 ///< Unique within its frame.
   std::optional<int> parent;  ///< The id of the object in whose crop it was found.
-  /// The place in Results::stages of the stage that found it. Unset if another plugin or the
+  /// The index in Results::stages of the stage that found it. Unset if another plugin or the
   /// application added it.
   std::optional<int> stage;
   std::string label;
@@ -69,24 +69,24 @@ struct Object {
   std::optional<int64_t> track;
   /// A number that stays with an object inside a tracked one, such as a tracked person's face.
   std::optional<int64_t> part;
-  bool predicted = false;  ///< It follows a track, on a frame where its detector did not look.
+  bool predicted = false;  ///< Predicted from a track, as the detector did not run.
   std::vector<ZonePresence> zones;
-  std::vector<Crossing> crossings;  ///< On this frame.
+  std::vector<Crossing> crossings;  ///< The lines crossed on this frame.
   bool foreign = false;             ///< It came from another plugin's region of interest.
   std::optional<int> class_index;
-  std::optional<Mask> mask;           ///< It counts only inside the box.
+  std::optional<Mask> mask;           ///< Valid only inside the box.
   std::vector<Attribute> attributes;  ///< In the order of their stages.
 
-  /// Whether it can be recognised on later frames, and so has a track_key().
+  /// Whether the object can be recognised on later frames, and so has a track_key().
   bool lasts() const { return track || part; }
   TrackKey track_key() const { return {track ? *track : -part.value(), label}; }
   /// Moves the box, the landmarks, the mask and the attributes. `limit` clips the box.
   void move(const Affine& map, const Box& limit);
-  /// A copy for a later frame, where its detector did not look.
+  /// Returns a moved copy for a later frame, on which the object's detector did not run.
   Object predicted_by(const Affine& map, Size frame) const;
 };
 
-/// What is known of a frame. Coordinates are in its pixels.
+/// The results for one frame. Coordinates are in frame pixels.
 struct Results {
   static constexpr size_t max_objects = 65'536;
 
@@ -95,15 +95,16 @@ struct Results {
   std::vector<Object> objects;        ///< In the order of their ids. Parents come before children.
   std::vector<Embedding> embeddings;  ///< Of the whole frame.
   std::vector<Attribute> attributes;  ///< Of the whole frame.
-  /// The feature maps that a backbone made for the heads after it, and where its input lay.
+  /// The feature maps that a backbone made for later heads, and the transform from the backbone's
+  /// input to the frame.
   std::shared_ptr<const FeatureMaps> features;
   Affine features_to_frame;
 
   bool tracked = false;  ///< A tracker has seen the frame.
-  bool cut = false;      ///< A tracker found that it begins another scene.
+  bool cut = false;      ///< A tracker found a scene cut at this frame.
   std::vector<int64_t> ended_tracks;
-  /// Sorted. Later stages use these rather than `ended_tracks`, because the frame on which a track
-  /// ends may be dropped on the way.
+  /// The tracks that have not ended, sorted. Later stages use these rather than `ended_tracks`,
+  /// because the frame on which a track ends may be dropped on the way.
   std::vector<TrackKey> live_tracks;
   std::vector<Zone> zones;
 
@@ -114,23 +115,23 @@ struct Results {
   /// that it stretched the picture. If it added borders instead, the picture lies in this box.
   std::vector<Box> reshapes;
 
-  /// Whether a model has looked at the frame itself, rather than only at crops of objects.
+  /// Whether a model ran on the frame itself, rather than only on crops of objects.
   bool inferred() const;
-  /// Whether the source of an object did not look at this frame. `stage` is the object's.
+  /// Whether the source of an object skipped this frame. `stage` is the object's Object::stage.
   bool passed_over(std::optional<int> stage) const;
-  /// Whether a stage that may give such objects did not look at this frame.
+  /// Whether a stage that may produce the selected labels skipped this frame.
   bool passed_over(const Selection& selection) const;
 
-  /// The labels of the objects that are here, and of all that the stages can give. In lower case.
+  /// The labels of this frame's objects and all labels that the stages can produce, in lower case.
   std::vector<std::string> known_labels() const;
 
   /// Gives the object an id and clips its box. A box that is not finite becomes an empty one.
-  /// Throws past the limit.
+  /// Throws if the frame already has `max_objects`.
   Object& add(Object object);
   const Object* find(int id) const;
   Object* find(int id);
 
-  /// Follows the frame into a picture of `size`. Objects outside that picture are removed.
+  /// Transforms the results into a picture of `size`. Objects outside that picture are removed.
   void move(const Affine& to_picture, Size size);
 };
 

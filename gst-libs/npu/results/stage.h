@@ -18,13 +18,13 @@ struct Model;
 struct StageOutput {
   /// The labels that its objects can have, in lower case. Null unless it is a detector.
   std::shared_ptr<const std::vector<std::string>> labels;
-  /// Whether it may give other labels too, as an application's own decoder may.
+  /// Whether the stage may produce other labels too, as an application's own decoder may.
   bool open = false;
   bool embeddings = false;
 
   /// `label` must be in lower case.
   bool lists(const std::string& label) const;
-  /// Whether it may give an object that `selection` has.
+  /// Whether the stage may produce an object whose label is in `selection`.
   bool may_give(const Selection& selection) const;
 };
 
@@ -43,14 +43,16 @@ struct Stage {
   StageOutput gives;
   std::vector<Box> covered;  ///< The parts of the frame that its model saw.
 
-  /// The objects whose crops it runs on. Unset if it runs on the frame, on tiles or on set regions.
+  /// The labels of the objects whose crops the stage runs on. Unset if it runs on the frame, on
+  /// tiles or on fixed regions.
   std::optional<Selection> parents;
-  /// The ids of those objects that got no crop on this frame, in order.
+  /// The sorted ids of the objects selected by `parents` that got no crop on this frame.
   std::vector<int> withheld;
-  /// Whether a stage that gives such objects left this frame out.
+  /// Whether a stage that produces the parent objects skipped this frame.
   bool parents_skipped = false;
 
-  /// Whether an object that it did not report may be there all the same, because nothing looked.
+  /// Whether this stage or the source of its parents skipped the frame. If so, the frame may
+  /// contain objects that were not reported.
   bool passed_over() const { return state == State::skipped || parents_skipped; }
   bool withholds(int id) const;
 };

@@ -65,7 +65,7 @@ std::vector<Shape> resolve_nv12(InputSpec& spec, std::span<const TensorInfo> inp
   return {luma, {batch, height / 2, width / 2, 2}};
 }
 
-/// Two inputs alike, or one with twice the planes.
+/// The model has two inputs of the same shape, or one input with twice the channels.
 std::vector<Shape> resolve_two_frames(InputSpec& spec, std::span<const TensorInfo> inputs,
                                       int batch) {
   const bool stacked = inputs.size() == 1 && inputs[0].shape.size() == 4 &&

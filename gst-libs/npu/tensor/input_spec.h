@@ -27,32 +27,33 @@ struct InputSpec {
   PixelFormat format = PixelFormat::rgb;
   std::array<float, 4> mean{0, 0, 0, 0};
   std::array<float, 4> scale{1, 1, 1, 1};
-  Colorimetry colorimetry;  ///< Of gray, yuv444 and nv12.
+  Colorimetry colorimetry;  ///< Used by gray, yuv444 and nv12.
   Size size;                ///< A side is 0 until the card or the model gives it.
   std::optional<Layout> layout;
 
   Fit fit = Fit::stretch;
-  Pixel pad{0, 0, 0};       ///< Red, green and blue wherever the input shows no picture.
-  float crop_fraction = 1;  ///< Of the largest centred crop that has the input's proportions.
+  Pixel pad{0, 0, 0};  ///< Red, green and blue wherever the input shows no picture.
+  /// Fit::center_crop keeps this fraction of the largest centred crop with the input's proportions.
+  float crop_fraction = 1;
   /// Where Fit::align puts the landmarks, in input pixels. Empty means the usual five face points.
   std::vector<Point> points;
   /// Which of an object's landmarks go on `points`. Empty means all, in order.
   std::vector<int> landmarks;
 
-  /// For a letterbox: the most that the picture's shorter and longer side may be; 0 for no limit.
+  /// For a letterbox: the maximum length of the picture's shorter and longer side; 0 for no limit.
   int short_side = 0, long_side = 0;
-  int frames = 1;           ///< With 2, the last frame and then this one.
+  int frames = 1;           ///< 2 means the previous frame, then the current one.
   int sampling_ratio = 2;   ///< ROIAlign's points along each side of a bin; 0 is one for each cell.
-  std::string name;         ///< Of the tensor to fill, for a runtime that can start at any.
+  std::string name;         ///< The tensor to fill, for a runtime that can start at any tensor.
   bool v_before_u = false;  ///< The chip's nv12 is really NV21.
 
   int channels() const;
-  /// For a model whose compiler has built the mean and the scale into it.
+  /// Resets the mean and the scale, for a model whose compiler has built them into it.
   void take_raw_levels();
 };
 
-/// Settles `spec`'s size and layout against a model's inputs, and returns their shapes for a batch
-/// of at most `batch`. Throws if they disagree, or if neither side gives a size.
+/// Resolves `spec`'s size and layout against a model's inputs, and returns the inputs' shapes for a
+/// batch of at most `batch`. Throws if they disagree, or if neither side gives a size.
 std::vector<Shape> resolve_input(InputSpec& spec, std::span<const TensorInfo> inputs, int batch);
 
 }  // namespace npu

@@ -10,7 +10,7 @@ namespace npu {
 /// Saves a tensor's stored values, without padding, in NumPy's format.
 void write_npy(const std::string& path, const Tensor& tensor);
 
-/// Reads such a file.
+/// Reads a file in NumPy's format.
 Tensor read_npy(const std::string& path);
 
 }  // namespace npu

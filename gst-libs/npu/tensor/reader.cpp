@@ -62,13 +62,13 @@ std::optional<TensorReader> TensorReader::shaped(const Tensor& tensor, Sides sid
 }
 
 TensorReader TensorReader::reordered(Sides order) const {
-  TensorReader turned = *this;
+  TensorReader result = *this;
   for (size_t i = 0; i < 3; ++i) {
-    turned.dimensions_[i] = dimensions_[order[i]];
-    turned.shape_[i] = shape_[order[i]];
-    turned.strides_[i] = strides_[order[i]];
+    result.dimensions_[i] = dimensions_[order[i]];
+    result.shape_[i] = shape_[order[i]];
+    result.strides_[i] = strides_[order[i]];
   }
-  return turned;
+  return result;
 }
 
 std::vector<float> TensorReader::values() const {
@@ -98,7 +98,7 @@ std::vector<float> real_values(const Tensor& tensor) {
                 values.size(), values.begin());
     return values;
   }
-  // With its dimensions merged round the quantised one.
+  // Reshape to three dimensions: those before the quantised axis, that axis, and those after it.
   Tensor flat = tensor.dense_copy();
   const Quantisation& quantisation = tensor.info.quantisation;
   Shape sides{1, 1, 1};

@@ -11,8 +11,8 @@
 
 namespace npu {
 
-/// Reads a tensor in place as real numbers, whatever its type, padding and quantisation. It has
-/// three dimensions. Chips add and drop dimensions of 1 as they please, so those do not count.
+/// Reads a tensor in place as real numbers, whatever its type, padding and quantisation. The reader
+/// has three dimensions. Dimensions of size 1 are ignored, because chips add and drop them freely.
 class TensorReader {
  public:
   using Sides = std::array<int, 3>;
@@ -24,34 +24,35 @@ class TensorReader {
     float value;
   };
 
-  /// The dimensions that are not 1, with ones in front. Throws if there are more than three.
+  /// Uses the dimensions that are not 1, padded with 1s in front. Throws if there are more than
+  /// three.
   explicit TensorReader(const Tensor& tensor);
-  /// If the tensor has those sides, ones apart.
+  /// Returns a reader if the tensor's shape equals `sides`, ignoring dimensions of size 1.
   static std::optional<TensorReader> shaped(const Tensor& tensor, Sides sides);
 
   const Sides& shape() const { return shape_; }
-  /// Height, width, channels seen as channels, height, width.
+  /// Views height x width x channels as channels x height x width.
   TensorReader channels_first() const { return reordered({2, 0, 1}); }
   TensorReader channels_last() const { return reordered({1, 2, 0}); }
-  /// Channels first, taking for height and width the sides that are most nearly in those
-  /// proportions.
+  /// Returns a channels-first view. The layout is guessed: height and width are the dimensions
+  /// whose proportions are closest to those of `input`.
   TensorReader as_map_of(Size input) const;
   bool in_stored_order() const {
     return dimensions_[0] <= std::max(dimensions_[1], dimensions_[2]);
   }
-  /// Whether its values are whole numbers in their own right, and not quantised ones.
+  /// Whether the values are plain integers, not quantised real numbers.
   bool holds_integers() const {
     return info_->type != DataType::float32 && info_->type != DataType::float16 &&
            info_->quantisation.scales.empty();
   }
-  /// Null unless it is one plane of plain floats, with nothing between them.
+  /// Returns null unless the tensor is one plane of contiguous, unquantised float32.
   const float* dense_floats() const {
     const bool dense = plain_ && shape_[0] == 1 && strides_[2] == sizeof(float) &&
                        strides_[1] == shape_[2] * strides_[2];
     return dense ? reinterpret_cast<const float*>(data_) : nullptr;
   }
   const uint8_t* data() const { return data_; }
-  /// With the last two dimensions exchanged.
+  /// Returns a view with the last two dimensions exchanged.
   TensorReader transposed() const { return reordered({0, 2, 1}); }
 
   float operator()(int i, int j, int k) const {
@@ -61,7 +62,7 @@ class TensorReader {
     return value;
   }
 
-  /// The first values of a row.
+  /// The first `count` values of a row.
   template <int count>
   std::array<float, count> row(int i, int j) const {
     std::array<float, count> values;
@@ -74,8 +75,8 @@ class TensorReader {
   }
 
   std::vector<float> values() const;
-  /// The cells of one plane whose value is not below `threshold`, in no set order. NaN is not below
-  /// anything.
+  /// The cells of one plane whose value is not below `threshold`, in any order. Cells that hold NaN
+  /// are included.
   std::vector<Cell> cells_at_least(float threshold, int plane, Range rows, Range columns) const;
   std::vector<Cell> cells_at_least(float threshold, int plane = 0) const {
     return cells_at_least(threshold, plane, {}, {});
@@ -88,13 +89,13 @@ class TensorReader {
 
   const TensorInfo* info_;
   const uint8_t* data_;
-  Sides dimensions_;  ///< Which of the tensor's each is; -1 for none.
+  Sides dimensions_;  ///< The tensor's dimension for each of the three; -1 for none.
   Sides shape_{1, 1, 1};
   std::array<int64_t, 3> strides_{};
   bool plain_;
 };
 
-/// All of a tensor of any rank, in order.
+/// All values of a tensor of any rank, in row-major order.
 std::vector<float> real_values(const Tensor& tensor);
 
 }  // namespace npu

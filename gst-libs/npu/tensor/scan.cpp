@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// TensorReader::reaching. A detector's scores nearly all fall short, so they are compared as they
-// are stored, many at a time, and only the few that may pass are turned into real numbers.
+// TensorReader::cells_at_least. Nearly all of a detector's scores are below the threshold, so they
+// are compared in their stored form, many at a time. Only the few that may pass are dequantised.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -17,8 +17,9 @@ namespace {
 template <class T>
 constexpr int threshold_count = 16 / sizeof(T);
 
-/// `lines` runs of `length` adjacent elements, `pitch` bytes apart. Calls `found(line, element)`
-/// for at least each element that is not below `least`, which must be above T's lowest value.
+/// Scans `lines` runs of `length` adjacent elements, `pitch` bytes apart. Calls `found(line,
+/// element)` for every element that is not below `least`, and possibly for others. `least` must be
+/// above T's lowest value.
 template <class T, class Found>
 void scan_lines(const uint8_t* data, int lines, int length, int64_t pitch, double least,
                 const Found& found) {
@@ -61,10 +62,10 @@ void scan_lines(const uint8_t* data, int lines, int length, int64_t pitch, doubl
   });
 }
 
-/// No stored value below this stands for `threshold` or more. None if there is no such value.
+/// Returns a lower bound on the stored values that represent `threshold` or more, if one is known.
 std::optional<double> least_stored(const TensorInfo& info, float threshold) {
   const Quantisation& by = info.quantisation;
-  // The bits of halves that are not negative are in the order of their values.
+  // Non-negative float16 values sort in the same order as their bit patterns.
   if (info.type == DataType::float16) {
     return threshold > 0 && by.scales.empty() ? std::optional<double>(float_to_half(threshold) - 1)
                                               : std::nullopt;
@@ -85,7 +86,7 @@ std::vector<TensorReader::Cell> TensorReader::cells_at_least(float threshold, in
   rows.end = std::min(rows.end, shape_[1]);
   columns.end = std::min(columns.end, shape_[2]);
   if (rows.first >= rows.end || columns.first >= columns.end) return cells;
-  cells.reserve(80);  // The most that malloc has ready.
+  cells.reserve(80);  // The largest size that malloc's thread cache serves.
   const auto consider = [&](int row, int column) {
     const float value = (*this)(plane, row, column);
     if (!(value < threshold)) cells.push_back({row, column, value});
@@ -107,7 +108,7 @@ std::vector<TensorReader::Cell> TensorReader::cells_at_least(float threshold, in
   if (std::isnan((*this)(plane, rows.first, columns.first)) && info_->type == DataType::float16)
     consider(rows.first, columns.first);
 
-  // Lines run whichever way the elements are adjacent. If neither, each element is a line.
+  // Scan along the axis whose elements are adjacent. If there is none, each element is a line.
   const bool down = strides_[1] == element, spaced = !down && strides_[2] != element;
   const int height = rows.end - rows.first, width = columns.end - columns.first;
   for (int skipped = 0; skipped < (spaced ? width : 1); ++skipped) {

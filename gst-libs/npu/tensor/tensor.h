@@ -27,11 +27,11 @@ uint16_t float_to_half(float value);
 /// A dimension that the model leaves open is negative.
 using Shape = std::vector<int64_t>;
 
-/// As in "1x3x?x?".
+/// Formats a shape as "1x3x?x?".
 std::string to_string(const Shape& shape);
 
-/// real = (stored - zero point) * scale. One value serves the whole tensor; several run along
-/// `axis`.
+/// real = (stored - zero point) * scale. There is one scale and zero point for the whole tensor, or
+/// one for each index along `axis`.
 struct Quantisation {
   std::vector<float> scales;  ///< Empty if the tensor is not quantised.
   std::vector<int32_t> zero_points;
@@ -54,7 +54,8 @@ struct TensorInfo {
   int64_t block_stride = 0;
 
   static TensorInfo dense(std::string name, DataType type, Shape shape);
-  /// In the corner of a dense tensor of the shape `stored`.
+  /// A tensor of `shape` that is stored at the origin of a larger dense tensor of the shape
+  /// `stored`.
   static TensorInfo padded(std::string name, DataType type, Shape shape, const Shape& stored);
   /// Bytes from the start of a dimension to that index of it.
   int64_t offset(size_t dimension, int64_t index) const {
@@ -63,7 +64,7 @@ struct TensorInfo {
   }
 
   int64_t elements() const;
-  /// Padding included.
+  /// The size in bytes, including padding.
   size_t bytes() const;
 };
 
@@ -72,18 +73,18 @@ struct Tensor {
   uint8_t* data = nullptr;
   std::shared_ptr<void> owner;  ///< Keeps `data` valid, even after its model is gone.
 
-  /// On the heap, and zeroed.
+  /// Allocates a zeroed tensor on the heap.
   static Tensor allocate(TensorInfo info);
 
   /// One of the `batch` equal parts along the first dimension. It shares this tensor's memory.
   Tensor item(int index, int batch) const;
   /// A copy with no padding.
   Tensor dense_copy() const;
-  /// The other way. Throws unless `dense` has this one's type and shape.
+  /// The inverse of dense_copy(). Throws unless `dense` has this tensor's type and shape.
   void fill_from(const Tensor& dense) const;
 };
 
-/// Names and shapes, for messages.
+/// Lists the tensors' names and shapes, for error messages.
 std::string describe(std::span<const Tensor> tensors);
 
 }  // namespace npu
