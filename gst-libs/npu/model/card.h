@@ -18,24 +18,24 @@ using BackendOptions = std::map<std::string, std::string>;
 /// Reads `key=value` pairs with commas between.
 BackendOptions parse_backend_options(const std::string& text);
 
-/// What one inference takes, as the vendor's compiler reports it; 0 if unknown.
+/// The cost of one inference, as the vendor's compiler reports it; 0 if unknown.
 struct ModelCost {
   double gops = 0;
-  double megabytes = 0;  ///< Of traffic to and from memory.
+  double megabytes = 0;  ///< Traffic to and from memory.
 };
 
-/// What a model's file does not say about it. docs/cards.md describes the format.
+/// The facts about a model that its file does not record. docs/cards.md describes the format.
 struct Card {
   std::string name;
-  std::string origin;  ///< Its path, or a phrase for a built-in one.
+  std::string origin;  ///< The card's path, or a description for a built-in card.
   std::string folder;  ///< Where its files are looked for first. Empty for a built-in one.
   std::string text;
   std::string description;
   std::string licence;
   std::string backend;  ///< Empty leaves the choice to the file's extension.
   ModelFile file;
-  ModelFile weights;    ///< For formats that keep them apart from the graph.
-  std::string network;  ///< Which one, of a file that packs several.
+  ModelFile weights;    ///< For formats that have a separate weights file.
+  std::string network;  ///< The network to load from a file that holds several.
   InputSpec input;
   DecoderSpec decoder;
   ModelFile
@@ -43,11 +43,11 @@ struct Card {
   ModelCost cost;
   std::string space;  ///< The name of its embedding space, if it declares one.
   BackendOptions options;
-  std::vector<std::string> variants;  ///< The back ends that have one.
-  /// Another card that stands in for this one on the back end asked for.
+  std::vector<std::string> variants;  ///< The back ends for which the card has a variant.
+  /// The name of a card that replaces this one on the requested back end.
   std::string replacement;
 
-  /// Fills in the rest from `text`, with the variant for `wanted_backend` if there is one.
+  /// Fills in the other fields from `text`, with the variant for `wanted_backend` if there is one.
   void parse(const std::string& wanted_backend);
   /// Changes only what the `decoder` section names.
   void parse_decoder(const YamlValue& section);

@@ -55,7 +55,7 @@ Card find_card(const std::string& model, const std::string& folder, const std::s
   Card card = unparsed_file(*own);
   card.parse(backend);
   assume_weights(card);
-  // The file that was asked for wins over another that its card names.
+  // A model file that the user named takes precedence over the file named in its card.
   const auto is_named = [&](const ModelFile& file) { return path.filename() == file.name; };
   if (!is_card && !is_named(card.file) && !is_named(card.weights)) {
     if (lower(fs::path(card.file.name).extension().string()) != extension) card.weights = {};

@@ -13,7 +13,7 @@ namespace npu {
 /// The files of pipelines/cards, compiled in.
 std::span<const BuiltInFile> built_in_cards();
 
-/// The card of a model file's stem, if it has one that is not empty.
+/// Returns the path of the card that has the model file's stem, if it exists and is not empty.
 std::optional<std::string> card_beside(const std::string& model);
 Error no_card_for(const std::string& model);
 

@@ -9,17 +9,17 @@
 
 namespace npu {
 
-/// What is known of a loaded model. It does not keep the model loaded, so it can ride on frames.
+/// Describes a loaded model. It does not keep the model loaded, so frames can carry it.
 struct Model {
-  Card card;  ///< With the back end, input size and layout settled.
+  Card card;  ///< The back end, input size and layout are resolved.
   /// The sha256 of all its weights, those in external data files included.
   std::string weights_hash;
-  /// The sha256 without the external data files. Galleries of release 0.1.0 hold this one.
+  /// The sha256 without the external data files. Galleries in the 0.1.0 format store this hash.
   std::string file_hash;
   MemoryNeeds needs;
   std::string device;
   int requests = 1;
-  StageOutput gives;  ///< As its card says. npupostproc may be told otherwise.
+  StageOutput gives;  ///< According to the card. npupostproc's properties can override it.
 
   /// Embeddings can be compared only if their models have the same space.
   const std::string& space() const { return card.space.empty() ? weights_hash : card.space; }

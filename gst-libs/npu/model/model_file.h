@@ -14,7 +14,7 @@ struct ModelFile {
   std::string url;
   std::string sha256;
 
-  std::vector<std::string> other_names;  ///< That other exports of it go by.
+  std::vector<std::string> other_names;  ///< File names of other exports of the model.
 
   static ModelFile parse(const YamlValue& setting);
 };

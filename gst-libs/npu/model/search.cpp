@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Deep enough for any folder of models, and it ends a loop of links.
+/// This is deep enough for any folder of models, and stops a loop of symbolic links.
 constexpr int max_folder_depth = 8;
 
 std::vector<std::string> model_path() {
@@ -43,7 +43,7 @@ fs::path own_cache_folder(const ModelFile& file) {
   return fs::path(cache_folder()) / file.sha256.substr(0, 12);
 }
 
-/// Downloads that went wrong are saved under the model's name, and runtimes explain them badly.
+/// A failed download can be saved under the model's name, and runtimes give unclear errors for it.
 void reject_failed_download(const std::string& path) {
   const std::string start = read_start(path, 256);
   const std::string text = lower(trim(start));

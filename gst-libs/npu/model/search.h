@@ -11,9 +11,9 @@ namespace npu {
 /// Where `gst-npu models fetch` puts files.
 std::string cache_folder();
 
-/// Where in that folder it puts this one: under the last part of its name, so that no card can
-/// write elsewhere, and in a folder of its own if another file has that name. Throws for a hidden
-/// name.
+/// Returns the path in the cache for a download. Only the last part of the name is used, so that a
+/// card cannot write elsewhere. If that name is taken, the file gets its own subfolder. Throws for
+/// a hidden file name.
 std::string place_in_cache(const ModelFile& file);
 
 /// Looks among the provided files, in `folder`, under the folders of GST_NPU_MODEL_PATH, then in
@@ -25,8 +25,8 @@ struct Located {
 };
 std::optional<Located> search(const ModelFile& file, const std::string& folder);
 
-/// The path that `search` finds. Throws if there is none, or its contents are wrong. `model` is
-/// what to tell the user to fetch.
+/// The path that `search` finds. Throws if there is none, or its contents are wrong. `model` is the
+/// name that the error message tells the user to fetch.
 std::string locate(const ModelFile& file, const std::string& folder, const std::string& model = "");
 
 }  // namespace npu

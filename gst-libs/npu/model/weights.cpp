@@ -41,7 +41,7 @@ constexpr auto onnx_fields = [] {
                                    {tensor, 13, entry}});
 }();
 
-/// It reads the file without libonnx, which a board build does not have.
+/// Reads the file without libonnx, which a board build does not have.
 std::set<std::string> onnx_data_locations(const std::string& path) try {
   const FileBytes file(path);
   std::set<std::string> locations;

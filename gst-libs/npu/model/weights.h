@@ -15,7 +15,8 @@ namespace npu {
 /// under the model's folder.
 std::vector<std::string> external_data_files(const std::string& model);
 
-/// The path of one external data file of an ONNX model. It throws likewise.
+/// The path of one external data file of an ONNX model. Throws if the file is missing or is not
+/// under the model's folder.
 std::string external_data_path(const std::string& model, const std::string& location);
 
 /// Sets the model's two hashes. `weights` is empty unless the card names such a file.

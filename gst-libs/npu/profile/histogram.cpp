@@ -7,7 +7,7 @@
 namespace npu {
 namespace {
 
-constexpr size_t most_periods = 256;
+constexpr size_t max_periods = 256;
 
 void merge(Period& into, const Period& other) {
   if (other.frames == 0) return;
@@ -52,7 +52,7 @@ Spread Histogram::spread() const {
 }
 
 void Timeline::add(double at_seconds, double age_ms) {
-  for (; at_seconds >= length_ * most_periods; length_ *= 2) {
+  for (; at_seconds >= length_ * max_periods; length_ *= 2) {
     std::vector<Period> longer((periods_.size() + 1) / 2);
     for (size_t i = 0; i < periods_.size(); ++i) merge(longer[i / 2], periods_[i]);
     periods_ = std::move(longer);

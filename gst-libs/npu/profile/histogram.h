@@ -9,14 +9,14 @@
 
 namespace npu {
 
-/// Percentiles of any number of durations, to 1.6%, in bounded memory.
+/// Percentiles of any number of durations, accurate to 1.6%, in bounded memory.
 class Histogram {
  public:
   void add(Clock::duration time);
   Spread spread() const;
 
  private:
-  static constexpr int bits = 5;  ///< Kept below a value's leading one.
+  static constexpr int bits = 5;  ///< Bits of precision after a value's leading 1.
   using Octave = std::array<uint64_t, 1 << bits>;
 
   double percentile(int percent) const;
@@ -26,15 +26,15 @@ class Histogram {
   Clock::duration total_{}, longest_{};
 };
 
-/// Ages over time, in periods that double in length whenever there would be too many.
+/// Frame ages over time. The periods double in length whenever there would be too many of them.
 class Timeline {
  public:
   void add(double at_seconds, double age_ms);
-  /// Without the empty ones.
+  /// Returns the periods that have frames.
   std::vector<Period> periods() const;
 
  private:
-  double length_ = 0.01;  ///< Of a period, in seconds.
+  double length_ = 0.01;  ///< The length of a period, in seconds.
   std::vector<Period> periods_;
 };
 

@@ -8,7 +8,7 @@
 
 #include "npu/base/json.h"
 
-// A running pipeline pays for this every second, so it writes the text without building a tree.
+// A running pipeline calls this every second, so it writes the text without building a tree.
 namespace npu {
 namespace {
 

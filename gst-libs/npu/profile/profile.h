@@ -6,7 +6,7 @@
 #include <vector>
 
 // What a profile file holds; docs/profiling.md describes it. Each `fields` lists a struct's keys,
-// once for writing and reading alike.
+// and is used for both writing and reading.
 namespace npu {
 
 inline constexpr const char* profile_format = "gst-npu-profile";
@@ -29,12 +29,13 @@ struct Spread {
 
 struct ElementProfile {
   std::string name, type, pipeline;
-  std::string model;  ///< That it runs, if it is an npuinfer.
+  std::string model;  ///< The model that the element runs, if it is an npuinfer.
   Spread own, queued, blocked;
   double cpu_ms = 0;
-  double busy = 0;  ///< The share of the time that it worked; of its requests', for an npuinfer.
+  /// The fraction of the time spent working. For npuinfer, the mean over its requests.
+  double busy = 0;
   uint64_t dropped = 0, copies = 0;
-  std::vector<size_t> feeds;  ///< Into the elements.
+  std::vector<size_t> feeds;  ///< The downstream elements, as indices into Profile::elements.
 
   void fields(auto&& field) {
     field("name", name);
@@ -110,13 +111,13 @@ struct SinkProfile {
   }
 };
 
-/// A frame's stay in an element. It waits for `queued_ms`, until `start_ms`; the call then lasts
-/// `span_ms`, of which `own_ms` is not spent downstream.
+/// The time that a frame spends in one element. The frame waits for `queued_ms`, until `start_ms`;
+/// the call then lasts `span_ms`, of which `own_ms` is not spent downstream.
 struct Step {
   size_t element = 0;
   int thread = 0;
   double start_ms = 0, span_ms = 0, own_ms = 0, cpu_ms = 0, queued_ms = 0;
-  size_t depth = 0;  ///< Frames that were in the element when it came.
+  size_t depth = 0;  ///< The number of frames in the element when this one arrived.
 
   void fields(auto&& field) {
     field("element", element);
@@ -134,7 +135,7 @@ struct FrameProfile {
   uint64_t id = 0;
   double pts = -1;  ///< Seconds; negative if it has none.
   double captured_ms = 0, age_ms = 0;
-  size_t sink = 0;  ///< The element that it reached last, at that age.
+  size_t sink = 0;  ///< The last sink that the frame reached, at `age_ms`.
   size_t crops = 0;
   std::vector<Step> steps;
 

@@ -9,8 +9,8 @@
 namespace npu {
 namespace {
 
-constexpr size_t most_stages = 2000;
-constexpr size_t most_steps = 256;
+constexpr size_t max_element_records = 2000;
+constexpr size_t max_trace_steps = 256;
 constexpr size_t slowest_kept = 10;
 
 std::string device_of(const Model& model) {
@@ -35,12 +35,12 @@ void BusyTime::add(Clock::time_point start, Clock::time_point end) {
   }
   latest_.emplace(start, end);
   if (latest_.size() <= 32) return;
-  settled_ += latest_.begin()->second - latest_.begin()->first;
+  older_total_ += latest_.begin()->second - latest_.begin()->first;
   latest_.erase(latest_.begin());
 }
 
 Clock::duration BusyTime::total() const {
-  Clock::duration sum = settled_;
+  Clock::duration sum = older_total_;
   for (const auto& [start, end] : latest_) sum += end - start;
   return sum;
 }
@@ -51,7 +51,7 @@ ElementRecord* Recorder::record(const std::string& path, const ElementProfile& n
     const std::scoped_lock also_held(known->second->lock);
     if (std::exchange(known->second->retired, false)) return known->second;
   }
-  if (records_.size() == most_stages) {
+  if (records_.size() == max_element_records) {
     ++left_out_;
     return nullptr;
   }
@@ -177,7 +177,7 @@ FrameTrace::~FrameTrace() {
 
 void FrameTrace::add(const Step& step) {
   const std::scoped_lock held(lock_);
-  if (frame_.steps.size() < most_steps) frame_.steps.push_back(step);
+  if (frame_.steps.size() < max_trace_steps) frame_.steps.push_back(step);
 }
 
 void FrameTrace::add_crops(size_t crops) {
@@ -191,7 +191,7 @@ void FrameTrace::arrive(ElementRecord& sink, Clock::time_point now, Clock::durat
     const std::scoped_lock held(lock_);
     if (std::ranges::find(reached_, &sink) != reached_.end()) return;
     reached_.push_back(&sink);
-    // The steps of a frame that sat through a pause would explain nothing.
+    // Do not keep the trace of a frame that a pause delayed, because its timings would mislead.
     if (paused < age / 10 && milliseconds(age) > frame_.age_ms) {
       frame_.age_ms = milliseconds(age);
       frame_.sink = sink.index;

@@ -12,27 +12,28 @@
 
 namespace npu {
 
-/// How long something was in use, from stretches that may overlap and come a little out of order.
+/// How long something was in use, from intervals that may overlap and arrive a little out of order.
 class BusyTime {
  public:
   void add(Clock::time_point start, Clock::time_point end);
   Clock::duration total() const;
 
  private:
-  Clock::duration settled_{};
-  std::map<Clock::time_point, Clock::time_point> latest_;  ///< Apart from each other.
+  Clock::duration older_total_{};
+  /// Recent intervals, which do not overlap.
+  std::map<Clock::time_point, Clock::time_point> latest_;
 };
 
 /// The figures of one element. Its lock guards them all.
 struct ElementRecord {
   size_t index = 0;
   std::mutex lock;
-  ElementProfile profile;  ///< But for what the next fields give.
+  ElementProfile profile;  ///< Holds the figures that the fields below do not.
   Histogram own, queued, blocked;
   std::set<size_t> feeds;
   int requests = 1;
-  bool retired = false;  ///< Its element is gone.
-  // Of a sink.
+  bool retired = false;  ///< The element has been destroyed.
+  // These are used only for a sink.
   Histogram age;
   Timeline timeline;
   Clock::time_point first_arrival, last_arrival;
@@ -42,13 +43,13 @@ struct ElementRecord {
 /// thread.
 class Recorder {
  public:
-  /// It keeps the last `recent_frames` whole, besides the slowest.
+  /// Keeps full traces of the last `recent_frames` frames, and of the slowest frames.
   explicit Recorder(size_t recent_frames) : recent_frames_(recent_frames) {}
 
-  /// An element goes on with the figures of a retired one of the same `path`. Null once
-  /// there are too many.
+  /// Returns a record for an element. A retired record with the same `path` is reused, with its
+  /// figures. Returns null when there are too many records.
   ElementRecord* record(const std::string& path, const ElementProfile& names);
-  /// Milliseconds since the first stage.
+  /// Milliseconds since the first record was created.
   double since_start(Clock::time_point time) const { return milliseconds(time - start_); }
 
   void add_inferences(const Inferences& inferences);
@@ -71,10 +72,10 @@ class Recorder {
   void add_models(Profile& profile) const;
 
   const size_t recent_frames_;
-  Clock::time_point start_;  ///< Set once, before any stage is handed out.
+  Clock::time_point start_;  ///< Set once, before any record is returned.
   Clock::duration cpu_at_start_{};
 
-  mutable std::mutex lock_;  // Guards the rest; taken before a stage's.
+  mutable std::mutex lock_;  // Guards the rest. Take it before an ElementRecord's lock.
   std::vector<std::unique_ptr<ElementRecord>> records_;
   std::multimap<std::string, ElementRecord*> by_path_;
   uint64_t left_out_ = 0;
@@ -85,8 +86,8 @@ class Recorder {
   std::deque<FrameProfile> recent_;
 };
 
-/// One frame on its way. Whoever holds the frame shares this, and the last to let go hands it to
-/// the recorder. Safe to use from any thread.
+/// The trace of one frame through the pipeline. All holders of the frame share it, and its
+/// destructor passes it to the recorder. Safe to use from any thread.
 class FrameTrace {
  public:
   FrameTrace(Recorder& recorder, Clock::time_point captured, double pts);
@@ -96,7 +97,7 @@ class FrameTrace {
   Clock::time_point captured() const { return captured_; }
   void add(const Step& step);
   void add_crops(size_t crops);
-  /// Of a frame that comes in several packets, the first counts.
+  /// Records arrival at a sink. If a frame arrives in several packets, only the first counts.
   void arrive(ElementRecord& sink, Clock::time_point now, Clock::duration paused = {});
 
  private:

@@ -33,7 +33,7 @@ void check_options(const Card& card) {
   }
 }
 
-/// Adds to `reasons` if not.
+/// Returns whether the back end loads. If it does not, appends the error to `reasons`.
 bool can_open(const std::string& backend, std::vector<std::string>& reasons) {
   try {
     open_backend(backend);
@@ -72,8 +72,8 @@ Card card_to_run(const std::string& model, const std::string& backend) {
   const auto reader = std::ranges::find_if(modules, [&](const Module* module) {
     return std::ranges::count(module->extensions, extension) > 0 && can_open(module->name, reasons);
   });
-  // A board has the compiled file alone. A published model's variants may have other weights,
-  // though.
+  // A board may have only the compiled file, so try the variants. This is not done for a card with
+  // a download URL, because its variants may have different weights.
   const bool readable = reader != modules.end();
   if (card.file.url.empty() && !card.variants.empty() &&
       (!readable || !search(card.file, card.folder))) {

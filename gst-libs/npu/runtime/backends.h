@@ -12,19 +12,19 @@ namespace npu {
 /// The names of the back ends whose modules were found, with the preferred first.
 std::vector<std::string> installed_backends();
 
-/// Loads the module on first use, and never unloads it. Throws with the reason if it cannot be had.
+/// Loads the module on first use, and never unloads it. Throws with the reason if loading fails.
 Runtime& open_backend(const std::string& name);
 
-/// A model's card with its back end settled. If neither `backend` nor the card names one, it is the
-/// first that reads such a file and can be loaded. Failing that, or the file, it is the first
-/// variant that is at hand.
+/// Returns a model's card with its back end chosen. If neither `backend` nor the card names one,
+/// the first loadable back end that reads the file's format is used. If there is no such back end,
+/// or the file is missing, the first variant whose file and back end are available is used.
 Card card_to_run(const std::string& model, const std::string& backend);
 
 /// Finds a card's files, and checks its options against its back end. The device, threads and
 /// requests are left to the caller.
 LoadOptions load_options(const Card& card);
 
-/// Settles `input` against a loaded model, and returns the shapes for its requests.
+/// Resolves `input` against a loaded model, and returns the shapes for its requests.
 std::vector<Shape> resolve_input(InputSpec& input, const Network& network, int batch);
 
 }  // namespace npu

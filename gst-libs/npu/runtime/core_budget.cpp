@@ -22,8 +22,8 @@ struct Budget {
 
 Budget& budget() {
   // Never destroyed, since a hung worker may outlive main().
-  static auto& only = *new Budget;
-  return only;
+  static auto& instance = *new Budget;
+  return instance;
 }
 
 }  // namespace

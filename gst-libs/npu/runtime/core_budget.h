@@ -3,10 +3,10 @@
 
 namespace npu {
 
-/// A claim on some of the processor's cores, for as long as it lives. Models that run on the CPU
-/// take turns through it, first come first served, so that however many there are, they run at most
-/// one request more than there are cores for. Without that one, a core idles a fifth of the time:
-/// Linux wakes the next thread on a core that is busy, and is slow to move it.
+/// Reserves some CPU cores until it is destroyed. Models that run on the CPU get reservations in
+/// order of arrival, so that together they run at most one request more than there are cores for.
+/// Without that extra request, a core is idle a fifth of the time: Linux wakes the next thread on a
+/// busy core, and is slow to move it.
 class CoreReservation {
  public:
   /// Waits for the cores, but no more than a second: a hung model must not stop the others.

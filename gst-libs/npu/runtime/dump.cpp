@@ -14,7 +14,7 @@
 namespace npu {
 namespace {
 
-/// The file has no place for scales.
+/// NumPy's format cannot store quantisation scales.
 Tensor dequantised(const Tensor& tensor) {
   if (tensor.info.quantisation.scales.empty()) return tensor;
   const Tensor real =

@@ -10,9 +10,9 @@ namespace npu {
 /// Makes the folder if it is missing. Throws unless it can be written to.
 void prepare_dump_folder(const std::string& folder);
 
-/// Saves a frame's inputs as they are stored, and its outputs with quantised ones as float32,
-/// without padding, in NumPy's format. A new folder is its owner's alone, since crops and
-/// embeddings of faces are biometric data.
+/// Saves a frame's inputs and outputs in NumPy's format, without padding. Inputs are saved as
+/// stored, and quantised outputs as float32. Only the owner can read a new folder, because crops
+/// and embeddings of faces are biometric data.
 void dump_tensors(const std::string& folder, const Inferences& inferences, uint64_t frame);
 
 }  // namespace npu

@@ -19,9 +19,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Fills in what the user left open. Two requests keep a device busy while the next input is cut.
-/// On a CPU, small networks gain more from a second request than from a second thread, and little
-/// from a fifth thread.
+/// Fills in the options that the user did not set. Two requests keep a device busy while the next
+/// input is prepared. On a CPU, small networks gain more from a second request than from a second
+/// thread, and little from a fifth thread.
 EngineOptions with_defaults(EngineOptions options, const Runtime& runtime) {
   const int cores = usable_cores();
   const bool on_cpu = runtime.uses_cpu(options.device);
@@ -35,7 +35,7 @@ EngineOptions with_defaults(EngineOptions options, const Runtime& runtime) {
   return options;
 }
 
-/// Differs whenever any of the model's files may have changed.
+/// Returns a string that changes whenever any of the model's files may have changed.
 std::string stamp_of(const LoadOptions& files) {
   std::string stamp =
       file_stamp(files.file) + (files.weights.empty() ? "" : file_stamp(files.weights));
@@ -43,7 +43,7 @@ std::string stamp_of(const LoadOptions& files) {
   return stamp;
 }
 
-/// Differs whenever loading again could give another model.
+/// Returns a key that changes whenever loading again could give a different model.
 std::string sharing_key(const Card& card, const LoadOptions& files) {
   std::vector<std::string> parts{
       card.name, card.text, card.backend, files.device, join(card.decoder.labels), stamp_of(files)};
@@ -63,7 +63,8 @@ std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
         card.origin, [&] { return read_labels(locate(labels, card.folder, card.name)); });
   }
 
-  // Each model has a lock of its own, so that a slow load holds up only those who want that model.
+  // Each model has a lock of its own, so that a slow load blocks only the callers that want that
+  // model.
   struct Slot {
     std::mutex loading;
     std::weak_ptr<Engine> engine;

@@ -15,10 +15,10 @@ struct EngineOptions {
   std::string backend;
   std::string device;
   BackendOptions options;  ///< These replace the card's options of the same keys.
-  int threads = 0;         ///< For each request; 0 chooses.
-  int requests = 0;        ///< In flight at once; 0 chooses.
+  int threads = 0;         ///< Threads for each request; 0 is automatic.
+  int requests = 0;        ///< Requests in flight at once; 0 is automatic.
   int batch = 1;
-  /// How long one run may take before the runtime counts as hung; 0 is for ever.
+  /// How long one run may take before the runtime counts as hung; 0 means no limit.
   Clock::duration timeout{};
 
   bool operator==(const EngineOptions&) const = default;
@@ -28,8 +28,8 @@ struct EngineOptions {
 /// from any thread.
 class Engine {
  public:
-  /// Everyone in the process who names the same model, back end, device and options gets the same
-  /// engine. The first of them sets its threads, requests and batch.
+  /// All callers in the process that name the same model, back end, device and options share one
+  /// engine. The first caller sets its threads, requests and batch.
   static std::shared_ptr<Engine> open(const EngineOptions& options);
 
   Engine(Card card, LoadOptions files, const EngineOptions& options);
@@ -38,15 +38,15 @@ class Engine {
   int requests() const { return files_.requests; }
   int threads() const { return files_.threads; }
   int batch() const { return batch_; }
-  /// Whether the threads, requests and batch that `options` asks for, if any, are those in force.
+  /// Whether the engine has the threads, requests and batch that `options` asks for, if any.
   bool honours(const EngineOptions& options) const;
   /// How long a full batch took, once the model was warm.
   Clock::duration warm_time() const { return warm_time_; }
 
   JobQueue& queue() { return *queue_; }
 
-  /// A stream calls this now and then while it waits. If a run has hung, its own job fails, and the
-  /// next call loads the model again for the other jobs. Throws if that load has failed.
+  /// A stream calls this periodically while it waits. If a run has hung, that run's job fails, and
+  /// the next call loads the model again for the other jobs. Throws if that load has failed.
   void supervise(Clock::duration timeout);
 
  private:

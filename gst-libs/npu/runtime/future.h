@@ -17,19 +17,19 @@ class InferenceFuture {
  public:
   explicit InferenceFuture(size_t count) : runs_(count), remaining_(count) {}
 
-  /// Returns whether it is done, has failed or was cancelled within `timeout`.
+  /// Returns whether the future finished, failed or was cancelled within `timeout`.
   bool wait_for(Clock::duration timeout);
-  /// Ends every wait. Inferences that have not begun never will.
+  /// Wakes all waiters. Inferences that have not started will not run.
   void cancel();
   bool cancelled() const;
   /// Whether its remaining inferences are still worth running.
   bool wanted() const;
 
-  /// Call this once it is done. Throws if it has failed.
+  /// Call this after the future has finished. Throws if it has failed.
   std::vector<Inference> take();
   Clock::time_point finished_at() const;
 
-  // For the scheduler.
+  // The worker pool calls these.
   void deliver(size_t index, Inference run);
   void fail(const Error& error);
 
@@ -54,12 +54,12 @@ struct JobOptions {
 /// One inference that is waiting or running.
 struct Job {
   std::shared_ptr<InferenceFuture> future;
-  size_t index;  ///< Its place in the future.
+  size_t index;  ///< The job's index in the future.
   std::shared_ptr<const LayeredFrame> layered;
   Clock::time_point submitted;
   uint64_t stream = 0;
   JobOptions options;
-  Inference inference;  ///< Its region and placement. The worker adds the rest.
+  Inference inference;  ///< Holds the region and placement. The worker adds the rest.
 };
 
 }  // namespace npu

@@ -14,13 +14,13 @@ namespace npu {
 enum class InputPath {
   cut,        ///< The resizer wrote it.
   zero_copy,  ///< The runtime read the frame or a layer as it was.
-  copied,     ///< It needed no change, but the runtime would not take it where it was.
+  copied,     ///< The input needed no conversion, but the runtime could not read it in place.
 };
 
 /// When an inference's batch went through each stage.
 struct Timing {
   Clock::time_point submitted, begun, prepared, ended;
-  Clock::duration cpu{};  ///< Of the request's thread, for the whole batch.
+  Clock::duration cpu{};  ///< CPU time of the request's thread, for the whole batch.
   int batch = 1;
   bool leads_batch = false;
   int thread = 0;
@@ -41,7 +41,7 @@ struct Inference {
   Timing timing;
 };
 
-/// What a model made of one frame.
+/// All runs of one model on one frame.
 struct Inferences {
   std::shared_ptr<const Model> model;
   std::vector<Inference> runs;

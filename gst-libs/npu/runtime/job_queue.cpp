@@ -38,7 +38,7 @@ void JobQueue::forget(uint64_t stream) {
   std::unique_lock held(lock_);
   const auto queue = streams_.extract(stream);
   if (queue) waiting_ -= queue.mapped().jobs.size();
-  // Releasing a job's frame runs other people's code, so that happens without the lock.
+  // Releasing a job's frame can call back into other code, so that happens without the lock.
   held.unlock();
 }
 

@@ -18,20 +18,20 @@ class JobQueue {
  public:
   JobQueue(int workers, int batch) : workers_(workers), batch_(batch) {}
 
-  /// The jobs must all be of one stream.
+  /// All the jobs must belong to the same stream.
   void push(std::vector<Job> jobs);
-  /// Puts jobs that were taken, of any streams, back at the front.
+  /// Puts jobs from take() back at the front of the queue. They may belong to different streams.
   void push_front(std::vector<Job> jobs);
 
-  /// The stream's waiting jobs stop waiting for a full batch.
+  /// Lets the stream's queued jobs run without waiting for a full batch.
   void flush_batch(uint64_t stream);
   /// Drops the stream's waiting jobs.
   void forget(uint64_t stream);
-  /// Whether one more job would find a request free.
+  /// Whether a free request could take one more job.
   bool has_room() const;
 
-  /// Waits for a batch, and returns an empty one once `stop` is set. Call done() after every other
-  /// batch.
+  /// Waits for a batch, and returns an empty one once `stop` is set. Call done() after each batch
+  /// that is not empty.
   std::vector<Job> take(const std::atomic<bool>& stop);
   void done();
   /// Makes the callers of take() look at their `stop` flags.
@@ -40,7 +40,7 @@ class JobQueue {
  private:
   struct StreamQueue {
     std::deque<Job> jobs;
-    size_t flushed = 0;  ///< How many of the first jobs are not to wait.
+    size_t flushed = 0;  ///< How many jobs at the front do not wait for a full batch.
     uint64_t last_turn = 0;
   };
 

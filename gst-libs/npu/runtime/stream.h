@@ -24,7 +24,7 @@ class Stream {
   void wait(InferenceFuture& future) const;
 
   bool has_room() const { return engine_->queue().has_room(); }
-  /// Its waiting jobs stop waiting for a full batch.
+  /// Lets this stream's queued jobs run without waiting for a full batch.
   void flush_batch() { engine_->queue().flush_batch(id_); }
   /// Drops the jobs that have not begun. Their futures never finish, so cancel those.
   void drop_waiting() { engine_->queue().forget(id_); }

@@ -11,7 +11,7 @@
 namespace npu {
 namespace {
 
-/// Whether the input is the frame's own bytes, if only they were of the right size.
+/// Whether scaling is the only step needed to turn the frame into the input.
 bool needs_only_scaling(const LayeredFrame& layered, const Placement& placement,
                         const InputSpec& input) {
   return input.format == PixelFormat::nv12 && !input.v_before_u &&
@@ -19,9 +19,9 @@ bool needs_only_scaling(const LayeredFrame& layered, const Placement& placement,
          placement.content == Rect::of(input.size);
 }
 
-/// The frame or layer that already is the input, if there is one.
-std::optional<Image> ready_made(const LayeredFrame& layered, const Placement& placement,
-                                const InputSpec& input) {
+/// Returns the frame or layer that can be used as the input unchanged, if there is one.
+std::optional<Image> image_matching_input(const LayeredFrame& layered, const Placement& placement,
+                                          const InputSpec& input) {
   if (!needs_only_scaling(layered, placement, input)) return std::nullopt;
   const auto is_input = [&](const Layer& layer) {
     const Affine map = placement.to_frame.then(layer.from_frame);
@@ -50,7 +50,7 @@ Clock::duration Worker::warm_up() {
   return Clock::now() - start;
 }
 
-/// A device's resizer neither turns nor pads, and rounds the region, which results must follow.
+/// A device's resizer cannot rotate or pad. It also rounds the region, so `placement` is updated.
 bool Worker::bind_part(const LayeredFrame& layered, Placement& placement, int item) {
   if (!needs_only_scaling(layered, placement, input_)) return false;
   const Layer layer = layered.source_for(placement.to_frame, placement.content);
@@ -64,7 +64,8 @@ bool Worker::bind_part(const LayeredFrame& layered, Placement& placement, int it
 
 InputPath Worker::prepare(Job& job, int item) {
   Inference& inference = job.inference;
-  const std::optional<Image> picture = ready_made(*job.layered, inference.placement, input_);
+  const std::optional<Image> picture =
+      image_matching_input(*job.layered, inference.placement, input_);
   if (!job.options.keep_inputs && ((picture && request_->bind(item, *picture)) ||
                                    bind_part(*job.layered, inference.placement, item))) {
     return InputPath::zero_copy;

@@ -10,15 +10,15 @@
 
 namespace npu {
 
-/// Takes batches of jobs through one request: cuts the inputs, runs, and hands out the outputs.
+/// Runs batches of jobs on one request: prepares the inputs, runs, and distributes the outputs.
 class Worker {
  public:
-  /// `fixed_batch` says that the model always runs, and answers for, a full batch.
+  /// `fixed_batch` says that the model always takes and returns a full batch.
   Worker(std::unique_ptr<Request> request, const InputSpec& input, bool fixed_batch);
 
   /// Runs once on whatever the input holds, and returns how long that took.
   Clock::duration warm_up();
-  /// Completes each job's inference. It lets go of a job's frame as soon as the input is cut.
+  /// Completes each job's inference. Resets a job's `layered` as soon as its input is written.
   void run(std::vector<Job>& jobs);
 
   void cancel() { request_->cancel(); }

@@ -19,7 +19,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A model that leaves its size open seldom takes every size, and no runtime says so.
+/// Names the input size for an error message. A model with a dynamic size often rejects some sizes,
+/// and runtimes do not report that as the cause.
 std::string size_tried(const TensorInfo& input, Size size) {
   const bool open =
       std::any_of(input.shape.begin() + 1, input.shape.end(), [](int64_t n) { return n < 0; });
@@ -45,7 +46,7 @@ void release_free_memory() {
 }  // namespace
 
 struct WorkerPool::State {
-  /// A worker, and the run that it has under way.
+  /// A worker and its current run.
   struct Slot {
     Worker worker;
     std::vector<Job> jobs;  ///< Copies, with which another pool could repeat the run.
@@ -101,7 +102,7 @@ struct WorkerPool::State {
     if (abandoned) return;
     std::vector<Job> copies = end_run(slot);
     held.unlock();
-    // The frames are let go first, so that their elements can write to them without a copy.
+    // The frames are released first, so that their elements can write to them without a copy.
     copies.clear();
     for (Job& job : jobs) job.layered.reset();
     for (Job& job : jobs)
@@ -147,8 +148,8 @@ WorkerPool::WorkerPool(Runtime& runtime, const LoadOptions& options, int batch,
 }
 
 Clock::duration WorkerPool::warm_up(Clock::duration timeout) {
-  // This runs on a thread that can be left behind. The first run also allocates and tunes, so only
-  // the second one shows the latency.
+  // This runs on a thread that can be detached if it hangs. The first run also allocates and tunes,
+  // so only the second one shows the latency.
   std::packaged_task<Clock::duration()> runs([state = state_] {
     state->slots.front().worker.warm_up();
     return state->slots.back().worker.warm_up();
@@ -189,7 +190,7 @@ void WorkerPool::start(std::shared_ptr<JobQueue> queue) {
 
 bool WorkerPool::abandon_if_hung(Clock::duration timeout) {
   std::unique_lock held(state_->lock);
-  // Only the oldest run is judged, because it may be holding up the others inside the runtime.
+  // Only the oldest run is checked, because it may be blocking the others inside the runtime.
   const State::Slot& oldest =
       *std::ranges::min_element(state_->slots, {}, [](const State::Slot& slot) {
         return slot.jobs.empty() ? Clock::time_point::max() : slot.since;

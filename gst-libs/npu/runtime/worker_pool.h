@@ -14,11 +14,11 @@ namespace npu {
 class WorkerPool {
  public:
   /// Loads the model and runs it twice. `batch` is the most inputs wanted in one run. Throws if
-  /// that fails, or if a run takes longer than a `timeout` that is not 0.
+  /// that fails, or if a run takes longer than `timeout` (0 means no limit).
   WorkerPool(Runtime& runtime, const LoadOptions& options, int batch, Clock::duration timeout);
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
-  /// Leaves a thread behind if its runtime does not return within two seconds.
+  /// Detaches the threads if the runtime does not return within two seconds.
   ~WorkerPool();
 
   const Network& network() const;
@@ -31,7 +31,7 @@ class WorkerPool {
   /// Starts the threads, which serve the queue.
   void start(std::shared_ptr<JobQueue> queue);
 
-  /// If a run has gone on for longer than its timeout, this gives the pool up and returns true. The
+  /// If a run has gone on for longer than its timeout, this abandons the pool and returns true. The
   /// first job of that run fails, and all other running jobs go back to the queue. `timeout`
   /// applies to a run whose own stream has none.
   bool abandon_if_hung(Clock::duration timeout);
@@ -44,7 +44,7 @@ class WorkerPool {
   InputSpec input_;
   int batch_ = 1;
   Clock::duration warm_time_{};
-  std::shared_ptr<State> state_;  ///< All that the threads touch. They share its ownership.
+  std::shared_ptr<State> state_;  ///< Everything that the threads use. They share ownership.
   std::vector<std::thread> threads_;
 };
 
