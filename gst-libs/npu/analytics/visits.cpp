@@ -27,8 +27,8 @@ class ObjectTree {
     return described;
   }
 
-  /// The object's own, or else that of what it holds. A person's box may also show the face of
-  /// somebody behind, so only the largest child that could be named counts.
+  /// Returns the object's identity, or else that of a child. A person's box may also show the face
+  /// of somebody behind, so only the largest child that could be named counts.
   std::optional<Identity> identity_of(const Object& object) const {
     if (object.identity) return object.identity;
     const Object* largest = nullptr;
@@ -54,7 +54,7 @@ class ObjectTree {
   std::map<int, std::vector<const Object*>> children_;
 };
 
-/// Children of a label that is not seen now stay as they were, as when a person has turned away.
+/// Keeps the known children whose label is not in `seen`, as when a person has turned away.
 void update_children(std::vector<Child>& known, std::vector<Child> seen) {
   std::erase_if(known, [&](const Child& child) {
     return std::ranges::count(seen, child.label, &Child::label) > 0;
@@ -77,11 +77,11 @@ void Visits::Visit::see(const Object& object, const std::optional<Identity>& ide
                         std::vector<TrackEvent>& events) {
   using enum TrackEvent::Kind;
   if (identity) {
-    const bool is_news = !so_far.identity || so_far.identity->name != identity->name;
+    const bool name_changed = !so_far.identity || so_far.identity->name != identity->name;
     so_far.identity = identity;
-    if (is_news) events.push_back(event(named));
+    if (name_changed) events.push_back(event(named));
   }
-  // A prediction that overshoots an edge has not passed it.
+  // A predicted box can overshoot an edge, so it causes no zone or line events.
   if (object.predicted) return;
   std::erase_if(inside, [&](const std::string& zone) {
     if (std::ranges::count(object.zones, zone, &ZonePresence::zone) > 0) return false;

@@ -8,11 +8,11 @@
 
 namespace npu {
 
-/// Turns the results of frame after frame into events. Every track that appeared leaves, once.
+/// Turns per-frame results into events. Each `appeared` event is followed by exactly one `left`.
 class Visits {
  public:
   std::vector<TrackEvent> follow(const Results& results, double seconds);
-  /// For the end of the stream.
+  /// Ends every track. Call this at the end of the stream.
   std::vector<TrackEvent> end_all();
 
  private:

@@ -16,7 +16,7 @@ float side_of(Point from, Point to, Point point) {
   return (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
 }
 
-/// By the even-odd rule.
+/// Tests whether the point is inside the polygon, by the even-odd rule.
 bool contains(const std::vector<Point>& polygon, Point point) {
   bool inside = false;
   for (size_t i = 0; i < polygon.size(); ++i) {
@@ -127,8 +127,8 @@ void ZoneWatcher::update(Results& results, const Selection& selection, double se
   std::ranges::move(zones, std::back_inserter(results.zones));
 }
 
-/// Nothing predicts an object that has no track. So that a zone does not seem to empty whenever a
-/// detector skips a frame, such objects count until their detector looks again.
+/// Untracked objects are not predicted. They stay counted until their detector runs again, so that
+/// a zone does not appear empty whenever the detector skips a frame.
 void ZoneWatcher::hold_counts(const Results& results, UntrackedCounts counts,
                               std::span<Zone> zones) {
   for (const auto& [stage, held] : untracked_counts_) {
@@ -140,7 +140,7 @@ void ZoneWatcher::hold_counts(const Results& results, UntrackedCounts counts,
 
 void ZoneWatcher::watch_area(Zone& zone, Object& object, Visit& visit, double seconds) const {
   if (!contains(zone.points, anchor_of(object))) {
-    // A prediction that overshoots the edge is no departure.
+    // A predicted box can overshoot the edge, so it does not end the visit.
     if (!object.predicted) visit.since.reset();
     return;
   }
@@ -156,7 +156,7 @@ void ZoneWatcher::watch_area(Zone& zone, Object& object, Visit& visit, double se
 
 void ZoneWatcher::watch_line(Zone& line, Object& object, Visit& visit) const {
   const Point from = line.points[0], to = line.points[1], now = anchor_of(object);
-  // Someone who stands on the line would cross it with every tremor of their box.
+  // Ignore positions near the line. Otherwise the jitter of a box would count as crossings.
   const float distance =
       std::abs(side_of(from, to, now)) / std::hypot(to.x - from.x, to.y - from.y);
   if (object.predicted || distance < 0.1F * std::min(object.box.width, object.box.height)) return;

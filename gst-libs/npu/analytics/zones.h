@@ -15,8 +15,8 @@ struct ZoneMap {
   static constexpr int version = 1;
 
   std::vector<Zone> zones;
-  std::optional<Size> size;  ///< Of the picture that the points were taken from.
-  bool by_feet = false;  ///< An object is where the middle of its lower edge is, not its centre.
+  std::optional<Size> size;  ///< The size of the picture that the points refer to.
+  bool by_feet = false;  ///< Locate objects by the middle of their bottom edge, not their centre.
 
   static ZoneMap read(const std::string& path);
   /// The zones in the pixels of a frame. Throws if one lies outside it.
@@ -30,17 +30,17 @@ class ZoneWatcher {
 
   /// Removes the selected objects that are in an exclusion. `seconds` is the frame's time.
   void update(Results& results, const Selection& selection, double seconds);
-  /// Forgets where the tracks were. The totals stay.
+  /// Forgets where the tracks were. The totals are kept.
   void clear() {
     tracks_.clear();
     untracked_counts_.clear();
   }
 
  private:
-  /// One track and one zone or line.
+  /// The state of one track for one zone or line.
   struct Visit {
-    std::optional<double> since;  ///< When it came into the zone.
-    std::optional<Point> last;    ///< Where it last was clear of the line.
+    std::optional<double> since;  ///< When the track entered the zone.
+    std::optional<Point> last;    ///< The track's last position away from the line.
   };
 
   /// For each stage, how many of its objects that have no track are in each zone.
@@ -52,7 +52,7 @@ class ZoneWatcher {
   void watch_line(Zone& line, Object& object, Visit& visit) const;
 
   ZoneMap map_;
-  UntrackedCounts untracked_counts_;  ///< On the last frame that each stage looked at.
+  UntrackedCounts untracked_counts_;  ///< From the last frame on which each stage ran.
   PerTrack<std::vector<Visit>> tracks_;
 };
 

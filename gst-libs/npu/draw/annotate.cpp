@@ -9,11 +9,11 @@
 namespace npu {
 namespace {
 
-// All light, so that black letters read on them.
+// The colours are light, so that black text is readable on them.
 constexpr Pixel named_colour{80, 230, 120};
 constexpr Pixel landmark_colour{60, 255, 255};
 constexpr Pixel ink{0, 0, 0};
-/// For each Zone::Kind.
+/// Indexed by Zone::Kind.
 constexpr std::array<Pixel, 3> zone_colours{{{130, 190, 255}, {190, 190, 190}, {255, 140, 220}}};
 
 Pixel colour_of(const Object& object) {
@@ -38,7 +38,7 @@ class Painter {
     sketch(canvas_, object.attributes, stroke_);
   }
 
-  /// What is said of the whole frame, from its top left corner down.
+  /// Draws the whole frame's attributes, with their text from the top left corner down.
   void heading(const std::vector<Attribute>& attributes) const {
     sketch(canvas_, attributes, stroke_);
     int bottom = 0;
@@ -80,22 +80,25 @@ class Painter {
     for (const ZonePresence& presence : object.zones) {
       if (presence.seconds) text += fmt::format(", {} {:.0f} s", presence.zone, *presence.seconds);
     }
-    // In a crowd, captions of the full size would cover the neighbours. Names are always worth it.
+    // In a crowd, captions of the full size would cover the neighbours. Names always get the full
+    // size.
     const int full = text_height();
     label(text, box.x, box.y, object.identity ? full : std::clamp(box.width / 5, 10, full),
           colour_of(object));
   }
 
-  /// Text on a plate whose bottom left corner is at (x, y), moved into the picture if need be.
+  /// Draws text on a filled rectangle whose bottom left corner is at (x, y), moved into the picture
+  /// if need be.
   void label(const std::string& text, int x, int y, int height, Pixel colour) const {
     if (!text_renderer_) return;
     const AlphaMask& letters = text_renderer_->set(text, height);
     const int inset = height / 4;
-    Rect plate{x, y - letters.size.height, letters.size.width + 2 * inset, letters.size.height};
-    plate.x = std::max(0, std::min(plate.x, canvas_.size().width - plate.width));
-    plate.y = std::max(0, std::min(plate.y, canvas_.size().height - plate.height));
-    canvas_.fill(plate, colour);
-    canvas_.stamp(letters, plate.x + inset, plate.y, ink);
+    Rect background{x, y - letters.size.height, letters.size.width + 2 * inset,
+                    letters.size.height};
+    background.x = std::max(0, std::min(background.x, canvas_.size().width - background.width));
+    background.y = std::max(0, std::min(background.y, canvas_.size().height - background.height));
+    canvas_.fill(background, colour);
+    canvas_.stamp(letters, background.x + inset, background.y, ink);
   }
 
  private:
@@ -121,7 +124,8 @@ void annotate(const Canvas& canvas, const Results& results, const Redaction& red
   painter.heading(results.attributes);
   for (const Zone& zone : results.zones) painter.zone(zone);
   for (const Object& object : results.objects) painter.shapes(object, !hides(object));
-  // Names go last, on top, and of the rest the surest. Whoever is hidden is not named either.
+  // Captions with a name are drawn last, so they are on top. Among the rest, the highest scores are
+  // on top. Hidden objects get no caption.
   for (const bool named : {false, true}) {
     for (auto object = results.objects.rbegin(); object != results.objects.rend(); ++object) {
       if (object->identity.has_value() == named && !hides(*object)) painter.caption(*object);

@@ -7,7 +7,7 @@
 namespace npu {
 namespace {
 
-/// Cells across the longer side: too few to tell one face from another.
+/// The number of cells along the longer side. It is too few to recognise a face.
 constexpr int mosaic_cells = 6;
 
 void fill_channel(const Plane& plane, int channel, uint8_t level) {
@@ -60,7 +60,7 @@ void Canvas::outline(const Rect& rect, int thickness, Pixel colour) const {
 }
 
 void Canvas::line(Point from, Point to, int thickness, Pixel colour) const {
-  // The limit is for ends far outside the picture.
+  // The limit bounds the work when an end lies far outside the picture.
   const float length = std::min(std::hypot(to.x - from.x, to.y - from.y), 4.F * max_side);
   const int steps = std::max(1, static_cast<int>(length));
   for (int step = 0; step <= steps; ++step) {

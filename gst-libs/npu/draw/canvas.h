@@ -21,17 +21,17 @@ class Canvas {
       : image_(image), from_rgb_(ColourMap::rgb_to_yuv(image.colorimetry)) {}
 
   Size size() const { return image_.size(); }
-  /// Grows to even edges, since four pixels share a colour.
+  /// `rect` is expanded to even coordinates, because four pixels share one chroma sample.
   void fill(const Rect& rect, Pixel colour) const;
-  /// Inside `rect`.
+  /// Draws the outline inside `rect`.
   void outline(const Rect& rect, int thickness, Pixel colour) const;
   void line(Point from, Point to, int thickness, Pixel colour) const;
   void dot(Point centre, int side, Pixel colour) const;
-  /// Mixes colours into `rect`, which must be inside. Each pixel has a byte: 0 for none, and else a
-  /// place in the palette, from 1.
+  /// Blends colours into `rect`, which must be inside the picture. `pixels` has a byte for each
+  /// pixel: 0 for no colour, or else a palette index that starts at 1.
   void tint(const Rect& rect, const std::vector<uint8_t>& pixels,
             std::span<const Pixel> palette) const;
-  /// Changes brightness alone, which keeps thin strokes sharp.
+  /// Draws `alpha` in the luma plane only, which keeps thin strokes sharp.
   void stamp(const AlphaMask& alpha, int x, int y, Pixel colour) const;
   /// Replaces `rect` with a few flat cells. Unlike a smooth blur, that cannot be sharpened again.
   void pixelate(const Rect& rect) const;

@@ -15,9 +15,9 @@ constexpr std::array<Pixel, 6> label_colours{{{255, 200, 60},
                                               {255, 160, 90},
                                               {120, 235, 225}}};
 constexpr Pixel point_colour{255, 255, 90}, limb_colour{90, 255, 140};
-constexpr float least_visible = 0.2F;
+constexpr float min_keypoint_score = 0.2F;
 
-/// Between COCO's seventeen keypoints.
+/// The skeleton: pairs of indices into COCO's 17 keypoints.
 constexpr std::array<std::array<int, 2>, 16> limbs{{{0, 1},
                                                     {0, 2},
                                                     {1, 3},
@@ -37,7 +37,7 @@ constexpr std::array<std::array<int, 2>, 16> limbs{{{0, 1},
 
 void sketch(const Canvas& canvas, const std::vector<Keypoint>& points, int stroke) {
   const auto visible = [](const Keypoint& point) {
-    return point.score.value_or(1) >= least_visible;
+    return point.score.value_or(1) >= min_keypoint_score;
   };
   const bool is_body = points.size() == 17;
   for (const auto& [from, to] : std::span(limbs).first(is_body ? limbs.size() : 0)) {
@@ -49,7 +49,7 @@ void sketch(const Canvas& canvas, const std::vector<Keypoint>& points, int strok
   }
 }
 
-/// A line from each of some points to where it has moved, with a dot at that end.
+/// For a sample of the cells, draws a line to where the cell has moved, with a dot at that end.
 void sketch(const Canvas& canvas, const Flow& flow, int stroke) {
   const int step = std::max(1, flow.grid.size.width / 32);
   for (int y = step / 2; y < flow.grid.size.height; y += step) {
@@ -84,7 +84,7 @@ void shade(const Canvas& canvas, const std::vector<Attribute>& attributes) {
   for (const Attribute& attribute : attributes) {
     const auto* segmentation = std::get_if<Segmentation>(&attribute.value);
     if (!segmentation) continue;
-    // Steps of the golden angle keep neighbouring classes apart.
+    // Stepping the hue by the golden angle gives neighbouring classes distinct colours.
     static const auto palette = [] {
       std::array<Pixel, 255> colours{};
       for (size_t i = 0; i < colours.size() * 3; ++i) {

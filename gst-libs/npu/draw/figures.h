@@ -4,17 +4,17 @@
 #include "npu/draw/canvas.h"
 #include "npu/results/results.h"
 
-// How masks and attributes look.
+// Draws masks and attributes.
 namespace npu {
 
-/// Light, so that black letters read on it.
+/// Returns a light colour, so that black text is readable on it.
 Pixel colour_of_label(const std::string& label);
 
-/// Those that cover areas, which go under everything else.
+/// These tint the areas of masks and segmentations. Call them before drawing shapes and text.
 void shade(const Canvas& canvas, const Object& object, Pixel colour);
 void shade(const Canvas& canvas, const std::vector<Attribute>& attributes);
 
-/// Keypoints and flow. `stroke` is the thickness of a line.
+/// Draws keypoints and flow. `stroke` is the thickness of a line.
 void sketch(const Canvas& canvas, const std::vector<Attribute>& attributes, int stroke);
 
 /// A phrase for each attribute that is a class or a few numbers.

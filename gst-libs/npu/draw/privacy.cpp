@@ -65,7 +65,7 @@ class SearchProof {
 
   std::string failure;  ///< The first reason why the search cannot be trusted.
   bool skipped = false;
-  std::set<int> withheld;  ///< The ids of the objects that were not looked into.
+  std::set<int> withheld;  ///< The ids of the objects that got no crop to search.
 
  private:
   void add_coverage(size_t index, bool external, std::vector<Box>& covered) {
@@ -131,7 +131,7 @@ void Redactor::flush() {
   cuts_ = {};
 }
 
-/// An object that no detector accounts for shows that its label has a source outside our elements.
+/// If no detector produced an object, its label must have a source outside our elements.
 void Redactor::note_external_labels(const Results& results) {
   constexpr size_t max_labels = 2000;
   for (const Object& object : results.objects) {

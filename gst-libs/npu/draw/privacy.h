@@ -21,7 +21,7 @@ struct Redaction {
   Extent extent = Extent::boxes;
   std::vector<Box> boxes;
   std::vector<int> objects;  ///< The sorted ids of the hidden objects, which get no caption either.
-  std::string warning;       ///< Why more than the objects is hidden, or empty.
+  std::string warning;       ///< Why more than the objects' boxes is hidden, or empty.
 };
 
 /// Decides what `blur` hides. It fails closed: a part of the frame is shown only if the stages'
@@ -35,7 +35,7 @@ class Redactor {
   /// Call this for every frame, in order.
   Redaction redact(const Results& results, const Image& frame);
 
-  /// Forgets the objects that it was following.
+  /// Forgets the objects that are being tracked.
   void flush();
 
  private:

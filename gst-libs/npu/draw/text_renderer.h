@@ -8,17 +8,18 @@
 
 namespace npu {
 
-/// Text in any script. It is a module, since Pango's libraries take 4 MB that only an overlay
-/// needs.
+/// Renders text in any script. This is a module, since Pango's libraries take 4 MB that only an
+/// overlay needs.
 class TextRenderer {
  public:
   static constexpr const char* module_kind = "text";
 
   virtual ~TextRenderer() = default;
-  /// A line whose letters are about `height` pixels tall, valid until the next call. The text is
-  /// never read as markup.
+  /// Renders a line with letters about `height` pixels tall. The result is valid until the next
+  /// call. The text is never read as markup.
   virtual const AlphaMask& set(const std::string& text, int height) = 0;
-  /// Ends a picture. Its lines are kept, however many, since the next will want most of them.
+  /// Call this after each picture. All its lines stay cached, as the next picture reuses most of
+  /// them.
   virtual void finish() = 0;
 };
 

@@ -26,9 +26,9 @@ bool GalleryModel::accepts(const GalleryModel& other) const {
 bool GalleryModel::accepts(const Model& other) const { return accepts(of(other)); }
 
 const Embedding* GalleryModel::find_in(std::span<const Embedding> embeddings) const {
-  const auto own =
+  const auto found =
       std::ranges::find_if(embeddings, [&](const Embedding& one) { return accepts(*one.model); });
-  return own == embeddings.end() ? nullptr : &*own;
+  return found == embeddings.end() ? nullptr : &*found;
 }
 
 void GalleryModel::require(const GalleryModel& other, const std::string& gallery) const {
@@ -84,7 +84,7 @@ std::unique_ptr<GalleryStore> store_for(const std::string& location) {
 std::string without_password(const std::string& location) {
   const size_t scheme = location.find("://");
   if (scheme == std::string::npos) return location;
-  // Parameters can hold one too, and a password that was not escaped can hold anything.
+  // Query parameters can also hold a password, and an unescaped password can hold any character.
   const size_t parameters = location.find('?'), user = location.rfind('@');
   if (user != std::string::npos && parameters < user) return location.substr(0, scheme + 3) + "...";
   const size_t host = user != std::string::npos && user > scheme ? user + 1 : scheme + 3;

@@ -23,9 +23,9 @@ struct GalleryModel {
   /// Whether the embeddings of `other` can be compared with those of this gallery.
   bool accepts(const GalleryModel& other) const;
   bool accepts(const Model& other) const;
-  /// The first of an object's embeddings that it accepts, or null.
+  /// Returns the first embedding that is comparable with this gallery's, or null.
   const Embedding* find_in(std::span<const Embedding> embeddings) const;
-  /// Throws, naming both models, unless it accepts `other`.
+  /// Throws, naming both models, unless accepts(other) is true.
   void require(const GalleryModel& other, const std::string& gallery) const;
 };
 
@@ -33,41 +33,42 @@ struct Face {
   std::string name;
   std::string source;  ///< The photograph it came from.
   std::vector<float> embedding;
-  std::string added;  ///< UTC, as 2026-01-31T08:00:00Z. Empty is now.
-  int64_t id = 0;     ///< The gallery gives it, and never gives it again.
+  std::string added;  ///< UTC, as 2026-01-31T08:00:00Z. Empty means the current time.
+  int64_t id = 0;     ///< Assigned by the gallery, and never reused.
 };
 
-/// Who is known, with any number of faces for each name. docs/gallery.md has the formats.
+/// The enrolled people, with any number of faces for each name. docs/gallery.md has the formats.
 class Gallery {
  public:
   static constexpr int version = 1;
 
   enum class Access { read, write, create };
   struct Contents {
-    std::optional<GalleryModel> model;  ///< None while it has no faces.
+    std::optional<GalleryModel> model;  ///< Unset while the gallery has no faces.
     std::vector<Face> faces;            ///< In the order of their ids.
   };
 
-  /// `location` is a file, which if new is its owner's alone, or a postgresql:// address.
+  /// `location` is a file or a postgresql:// address. Only the owner can read a new file.
   static std::unique_ptr<Gallery> open(const std::string& location, Access access);
   virtual ~Gallery() = default;
 
-  /// As it was at one moment. Faces that this object's last read gave may come with no embedding if
-  /// `brief`.
+  /// Returns a consistent snapshot. With `brief`, faces that the previous read() on this object
+  /// returned may have an empty embedding.
   virtual Contents read(bool brief = false) = 0;
-  /// Quick to get, and differs after any change. Empty for a server that has no gallery yet.
+  /// Returns a cheap token that changes whenever the gallery does. Empty for a server that has no
+  /// gallery yet.
   virtual std::string revision() = 0;
   /// Returns how many faces the person had.
   virtual int remove(const std::string& name) = 0;
 
-  /// All or none. Returns how many were new: a person may have that very embedding. Throws for
-  /// another model's.
+  /// Adds the faces atomically, and returns how many were new. An embedding that the person already
+  /// has is skipped. Throws if the gallery was made with a different model.
   int add(const GalleryModel& model, std::span<const Face> faces);
   bool add(const std::string& name, const Embedding& embedding, const std::string& source);
 
  protected:
   virtual int insert(const GalleryModel& model, std::span<const Face> faces) = 0;
-  /// From little-endian float32. Throws for what no embedding can be.
+  /// Sets the embedding from little-endian float32. Throws if the number of bytes is invalid.
   static void set_embedding(Face& face, std::string_view bytes, const std::string& gallery);
 };
 
@@ -86,7 +87,7 @@ bool is_server_address(const std::string& location);
 /// Throws if no module serves the location.
 std::unique_ptr<GalleryStore> store_for(const std::string& location);
 
-/// For messages.
+/// Returns the location with any password removed, for use in messages.
 std::string without_password(const std::string& location);
 
 /// Throws unless `name` is one line of UTF-8 that is not blank.

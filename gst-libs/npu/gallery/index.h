@@ -8,9 +8,9 @@
 
 namespace npu {
 
-/// A gallery in memory, which never changes. A search reads a byte for each value, a quarter of the
-/// floats, and knows how far off that can be. Only the faces that could still be the best are then
-/// scored exactly, so the answer is that of an exact search.
+/// An immutable gallery in memory. A search first scans 8-bit copies of the embeddings, which are a
+/// quarter of the size and have a known error bound. Only the faces that could still be the best
+/// are then scored exactly, so the result equals that of an exact search.
 class GalleryIndex {
  public:
   GalleryIndex() = default;
@@ -21,15 +21,18 @@ class GalleryIndex {
   size_t dimensions() const {
     return contents_.faces.empty() ? 0 : contents_.faces[0].embedding.size();
   }
-  /// Of equals, the first enrolled. There must be a face, and the query has its dimensions.
+  /// Returns the most similar face; on a tie, the one enrolled first. The gallery must not be
+  /// empty, and `query` must have dimensions() values.
   Identity nearest(std::span<const float> query) const;
 
  private:
   Gallery::Contents contents_;
-  int quads_ = 0;                            ///< Of values, in an embedding.
-  std::vector<uint8_t> levels_;              ///< As Kernels::dot_products takes them. 128 is zero.
-  std::vector<float> steps_;                 ///< What a level is worth, for each face.
-  double longest_ = 0, worst_rounding_ = 0;  ///< The lengths of embeddings, and of their errors.
+  int quads_ = 0;  ///< Groups of four values in an embedding.
+  /// Quantised embeddings, laid out for Kernels::dot_products. Level 128 represents zero.
+  std::vector<uint8_t> levels_;
+  std::vector<float> steps_;  ///< The quantisation step of each face.
+  /// The largest norm of any embedding, and of any embedding's quantisation error.
+  double max_norm_ = 0, max_error_ = 0;
 };
 
 }  // namespace npu

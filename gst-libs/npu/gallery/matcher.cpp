@@ -35,9 +35,9 @@ void Matcher::name(Results& results, const std::shared_ptr<const GalleryIndex>& 
   if (!made_with) return;
   votes_.begin_frame(results);
   for (Object& object : results.objects) {
-    const Embedding* own = made_with->find_in(object.embeddings);
-    if (object.identity || !own) continue;
-    const Embedding& query = *own;
+    const Embedding* comparable = made_with->find_in(object.embeddings);
+    if (object.identity || !comparable) continue;
+    const Embedding& query = *comparable;
     if (query.values.size() != gallery_index->dimensions()) {
       throw Error(ErrorKind::settings, "{} holds embeddings of {} values, but the model gives {}",
                   without_password(gallery_), gallery_index->dimensions(), query.values.size());

@@ -11,13 +11,13 @@ namespace npu {
 /// The name of a track, by the vote of its latest views.
 class NameVotes {
  public:
-  /// `nearest` is who a new view is most like, whether or not that reaches `threshold`.
+  /// `nearest` is the best match for a new view, even if its similarity is below `threshold`.
   void add(const Identity& nearest, float threshold);
-  /// With the similarity of their best view.
+  /// The winning name, with the highest similarity among its votes.
   const std::optional<Identity>& winner() const { return winner_; }
 
  private:
-  std::deque<Identity> votes_;  ///< An empty name is a vote for a stranger.
+  std::deque<Identity> votes_;  ///< An empty name is a vote for an unknown person.
   std::optional<Identity> winner_;
 };
 

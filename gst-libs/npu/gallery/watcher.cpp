@@ -15,7 +15,8 @@ namespace npu {
 
 using namespace std::chrono_literals;
 
-/// The source of every face in a cache, which tells it from a gallery that must not be overwritten.
+/// The `source` of every face in a cache. It distinguishes a cache from a real gallery, which must
+/// not be overwritten.
 constexpr const char* cached_source = "cache";
 
 class GalleryWatcher::State {
@@ -24,8 +25,8 @@ class GalleryWatcher::State {
       : location_(std::move(location)),
         cache_(std::move(cache)),
         on_server_(is_server_address(location_)) {
-    store_for(
-        location_);  // An unknown scheme is an error, where an absent server is only a warning.
+    // This throws for an unknown scheme. An unreachable server is only a warning.
+    store_for(location_);
     if (!on_server_) {
       update();
     } else if (std::filesystem::exists(cache_)) {
@@ -64,26 +65,26 @@ class GalleryWatcher::State {
   void update() {
     if (!on_server_ && !std::filesystem::exists(location_)) {
       if (!std::exchange(revision_, "").empty()) publish(std::make_shared<GalleryIndex>());
-      set_warning(absence());
+      set_warning(missing_gallery_warning());
       return;
     }
     const bool fresh = !gallery_;
     if (fresh) gallery_ = Gallery::open(location_, Gallery::Access::read);
-    // Taken first, so that a change during the read is noticed next time.
+    // Get the revision first, so that a change during the read is noticed next time.
     const std::string revision = gallery_->revision();
     const bool changed = std::exchange(revision_, revision) != revision || fresh;
     if (changed) {
       Gallery::Contents contents = gallery_->read(true);
-      if (!fill_in(contents)) contents = gallery_->read();
+      if (!fill_in_embeddings(contents)) contents = gallery_->read();
       publish(with_context(without_password(location_),
                            [&] { return std::make_shared<GalleryIndex>(std::move(contents)); }));
     }
     const bool retry = !cache_warning_.empty() && Clock::now() > last_save_ + 2s;
     if ((changed || retry) && on_server_ && !cache_.empty()) save_cache();
-    set_warning(revision.empty() ? absence() : cache_warning_);
+    set_warning(revision.empty() ? missing_gallery_warning() : cache_warning_);
   }
 
-  std::string absence() const {
+  std::string missing_gallery_warning() const {
     return fmt::format(
         "There is no gallery {} yet, so everyone is unknown. `gst-npu gallery add` makes one.",
         without_password(location_));
@@ -111,9 +112,9 @@ class GalleryWatcher::State {
     publish(std::move(gallery_index));
   }
 
-  /// Takes the embeddings that a brief read left out from the present roster. Returns whether it
-  /// had all.
-  bool fill_in(Gallery::Contents& contents) const {
+  /// Takes the embeddings that a brief read left out from the current index. Returns whether the
+  /// index had all of them.
+  bool fill_in_embeddings(Gallery::Contents& contents) const {
     const auto gallery_index = view().gallery_index;
     const std::vector<Face>& known = gallery_index->contents().faces;
     for (Face& face : contents.faces) {
@@ -143,7 +144,7 @@ class GalleryWatcher::State {
   }
 
   void publish(std::shared_ptr<const GalleryIndex> gallery_index) {
-    // The one before is kept for a round, so that it is seldom a streaming thread that frees it.
+    // Keep the previous index for a while, so that a streaming thread seldom has to free it.
     retired_.reset();
     const std::scoped_lock held(lock_);
     retired_ = std::exchange(view_.gallery_index, std::move(gallery_index));
@@ -160,7 +161,7 @@ class GalleryWatcher::State {
     checked_.notify_all();
   }
 
-  // The following thread's.
+  // Only the watcher thread changes these.
   const std::string location_;
   std::string cache_;
   Clock::time_point last_save_;

@@ -9,24 +9,24 @@
 
 namespace npu {
 
-/// Keeps a gallery's roster up to date, on a thread of its own.
+/// Keeps a gallery's index up to date, on a thread of its own.
 class GalleryWatcher {
  public:
   struct View {
     std::shared_ptr<const GalleryIndex> gallery_index;
-    std::string warning;  ///< Why it may be out of date, for the user; or nothing.
+    std::string warning;  ///< Tells the user why the index may be out of date, or is empty.
   };
 
-  /// One serves all in a process who follow that gallery. A file is read at once, and is an error
-  /// if it is there but unusable. `cache`, if given, is a file that keeps a server's gallery for a
-  /// start without it.
+  /// Returns the watcher that the whole process shares for this gallery. A file is read at once,
+  /// and this throws if it exists but is unusable. `cache`, if given, is a file that keeps a copy
+  /// of a server's gallery, for starting while the server is down.
   static std::shared_ptr<GalleryWatcher> of(const std::string& location,
                                             const std::string& cache = "");
   GalleryWatcher(const std::string& location, const std::string& cache);
 
   /// Gives a server a few seconds to answer for the first time.
   void wait_for_first_check() const;
-  /// It never waits for the gallery.
+  /// Returns the current index without waiting for the gallery.
   View view() const;
 
  private:

@@ -8,7 +8,7 @@
 namespace npu {
 namespace {
 
-/// Whether the box comes up to an edge of its view that is not also the frame's.
+/// Whether the box reaches an edge of its view that is not also the frame's.
 bool cut_off(const ViewDetection& detection, Size frame) {
   const Box& box = detection.object.box;
   const float slack = 2 + 0.1F * std::max(box.width, box.height);
@@ -27,7 +27,7 @@ std::vector<Object> merge_views(std::vector<ViewDetection> detections, Size fram
     for (ViewDetection& detection : detections) objects.push_back(std::move(detection.object));
     return objects;
   }
-  // Whole sightings choose first, by score; then the pieces, the largest first.
+  // Complete detections come first, by score. Cut-off ones follow, the largest first.
   const auto rank = [&](const ViewDetection& one) {
     return cut_off(one, frame) ? std::pair(0, one.object.box.area())
                                : std::pair(1, one.object.score);
@@ -37,12 +37,12 @@ std::vector<Object> merge_views(std::vector<ViewDetection> detections, Size fram
   SpatialGrid kept(frame, detections.size());
   for (const ViewDetection& next : detections) {
     const Box& box = next.object.box;
-    const bool piece = cut_off(next, frame);
+    const bool is_partial = cut_off(next, frame);
     const auto same = [&](size_t index) {
       const ViewDetection* other = &detections[index];
       const Box& other_box = other->object.box;
       const bool close = iou(box, other_box) > overlap ||
-                         (piece && box.intersection(other_box).area() > 0.5F * box.area());
+                         (is_partial && box.intersection(other_box).area() > 0.5F * box.area());
       return close && other->view != next.view && other->object.label == next.object.label;
     };
     if (std::ranges::any_of(kept.of(box), same)) continue;

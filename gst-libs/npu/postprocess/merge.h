@@ -14,10 +14,11 @@ struct ViewDetection {
   Box seen;  ///< The part of the frame that the view showed.
 };
 
-/// Objects that overlapping views each found become one. Best first.
+/// Merges the duplicate objects that overlapping views found. Returns the best first.
 ///
-/// Whole sightings suppress each other by `overlap`, as intersection over union. One that the edge
-/// of its view cut through yields to any other that holds most of it.
+/// Complete detections suppress each other when their intersection over union exceeds `overlap`. A
+/// detection that is cut off by the edge of its view is also dropped if another one covers most of
+/// it.
 std::vector<Object> merge_views(std::vector<ViewDetection> detections, Size frame, float overlap);
 
 }  // namespace npu

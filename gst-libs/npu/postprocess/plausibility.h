@@ -8,8 +8,8 @@
 
 namespace npu {
 
-/// A decoder of the wrong family often fits a model's shapes. This says what gives that away in its
-/// objects, which are in pixels of an input of that size; or nothing.
+/// A decoder of the wrong family often accepts a model's shapes. Returns the reason why `objects`
+/// look wrongly decoded, or an empty string. Their boxes are in pixels of an input of size `input`.
 std::string why_implausible(std::span<const Object> objects, Size input);
 
 }  // namespace npu

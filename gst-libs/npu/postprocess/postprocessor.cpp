@@ -13,7 +13,7 @@
 namespace npu {
 namespace {
 
-constexpr int usual_refined = 100;
+constexpr int default_refined_top_k = 100;
 
 std::vector<Tensor> named_outputs(const std::vector<Tensor>& outputs,
                                   const std::vector<std::string>& names) {
@@ -29,7 +29,7 @@ std::vector<Tensor> named_outputs(const std::vector<Tensor>& outputs,
   return chosen;
 }
 
-/// Of the cells that showed picture, not padding.
+/// Returns each class's share of the cells that show the picture. Padding is not counted.
 std::vector<Class> areas_of(const Segmentation& segmentation, const DecoderInput& labels) {
   const Grid<uint8_t>& grid = segmentation.grid;
   const Rect part = pixels_centred_in(grid.to_frame.inverse()(segmentation.box), grid.size);
@@ -123,7 +123,7 @@ Decoded Postprocessor::decode(const Inference& inference, const Object* subject)
   return decoded;
 }
 
-/// Adds what was said of the crop as a whole to its object, or else to the frame.
+/// Adds a crop's embedding, mask and attribute to the crop's object, or else to the frame.
 void Postprocessor::add_description(const Inference& run, const Box& seen, Decoded& decoded,
                                     Results& results) {
   if (decoded.embedding.empty() && !decoded.attribute && !decoded.mask) return;
@@ -171,7 +171,7 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
       object.parent = parent;
       object.stage = std::ssize(results.stages) - 1;
       object.move(to_frame, frame);
-      // What lies wholly in the padding was not in the picture.
+      // Drop objects that lie entirely in the padding.
       if (selection_.has(object.label) && object.box.intersection(seen).area() > 0) {
         detections.push_back({std::move(object), view, seen});
       }
@@ -190,10 +190,10 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
     results.features_to_frame = to_frame;
   }
   std::erase_if(results.objects, [&](const Object& object) { return refined.contains(object.id); });
-  const int most = refined.empty() ? 0 : spec_.top_k.value_or(usual_refined);
+  const int top_k_limit = refined.empty() ? 0 : spec_.top_k.value_or(default_refined_top_k);
   std::vector<Object> objects =
       merge_views(std::move(detections), results.frame, spec_.nms_threshold);
-  if (most > 0 && std::ssize(objects) > most) objects.resize(most);
+  if (top_k_limit > 0 && std::ssize(objects) > top_k_limit) objects.resize(top_k_limit);
   for (Object& object : objects) {
     if (gives_.open) learn_label(object.label);
     results.add(std::move(object));

@@ -21,14 +21,14 @@ struct DecoderOverrides {
   std::vector<std::string> labels;
 };
 
-/// Decodes a model's tensors and adds what they say to a frame's results, in the frame's pixels.
+/// Decodes a model's tensors and adds the output to a frame's results, in the frame's pixels.
 class Postprocessor {
  public:
-  /// Throws for an unknown decoder, and then changes nothing. What it remembers of tracks stays.
+  /// Throws for an unknown decoder, and then changes nothing. The per-track state is kept.
   void configure(DecoderOverrides overrides, Selection selection);
 
-  /// Completes the record of the frame's last stage. That stage has failed if a tensor held NaN or
-  /// the like, but what could be read is still added.
+  /// Completes the record of the frame's last stage. That stage has failed if a tensor held invalid
+  /// values such as NaN, but what could be read is still added.
   void apply(const Inferences& inferences, Results& results);
 
   /// Mistakes in the selection or in the last model's card, as messages for the user.
@@ -48,7 +48,7 @@ class Postprocessor {
   std::shared_ptr<const Model> model_;
   TrackMemory memory_;
 
-  // These follow from the model and the overrides.
+  // These are derived from the model and the overrides.
   const Decoder* decoder_ = nullptr;
   DecoderSpec spec_;
   StageOutput gives_;

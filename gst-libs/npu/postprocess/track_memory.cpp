@@ -66,7 +66,7 @@ void TrackMemory::update_children(Results& results, float overlap) {
     }
   }
 
-  // One face can lie in the boxes of two people, and the other one's crop may have found it.
+  // One face can lie in the boxes of two people, and the other person's crop may have found it.
   const auto is_there = [&](const Object& child) {
     const bool found = std::ranges::any_of(children.of(child.box), [&](size_t index) {
       const Object& other = results.objects[index];

@@ -10,12 +10,12 @@
 
 namespace npu {
 
-/// What one stage last found about each tracked object, or part of one. It is repeated on the
-/// frames where the object gets no crop.
+/// What one stage last found about each tracked object, or part of one. These results are repeated
+/// on the frames where the object gets no crop.
 class TrackMemory {
  public:
-  /// Remembers what the frame's last stage has just added, and adds what it left out. Boxes that
-  /// overlap by more than `overlap` are one object.
+  /// Remembers what the frame's last stage has just added, and repeats earlier results for objects
+  /// that got no crop. Boxes that overlap by more than `overlap` are one object.
   void update(Results& results, float overlap);
   void clear() { entries_.clear(); }
 

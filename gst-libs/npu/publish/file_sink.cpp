@@ -32,9 +32,9 @@ ssize_t write_without_sigpipe(int descriptor, std::string_view bytes) {
   return written;
 }
 
-/// Removes the last bytes written if they still end the file, where another writer's line would
-/// join them. Returns whether it did.
-bool take_back(int descriptor, size_t bytes) {
+/// Removes a partly written line if it is still at the end of the file, so that another writer's
+/// line is not joined to it. Returns whether it was removed.
+bool remove_partial_line(int descriptor, size_t bytes) {
   struct stat status{};
   return bytes > 0 && fstat(descriptor, &status) == 0 &&
          lseek(descriptor, 0, SEEK_CUR) == status.st_size &&
@@ -63,7 +63,7 @@ void FileSink::claim() const {
   if (alone && !append_ && ftruncate(descriptor_, 0) != 0) {
     throw errno_error(ErrorKind::write, "cannot empty " + path_);
   }
-  // A power cut leaves half a line, which must not spoil the next.
+  // A power cut can leave half a line. End it, so that the next line is intact.
   std::ifstream file(path_);
   if (alone && file.seekg(-1, std::ios::end) && file.get() != '\n') put("\n");
   flock(descriptor_, LOCK_SH);
@@ -75,7 +75,7 @@ void FileSink::put(std::string_view line) const {
     if (written < 0 && errno == EINTR) continue;
     if (written < 0) {
       const Error error = errno_error(ErrorKind::write, "cannot write to " + path_);
-      if (path_ != "-") take_back(descriptor_, done);
+      if (path_ != "-") remove_partial_line(descriptor_, done);
       throw error;
     }
     done += written;

@@ -7,7 +7,7 @@
 
 namespace npu {
 
-/// A file of lines that several writers can share without mixing theirs up.
+/// A file of lines that several writers can share without their lines being interleaved.
 class FileSink : public LineSink {
  public:
   /// "-" is standard output.

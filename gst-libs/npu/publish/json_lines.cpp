@@ -10,7 +10,8 @@
 namespace npu {
 namespace {
 
-/// Digits beyond these are noise, and would double the line's length.
+/// Rounds to a multiple of 1 / `per_unit`. Further digits are noise, and would double the line's
+/// length.
 double rounded(double value, double per_unit) { return std::round(value * per_unit) / per_unit; }
 double pixels(float value) { return rounded(value, 100); }
 double fraction(float value) { return rounded(value, 10'000); }
@@ -117,10 +118,10 @@ class Writer {
     return json;
   }
 
-  /// Of an object or the frame.
+  /// Adds the embeddings and attributes of an object or of the frame.
   void add_later_stages(Json& json, const std::vector<Embedding>& embeddings,
                         const std::vector<Attribute>& attributes, bool is_frame) const {
-    // Two stages may have cards of one name.
+    // Two stages may have cards with the same name.
     const auto slot = [&](const Model& model) -> Json& {
       std::string key = model.card.name;
       for (int n = 2; json["attributes"].contains(key); ++n)
@@ -165,7 +166,7 @@ class Writer {
     return json;
   }
 
-  /// What later stages found about the subject of an event, or about a child of it.
+  /// Adds what later stages found about the subject of an event, or about a child of it.
   template <class Subject>
   void add_findings(Json& json, const Subject& subject) const {
     add_later_stages(json, {}, subject.attributes, false);

@@ -21,7 +21,7 @@ struct FrameStamp {
 /// What is left out of a line unless it is asked for.
 struct Detail {
   bool embeddings = false;
-  bool masks = false;  ///< And fields of flow.
+  bool masks = false;  ///< Also includes flow fields.
 };
 
 /// A line of JSON, with its line end. docs/results.md lists the keys.

@@ -14,8 +14,8 @@ class LineSink {
  public:
   struct Options {
     bool append = false;
-    bool secret = false;  ///< A new file is for its owner alone.
-    // For a broker.
+    bool secret = false;  ///< Only the owner can read a new file.
+    // These apply only to a message broker.
     std::string credentials, ca_file;
     size_t queue_size = 1000;
 
@@ -23,21 +23,21 @@ class LineSink {
   };
   struct Status {
     uint64_t delivered = 0, waiting = 0, dropped = 0, connections = 0;
-    std::string warning;  ///< Why lines are not getting through, for the user; or nothing.
+    std::string warning;  ///< Tells the user why lines are not delivered, or is empty.
   };
 
   /// `location` is a file, - for standard output, or an mqtt:// or mqtts:// address.
   static std::unique_ptr<LineSink> open(const std::string& location, const Options& options);
   virtual ~LineSink() = default;
 
-  /// With its line end.
+  /// `line` includes its newline.
   virtual void write(std::string_view line) = 0;
-  /// Gives the lines that wait that long to leave.
-  virtual void drain(Clock::duration /*patience*/) {}
+  /// Waits up to `timeout` for the queued lines to be sent.
+  virtual void drain(Clock::duration /*timeout*/) {}
   virtual Status status() const = 0;
 };
 
-/// What a module offers.
+/// The interface of a sink module.
 class LineSinkFactory {
  public:
   static constexpr const char* module_kind = "sink";

@@ -6,12 +6,13 @@
 namespace npu {
 namespace {
 
-/// The first view of someone is often half hidden or blurred, so a few are taken at once.
+/// The first view of someone is often half hidden or blurred, so the first few frames are all
+/// cropped.
 constexpr int first_crops = 3;
 constexpr float clearly_better = 1.25F;
 
-/// Higher for a large, sure and, if it is a face, frontal object.
-float view_of(const Object& object) {
+/// Rates a view. Large, confident objects and frontal faces rate higher.
+float view_quality(const Object& object) {
   float view = object.score * std::sqrt(object.box.area());
   if (object.landmarks.size() == 5) {
     const auto from_nose = [&](size_t eye) {
@@ -32,7 +33,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
   for (const Object& object : results.objects) {
     if (!object.track) continue;
     History& history = tracks_[object];
-    // After a gap it may be someone else who stands there.
+    // After a gap, the track may be following a different person.
     if (std::exchange(history.seen, now) != now - 1) history.crops = 0;
   }
 
@@ -44,7 +45,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
     if (!object.track) return false;
     const History& history = tracks_[object];
     return history.crops >= first_crops && now - history.cropped < interval &&
-           view_of(object) < clearly_better * history.best_view;
+           view_quality(object) < clearly_better * history.best_view;
   });
   if (most > 0 && regions.size() > most) {
     std::ranges::stable_sort(regions, {}, [&](const Region& region) {
@@ -60,7 +61,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
     History& history = tracks_[object];
     history.cropped = now;
     history.crops = std::min(history.crops + 1, first_crops);
-    history.best_view = std::max(history.best_view, view_of(object));
+    history.best_view = std::max(history.best_view, view_quality(object));
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace npu {
 
-/// Spares the second stage the tracks that it has seen lately.
+/// Lets the second stage skip the tracks that it has processed recently.
 class RefreshPolicy {
  public:
   /// Keeps the regions of untracked objects, and of tracks that are new, were lost for a while,
@@ -18,7 +18,8 @@ class RefreshPolicy {
  private:
   struct History {
     int64_t seen = 0, cropped = 0;  ///< Frame numbers.
-    int crops = 0;                  ///< Since it was last found.
+    /// The number of crops since the track appeared or reappeared.
+    int crops = 0;
     float best_view = 0;
   };
 

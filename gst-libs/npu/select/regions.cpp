@@ -48,15 +48,15 @@ void aim_at_features(std::vector<Region>& regions, const Results& results, Pooli
 }
 
 Size parse_grid(const std::string& text) {
-  constexpr int most = 16;
+  constexpr int max_tiles_per_side = 16;
   const std::vector<std::string> counts = split(lower(text), "x");
   const auto count = [&](size_t i) {
     const int value = counts.size() == 1 || counts.size() == 2
                           ? parse_number<int>(counts[i % counts.size()]).value_or(0)
                           : 0;
-    if (value < 1 || value > most) {
+    if (value < 1 || value > max_tiles_per_side) {
       throw Error("'{}' is not columns by rows, such as 3x2, up to the limit of {} each", text,
-                  most);
+                  max_tiles_per_side);
     }
     return value;
   };

@@ -33,7 +33,7 @@ class Solver {
   }
 
  private:
-  static constexpr double far = std::numeric_limits<double>::infinity();
+  static constexpr double unreached = std::numeric_limits<double>::infinity();
 
   struct Row {
     std::vector<const Match*> possible;
@@ -42,10 +42,10 @@ class Solver {
   struct Column {
     const Match* chosen = nullptr;
     double price = 0;
-    // Of the search under way.
-    double distance = far;
+    // The state of the current search.
+    double distance = unreached;
     const Match* reached_by = nullptr;
-    bool settled = false;
+    bool visited = false;
   };
   /// The cheapest end of a chain so far: `row` takes `match`, or nothing if that is null.
   struct End {
@@ -61,12 +61,12 @@ class Solver {
     for (const Match* match : rows_[row].possible) {
       Column& column = columns_[match->column];
       const double distance = base + cost(*match);
-      if (column.settled || distance >= std::min(column.distance, end.distance)) continue;
+      if (column.visited || distance >= std::min(column.distance, end.distance)) continue;
       if (!column.chosen) {
         end = {distance, row, match};
         continue;
       }
-      if (column.distance == far) reached_.push_back(&column);
+      if (column.distance == unreached) reached_.push_back(&column);
       column.distance = distance;
       column.reached_by = match;
       nearest_.emplace(-distance, match->column);
@@ -74,13 +74,13 @@ class Solver {
   }
 
   void place(size_t row) {
-    End end{far, row, nullptr};
+    End end{unreached, row, nullptr};
     reach_from(row, 0, end);
     while (!nearest_.empty()) {
       Column& column = columns_[nearest_.top().second];
       nearest_.pop();
-      if (column.settled || column.distance >= end.distance) continue;
-      column.settled = true;
+      if (column.visited || column.distance >= end.distance) continue;
+      column.visited = true;
       reach_from(column.chosen->row, column.distance - cost(*column.chosen), end);
     }
     // Each row of the chain takes its new column, and the row before it takes the one it gave up.
@@ -92,9 +92,9 @@ class Solver {
       step.row = step.match->row;
     }
     for (Column* column : reached_) {
-      if (column->settled) column->price += end.distance - column->distance;
-      column->distance = far;
-      column->settled = false;
+      if (column->visited) column->price += end.distance - column->distance;
+      column->distance = unreached;
+      column->visited = false;
     }
     reached_.clear();
   }

@@ -12,7 +12,7 @@ struct Match {
   float weight;  ///< Above 0.
 };
 
-/// Those of the `possible` pairings that are worth the most in all, with no row or column in two.
+/// Returns the subset of `possible` with the largest total weight that uses no row or column twice.
 std::vector<Match> assign(std::span<const Match> possible);
 
 }  // namespace npu

@@ -11,7 +11,7 @@ namespace {
 constexpr Size grid{16, 9};
 constexpr int points_across = 4;
 
-/// The mean of a few points in each cell, less the mean of all, so that exposure does not count.
+/// The mean of a few points in each cell, minus the overall mean, so that exposure has no effect.
 std::vector<float> thumbnail(const Plane& luma) {
   constexpr Size points{grid.width * points_across, grid.height * points_across};
   std::vector<float> cells(grid.width * grid.height);
@@ -34,8 +34,8 @@ std::vector<float> thumbnail(const Plane& luma) {
 bool CutDetector::is_cut(const Plane& luma) {
   const std::vector<float> before = std::exchange(last_, thumbnail(luma));
   if (std::exchange(size_, luma.size) != luma.size) return !before.empty();
-  // Motion changes a few cells, or all of them a little. A cut changes many, by much of the
-  // contrast.
+  // Motion changes a few cells, or all of them a little. A cut changes many, by a large fraction of
+  // the contrast.
   float change = 0, contrast = 0;
   size_t changed = 0;
   for (size_t i = 0; i < before.size(); ++i) {

@@ -11,7 +11,7 @@ namespace npu {
 /// another face where the last one was, and that face would inherit the name.
 class CutDetector {
  public:
-  /// Whether this frame is of another scene than the last one.
+  /// Whether there is a scene cut between the previous frame and this one.
   bool is_cut(const Plane& luma);
 
  private:

@@ -9,7 +9,7 @@
 namespace npu {
 
 void Descendants::remember(const Object& root, std::span<Object* const> found, Size frame) {
-  constexpr float least_overlap = 0.2F;
+  constexpr float min_iou = 0.2F;
   static std::atomic<int64_t> last_part{0};
 
   std::vector<Match> possible;
@@ -19,7 +19,7 @@ void Descendants::remember(const Object& root, std::span<Object* const> found, S
         Affine::between(root_box_, root.box)(before.box).intersection(Box::of(frame));
     for (size_t row = 0; row < found.size(); ++row) {
       const float overlap = iou(found[row]->box, expected);
-      if (overlap >= least_overlap && !found[row]->part && found[row]->label == before.label)
+      if (overlap >= min_iou && !found[row]->part && found[row]->label == before.label)
         possible.push_back({row, column, overlap});
     }
   }

@@ -9,16 +9,16 @@
 
 namespace npu {
 
-/// The objects that were last found inside one tracked object. They are put on the frames where
-/// nothing looks inside it.
+/// The objects that were last found inside one tracked object. They are repeated on the frames
+/// where no model runs on that object's crop.
 class Descendants {
  public:
-  /// Replaces them with `found`, which are in the order of their ids. Each of those gets the `part`
-  /// number of the remembered object whose place it takes, or else a new number.
+  /// Replaces the remembered objects with `found`, which is sorted by id. Each found object gets
+  /// the `part` number of the remembered object that it matches, or else a new number.
   void remember(const Object& root, std::span<Object* const> found, Size frame);
 
-  /// Adds them to `results`, moved as the root has moved. An object for which `is_there` returns
-  /// true is left out, with its own descendants.
+  /// Adds the remembered objects to `results`, moved as the root has moved. An object for which
+  /// `is_there` returns true is left out, with its own descendants.
   void repeat(int root_id, Results& results,
               const std::function<bool(const Object&)>& is_there = nullptr) const;
 

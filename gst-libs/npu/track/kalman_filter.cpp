@@ -50,9 +50,9 @@ void KalmanFilter::correct(const Box& seen) {
     Axis& axis = axes_[i];
     const float position_gain = axis.position_variance / (axis.position_variance + noise);
     const float velocity_gain = axis.covariance / (axis.position_variance + noise);
-    const float surprise = coordinates(seen)[i] - axis.position;
-    axis.position += position_gain * surprise;
-    axis.velocity += velocity_gain * surprise;
+    const float innovation = coordinates(seen)[i] - axis.position;
+    axis.position += position_gain * innovation;
+    axis.velocity += velocity_gain * innovation;
     axis.velocity_variance -= velocity_gain * axis.covariance;
     axis.covariance *= 1 - position_gain;
     axis.position_variance *= 1 - position_gain;

@@ -14,7 +14,7 @@ class KalmanFilter {
   explicit KalmanFilter(const Box& first);
 
   Box box() const;
-  /// One frame on.
+  /// Advances the state by one frame.
   void predict();
   void correct(const Box& seen);
 
@@ -24,7 +24,7 @@ class KalmanFilter {
     float position_variance, covariance, velocity_variance;
   };
 
-  /// Noise is in proportion to this.
+  /// The longer side of the box. The noise is proportional to it.
   float size() const;
 
   std::array<Axis, 4> axes_{};

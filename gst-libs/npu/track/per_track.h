@@ -32,9 +32,9 @@ class PerTrack {
     });
   }
 
-  /// The object must be one that lasts().
+  /// `object.lasts()` must be true.
   State& operator[](const Object& object) { return states_[object.track_key()]; }
-  /// Counts from 1.
+  /// The number of the current frame, starting at 1.
   int64_t frame() const { return frame_; }
   void clear() { states_.clear(); }
 

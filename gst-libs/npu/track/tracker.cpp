@@ -17,10 +17,10 @@ class BestMatches {
  public:
   static constexpr size_t capacity = 8;
 
-  explicit BestMatches(float least) : least_(least) {}
+  explicit BestMatches(float min_weight) : min_weight_(min_weight) {}
 
   bool would_keep(float weight) const {
-    return count_ < capacity ? weight >= least_ : weight > matches_.back().weight;
+    return count_ < capacity ? weight >= min_weight_ : weight > matches_.back().weight;
   }
   void add(const Match& match) {
     size_t at = count_ < capacity ? count_++ : capacity - 1;
@@ -30,7 +30,7 @@ class BestMatches {
   std::span<const Match> matches() const { return {matches_.data(), count_}; }
 
  private:
-  float least_;
+  float min_weight_;
   std::array<Match, capacity> matches_;
   size_t count_ = 0;
 };
@@ -47,7 +47,7 @@ void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
   results.tracked = true;
   results.cut |= cut;
   follow_detections(results, rules);
-  remember_relatives(results);
+  remember_parents_and_children(results);
   predict_or_lose(results);
   for (const Track& track : tracks_) results.live_tracks.push_back(track.last.track_key());
   std::ranges::sort(results.live_tracks);
@@ -61,8 +61,8 @@ std::vector<std::pair<Box, Box>> Tracker::lost_boxes() const {
   return boxes;
 }
 
-/// Removes the detections that it finds a track for.
-void Tracker::associate(std::vector<Object*>& detections, Size frame, float least_overlap,
+/// Matches detections to tracks, and removes the matched ones from `detections`.
+void Tracker::associate(std::vector<Object*>& detections, Size frame, float min_iou,
                         bool with_missed) {
   if (detections.empty()) return;
   SpatialGrid open(frame, tracks_.size());
@@ -75,9 +75,10 @@ void Tracker::associate(std::vector<Object*>& detections, Size frame, float leas
   const auto best_for = [&](size_t row) {
     const Object& detection = *detections[row];
     std::vector<size_t> columns = open.of(detection.box);
-    // Each detection begins at another track, so that equal boxes do not all keep the same few.
+    // Each detection starts its search at a different track, so that equal boxes do not all keep
+    // the same few.
     std::ranges::rotate(columns, std::ranges::lower_bound(columns, row));
-    BestMatches best(least_overlap);
+    BestMatches best(min_iou);
     for (const size_t column : columns) {
       const float overlap = iou(detection.box, expected[column]);
       if (!best.would_keep(overlap)) continue;
@@ -115,24 +116,23 @@ void Tracker::associate(std::vector<Object*>& detections, Size frame, float leas
 }
 
 void Tracker::follow_detections(Results& results, const TrackRules& rules) {
-  std::vector<Object*> confident, doubtful;
+  std::vector<Object*> confident, low_score;
   for (Object& object : results.objects) {
     if (object.track || object.box.area() <= 0 || !rules.selection.has(object.label)) continue;
-    (object.score >= rules.threshold ? confident : doubtful).push_back(&object);
+    (object.score >= rules.threshold ? confident : low_score).push_back(&object);
   }
   associate(confident, results.frame, 0.2F, true);
-  associate(doubtful, results.frame, 0.5F, false);
-  for (Object* newcomer : confident) {
-    newcomer->track = next_number_++;
-    tracks_.push_back({*newcomer->track, *newcomer, KalmanFilter(newcomer->box)});
+  associate(low_score, results.frame, 0.5F, false);
+  for (Object* unmatched : confident) {
+    unmatched->track = next_number_++;
+    tracks_.push_back({*unmatched->track, *unmatched, KalmanFilter(unmatched->box)});
   }
 }
 
-/// Notes the parent of each track that was seen, and the objects in it that have no track of their
-/// own.
-void Tracker::remember_relatives(Results& results) {
-  std::map<int, int>
-      roots;  // For each such object's id, that of the nearest tracked object around it.
+/// For each track seen on this frame, records its parent and the untracked objects inside it.
+void Tracker::remember_parents_and_children(Results& results) {
+  // Maps the id of each untracked child to the id of its nearest tracked ancestor.
+  std::map<int, int> roots;
   std::map<int, std::vector<Object*>> inside;
   for (Object& object : results.objects) {
     if (object.track || !object.parent) continue;
@@ -158,7 +158,8 @@ void Tracker::predict_or_lose(Results& results) {
   }
   std::ranges::sort(present);
   for (Track& track : tracks_) {
-    // The children of a parent that is on the frame have been repeated upstream, if they are there.
+    // If the parent is on this frame, an upstream stage has already repeated its remaining
+    // children.
     const bool looked_for = !results.passed_over(track.last.stage) ||
                             (track.parent && std::ranges::binary_search(present, *track.parent));
     track.missed = track.unseen > 0 && (track.missed || looked_for);

@@ -11,25 +11,24 @@ namespace npu {
 
 struct TrackRules {
   Selection selection;
-  /// A detection that scores less can continue a track, but not begin one.
+  /// A detection that scores below this can continue a track, but not begin one.
   float threshold = 0.6F;
-  int max_age = 30;  ///< Frames for which a track that was missed can be taken up again.
+  int max_age = 30;  ///< For how many frames a lost track can still be matched.
 };
 
 /// Follows objects from frame to frame, in the manner of ByteTrack: confident detections are
-/// matched to the tracks' predicted boxes first, and doubtful ones to the tracks left over.
+/// matched to the tracks' predicted boxes first, and low-score detections to the remaining tracks.
 class Tracker {
  public:
-  /// Gives the frame's detections their track numbers. A track that is left over is predicted if
-  /// its own detector did not look at this frame, and is otherwise lost. A `cut` ends every track
-  /// first.
+  /// Gives the frame's detections their track numbers. An unmatched track is predicted if its
+  /// detector skipped this frame, and is otherwise lost. A `cut` ends every track first.
   void update(Results& results, const TrackRules& rules, bool cut = false);
 
   /// For each track that is lost but has not ended, where it was last seen and where it is
   /// expected.
   std::vector<std::pair<Box, Box>> lost_boxes() const;
 
-  /// Forgets the tracks. Numbers go on counting, so none is used twice.
+  /// Forgets the tracks. Track numbers are never reused.
   void clear() { tracks_.clear(); }
 
  private:
@@ -39,14 +38,13 @@ class Tracker {
     KalmanFilter motion;
     std::optional<TrackKey> parent;
     int unseen = 0;       ///< Frames since `last`.
-    bool missed = false;  ///< The detector has looked since, and not found it.
+    bool missed = false;  ///< The detector has run since `last` and not found the object.
     Descendants untracked_inside;
   };
 
-  void associate(std::vector<Object*>& detections, Size frame, float least_overlap,
-                 bool with_missed);
+  void associate(std::vector<Object*>& detections, Size frame, float min_iou, bool with_missed);
   void follow_detections(Results& results, const TrackRules& rules);
-  void remember_relatives(Results& results);
+  void remember_parents_and_children(Results& results);
   void predict_or_lose(Results& results);
 
   std::vector<Track> tracks_;
