@@ -8,7 +8,7 @@
 namespace npu {
 namespace {
 
-/// The slack is for probabilities that were quantised.
+/// The tolerances allow for probabilities that were quantised.
 bool are_probabilities(const std::vector<float>& values) {
   return std::ranges::all_of(values, [](float value) { return value >= 0 && value <= 1.001F; }) &&
          std::abs(std::accumulate(values.begin(), values.end(), 0.0) - 1) < 0.25;

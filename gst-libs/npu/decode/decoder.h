@@ -16,35 +16,35 @@ struct Inference;
 /// What a decoder reads: one inference's outputs, in any order.
 struct DecoderInput {
   const DecoderSpec& spec;
-  Size size;  ///< Of the model's input.
+  Size size;  ///< The size of the model's input.
   std::span<const Tensor> tensors;
-  const Object* subject = nullptr;  ///< Whose crop it was.
+  const Object* subject = nullptr;  ///< The object that was cropped, or null.
   const Inference* inference = nullptr;
 
   /// Throws, saying that the decoder needs `expected` and what the model gives.
   [[noreturn]] void mismatch(const std::string& expected) const;
   /// Throws if the card has labels, but not one for each of the model's classes.
   void require_labels(size_t classes) const;
-  /// If the card has no labels, `usual` stands in, or else the number.
+  /// Returns a class's label. If the card has no labels, returns `usual`, or else the class number.
   std::string label(size_t index, const std::string& usual = "") const;
 
   /// The tensors that are a table of `rows` by `columns`.
   std::vector<TensorReader> tables(int rows, int columns) const;
-  /// None unless just one is.
+  /// Returns the table of that shape, or nullopt unless there is exactly one.
   std::optional<TensorReader> table(int rows, int columns) const;
-  /// The tensors that are feature maps on that grid, channels first or last, seen channels first.
+  /// Channels-first views of the tensors that are feature maps on `grid`, in either layout.
   std::vector<TensorReader> maps(Size grid) const;
   std::optional<TensorReader> map(Size grid, int channels) const;
   TensorReader as_map(const Tensor& tensor) const { return TensorReader(tensor).as_map_of(size); }
-  /// The only tensor that has at most one side above 1. Throws if there is not just one.
+  /// The only tensor that has at most one side above 1. Throws unless there is exactly one.
   std::vector<float> only_vector(const char* expected) const;
   /// How many values the smallest tensor has.
   int64_t smallest_size() const;
 
-  /// The feature map with the most cells, and of several such the last. Models with auxiliary or
+  /// The feature map with the most cells, or the last of them on a tie. Models with auxiliary or
   /// successive outputs have several. Throws if there is none.
   TensorReader finest_map(const char* expected) const;
-  /// Lays one value for each cell of `map` over the model's input.
+  /// Makes a grid, with one value for each cell of `map`, that covers the model's input.
   template <class Cell>
   Grid<Cell> grid_over(const TensorReader& map, std::vector<Cell> cells) const {
     const Size sides{map.shape()[2], map.shape()[1]};
@@ -56,12 +56,12 @@ struct DecoderInput {
 /// What a decoder finds, in pixels of the model's input.
 struct Decoded {
   std::vector<Object> objects;
-  bool refines = false;  ///< Those stand in place of the subject, which was a proposal.
-  // Of the subject, or else of the frame.
+  bool refines = false;  ///< `objects` replace the subject, which was a proposal.
+  // These describe the subject, or the frame if there is no subject.
   std::vector<float> embedding;
   std::optional<Attribute::Value> attribute;
   std::optional<Mask> mask;
-  /// For later stages to pool from.
+  /// Feature maps for later stages to pool from.
   std::vector<Tensor> features;
   /// Some of the values read were NaN or infinite, or an embedding was all zeros.
   bool invalid = false;

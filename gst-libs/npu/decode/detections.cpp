@@ -30,7 +30,7 @@ void Detections::offer_rows(const TensorReader& scores) {
     bool valid = true;
     for (int i = 0; i < found; ++i) {
       const float score = values[first + hits[i]];
-      // Only what is not finite reaches the background's threshold.
+      // Only NaN and infinity pass the background column's threshold.
       valid &= std::isfinite(score);
       scores_[before + i] = std::isfinite(score) ? score : BoxColumns::removed;
       anchors_[before + i].index = (first + hits[i]) >> 1;
@@ -41,20 +41,20 @@ void Detections::offer_rows(const TensorReader& scores) {
 
 /// Suppression is quadratic, so when nearly every anchor passes only the best are considered.
 void Detections::keep_the_best() {
-  constexpr size_t most = 5000;
-  if (scores_.size() <= most) return;
+  constexpr size_t max_candidates = 5000;
+  if (scores_.size() <= max_candidates) return;
   std::vector<float> ranked = scores_;
-  std::ranges::nth_element(ranked, ranked.begin() + most - 1, std::greater());
-  const float least = ranked[most - 1];
-  // Of those that tie for the last places, the first offered.
-  ptrdiff_t ties = std::count(ranked.begin(), ranked.begin() + most, least);
-  for (size_t from = 0, to = 0; to < most; ++from) {
-    if (scores_[from] < least || (scores_[from] == least && ties-- <= 0)) continue;
+  std::ranges::nth_element(ranked, ranked.begin() + max_candidates - 1, std::greater());
+  const float min_score = ranked[max_candidates - 1];
+  // Among anchors that tie for the last places, keep those offered first.
+  ptrdiff_t ties = std::count(ranked.begin(), ranked.begin() + max_candidates, min_score);
+  for (size_t from = 0, to = 0; to < max_candidates; ++from) {
+    if (scores_[from] < min_score || (scores_[from] == min_score && ties-- <= 0)) continue;
     scores_[to] = scores_[from];
     anchors_[to++] = anchors_[from];
   }
-  scores_.resize(most);
-  anchors_.resize(most);
+  scores_.resize(max_candidates);
+  anchors_.resize(max_candidates);
 }
 
 Decoded Detections::resolve(const std::function<Box(Anchor)>& box_of, const Finish& finish) {
@@ -106,7 +106,7 @@ Decoded Detections::resolve(const DecoderInput& input, const std::function<Box(A
 
 Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
                const std::array<float, 2>& variances) {
-  // Training clips growth there too.
+  // Training clamps the size offsets to the same limit.
   const auto grown = [&](float side, float by) {
     return side * std::exp(std::min(by * variances[1], std::log(1000.F / 16)));
   };
@@ -117,7 +117,7 @@ Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
 }
 
 Mask mask_of(const TensorReader& planes, int plane, const Box& box, bool logits) {
-  // A rim of nothing lets the outline close inside the box, as in training.
+  // A border of zeros lets the outline close inside the box, as in training.
   const auto [count, height, width] = planes.shape();
   const Size size{width + 2, height + 2};
   std::vector<uint8_t> levels(static_cast<size_t>(size.width) * size.height);

@@ -10,14 +10,15 @@
 namespace npu {
 
 /// Collects a detector's anchors that pass the threshold, and keeps the best of those that overlap.
-/// Only they are turned into boxes, so the many below the threshold cost one comparison each.
+/// Only passing anchors are turned into boxes, so the many below the threshold cost one comparison
+/// each.
 class Detections {
  public:
   /// Whatever the decoder needs to find an anchor's values again.
   struct Anchor {
     int level;
     int index;
-    int kind = 0;  ///< Its class. Only boxes of one kind suppress each other.
+    int kind = 0;  ///< The class. Only boxes of the same class suppress each other.
   };
 
   using Finish = std::function<void(Anchor, Object&)>;
@@ -31,7 +32,7 @@ class Detections {
   }
 
   float threshold() const { return threshold_; }
-  /// For a model that has suppressed its own boxes.
+  /// Turns suppression off, for a model that has already suppressed its own boxes.
   void keep_overlaps() { overlap_ = 1; }
 
   void offer(float score, Anchor anchor) {
@@ -44,19 +45,19 @@ class Detections {
     }
   }
 
-  /// Notes a value that is NaN where it cannot be offered as a score.
+  /// Records that a value other than a score was NaN.
   void note_invalid() { invalid_ = true; }
 
-  /// Each row of a table whose columns are the scores of background and of an object, as that
-  /// anchor of level 0.
+  /// Offers each row of a table with two columns, background score and object score. Row i is
+  /// anchor i of level 0.
   void offer_rows(const TensorReader& scores);
 
   /// The survivors of non-maximum suppression, best first. `finish` adds labels and landmarks.
   Decoded resolve(const std::function<Box(Anchor)>& box_of, const Finish& finish);
-  /// The same, for a decoder that fills in the boxes of all the anchors at once.
+  /// Like resolve(), for a decoder that fills in the boxes of all the anchors at once.
   using FillBoxes = std::function<void(std::span<const Anchor>, const BoxColumns&)>;
   Decoded resolve_all(const FillBoxes& fill, const Finish& finish);
-  /// The same, for a detector whose kinds are its classes.
+  /// Like resolve(), but also sets each object's label and class from Anchor::kind.
   Decoded resolve(const DecoderInput& input, const std::function<Box(Anchor)>& box_of,
                   const Finish& finish = nullptr);
 
@@ -71,7 +72,7 @@ class Detections {
   std::vector<Anchor> anchors_;
 };
 
-/// The cells of a feature map with the given stride.
+/// The size in cells of a feature map with the given stride.
 inline Size grid_of(Size input, int stride) {
   return {(input.width + stride - 1) / stride, (input.height + stride - 1) / stride};
 }
@@ -96,10 +97,10 @@ Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
                const std::array<float, 2>& variances);
 
 /// Objects from a model that has decoded and suppressed its own boxes: Nx4 with N labels and N
-/// scores, and perhaps N masks. None if the tensors are otherwise.
+/// scores, and perhaps N masks. Returns nullopt for any other shapes.
 std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_units);
 
-/// From one plane of probabilities, which covers `box`.
+/// Makes a mask from one plane of probabilities or logits, which covers `box`.
 Mask mask_of(const TensorReader& planes, int plane, const Box& box, bool logits);
 
 }  // namespace npu

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// A model that gives one vector, which stands for who or what it saw.
+// A model that gives one vector, which represents who or what it saw.
 
 #include "npu/decode/registry.h"
 

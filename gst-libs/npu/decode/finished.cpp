@@ -44,7 +44,7 @@ std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_
     if (!lists) lists = find_lists(input, count = static_cast<int>(tensor.info.elements() / 4));
   }
   if (!lists) return std::nullopt;
-  // Lists of a fixed length come with the number of their rows that count.
+  // Fixed-length lists come with a count of their valid rows.
   if (const auto used = input.tables(1, 1);
       count > 1 && used.size() == 1 && used[0](0, 0, 0) < static_cast<float>(count)) {
     count = static_cast<int>(std::max(0.F, used[0](0, 0, 0)));
@@ -72,7 +72,7 @@ std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_
       },
       [&](Detections::Anchor anchor, Object& object) {
         if (!lists->masks) return;
-        // Masks are either of each box, or already pasted into the input.
+        // Each mask covers either its own box or the whole input.
         const bool pasted = Size{lists->masks->shape()[2], lists->masks->shape()[1]} == input.size;
         object.mask = mask_of(*lists->masks, anchor.index, pasted ? whole : object.box,
                               input.spec.activation == Activation::sigmoid);

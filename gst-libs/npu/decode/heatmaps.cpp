@@ -21,7 +21,7 @@ Decoded decode_heatmaps(const DecoderInput& input) {
       }
     }
     if (!std::isfinite(peak.value)) return {.invalid = true};
-    // A quarter of a cell towards the higher neighbour.
+    // Shift the peak by a quarter of a cell towards the higher neighbour.
     const auto lean = [&](int dx, int dy) {
       const int x = peak.column, y = peak.row;
       if (x - dx < 0 || y - dy < 0 || x + dx >= map.shape()[2] || y + dy >= map.shape()[1])

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Faster and Mask R-CNN, whole or in the three parts that an NPU can run. The later two see a
-// proposal as their whole input, so they need know nothing of where it was.
+// Faster and Mask R-CNN, whole or in the three parts that an NPU can run. The box head and the mask
+// head see a proposal as their whole input, so they do not need its position.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -13,7 +13,7 @@ namespace {
 
 using Anchor = Detections::Anchor;
 
-/// As many of each level as torchvision and Detectron take at test time.
+/// The number that torchvision and Detectron keep for each level at test time.
 constexpr ptrdiff_t proposals_per_level = 1000;
 
 /// Anchors are centred on their cell's corner, with their edges on whole pixels.

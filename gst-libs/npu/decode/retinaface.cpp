@@ -15,7 +15,7 @@ constexpr std::array strides{8, 16, 32};
 /// The sides of the two square anchors in each cell, per stride.
 constexpr std::array<std::array<float, 2>, 3> anchor_sides{{{16, 32}, {64, 128}, {256, 512}}};
 
-/// An anchor, and how far the network's offsets move things from it.
+/// An anchor box. moved() applies the network's offsets to its centre.
 struct Prior {
   Point centre;
   float side;
@@ -25,7 +25,7 @@ struct Prior {
   }
 };
 
-/// Anchors count row, column, then size within a level.
+/// Within a level, anchors are ordered by row, then column, then size.
 Point cell_of(Size input, Anchor anchor) {
   const int columns = (input.width + strides[anchor.level] - 1) >> (3 + anchor.level);
   const int row = anchor.index / 2 / columns;
@@ -60,7 +60,7 @@ class PriorTable {
 
  private:
   struct Level {
-    int start;  ///< Its first row in the tables.
+    int start;  ///< The level's first row in the tables.
     float columns, stride;
   };
   std::array<Level, 3> levels_{};

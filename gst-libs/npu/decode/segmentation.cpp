@@ -9,7 +9,7 @@ namespace {
 
 constexpr int max_classes = 256;
 
-/// One row's classes. Logits and probabilities have the same winner, so neither takes an exp.
+/// Finds the classes of one row. The largest logit is the largest probability, so no exp is needed.
 void classify_row(const DecoderInput& input, const TensorReader& map, int y, std::span<float> best,
                   uint8_t* classes) {
   const int width = map.shape()[2];
@@ -24,11 +24,11 @@ void classify_row(const DecoderInput& input, const TensorReader& map, int y, std
   if (map.shape()[0] > 1) return;
   const bool numbered = map.holds_integers() || input.spec.activation == Activation::softmax;
   const float threshold = input.spec.threshold.value_or(0.5F);
-  const float bar = input.spec.activation == Activation::sigmoid ? logit(threshold) : threshold;
+  const float cutoff = input.spec.activation == Activation::sigmoid ? logit(threshold) : threshold;
   for (int x = 0; x < width; ++x) {
     if (numbered && best[x] >= max_classes)
       throw Error("it gives the class {}, past the limit of {}", best[x], max_classes - 1);
-    classes[x] = numbered ? (best[x] > 0 ? static_cast<uint8_t>(best[x]) : 0) : best[x] >= bar;
+    classes[x] = numbered ? (best[x] > 0 ? static_cast<uint8_t>(best[x]) : 0) : best[x] >= cutoff;
   }
 }
 

@@ -27,24 +27,24 @@ struct AnchorLevel {
   std::vector<Point> sizes;  ///< Width and height.
 };
 
-/// How tensors become results: the `decoder` section of a card. What is unset is as is usual for
-/// the type.
+/// How tensors become results: the `decoder` section of a card. Unset fields take the decoder's
+/// defaults.
 struct DecoderSpec {
   std::string type;
-  /// The least score of a detection, or the least similarity at which embeddings match.
+  /// The minimum score of a detection, or the minimum similarity at which embeddings match.
   std::optional<float> threshold;
   float nms_threshold = 0.4F;
   std::optional<int> top_k;  ///< 0 keeps all.
   std::vector<std::string> labels;
   std::vector<std::string> outputs;  ///< The tensors to read. Empty means all.
   float landmark_scale = 1;
-  float scale = 1, offset = 0;  ///< Of plain values.
+  float scale = 1, offset = 0;  ///< Applied to raw output values.
   std::optional<Activation> activation;
   std::optional<Units> units;
   Corners corners = Corners::xyxy;
   std::vector<AnchorLevel> anchors;
-  std::optional<std::array<float, 2>> variances;  ///< Of centres and of sizes.
-  bool background = true;                         ///< The first class is no object.
+  std::optional<std::array<float, 2>> variances;  ///< For centre and size offsets.
+  bool background = true;                         ///< The first class is the background.
   RcnnStage stage = RcnnStage::whole;
 
   /// Every key that the card gives. A decoder reads a key of its own from here.

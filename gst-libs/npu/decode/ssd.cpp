@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SSD: tables of scores and boxes with a row for each prior, which are offsets if the card has
-// anchors and corners if not; or Caffe's DetectionOutput; or TensorFlow's finished lists.
+// SSD has three forms: tables of scores and boxes with a row for each prior, Caffe's
+// DetectionOutput, and TensorFlow's finished lists. In the tables, boxes are offsets if the card
+// has anchors, and corners otherwise.
 #include <cmath>
 #include <limits>
 
@@ -17,7 +18,7 @@ int64_t priors_in(const DecoderInput& input, const AnchorLevel& level) {
   return int64_t{grid.width} * grid.height * std::ssize(level.sizes);
 }
 
-/// Rows count level, row, column, then size.
+/// Rows are ordered by level, then grid row, then column, then size.
 Box prior_of(const DecoderInput& input, int64_t row) {
   auto level = input.spec.anchors.begin();
   for (; row >= priors_in(input, *level); ++level) row -= priors_in(input, *level);
@@ -43,14 +44,16 @@ void offer_scores(const DecoderInput& input, const TensorReader& scores, Detecti
     }
     return;
   }
-  // A class reaches the threshold only if it is within that factor of the background.
-  const float least_lead =
+  // A class can reach the threshold only if its logit minus the background's is at least
+  // log(threshold).
+  const float min_logit_margin =
       first == 1 ? std::log(threshold) : -std::numeric_limits<float>::infinity();
   std::vector<float> values(scores.shape()[2]);
   for (int row = 0; row < scores.shape()[1]; ++row) {
     for (int column = 0; column < std::ssize(values); ++column)
       values[column] = scores(0, row, column);
-    if (*std::max_element(values.begin() + first, values.end()) - values[0] < least_lead) continue;
+    if (*std::max_element(values.begin() + first, values.end()) - values[0] < min_logit_margin)
+      continue;
     softmax(values);
     for (int column = first; column < std::ssize(values); ++column)
       detections.offer(values[column], {0, row, column - first});
@@ -69,7 +72,7 @@ Box corners_of(const DecoderInput& input, const TensorReader& table, int row, in
 
 std::optional<Decoded> decode_ssd_tables(const DecoderInput& input) {
   if (input.tensors.size() != 2) return std::nullopt;
-  // With four classes the two are alike, and the boxes must come first.
+  // With four classes the two tensors have the same shape, so the boxes must come first.
   for (const int first : {0, 1}) {
     const auto rows = static_cast<int>(input.tensors[first].info.elements() / 4);
     const Tensor& other = input.tensors[1 - first];
@@ -97,7 +100,7 @@ std::optional<Decoded> decode_ssd_tables(const DecoderInput& input) {
   return std::nullopt;
 }
 
-/// Rows of image, class, score and corners. A negative image ends them.
+/// Each row holds an image index, class, score and corners. A negative image index ends the list.
 std::optional<Decoded> decode_detection_output(const DecoderInput& input) {
   if (input.tensors.size() != 1) return std::nullopt;
   const auto rows = static_cast<int>(input.tensors[0].info.elements() / 7);

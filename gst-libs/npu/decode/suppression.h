@@ -20,8 +20,8 @@ class Suppression {
   /// every column but the scores. A score must be finite or BoxColumns::removed.
   const BoxColumns& reset(int count);
 
-  /// The best first, and of equals the lowest index. `limit` is 0 for all. Call it once after
-  /// reset().
+  /// Returns the kept boxes, best first; on a tie, the lowest index first. A `limit` of 0 keeps
+  /// all. Call it once after each reset().
   std::vector<Survivor> survivors(float overlap, size_t limit);
   /// Whether a box that would have survived was not finite.
   bool met_invalid_box() const { return met_invalid_box_; }

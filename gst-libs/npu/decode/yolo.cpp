@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The YOLOs that have an objectness: v3, v5 and X. Each anchor has four numbers for its box, that
-// objectness, and a score for each class. They come as tables with a row for each anchor, or as an
-// NPU leaves them: a raw feature map for each stride.
+// The YOLOs that have an objectness score: v3, v5 and X. Each anchor has four numbers for its box,
+// that objectness, and a score for each class. They come as tables with a row for each anchor, or
+// from an NPU as a raw feature map for each stride.
 #include <cmath>
 #include <functional>
 
@@ -16,7 +16,7 @@ using Anchor = Detections::Anchor;
 constexpr float default_threshold = 0.25F;
 constexpr int default_top_k = 300, first_class = 5;
 
-/// The best class of one anchor, whose values `read` gives, and its stored score.
+/// Returns the best class of one anchor and its raw score. `read` gives the anchor's values.
 template <class Read>
 std::pair<int, float> best_class(int values, const Read& read) {
   std::pair best(0, read(first_class));
@@ -49,7 +49,8 @@ Decoded decode_tables(const DecoderInput& input, bool multiplied, const char* ex
   });
 }
 
-/// `place` takes an anchor's four values to its centre within the cell and its size in anchors.
+/// `place` converts an anchor's four values to a centre within the cell and a size relative to the
+/// anchor.
 Decoded decode_maps(const DecoderInput& input, Box (*place)(std::array<float, 4>, bool logits)) {
   const std::vector<AnchorLevel>& levels = input.spec.anchors;
   const bool logits = input.spec.activation != Activation::none;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// YOLOv8 and its heirs, which have no objectness: one table with a column for each anchor, and with
-// masks a map of prototypes. Cut off for an NPU, it has a map of boxes and one of classes for each
-// stride.
+// YOLOv8 and its successors, which have no objectness. The output is one table with a column for
+// each anchor, plus a map of prototypes if the model has masks. A model truncated for an NPU gives
+// a map of boxes and a map of classes for each stride.
 #include <algorithm>
 
 #include "npu/decode/detections.h"
@@ -15,7 +15,7 @@ using Anchor = Detections::Anchor;
 constexpr float ultralytics_threshold = 0.25F;
 constexpr int ultralytics_top_k = 300;
 
-/// Of the cells that passed, whose rows are classes, only the best of each column.
+/// Keeps only the best cell of each column. Rows are classes, and columns are anchors.
 std::vector<TensorReader::Cell> best_of_each_column(std::vector<TensorReader::Cell> cells,
                                                     int columns) {
   std::vector<int> best(columns, -1);
@@ -100,7 +100,7 @@ std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
   for (int level = 0; level < 3; ++level) {
     const Size grid = grid_of(input.size, 8 << level);
     std::vector<TensorReader> maps = input.maps(grid);
-    // With 64 classes the two are alike, and the boxes must come first.
+    // With 64 classes the two maps have the same shape, so the boxes must come first.
     const auto box_map =
         std::ranges::find(maps, 4 * steps, [](const TensorReader& map) { return map.shape()[0]; });
     if (box_map == maps.end() || maps.size() < 2) return std::nullopt;

@@ -18,8 +18,8 @@ struct CropScale {
   bool changes(Size input) const;
 };
 
-/// Crops and scales frames of one size. It halves first as far as it can, so that it does not
-/// alias.
+/// Crops and scales frames of one size. It first halves the frame as often as possible, to avoid
+/// aliasing.
 class CropScaler {
  public:
   CropScaler(const CropScale& crop_scale, Size input, int threads);

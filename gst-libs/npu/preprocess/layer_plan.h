@@ -15,20 +15,20 @@ namespace npu {
 inline constexpr int shrinking_layers = 24;
 /// Layers 24 to 29 enlarge parts of layer 0.
 inline constexpr int numbered_layers = 30;
-/// Their factors, which the hardware fixes.
+/// The factors of layers 24 to 29, which the hardware fixes.
 inline constexpr std::array enlarging_factors{50, 40, 32, 25, 20, 16};
-/// No numbered layer is smaller.
+/// The minimum size of a numbered layer.
 inline constexpr Size min_layer_size{48, 32};
 
 constexpr bool is_base_layer(int index) { return index < shrinking_layers && index % 4 == 0; }
 
-/// A layer that someone wants.
+/// A request for one numbered layer.
 struct LayerRequest {
   int index = 0;
   /// Shrinks by 64 / (64 + factor), or enlarges by 64 / factor. 0 means the usual one for its
   /// index.
   int factor = 0;
-  /// In its base layer's pixels; all of it if unset.
+  /// The part of the base layer to scale, in that layer's pixels. Unset means all of it.
   std::optional<Rect> region;
 
   bool operator==(const LayerRequest&) const = default;
@@ -39,13 +39,14 @@ struct LayerRequests {
   /// The whole frame at exactly these sizes. They are numbered from `numbered_layers` on.
   std::vector<Size> sized;
 
-  /// "base", "all", or a list such as "4,5,8-11,640x360". Empty or "auto" is none.
+  /// Parses "base", "all", or a list such as "4,5,8-11,640x360". "" and "auto" request no layers.
   static LayerRequests parse(const std::string& text);
 
-  /// Adds a layer with the usual factor, unless it is there.
+  /// Adds a layer with the usual factor, unless it is already requested.
   void add(int index);
   void add(const LayerRequests& more);
-  /// Adds what a model's input is best cut from: for crops, every base layer.
+  /// Adds the layers from which a model's input is best sampled. For crops, that is every base
+  /// layer.
   void add_for(const InputSpec& input, bool crops, Size frame);
 
   bool operator==(const LayerRequests&) const = default;
@@ -57,13 +58,13 @@ struct LayerPlan {
   Size size;
   Affine to_source;
   Affine from_frame;
-  // Of a numbered layer that is not a base layer.
+  // These are set only for a numbered layer that is not a base layer.
   int factor = 0;
   Rect region;
 };
 
-/// The layers wished for and the base layers they need, each after its source. Those that would be
-/// under `min_layer_size` are left out. Throws for a region outside its base layer.
+/// Returns the requested layers and the base layers they need, each after its source. Those that
+/// would be under `min_layer_size` are left out. Throws for a region outside its base layer.
 std::vector<LayerPlan> plan_layers(Size frame, const LayerRequests& requests);
 
 }  // namespace npu

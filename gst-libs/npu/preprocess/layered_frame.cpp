@@ -6,8 +6,8 @@
 namespace npu {
 namespace {
 
-/// Rounding sizes down to even numbers costs a layer up to this many of its own last pixels.
-/// Sampling repeats the edge over them.
+/// Rounding sizes down to even numbers removes up to this many pixels from a layer's right and
+/// bottom edges. Sampling repeats the edge pixel in their place.
 constexpr float rounding_loss = 3;
 
 bool covers(const Layer& layer, const Box& part_of_frame) {

@@ -13,7 +13,7 @@ namespace npu {
 struct Layer {
   int index = 0;
   Image image;
-  Affine from_frame;             ///< Upright.
+  Affine from_frame;             ///< Has no rotation or mirroring.
   std::shared_ptr<void> memory;  ///< Holds the image. Layer 0 is the frame, and has none.
 };
 
@@ -22,11 +22,11 @@ struct LayeredFrame {
   Image frame;
   std::vector<Layer> layers;
   std::shared_ptr<void> owner;  ///< Keeps the frame's pixels valid.
-  std::shared_ptr<const LayeredFrame>
-      previous;  ///< For a model of two frames. It has none of its own.
+  /// The previous frame, for a model that takes two frames. Its own `previous` is null.
+  std::shared_ptr<const LayeredFrame> previous;
 
-  /// The layer to sample for a picture of `content` that `to_frame` lays on the frame: the smallest
-  /// that covers it and still has its resolution on both axes.
+  /// Returns the layer to sample for `content`, which `to_frame` maps onto the frame. This is the
+  /// smallest layer that covers the area and has enough resolution on both axes.
   Layer source_for(const Affine& to_frame, const Rect& content) const;
 };
 

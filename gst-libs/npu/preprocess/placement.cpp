@@ -24,7 +24,8 @@ std::optional<Affine> alignment(const InputSpec& input, const std::vector<Point>
   for (const size_t index : input.landmarks) {
     if (index < landmarks.size()) chosen.push_back(landmarks[index]);
   }
-  // Fitted towards the template, as in training: the least-squares fit is not its own inverse.
+  // Fit the landmarks to the template, as in training. Fitting the other way gives a different
+  // result.
   const std::optional<Affine> to_input = Affine::similarity(chosen, targets);
   if (!to_input) return std::nullopt;
   return to_input->inverse();

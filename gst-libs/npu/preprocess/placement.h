@@ -18,7 +18,7 @@ struct Region {
   Box box;
   std::optional<int> object;  ///< The id of the object it was cut for.
   std::vector<Point> landmarks;
-  // For a crop of feature maps.
+  // These are used only for a crop of feature maps.
   Pooling pooling = Pooling::none;
   std::shared_ptr<const FeatureMaps> features;
   Box on_features;  ///< The box in the pixels of the backbone's input.
@@ -26,7 +26,7 @@ struct Region {
 
 /// How a model's input lies on the frame.
 struct Placement {
-  Affine to_frame;  ///< From input pixels. It also takes results back.
+  Affine to_frame;  ///< Maps input pixels, and so also results, to frame pixels.
   Rect content;     ///< The part of the input that shows picture; the rest is padding.
 
   bool operator==(const Placement&) const = default;

@@ -7,13 +7,13 @@
 namespace npu {
 namespace {
 
-/// Frame rows between visits to the layers.
+/// The number of frame rows in one band.
 constexpr int band = 32;
 /// Threads take slices that start on a multiple of this, so that even the chroma of the smallest
 /// base layer never needs a row of another slice.
 constexpr int slice_alignment = 64;
 /// Waking a thread costs more than it saves on fewer pixels.
-constexpr int least_slice_pixels = 400'000;
+constexpr int min_slice_pixels = 400'000;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ Pyramid::Pyramid(Size frame, std::vector<LayerPlan> plan, int threads, const Ker
       plan_(std::move(plan)),
       pools_(plan_.size()),
       thread_pool_(
-          plan_.empty() ? 1 : std::min(threads, frame.width * frame.height / least_slice_pixels)) {
+          plan_.empty() ? 1 : std::min(threads, frame.width * frame.height / min_slice_pixels)) {
   for (size_t i = 0; i < plan_.size(); ++i) {
     const LayerPlan& layer = plan_[i];
     const auto base = std::ranges::find(plan_, layer.source, &LayerPlan::index);

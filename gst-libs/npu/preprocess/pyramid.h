@@ -22,24 +22,24 @@ class Pyramid : public PyramidBuilder {
   const std::vector<LayerPlan>& plan() const { return plan_; }
   void provide_for(Size size, MemoryNeeds needs) override;
   std::vector<Layer> build(const Image& frame) override;
-  /// Blocks of pixels allocated so far. It stops rising once layers come back.
+  /// The number of pixel blocks allocated so far. It stops rising once layers are being recycled.
   size_t allocations() const;
 
  private:
   /// How one plane of one layer is made.
   struct Step {
     size_t layer;
-    int source;  ///< Into the plan, or -1 for the frame.
+    int source;  ///< An index into the plan, or -1 for the frame.
     Plane Image::* plane;
-    int shift;  ///< A frame row is this many halvings from a row of the source plane.
+    int shift;  ///< A frame row shifted right by this is a row of the source plane.
     bool halves;
     Taps taps;
     std::vector<RowTap> rows;
-    Plane from, to;  ///< For the frame in hand.
+    Plane from, to;  ///< The planes of the current frame.
 
     /// The first row that reads something at or below `frame_row`.
     int first_row_touching(int frame_row) const;
-    /// The first row that reads nothing above it.
+    /// The first row that reads nothing above `frame_row`.
     int first_row_from(int frame_row) const;
   };
 

@@ -12,7 +12,7 @@ class PyramidBuilder {
   virtual ~PyramidBuilder() = default;
   /// Puts the layers of that size where a back end with these needs can read them.
   virtual void provide_for(Size /*size*/, MemoryNeeds /*needs*/) {}
-  /// In the plan's order.
+  /// Returns the layers in the plan's order.
   virtual std::vector<Layer> build(const Image& frame) = 0;
 };
 
@@ -22,7 +22,7 @@ class PyramidDevice {
   static constexpr const char* module_kind = "pyramid";
 
   virtual ~PyramidDevice() = default;
-  /// The name of its ChipLimits, which every plan has passed.
+  /// The chip's name for ChipLimits::find. Every plan passed to open() is within those limits.
   virtual std::string chip() const = 0;
   virtual std::unique_ptr<PyramidBuilder> open(Size frame, const std::vector<LayerPlan>& plan) = 0;
 };

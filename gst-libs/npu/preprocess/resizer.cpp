@@ -20,7 +20,7 @@ void pad_row(uint8_t* row, int width, Span span, std::span<const uint8_t> sample
   }
 }
 
-/// Has `sample` write the covered part of each row, and pads the rest.
+/// Calls `sample` to write the covered part of each row, and pads the rest.
 template <class Sample>
 void fill_rows(const Plane& out, const Coverage& covered, std::span<const uint8_t> blank,
                const Sample& sample) {
@@ -68,7 +68,7 @@ void ImageResizer::cut(const LayeredFrame& layered, const Placement& placement, 
       std::copy_n(luma_.row(y, span), span.count(), start);
       return;
     }
-    // Another matrix moves some of each pixel's colour into its luma.
+    // With a different matrix, the new luma depends on the chroma too.
     const std::array rows{start, scratch[1], scratch[2]};
     kernels_->convert(luma_.row(y, span), full_chroma_.row(y, span), span.count(), gains,
                       rows.data());
@@ -83,7 +83,7 @@ void ImageResizer::cut(const LayeredFrame& layered, const Placement& placement, 
       std::copy_n(pairs, 2 * span.count(), start);
       return;
     }
-    // Chroma owes nothing to luma under any matrix, so any bytes will do for that.
+    // The new chroma never depends on luma, so any bytes can be passed as luma.
     kernels_->convert(pairs, pairs, span.count(), gains, scratch.data());
     kernels_->interleave(&scratch[1], 2, span.count(), start);
   });

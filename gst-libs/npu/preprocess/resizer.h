@@ -12,7 +12,8 @@
 
 namespace npu {
 
-/// Cuts NV12 pictures out of scenes. It keeps scratch rows, so a thread needs its own.
+/// Crops and scales NV12 pictures from a LayeredFrame. It keeps scratch rows, so each thread needs
+/// its own resizer.
 class ImageResizer {
  public:
   explicit ImageResizer(const Kernels& kernels = chosen_kernels());
@@ -26,12 +27,13 @@ class ImageResizer {
   std::vector<uint8_t> scratch_;
 };
 
-/// Cuts a model's input out of scenes: crop, align, scale, convert colour, normalise and quantise
-/// in one pass. Rows go through scratch that stays in the first-level cache, and straight into the
-/// runtime's memory.
+/// Makes a model's input from a LayeredFrame: crop, align, scale, convert colour, normalise and
+/// quantise in one pass. Rows go through scratch that stays in the first-level cache, and straight
+/// into the runtime's memory.
 class TensorResizer {
  public:
-  /// `input` must be settled. The tensors' memory must outlive this, and have no other writer.
+  /// `input` must have been through resolve_input(). The tensors' memory must outlive this object,
+  /// and have no other writer.
   TensorResizer(const InputSpec& input, std::span<const Tensor> tensors,
                 const Kernels& kernels = chosen_kernels());
 
@@ -54,7 +56,7 @@ class TensorResizer {
   std::vector<bool> blank_;
 };
 
-/// One for each of the frames that the input holds, the oldest first. None for a feature map.
+/// Returns a resizer for each frame in the input, the oldest first. A feature map needs none.
 std::vector<TensorResizer> frame_resizers(const InputSpec& input, std::span<const Tensor> tensors);
 
 }  // namespace npu

@@ -18,7 +18,7 @@ const float* values_at(const Level& level, int x, int y, size_t channels) {
   return &level.values[(static_cast<size_t>(y) * level.grid.width + x) * channels];
 }
 
-/// ROIAlign: the mean of a few points in the bin, each read between four cells.
+/// ROIAlign: the mean of a few points in the bin, each interpolated between four cells.
 void align(const Level& level, const Box& bin, int ratio, std::span<float> out) {
   const auto samples = [&](float side) {
     return ratio > 0 ? ratio : std::max(1, static_cast<int>(std::ceil(side)));
@@ -75,7 +75,8 @@ void pool_bin(const Level& level, Box box, Pooling pooling, const InputSpec& inp
     const auto [top, height] = span(box.y, box.bottom(), y, bins.height);
     return take_largest(level, {left, top, width, height}, out);
   }
-  // The original puts a cell's value at its corner, and lets no region be smaller than a cell.
+  // The original ROIAlign puts a cell's value at its corner, and lets no region be smaller than a
+  // cell.
   box = pooling == Pooling::roi_align_centred
             ? Box{box.x - 0.5F, box.y - 0.5F, box.width, box.height}
             : Box{box.x, box.y, std::max(box.width, 1.F), std::max(box.height, 1.F)};

@@ -7,21 +7,22 @@
 // Crops of feature maps rather than of pictures, as the X2's ROIResize unit makes them.
 namespace npu {
 
-/// What a backbone made of one frame.
+/// The feature maps that a backbone computed for one frame.
 class FeatureMaps {
  public:
-  /// Its values, with channels last, so that a sample's are adjacent.
+  /// One feature map. It is stored channels last, so that the values of one cell are adjacent.
   struct Level {
     Size grid;
     int stride;
     std::vector<float> values;
   };
 
-  /// `input` is the backbone's. Throws unless all are maps of it with the same channels.
+  /// `input` is the backbone's input size. Throws unless all tensors are feature maps with the same
+  /// number of channels.
   FeatureMaps(const std::vector<Tensor>& maps, Size input);
 
   int channels() const { return channels_; }
-  /// For a box in the backbone's input pixels, as a feature pyramid network chooses.
+  /// Picks the level as a feature pyramid network does. `box` is in the backbone's input pixels.
   const Level& level_for(const Box& box) const;
 
  private:
@@ -29,7 +30,7 @@ class FeatureMaps {
   std::vector<Level> levels_;  ///< The finest first.
 };
 
-/// Fills one item of a head's input from the region's feature maps. `input` must be settled.
+/// Fills one item of a head's input from the region's feature maps. `input` must be resolved.
 void pool_region(const Region& region, const InputSpec& input, const Tensor& tensor, int item);
 
 }  // namespace npu

@@ -9,7 +9,7 @@
 
 namespace npu {
 
-/// The bytes that stand for `value` in that channel of an input, at the low end.
+/// Encodes `value` as an element of that channel of an input. The result is in the low bytes.
 uint32_t encode_element(float value, const TensorInfo& tensor, int channel);
 
 /// Stores rows of 8-bit levels in an input tensor: normalised, quantised, and in its type and
@@ -23,14 +23,15 @@ class RowWriter {
   void write(const uint8_t* const* levels, int y, uint8_t* item);
 
  private:
-  /// What a level becomes: the element's bytes, at the low end.
+  /// Maps each 8-bit level to its encoded element, in the low bytes.
   using Table = std::array<uint32_t, 256>;
 
   /// A run of values whose channels repeat: one channel's row, or a row of packed pixels.
   struct Run {
     Normalisation normalisation;
     std::vector<Table> tables;
-    /// Set if every table just adds this, as for raw uint8 and for int8 that is 128 less.
+    /// Set if every table just adds this, as for raw uint8 and for int8 that is the level minus
+    /// 128.
     std::optional<uint8_t> shift;
   };
 

@@ -7,7 +7,7 @@
 namespace npu {
 namespace {
 
-/// Enough to repay loading a strip's taps, and few enough to stay in the first-level cache.
+/// Enough rows to amortise loading a strip's taps, and few enough to stay in the first-level cache.
 constexpr int rows_at_once = 8;
 
 /// Narrows [low, high) to the x for which 0 <= slope x + offset <= limit.
@@ -22,7 +22,7 @@ void narrow(double slope, double offset, int limit, double& low, double& high) {
 }
 
 int32_t to_fixed(double position) {
-  // A step past the limit leaves the picture at once, so the span is one sample and never takes it.
+  // Clamping is safe: a larger step leaves the picture at once, so the span has only one sample.
   const double fixed = std::clamp<double>(position, -max_side, max_side) * 65536;
   return static_cast<int32_t>(fixed + (fixed < 0 ? -0.5 : 0.5));
 }

@@ -52,7 +52,7 @@ class PlaneSampler {
   Plane source_;
   Affine to_source_;
   int end_row_ = 0;
-  Axis across_;  ///< What `taps_` was computed for; from frame to frame it seldom changes.
+  Axis across_;  ///< The axis that `taps_` was computed for. It seldom changes.
   Taps taps_;
   std::vector<uint8_t> scratch_;
   Plane made_;  ///< The rows in `scratch_`, from `first_made_` on.

@@ -11,7 +11,7 @@ namespace npu::exponential {
 constexpr float lowest_power = -126, highest_power = 128;
 /// Adding this rounds a float to a whole number, and leaves that number in the low bits.
 constexpr float rounder = 0x1.8p23F;
-/// From the highest degree down.
+/// The polynomial's coefficients, from the highest degree down.
 constexpr std::array coefficients{0.00015353F, 0.00133989F, 0.00961844F, 0.05550332F,
                                   0.24022648F, 0.69314720F, 1.F};
 

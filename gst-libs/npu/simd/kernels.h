@@ -20,7 +20,8 @@ struct Ray {
   int32_t dx, dy;
 };
 
-/// A colour map in the fixed point of Kernels::convert, which derives it.
+/// A colour map in the fixed-point format of Kernels::convert. kernels_scalar.cpp derives the
+/// format.
 struct ColourGains {
   struct Channel {
     int16_t y, u, v, offset;
@@ -54,7 +55,7 @@ struct RemainingBoxes {
   int best;  ///< The position of the first with the highest score. Unused if none remains.
 };
 
-/// The lowest and highest of some values and zero, and their sum.
+/// The minimum and maximum of some values, extended to include zero, and the sum of the values.
 struct Extremes {
   /// Value i is added to partial sum i modulo this, so that every vector width rounds alike.
   static constexpr int partial_sums = 32;
@@ -75,19 +76,20 @@ struct Kernels {
   Halve halve_luma, halve_chroma;
   /// An upright bilinear scale, with a tap in `rows` for each row of `out`.
   void (*scale)(const Plane& source, const RowTap* rows, const Taps& taps, const Plane& out);
-  /// Bilinear samples along a ray. These alone write on, to a multiple of Taps::padding bytes.
+  /// Bilinear samples along a ray. Only these kernels write past the end, up to a multiple of
+  /// Taps::padding bytes.
   Warp warp_luma, warp_chroma;
-  /// Luma and a chroma pair per pixel to three rows of another colour space.
+  /// Converts luma and a chroma pair per pixel to three rows of another colour space.
   void (*convert)(const uint8_t* luma, const uint8_t* chroma, int count, const ColourGains& gains,
                   uint8_t* const* out);
-  /// Two to four rows into one of packed pixels.
+  /// Interleaves two to four rows into one row of packed pixels.
   void (*interleave)(const uint8_t* const* rows, int channels, int count, uint8_t* out);
   /// (value - mean) * scale.
   void (*normalise)(const uint8_t* values, int count, const Normalisation& by, float* out);
   /// Lists the values that are not below their threshold, NaN included, and returns how many. The
   /// thresholds fill 16 bytes, and repeat along the values.
   int (*find_at_least)(const float* values, int count, const float* thresholds, int32_t* indices);
-  /// Likewise lists the whole numbers that are above their threshold.
+  /// Like find_at_least, but lists the integers that are strictly above their threshold.
   template <class T>
   using FindAbove = int (*)(const T* values, int count, const T* thresholds, int32_t* indices);
   std::tuple<FindAbove<uint8_t>, FindAbove<int8_t>, FindAbove<int16_t>, FindAbove<int32_t>>
@@ -98,7 +100,7 @@ struct Kernels {
   /// Removes the boxes of that kind whose intersection with `box` is more than `share` of the sum
   /// of the two areas.
   RemainingBoxes (*suppress)(const BoxColumns& boxes, const Box& box, int kind, float share);
-  /// For calibration.
+  /// Finds the range and sum of the values, for calibration.
   Extremes (*extremes)(const float* values, size_t count);
   /// For galleries: each row's dot product with `weights`, which are from -64 to 64. A block has
   /// the first four values of each of its rows, then the next four of each, `quads` times.
@@ -106,7 +108,7 @@ struct Kernels {
                        int32_t* sums);
 };
 
-/// The reference.
+/// The scalar kernels, which are the reference for all other sets.
 const Kernels& scalar_kernels();
 
 /// Every set that this processor runs: the fastest first, the scalar one last.

@@ -61,7 +61,8 @@ void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
   const int last_x = source.size.width - 1;
   const int last_y = source.size.height - 1;
   for (int i = 0; i < count; ++i) {
-    // Just short of the last sample, so that there is always one to the right and one below.
+    // Clamp to just short of the last sample, so that there is always one to the right and one
+    // below.
     const int x = std::clamp(ray.x + i * ray.dx, 0, std::max(0, (last_x << 16) - 1));
     const int y = std::clamp(ray.y + i * ray.dy, 0, std::max(0, (last_y << 16) - 1));
     const int across = ((x & 0xFFFF) + 256) >> 9;
@@ -183,7 +184,7 @@ ColourGains ColourGains::of(const ColourMap& from_yuv) {
   ColourGains gains;
   for (size_t i = 0; i < 3; ++i) {
     const auto [y, u, v, offset] = from_yuv.rows[i];
-    // The offset undoes the centring of chroma, and its half rounds the final shift.
+    // The offset undoes the centring of chroma, and the added 0.5 rounds the final shift.
     gains.channels[i] = {fixed(y * 8192), fixed(u * 8192), fixed(v * 8192),
                          fixed((offset + 128 * (u + v) + 0.5) * 32)};
   }

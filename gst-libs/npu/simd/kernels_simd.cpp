@@ -123,8 +123,8 @@ class StripTaps {
   std::array<ptrdiff_t, width / 16> windows_;
 };
 
-// Loads are what limits this, so it goes down a strip one vector wide: the taps stay in registers,
-// and a source row that two output rows share is mixed across only once.
+// This kernel is limited by loads, so it goes down a strip one vector wide: the taps stay in
+// registers, and a source row that two output rows share is mixed across only once.
 void scale(const Plane& source, const RowTap* rows, const Taps& taps, const Plane& out) {
   if (taps.windows.empty()) {
     scalar_kernels().scale(source, rows, taps, out);
@@ -133,7 +133,7 @@ void scale(const Plane& source, const RowTap* rows, const Taps& taps, const Plan
   const Plane from = source;
   const ptrdiff_t out_stride = out.stride;
   const RowTap* const end = rows + out.size.height;
-  // The next call will want as many source rows again.
+  // The next call will read about as many source rows, so prefetch that far ahead.
   const ptrdiff_t ahead = (end[-1].bottom - rows->top) * from.stride;
   const auto strip = [&](size_t at, const auto& store) HWY_ATTR {
     const StripTaps low(taps, at), high(taps, at + width / 2);
@@ -192,18 +192,18 @@ class RayLanes {
     fraction_ = flip(hn::OddEven(hn::BitCast(d16, hn::ShiftLeft<16>(odd)), hn::BitCast(d16, even)));
   }
 
-  /// The least whole position of each block in turn.
+  /// Returns the smallest integer position in the next block.
   HWY_INLINE int next_origin() {
     return std::exchange(next_origin_, next_origin_ + block_step_) >> 16;
   }
 
-  /// Whole positions, from their block's origin.
+  /// The integer parts of the positions, relative to their block's origin.
   HWY_INLINE WordVec offsets() const {
     return hn::Sub(whole_,
                    hn::BitCast(d16, hn::TableLookupBytes(hn::BitCast(d8, whole_), least_lane_)));
   }
 
-  /// In Q15.
+  /// The fractional parts of the positions, in Q15.
   HWY_INLINE WordVec fractions() const {
     const hn::RebindToUnsigned<Words> du16;
     return hn::BitCast(d16, hn::ShiftRight<1>(hn::BitCast(du16, flip(fraction_))));
@@ -228,7 +228,7 @@ class RayLanes {
 template <int channels>
 void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
   using Lanes = RayLanes<channels>;
-  constexpr int most_rows = 16;
+  constexpr int max_rows = 16;
   const auto reach = [](int64_t step) {
     return (std::abs(step) * (Lanes::per_block - 1) + 0xFFFF) >> 16;
   };
@@ -237,7 +237,7 @@ void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
     return std::min(start, end) >= 0 && std::max(start, end) >> 16 <= limit;
   };
   const int rows = static_cast<int>(reach(ray.dy)) + 2;
-  if (rows > most_rows || reach(ray.dx) + 2 > 16 / channels ||
+  if (rows > max_rows || reach(ray.dx) + 2 > 16 / channels ||
       !stays_within(ray.x, ray.dx, source.size.width - 16 / channels) ||
       !stays_within(ray.y, ray.dy, source.size.height - rows)) {
     scalar_kernels().warp_luma(source, ray, count, out);
@@ -256,7 +256,7 @@ void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
     ptrdiff_t windows[width / 16];
     for (ptrdiff_t& window : windows)
       window = y.next_origin() * stride + x.next_origin() * channels;
-    // For the rows to come. No hardware prefetcher follows a slanted line.
+    // Prefetch for later output rows. No hardware prefetcher follows a slanted line.
     __builtin_prefetch(past_rows + 8 * stride + windows[0]);
     const ByteVec shuffle =
         hn::BitCast(d8, hn::Add(hn::Mul(x.offsets(), hn::Set(d16, 0x0101 * channels)), neighbours));

@@ -22,7 +22,8 @@ using IntVec = hn::Vec<Ints>;
 /// Bytes in a vector.
 constexpr int width = static_cast<int>(hn::MaxLanes(d8));
 
-/// The sum of each two neighbouring products. Callers keep it within 16 bits.
+/// Multiplies pixels by weights and sums each adjacent pair of products. Callers keep it within 16
+/// bits.
 HWY_INLINE WordVec mul_add_pairs(ByteVec pixels, WeightVec weights) {
 #if HWY_TARGET == HWY_AVX3
   return WordVec{_mm512_maddubs_epi16(pixels.raw, weights.raw)};
@@ -40,7 +41,7 @@ HWY_INLINE WordVec mul_add_pairs(ByteVec pixels, WeightVec weights) {
 #endif
 }
 
-/// The sum of each two neighbours.
+/// Sums each pair of adjacent words.
 HWY_INLINE IntVec add_pairs(WordVec words) {
 #if HWY_TARGET == HWY_AVX3
   return IntVec{_mm512_madd_epi16(words.raw, _mm512_set1_epi16(1))};

@@ -13,11 +13,11 @@ struct Axis {
   double start = 0;
   double step = 1;
   int outputs = 0;
-  int samples = 0;  ///< In the source. Positions outside are clamped.
+  int samples = 0;  ///< The number of source samples. Positions outside are clamped.
 
-  /// For outputs [first, first + outputs) of the pixel map x' = scale x + offset.
+  /// Returns the axis for outputs [first, first + outputs) of the pixel map x' = scale x + offset.
   static Axis of(double scale, double offset, int first, int outputs, int samples);
-  /// In 1/2^bits of a sample, rounded.
+  /// The source position of an output, in 1/2^bits of a sample, rounded.
   int position(int output, int bits) const {
     const double exact = std::clamp(start + output * step, 0.0, samples - 1.0);
     return static_cast<int>(exact * (2 << bits) + 1) >> 1;
@@ -42,7 +42,7 @@ struct RowTap {
 struct Taps {
   /// Output bytes that are shuffled out of one 16-byte window of the source.
   static constexpr int block = 8;
-  /// The tables go on to a multiple of this many outputs, which is the widest vector.
+  /// The tables are padded to a multiple of this many outputs, which is the widest vector.
   static constexpr int padding = 64;
 
   int bytes = 0;

@@ -67,7 +67,7 @@ void exponentials(float* values, int count) {
 
 RemainingBoxes suppress(const BoxColumns& columns, const Box& box, int kind, float share) {
   constexpr int lanes = width / 4;
-  const BoxColumns boxes = columns;  // A copy, which the stores below cannot change.
+  const BoxColumns boxes = columns;  // Copied, so the compiler knows that stores cannot change it.
   const auto left = hn::Set(df, box.x), right = hn::Set(df, box.right());
   const auto top = hn::Set(df, box.y), bottom = hn::Set(df, box.bottom());
   const auto area = hn::Set(df, box.area()), removed = hn::Set(df, BoxColumns::removed);
