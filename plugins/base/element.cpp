@@ -15,7 +15,7 @@ GstPad* add_pad(GstElement* element, const char* name) {
   return pad;
 }
 
-/// Queries that enter the sink pad go to the source pad alone; side pads carry other pictures.
+/// Sends the sink pad's queries only to the source pad, because side pads carry other pictures.
 GstIterator* only_the_source_pad(GstPad* /*sink*/, GstObject* element) {
   g_auto(GValue) pad = G_VALUE_INIT;
   g_value_init(&pad, GST_TYPE_PAD);
@@ -109,7 +109,8 @@ bool Element::src_query(GstQuery* query) {
   return gst_pad_query_default(src_, GST_OBJECT(self_), query);
 }
 
-// Both hold the stream lock: serialized queries, unlike frames and events, reach a stopped pad too.
+// on_start() and on_stop() hold the stream lock, because serialized queries, unlike frames and
+// events, also reach a stopped pad.
 bool Element::on_start() {
   g_autoptr(GRecMutexLocker) streaming = g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(sink_));
   failed_ = false;

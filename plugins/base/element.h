@@ -20,9 +20,9 @@ GST_DEBUG_CATEGORY_EXTERN(npu_debug);
 
 namespace npu {
 
-/// An element that passes each frame from its sink pad to its source pad. Subclasses throw on
-/// faults, and those become bus errors. Unless said otherwise, methods run on the streaming thread,
-/// or while there is none.
+/// An element that passes each frame from its sink pad to its source pad. An exception from a
+/// subclass becomes a bus error. Unless a comment says otherwise, methods run on the streaming
+/// thread, or while the element is not streaming.
 class Element {
  public:
   explicit Element(GstElement* self);
@@ -30,11 +30,11 @@ class Element {
   Element& operator=(const Element&) = delete;
   virtual ~Element() = default;
 
-  /// Lets go of all that a run gathered, so that the next is as a first.
+  /// Releases all state, so that the element can start again as if it were new.
   virtual void stop() {}
   /// Forgets the frames before a flush.
   virtual void flush() {}
-  /// The buffer's metas are writable.
+  /// Handles one frame. The buffer's metas are writable.
   virtual void process(GstBuffer* /*buffer*/) {}
 
   // For elements that do more than process().
@@ -46,17 +46,17 @@ class Element {
   virtual bool src_query(GstQuery* query);
   virtual void activate(bool /*active*/) {}
 
-  // What GStreamer's callbacks call.
+  // GStreamer's callbacks call these methods.
   bool on_start();
   void on_stop();
   GstFlowReturn on_buffer(Buffer buffer);
   bool on_sink_event(Event event);
   void on_property_changed() { settings_changed_ = true; }
-  /// Null if the name is taken. Like a property, it makes the element apply its settings again.
+  /// Returns null if the name is taken. Adding a pad makes the element apply its settings again.
   GstPad* add_side_pad(GstPadTemplate* from, const std::string& name);
   void remove_side_pad(GstPad* pad);
 
-  /// Calls `work`, and returns false if it threw. Only the first fault of a run is posted.
+  /// Calls `work`, and returns false if it threw. Only the first error since starting is posted.
   template <class Work>
   bool guard(const Work& work) noexcept {
     try {
@@ -69,15 +69,15 @@ class Element {
   }
 
  protected:
-  // ElementWith implements these two.
-  /// Takes up the properties: when starting, and before the next frame after any has changed.
+  // Applies the properties when starting, and before the next frame after a change. ElementWith
+  // implements this method and the next.
   virtual void update_settings(bool playing) = 0;
-  /// Calls process(). It may undo a change of properties with which that fails.
+  /// Calls process(). If that fails after a change of properties, the change may be undone.
   virtual void process_or_undo(GstBuffer* buffer) = 0;
 
-  /// Calls `change`, and then notifies of each property whose value is now different.
+  /// Calls `change`, and then emits `notify` for each property whose value has changed.
   void notify_of(const std::function<void()>& change);
-  /// Warns that a property was not changed.
+  /// Warns that a property keeps its old value.
   void warn_of_refusal(const std::exception& error);
 
   GstElement* self() const { return self_; }
@@ -88,25 +88,26 @@ class Element {
   bool failed() const { return failed_; }
 
   std::vector<std::shared_ptr<SidePad>> side_pads() const;
-  /// The flow that it returns takes the side pads' into account.
+  /// Pushes on the source pad. Returns that pad's flow combined with the flows of the side pads.
   GstFlowReturn push(Buffer buffer);
 
   UpstreamMetas upstream_metas();
-  /// Whether the source is one that does not wait, such as a camera.
+  /// Whether the source is live, as a camera is.
   bool live();
-  /// GST_CLOCK_TIME_NONE, the largest value, if it has none.
+  /// Returns GST_CLOCK_TIME_NONE, the largest value, if the buffer has no running time.
   GstClockTime running_time_of(GstBuffer* buffer) const;
-  /// Its running time, or if it has none the last that this gave.
+  /// The buffer's running time in seconds. If it has none, returns the previous result.
   double seconds_of(GstBuffer* buffer);
 
   /// The frame's results. Warns if an element upstream lost them, or may have misplaced them.
   Results results_of(GstBuffer* buffer);
   /// Warns if a property names a label that no detector upstream gives.
   void check_labels(const char* property, const Selection& selection, const Results& results);
-  /// From any thread.
+  /// Posts a warning on the bus. Any thread may call it.
   void warn(const std::string& message, ErrorKind kind = ErrorKind::unspecified);
   void warn_once(const std::string& message, ErrorKind kind = ErrorKind::unspecified);
-  /// For a trouble that comes and goes: warns unless it is empty, or is as at the last call.
+  /// For a problem that comes and goes. Warns unless `warning` is empty or the same as in the last
+  /// call.
   void warn_of_change(const std::string& warning);
 
  private:
@@ -130,7 +131,7 @@ class Element {
   std::vector<std::shared_ptr<SidePad>> side_pads_;
 };
 
-/// Gives `to` the caps and other lasting events that `from` has seen, but for those of one type.
+/// Copies the sticky events of `from`, such as caps, to `to`. Leaves out those of type `except`.
 void copy_sticky_events(GstPad* from, GstPad* to, GstEventType except = GST_EVENT_UNKNOWN);
 
 }  // namespace npu

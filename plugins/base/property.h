@@ -47,7 +47,7 @@ Property property(const char* name, Value Settings::* field, const char* blurb, 
           }};
 }
 
-/// For a `stats` property.
+/// Makes the value of a `stats` property.
 GstStructure* make_structure(const char* name,
                              std::initializer_list<std::pair<const char*, uint64_t>> counts,
                              std::initializer_list<std::pair<const char*, double>> figures = {});
@@ -63,7 +63,7 @@ Property stats_property(const char* blurb) {
           nullptr};
 }
 
-/// For numbers whose negative default means "as the card says".
+/// Returns nullopt for a negative number, which in a property means "use the card's value".
 template <class Result, class Number>
 std::optional<Result> unless_negative(Number value) {
   return value < 0 ? std::nullopt : std::optional(static_cast<Result>(value));

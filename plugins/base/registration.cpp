@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The GObject side of every element: it only forwards to Element.
+// The GObject side of every element. It only forwards calls to Element.
 #include "base/registration.h"
 
 namespace npu {
@@ -56,7 +56,7 @@ gboolean handle_activation(GstPad* /*pad*/, GstObject* self, GstPadMode mode, gb
 }
 
 GstPad* request_pad(GstElement* self, GstPadTemplate* from, const gchar* name, const GstCaps*) {
-  // A numbered pad stands for a layer, so there is no next free number to choose.
+  // A pad's number selects a layer, so the caller must give the number.
   const std::string chosen = name ? name : GST_PAD_TEMPLATE_NAME_TEMPLATE(from);
   const bool taken = ObjectRef<GstPad>(gst_element_get_static_pad(self, chosen.c_str())) != nullptr;
   if (taken || chosen.find('%') != std::string::npos) return nullptr;
@@ -123,7 +123,7 @@ void init_class(gpointer type_class, gpointer data) {
 }  // namespace
 
 bool register_element(GstPlugin* plugin, ElementClass description) {
-  // Types are never unregistered, so the description lives on with its class.
+  // Types are never unregistered, so the description is never freed.
   const auto* kept = new ElementClass(std::move(description));
   const GTypeInfo info{.class_size = sizeof(TypeClass),
                        .class_init = init_class,

@@ -8,12 +8,13 @@
 
 namespace npu {
 
-// Sizes are left open here so that one past the limit gets a message, not a failure to link.
+// The caps do not limit the size, so that a frame that is too large gives a clear error and not a
+// failure to link.
 inline constexpr const char* nv12_caps = "video/x-raw, format=NV12";
 /// For elements that read results and no pixels.
 inline constexpr const char* any_video_caps = "video/x-raw(ANY)";
 
-/// All that GStreamer needs to know of an element.
+/// Everything that GStreamer needs to know about an element.
 struct ElementClass {
   const char* type_name;  ///< "GstNpuInfer" is the element npuinfer.
   const char* title;

@@ -22,7 +22,7 @@ class ElementWith : public Element {
  public:
   using Element::Element;
 
-  /// The values that the application sees, some of which may not be in force yet. From any thread.
+  /// The values that the application sees. Some may not be applied yet. Any thread may call this.
   std::shared_ptr<const Settings> settings() const {
     const std::scoped_lock held(lock_);
     return visible_;
@@ -37,19 +37,20 @@ class ElementWith : public Element {
   }
 
  protected:
-  /// Puts `next` in force. If it throws, it must leave the element as it was.
+  /// Applies `next`. If it throws, it must leave the element unchanged.
   virtual void apply(const Settings& next) = 0;
 
-  /// Some values prove to be bad only on a frame. If process() throws before this has returned true
-  /// for a frame, the last change is undone and that frame is processed again.
+  /// Whether the last frame showed that the settings work. Some bad values fail only on a frame. If
+  /// process() throws before this has returned true, the changes since the last working settings
+  /// are undone and the frame is processed again.
   virtual bool frame_proved_settings() const { return true; }
   bool settings_on_trial() const { return fallback_ != nullptr; }
 
-  /// The values that are in force. For the streaming thread.
+  /// The values in use. Only the streaming thread may call this.
   const Settings& applied() const { return *applied_; }
 
-  /// For a value that apply() accepted and that has failed since. `restored` is what is really in
-  /// force.
+  /// Undoes a value that apply() accepted but that failed later. `restored` holds the values that
+  /// are really in use.
   void roll_back(Settings restored, const std::exception& error) {
     applied_ = std::make_shared<Settings>(std::move(restored));
     show_applied();
@@ -111,7 +112,7 @@ class ElementWith : public Element {
     if (fallback_ && frame_proved_settings()) fallback_.reset();
   }
 
-  /// Shows the application the values in force, with the changes that it has made since.
+  /// Resets the visible values to the applied ones, plus the changes that are still pending.
   void show_applied() {
     notify_of([&] {
       const std::scoped_lock held(lock_);
@@ -120,10 +121,10 @@ class ElementWith : public Element {
     });
   }
 
-  // The streaming thread's.
+  // Only the streaming thread uses these two.
   std::shared_ptr<const Settings> applied_ = std::make_shared<Settings>();
   std::shared_ptr<const Settings>
-      fallback_;  ///< The last that were proved, while others are on trial.
+      fallback_;  ///< The last working settings, while newer ones are untested.
 
   mutable std::mutex lock_;  // Guards the rest.
   std::shared_ptr<const Settings> visible_ = applied_;

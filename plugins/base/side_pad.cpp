@@ -7,12 +7,12 @@ namespace npu {
 namespace {
 
 gboolean handle_query(GstPad* pad, GstObject* parent, GstQuery* query) {
-  // Its pictures carry no results, whatever the frames do.
+  // A side pad's pictures carry no results, even if the frames do.
   return UpstreamMetasQuery::in(query) || gst_pad_query_default(pad, parent, query);
 }
 
 gboolean handle_event(GstPad* pad, GstObject* parent, GstEvent* event) {
-  // A slow or changing branch is no reason for the source to drop frames or negotiate again.
+  // A slow or changing branch must not make the source drop frames or negotiate again.
   if (event->type != GST_EVENT_QOS && event->type != GST_EVENT_RECONFIGURE) {
     return gst_pad_event_default(pad, parent, event);
   }

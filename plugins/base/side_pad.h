@@ -8,8 +8,8 @@
 
 namespace npu {
 
-/// A request pad that gives other pictures than the frames, on the frames' own timeline. The
-/// streaming thread alone uses it.
+/// A request pad for extra pictures, such as layers or crops, with the timestamps of the frames.
+/// Only the streaming thread uses it.
 class SidePad {
  public:
   SidePad(GstPadTemplate* from, const std::string& name);
@@ -17,22 +17,22 @@ class SidePad {
   GstPad* pad() const { return pad_.get(); }
   const GstVideoInfo& info() const { return info_; }
   FramePool& pool() { return pool_; }
-  /// Whether downstream takes any strides.
+  /// Whether downstream supports GstVideoMeta, and so accepts any strides.
   bool takes_video_meta() const { return takes_video_meta_; }
-  /// Whether it is new or was linked anew, and so wants start() again.
+  /// Whether the pad is new or newly linked, and so needs start().
   bool needs_caps() const {
     return !gst_pad_has_current_caps(pad()) || gst_pad_needs_reconfigure(pad());
   }
 
-  /// Sends the start of the stream, the caps, and the segment if `sink` has had one.
+  /// Sends the stream-start and caps events, and the segment if `sink` has one.
   void start(const GstVideoInfo& info, GstPad* sink);
-  /// Passes on those of the sink pad's events that concern every stream.
+  /// Forwards an event from the sink pad if it concerns every stream, as a flush or EOS does.
   void follow(GstEvent* event);
   void push(Buffer buffer);
-  /// Says that there is nothing for this frame.
+  /// Sends a gap event, because there is no picture for this frame.
   void skip(GstBuffer* frame) const;
-  /// The flow to report upstream. As in a demuxer, one output that still takes data keeps it
-  /// coming.
+  /// The flow to report upstream. As in a demuxer, the stream continues while any output accepts
+  /// data.
   GstFlowReturn combined_with(GstFlowReturn other) const;
 
  private:

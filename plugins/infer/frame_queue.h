@@ -11,8 +11,8 @@
 
 namespace npu {
 
-/// The frames and serialized events that npuinfer holds, in the order they came. The streaming
-/// thread adds them, and the source pad's task takes them. Every wait ends when it is closed.
+/// The frames and serialized events that npuinfer holds, in order of arrival. The streaming thread
+/// adds them, and the source pad's task takes them. Closing the queue ends every wait.
 class FrameQueue {
  public:
   /// A frame or an event.
@@ -21,14 +21,14 @@ class FrameQueue {
     Buffer frame;
     uint64_t number = 0;
     Clock::time_point arrival;
-    std::string dump_folder;                  ///< Empty unless its tensors are to be saved.
+    std::string dump_folder;                  ///< Empty unless the frame's tensors are to be saved.
     std::shared_ptr<Stream> stream;           ///< The model that was current when the frame came.
     std::shared_ptr<InferenceFuture> future;  ///< Unset for a frame with nothing to infer.
   };
 
-  /// Waits until fewer than `limit` frames are held. Returns false if it was closed.
+  /// Waits until fewer than `limit` frames are held. Returns false if the queue is closed.
   bool wait_for_room(int limit);
-  /// Waits until all has been passed on. Returns false if it was closed.
+  /// Waits until every item has been pushed downstream. Returns false if the queue is closed.
   bool wait_until_empty();
   /// Whether any held frame still waits for its inferences.
   bool inferring() const;
@@ -39,9 +39,9 @@ class FrameQueue {
   std::optional<Item> next();
   void done();
 
-  /// Cancels the inferences.
+  /// Ends every wait, and cancels the inferences of the current item.
   void close();
-  /// Drops what is held. Neither thread may be inside.
+  /// Drops all items. Neither thread may be using the queue.
   void reset(bool open);
 
  private:

@@ -18,8 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long starting waits for the model. A quick load thus ends, or fails, within the change of
-/// state, and before a camera delivers frames. A slow one goes on while the first frame waits.
+/// How long the state change waits for the model. A quick load succeeds or fails within this time,
+/// before a camera delivers frames. A slow load continues while the first frame waits.
 constexpr Clock::duration start_wait = 1s;
 
 class InferElement : public ElementWith<InferSettings> {
@@ -94,7 +94,7 @@ class InferElement : public ElementWith<InferSettings> {
       latency_.set_frame_duration(Clock::duration(1s) * info().fps_d / info().fps_n);
     }
     if (type == GST_EVENT_SEGMENT) {
-      GstFlowReturn ended = GST_FLOW_EOS;  // That was the segment before.
+      GstFlowReturn ended = GST_FLOW_EOS;  // An EOS flow belongs to the previous segment.
       unreported_flow_.compare_exchange_strong(ended, GST_FLOW_OK);
     }
     if ((type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) && await_first_model())
@@ -152,8 +152,8 @@ class InferElement : public ElementWith<InferSettings> {
     model_ = std::move(model);
   }
 
-  /// The model, for a query on any thread. It waits for the first load, and gives null if a flush
-  /// or a stop ends that wait.
+  /// Returns the model, for a query on any thread. Waits for the first load, and returns null if a
+  /// flush or a stop ends the wait.
   std::shared_ptr<const Model> await_model() {
     const auto current = [&] {
       const std::scoped_lock held(lock_);
@@ -200,7 +200,7 @@ class InferElement : public ElementWith<InferSettings> {
     auto stream = loader_.wait_while([&] { return queue_.is_open(); });
     if (!stream) return false;
     use(std::move(stream), applied());
-    // A live pipeline has already worked out its latency, without this model's.
+    // A live pipeline has already calculated its latency without this model.
     const auto recalculate = [](GstElement* element, gpointer) {
       ObjectRef<GstObject> top(GST_OBJECT(gst_object_ref(element)));
       while (GstObject* parent = gst_object_get_parent(top.get())) top.reset(parent);
@@ -210,8 +210,8 @@ class InferElement : public ElementWith<InferSettings> {
     return true;
   }
 
-  /// Loads a model that was set while playing. A camera goes on with the old one meanwhile, and a
-  /// file waits. Returns false if a flush or a stop ended that wait.
+  /// Loads a model that was set while playing. During the load, a live stream keeps using the old
+  /// model, and any other stream waits. Returns false if a flush or a stop ended the wait.
   bool follow_model() {
     if (engine_options(applied()) != engine_options(loading_)) load(applied());
     if (!loader_.started()) return true;
@@ -242,7 +242,7 @@ class InferElement : public ElementWith<InferSettings> {
     gst_element_post_message(self(), gst_message_new_latency(GST_OBJECT(self())));
   }
 
-  /// With the frame before it, for a model that takes two.
+  /// Maps the frame. For a model that takes two frames, the result includes the previous one.
   std::shared_ptr<const LayeredFrame> layered_frame_for(GstBuffer* buffer, bool wanted) {
     if (stream_->engine().model()->card.input.frames == 1) {
       previous_frame_.reset();
@@ -254,8 +254,8 @@ class InferElement : public ElementWith<InferSettings> {
     return both;
   }
 
-  /// Adds this stage's record to the results, and returns what the model is to look at: the crops
-  /// that npuresizer asked for, or else the whole frame unless it is skipped.
+  /// Adds this stage's record to the results. Returns the regions to run the model on: the crops
+  /// that npuresizer asked for, or else the whole frame, or none if the frame is skipped.
   std::vector<Region> begin_stage(GstBuffer* buffer, Results& results) {
     const std::shared_ptr<const Model>& model = stream_->engine().model();
     Stage stage{.model = model, .gives = model->gives};
@@ -301,8 +301,9 @@ class InferElement : public ElementWith<InferSettings> {
     return false;
   }
 
-  /// A file is late only if the sink says so. A camera also is when its frame would have to queue,
-  /// but it may always have one inference under way, or busier streams would crowd it out.
+  /// A frame is late if the sink's QoS events say so. A live frame is also late if it would have to
+  /// queue. However, each stream may always have one inference running, so that busier streams
+  /// cannot starve it.
   bool late(GstBuffer* buffer) {
     return running_time_of(buffer) < not_before_ ||
            (live() && !stream_->has_room() && queue_.inferring());
@@ -314,7 +315,7 @@ class InferElement : public ElementWith<InferSettings> {
     queue_.close();
     gst_pad_pause_task(src_pad());
     if (starts || !gst_pad_is_active(src_pad())) return passed;
-    // Caps and the like may have been waiting in the backlog, and upstream will not send them
+    // The flush may have dropped sticky events from the queue, and upstream will not send them
     // again.
     copy_sticky_events(sink_pad(), src_pad());
     flush();
@@ -331,7 +332,7 @@ class InferElement : public ElementWith<InferSettings> {
         nullptr);
   }
 
-  // The rest runs on the source pad's task.
+  // The methods below run on the source pad's task.
 
   void push_next() {
     std::optional<FrameQueue::Item> item = queue_.next();
@@ -348,7 +349,7 @@ class InferElement : public ElementWith<InferSettings> {
   }
 
   void push_event(Event event) {
-    // Upstream has finished, so it can no longer hear of a fault and report it.
+    // After EOS, upstream can no longer receive a flow error and report it, so this element does.
     const GstFlowReturn flow = unreported_flow_;
     if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS &&
         (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)) {
@@ -382,12 +383,12 @@ class InferElement : public ElementWith<InferSettings> {
     if (flow != GST_FLOW_OK) unreported_flow_ = flow;
   }
 
-  // The streaming thread's.
+  // Only the streaming thread changes these.
   InferSettings loading_,
-      loaded_;  ///< What the last load was started with, and what `stream_` was.
+      loaded_;  ///< The settings of the latest load, and those of `stream_`.
   std::shared_ptr<Stream> stream_;
   std::shared_ptr<const LayeredFrame> previous_frame_;
-  int skipped_in_a_row_ = G_MAXINT;  ///< By `interval`. The first frame is never skipped.
+  int skipped_in_a_row_ = G_MAXINT;  ///< Counts for `interval`, which never skips the first frame.
 
   std::atomic<uint64_t> frames_{0};
   ModelLoader loader_;
@@ -396,9 +397,9 @@ class InferElement : public ElementWith<InferSettings> {
   LatencyEstimator latency_;
   InferStats stats_;
   std::atomic<GstFlowReturn> unreported_flow_{GST_FLOW_OK};
-  std::atomic<GstClockTime> not_before_{0};  ///< Frames of an earlier running time are late.
+  std::atomic<GstClockTime> not_before_{0};  ///< Frames with an earlier running time are late.
 
-  mutable std::mutex lock_;  // Guards the pointer.
+  mutable std::mutex lock_;  // Guards model_.
   std::shared_ptr<const Model> model_;
 };
 

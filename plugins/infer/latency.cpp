@@ -11,16 +11,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Stands in where the caps give no frame rate.
+/// Used when the caps give no frame rate.
 constexpr Clock::duration default_frame_duration = 33ms;
-/// What a leaky element may hold beyond its requests' needs; cameras have at most 32 buffers.
+/// Limits the skipped frames that a leaky element holds, since cameras have at most 32 buffers.
 constexpr int64_t max_waiting_frames = 24;
 
-/// After this many inferred frames in time, the latency falls if half of it would have done.
+/// After this many inferred frames arrive in time, the latency is lowered if half of it would have
+/// been enough.
 constexpr int frames_before_lowering = 300;
 
-/// A late frame is dropped and a change of latency is a hiccup, so the figure given has room to
-/// spare.
+/// Adds a margin, because sinks drop late frames and each change of latency disturbs playback.
 Clock::duration with_headroom(Clock::duration delay) { return delay * 3 / 2 + 5ms; }
 
 }  // namespace
@@ -64,12 +64,12 @@ Clock::duration LatencyEstimator::latency() const {
 
 int LatencyEstimator::frames_to_hold() const {
   const std::scoped_lock held(lock_);
-  // One more is on its way out. With a second core to prepare it, one more waits so that no request
-  // ever does.
+  // One extra frame is being pushed downstream. With a second core to prepare it, another frame
+  // waits in the queue, so that no request is idle.
   static const int spare = usable_cores() > 1 ? 2 : 1;
   const int working = options_.in_flight + spare;
   if (!options_.leaky) return working;
-  // Skipped frames keep their place behind the one being inferred, and must not hold up the camera.
+  // Skipped frames queue behind the one being inferred, and must not block the camera.
   const int64_t waiting =
       latency_ / (frame_duration_ > 0s ? frame_duration_ : default_frame_duration);
   return std::max(working, static_cast<int>(std::min(waiting, max_waiting_frames)) + 2);

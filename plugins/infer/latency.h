@@ -9,14 +9,14 @@
 
 namespace npu {
 
-/// How late npuinfer makes frames, and so how many it must be able to hold. Safe to use from any
+/// Estimates the latency that npuinfer adds, and how many frames it must hold. Safe to use from any
 /// thread.
 class LatencyEstimator {
  public:
   struct Options {
-    Clock::duration warm_time{};  ///< Of one batch.
+    Clock::duration warm_time{};  ///< The time that one batch takes after warm-up.
     Clock::duration batch_timeout{};
-    Clock::duration fixed_latency{};  ///< The user's own figure; 0 leaves it to measurement.
+    Clock::duration fixed_latency{};  ///< Set by the user. 0 means that it is measured.
     int in_flight = 1;                ///< Frames that it takes to keep every request busy.
     bool leaky = false;
 
@@ -26,13 +26,13 @@ class LatencyEstimator {
   /// Returns whether the latency changed.
   bool set_options(const Options& options);
   void set_frame_duration(Clock::duration duration);
-  /// Notes how long a frame's inferences took. Returns whether the latency changed: it rises at
-  /// once, and falls when a spike is long past.
+  /// Records how long a frame's inferences took. Returns whether the latency changed. It rises at
+  /// once, but falls only after many fast frames.
   bool observe(Clock::duration delay);
 
   Clock::duration latency() const;
   int frames_to_hold() const;
-  /// Adds to a latency query that upstream has answered.
+  /// Adds this element's latency to a query that upstream has answered.
   void add_to(GstQuery* query) const;
 
  private:
@@ -42,7 +42,7 @@ class LatencyEstimator {
   Options options_;
   Clock::duration frame_duration_{};
   Clock::duration latency_{};
-  int frames_in_time_ = 0;  ///< Since the latency was last weighed.
+  int frames_in_time_ = 0;  ///< Counted since the latency was last reviewed.
   Clock::duration longest_delay_{};
 };
 

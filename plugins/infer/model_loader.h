@@ -11,26 +11,26 @@
 
 namespace npu {
 
-/// Throws if `options` is malformed.
+/// Throws if `settings.options` is malformed.
 EngineOptions engine_options(const InferSettings& settings);
 
-/// `settings`, but with the values of `loaded` for all that engine_options() reads.
+/// Returns `settings` with every field that engine_options() reads taken from `loaded`.
 InferSettings with_engine_of(InferSettings settings, const InferSettings& loaded);
 
 /// Loads npuinfer's model on a thread of its own, so that a stop or a seek never waits for it. Safe
 /// to use from any thread.
 class ModelLoader {
  public:
-  /// Abandons a load that is under way.
+  /// Starts a load, and abandons any load in progress.
   void start(const EngineOptions& options);
-  /// Forgets the load. One that is under way goes on, and its model is dropped when it ends.
+  /// Forgets the load. A load in progress continues, and its model is dropped when it ends.
   void clear();
   bool started() const { return current().valid(); }
 
   /// The loaded model, or null if the load is still under way after `timeout` or none was started.
   /// Throws if the load has failed.
   std::shared_ptr<Stream> wait_for(Clock::duration timeout) const;
-  /// Likewise waits for as long as `keep_waiting` returns true.
+  /// Like wait_for(), but waits for as long as `keep_waiting` returns true.
   std::shared_ptr<Stream> wait_while(const std::function<bool()>& keep_waiting) const;
 
  private:

@@ -15,7 +15,7 @@ class InferStats {
  public:
   void clear();
   void count_late();
-  /// Returns whether the frame made the first avoidable copy.
+  /// Returns true for the first frame whose input needed an avoidable copy.
   bool count_frame(std::span<const Inference> runs);
   GstStructure* structure(Clock::duration latency) const;
 

@@ -49,8 +49,8 @@ class MatchElement : public ElementWith<MatchSettings> {
   }
 
  private:
-  /// A gallery of another model is an error at first. Once the line has worked, it means that the
-  /// model or the file was replaced while playing, and the line goes on without names.
+  /// A gallery made with another model is normally an error. If matching has already worked, the
+  /// model or the file was replaced while playing, so the pipeline continues without names.
   void check_space(const Results& results, const GalleryIndex& gallery_index) try {
     const Model* model = matcher_.check_space(results, gallery_index);
     if (!model) return;
@@ -68,8 +68,8 @@ class MatchElement : public ElementWith<MatchSettings> {
 
   std::shared_ptr<GalleryWatcher> watcher_;
   Matcher matcher_;
-  bool has_matched_ = false;  ///< Whether a gallery has fitted the line in this run.
-  bool proved_ = false;       ///< Whether it fitted on the last frame.
+  bool has_matched_ = false;  ///< Whether a gallery has fitted the model since starting.
+  bool proved_ = false;       ///< Whether the gallery fitted the model on the last frame.
   std::optional<float> threshold_;
 };
 

@@ -21,7 +21,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   void apply(const OverlaySettings& next) override {
     redactor_.configure(Selection(next.blur), Selection(next.external_labels));
     blurs_ = !Selection(next.blur).everything();
-    if (next.blur != applied().blur) last_clear_.reset();
+    if (next.blur != applied().blur) last_redacted_.reset();
     try {
       if (!text_renderer_)
         text_renderer_ = with_context("Pango", [] {
@@ -40,7 +40,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   }
 
   void flush() override {
-    last_clear_.reset();
+    last_redacted_.reset();
     redactor_.flush();
   }
 
@@ -59,15 +59,15 @@ class OverlayElement : public ElementWith<OverlaySettings> {
       warn_once("The output keeps its size for as long as " + SubStream::missing(layer_));
     }
     if (caps_due_ || (layer_ != 0 && size_of(out) != sub_stream_.last_size())) send_caps(out);
-    // The layers would still show what is about to be hidden.
+    // Remove the layers, which would still show what is about to be blurred.
     Meta<Layers>::take(buffer.get());
     if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() || blurs_)
       draw(MappedFrame(buffer.get(), out, GST_MAP_READWRITE).image(), results);
     return push(std::move(buffer));
   }
 
-  /// A layer's size is known only with the first frame, and the other events must wait for its
-  /// caps.
+  /// A layer's size is known only at the first frame. The caps wait for that frame, and the sticky
+  /// events that follow them must wait too.
   bool sink_event(Event event) override {
     if (event->type == GST_EVENT_CAPS) caps_due_ = layer_ != 0;
     const bool waits = caps_due_ && GST_EVENT_IS_STICKY(event.get()) &&
@@ -105,8 +105,8 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     copy_sticky_events(sink_pad(), src_pad(), GST_EVENT_CAPS);
   }
 
-  /// Takes up a layer that was set while playing, once the frames carry it. Frames that were
-  /// already past the pyramid do not.
+  /// Switches to a layer that was set while playing, once the frames carry it. Frames that had
+  /// already passed the pyramid do not carry it.
   void switch_layer(GstBuffer* buffer) {
     constexpr int frames_to_wait = 45;
     const int wanted = applied().layer;
@@ -137,31 +137,31 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     const ImageLayout layout(canvas.size());
     const Redaction redaction = redactor_.redact(results, frame);
     if (!redaction.warning.empty()) warn_once(redaction.warning);
-    // A face can turn up anywhere in a skipped frame, so the last searched one is shown again.
-    if (redaction.extent == Redaction::Extent::skipped && last_clear_ &&
-        clear_size_ == canvas.size()) {
-      copy(layout.view(last_clear_->data()), frame);
+    // A face can appear anywhere in a skipped frame, so the last searched frame is shown again.
+    if (redaction.extent == Redaction::Extent::skipped && last_redacted_ &&
+        redacted_size_ == canvas.size()) {
+      copy(layout.view(last_redacted_->data()), frame);
       return;
     }
-    last_clear_.reset();
+    last_redacted_.reset();
     if (redaction.extent != Redaction::Extent::boxes) {
       canvas.pixelate(Rect::of(canvas.size()));
       return;
     }
     annotate(canvas, results, redaction, text_renderer_.get());
     if (!blurs_) return;
-    last_clear_ = memory_.acquire(layout.bytes());
-    clear_size_ = canvas.size();
-    copy(frame, layout.view(last_clear_->data()));
+    last_redacted_ = memory_.acquire(layout.bytes());
+    redacted_size_ = canvas.size();
+    copy(frame, layout.view(last_redacted_->data()));
   }
 
   Redactor redactor_;
   bool blurs_ = false;
   std::unique_ptr<TextRenderer> text_renderer_;
   MemoryPool memory_;
-  std::shared_ptr<Memory> last_clear_;  ///< The last output that was searched and blurred.
-  Size clear_size_;
-  std::atomic<int> layer_{0};  ///< The one that is being output.
+  std::shared_ptr<Memory> last_redacted_;  ///< The last output that was searched and blurred.
+  Size redacted_size_;
+  std::atomic<int> layer_{0};  ///< The layer that is being output.
   int frames_without_layer_ = 0;
   SubStream sub_stream_;
   bool caps_due_ = false;

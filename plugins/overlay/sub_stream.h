@@ -9,19 +9,20 @@
 
 namespace npu {
 
-/// Makes frames of one layer of the pyramid.
+/// Makes output frames from one layer of the pyramid.
 class SubStream {
  public:
-  /// Replaces the frame with its layer, and moves the results there. After a change, frames that
-  /// were already past the pyramid lack the layer. So that none is lost they are scaled to the last
-  /// size, and this returns false. Throws if there was no last size.
+  /// Replaces the frame with its layer, and maps the results to the layer's pixels. After a change,
+  /// frames that had already passed the pyramid lack the layer. Such a frame is scaled to the last
+  /// size instead of being dropped, and this returns false. Throws if there is no last size.
   bool replace(Buffer& frame, GstVideoInfo& info, Results& results, int layer);
   void set_last_size(Size size) { last_size_ = size; }
   Size last_size() const { return last_size_; }
   void clear();
 
   static std::string missing(int layer);
-  /// Answers a caps query: the two sides' sizes are not tied. Returns false for any other.
+  /// Answers a caps or accept-caps query with NV12 of any size, because the input and output sizes
+  /// are independent. Returns false for any other query.
   static bool answer_with_any_size(GstQuery* query);
 
  private:

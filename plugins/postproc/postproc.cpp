@@ -51,7 +51,7 @@ class PostprocElement : public ElementWith<PostprocSettings> {
       decode(*inferences, buffer);
     } catch (const Error& error) {
       if (!working_model_ || working_model_ == inferences->model) {
-        Meta<Inferences>::set(buffer, inferences);  // For another try with the old settings.
+        Meta<Inferences>::set(buffer, inferences);  // For a retry with the old settings.
         throw;
       }
       warn_once(
@@ -87,7 +87,7 @@ class PostprocElement : public ElementWith<PostprocSettings> {
   }
 
   Postprocessor postprocessor_;
-  std::shared_ptr<const Model> working_model_;  ///< The last whose tensors were decoded.
+  std::shared_ptr<const Model> working_model_;  ///< The last model that was decoded successfully.
   bool decoded_a_run_ = false;
 };
 

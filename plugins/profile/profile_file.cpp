@@ -41,13 +41,13 @@ ProfileFile::~ProfileFile() {
 void ProfileFile::count_playing(int change) { playing_ += change; }
 
 void ProfileFile::save() {
-  // A child process inherits GST_TRACERS, and must not replace the file with nothing.
+  // A child process inherits GST_TRACERS, and must not replace the file with an empty profile.
   if (recorder_.empty()) return;
   const std::scoped_lock held(lock_);
   try {
     write_file(path_, to_json(recorder_.snapshot()));
   } catch (const std::exception& error) {
-    if (!std::exchange(complained_, true)) g_printerr("npuprofile: %s\n", error.what());
+    if (!std::exchange(error_printed_, true)) g_printerr("npuprofile: %s\n", error.what());
   }
 }
 

@@ -10,26 +10,27 @@
 
 namespace npu {
 
-/// Keeps a file up to date with a recorder, from a thread of its own. Each version replaces the
-/// last in one step, so the file is whole whenever the process dies.
+/// Saves a recorder's profile at intervals, on its own thread. Each save replaces the file
+/// atomically, so the file is complete even if the process dies.
 class ProfileFile {
  public:
-  /// Throws if `path` is something that must not be replaced, or is in no folder.
+  /// Throws if `path` must not be replaced, or if its folder does not exist.
   ProfileFile(const Recorder& recorder, const std::string& path, Clock::duration interval);
   ~ProfileFile();
 
-  /// Writes it now. From any thread.
+  /// Writes the file now. Any thread may call this.
   void save();
-  /// While no pipeline plays, the file is left as it is, and its figures do not fade.
+  /// Adds `change` to the count of playing pipelines. While none plays, the file is not rewritten,
+  /// so idle time does not lower its averages.
   void count_playing(int change);
 
  private:
   const Recorder& recorder_;
   const std::string path_;
   std::atomic<int> playing_{0};
-  std::mutex lock_;  // Guards the next two, and writing.
+  std::mutex lock_;  // Guards the two flags below, and writes to the file.
   bool stopping_ = false;
-  bool complained_ = false;
+  bool error_printed_ = false;
   std::condition_variable stopped_;
   std::thread thread_;
 };

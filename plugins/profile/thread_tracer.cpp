@@ -16,18 +16,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Reading a thread's processor time takes a system call. For this long after one, the thread is
-/// taken to have been running.
+/// Reading a thread's CPU time takes a system call. For this long after a reading, the thread is
+/// assumed to have kept running.
 constexpr Clock::duration cpu_clock_interval = 50us;
 
 Clock::duration not_negative(Clock::duration time) { return std::max(time, Clock::duration()); }
 
-/// With a reference, since another thread may be removing the element. `pad` may be null.
+/// Returns a reference, because another thread may be removing the element. `pad` may be null.
 ObjectRef<GstObject> parent_of(GstPad* pad) {
   return ObjectRef<GstObject>(pad ? gst_object_get_parent(GST_OBJECT(pad)) : nullptr);
 }
 
-/// Adds a step for each batch, and returns the time for which any was under way.
+/// Adds a step for each batch. Returns the time during which at least one batch was running.
 Clock::duration add_runs(Recorder& recorder, const Inferences& inferences, Step step,
                          const Arrival& arrival, ElementRecord& record) {
   FrameTrace& trace = *arrival.trace;
@@ -116,7 +116,7 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
   calls_.push_back(std::move(call));
 }
 
-/// The journey that an element's output continues.
+/// Returns the trace that an element's output buffer continues, or null if there is none.
 std::shared_ptr<FrameTrace> ThreadTracer::leave(const TracedElement::Pointer& from, GstPad* pad,
                                                 GstBuffer* buffer, Call& call) {
   TracedElement& node = *from;
@@ -129,7 +129,7 @@ std::shared_ptr<FrameTrace> ThreadTracer::leave(const TracedElement::Pointer& fr
   const std::optional<Arrival> arrival = node.release(pad, buffer);
   const Arrival* input = caller && caller->callee == from ? &caller->input : nullptr;
   if (arrival && (!input || arrival->time != input->time)) {
-    // It was held back for a later call, as a decoder holds the frames that it reorders.
+    // The buffer was held until a later call, as when a decoder reorders frames.
     const Clock::duration until = input ? input->time.time_since_epoch() : call.begun.wall;
     const Clock::duration held_back = until - arrival->time.time_since_epoch();
     Step step = step_of(node, until);
@@ -138,7 +138,7 @@ std::shared_ptr<FrameTrace> ThreadTracer::leave(const TracedElement::Pointer& fr
     const std::scoped_lock held(node.record().lock);
     node.record().queued.add(held_back);
   }
-  // Bytes that a demuxer or a parser cuts into frames are not themselves a frame.
+  // The bytes that a demuxer or parser splits into frames do not count as a frame.
   const Arrival* source = arrival ? &*arrival : input;
   if (source && (GST_CLOCK_TIME_IS_VALID(source->pts) || !GST_BUFFER_PTS_IS_VALID(buffer))) {
     return source->trace;
@@ -149,7 +149,8 @@ std::shared_ptr<FrameTrace> ThreadTracer::leave(const TracedElement::Pointer& fr
 std::shared_ptr<FrameTrace> ThreadTracer::leave_own_thread(TracedElement& node, GstPad* pad,
                                                            GstBuffer* buffer, Times time) {
   node.has_thread = true;
-  // Before its first push, a thread has been negotiating, or working for another element.
+  // Time before the first push is not counted: the thread was negotiating, or working for another
+  // element.
   const Clock::duration making =
       std::exchange(last_origin_, &node) != &node
           ? 0ns
@@ -220,7 +221,7 @@ void ThreadTracer::end_query(GstPad* pad) {
   exclude_time({ended.wall - begun.wall, ended.cpu - begun.cpu}, calls_.size());
 }
 
-/// Takes time from whatever made a call at that depth.
+/// Excludes `span` from the own time of the caller at that depth.
 void ThreadTracer::exclude_time(Times span, size_t depth) {
   Times& outer = depth > 0 ? calls_[depth - 1].nested : excluded_;
   outer.wall += span.wall;
@@ -272,7 +273,8 @@ void ThreadTracer::account(const Call& call, Times span) {
   if (call.decodes) recorder_.add_decoding(*call.decodes, own);
   if (!trace) return;
 
-  // What goes on downstream follows the wait, so a slice that holds it must start at once.
+  // Downstream work comes after the wait. The step must contain that work, so only a sink's step
+  // leaves the wait out.
   const Clock::duration skipped = is_sink ? waited : 0ns;
   Step step = step_of(node, call.begun.wall + skipped);
   step.span_ms = milliseconds(span.wall - skipped);

@@ -5,12 +5,12 @@
 
 namespace npu {
 
-/// Follows one thread's calls from pad to pad, and shares its time out among the elements.
+/// Follows one thread's calls from pad to pad, and divides its time among the elements.
 ///
-/// An element that is called and pushes on within the call owns the call's time, less its pushes.
-/// For one that pushes from a thread of its own, the clock cannot tell work from waiting, so its
-/// own time is processor time, and the rest of a frame's stay is queueing. npuinfer says which was
-/// which.
+/// If an element pushes within the call that gave it the buffer, its own time is the call's time
+/// minus its pushes. If it pushes from its own thread, the wall clock cannot separate work from
+/// waiting. Its own time is then CPU time, and the rest of the frame's time in the element counts
+/// as queueing. npuinfer reports its work and its waiting itself.
 class ThreadTracer {
  public:
   explicit ThreadTracer(Recorder& recorder);
@@ -19,17 +19,17 @@ class ThreadTracer {
   void begin_push(GstPad* pad, GstBuffer* buffer);
   /// This pad is about to ask its peer for a buffer.
   void begin_pull(GstPad* pad);
-  /// An event, whose time is no frame's.
+  /// An event or an empty list is about to be pushed. Its time belongs to no frame.
   void begin_other();
-  /// Ends the innermost of those.
+  /// Ends the innermost call that one of the three methods above began.
   void end();
 
-  /// A query that a probe answers has no end, so queries stay off the stack of calls.
+  /// Queries stay off the call stack, because no end is reported for one that a probe answers.
   void begin_query(GstPad* pad);
   void end_query(GstPad* pad);
 
  private:
-  /// On both clocks.
+  /// A time on the wall clock and on the thread's CPU clock.
   struct Times {
     Clock::duration wall{}, cpu{};
   };
@@ -37,8 +37,8 @@ class ThreadTracer {
   struct Call {
     Times begun, nested;
     TracedElement::Pointer callee;
-    TracedElement::Pointer origin;  ///< The element whose thread this is, in the outermost call.
-    Arrival input;                  ///< Passes through a bin's pads too, which have no callee.
+    TracedElement::Pointer origin;  ///< The owner of this thread. Set in the outermost call.
+    Arrival input;  ///< Its trace is also set for a bin's pads, which have no callee.
     Clock::duration clock_wait{};
     std::shared_ptr<const Model> decodes;
   };
@@ -61,10 +61,10 @@ class ThreadTracer {
     const GstPad* pad = nullptr;
     const GstObject* asker = nullptr;
     Times begun;
-  } query_;  ///< The outermost one since the last push.
-  // Since the last outermost push.
+  } query_;  ///< The outermost query since the last push.
+  // These describe the last outermost push, and the time since it.
   const TracedElement* last_origin_ = nullptr;
-  Times idle_since_, excluded_;  ///< The second was spent in pulls, events and queries.
+  Times idle_since_, excluded_;  ///< `excluded_` was spent in pulls, events and queries.
 };
 
 }  // namespace npu

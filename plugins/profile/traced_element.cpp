@@ -16,7 +16,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// More than a queue holds; and more than a codec reorders, whose inputs may never come out.
+/// Limits on the buffers tracked in an element. The first is more than a queue holds. The second is
+/// more than a codec reorders; some inputs of a codec never come out.
 constexpr size_t most_in_order = 4096, most_out_of_order = 320;
 
 GQuark node_key() {
@@ -34,7 +35,7 @@ std::string name_of(gpointer object) {
 }
 
 /// The element, then the bins around it.
-std::vector<ObjectRef<GstElement>> lineage(GstElement* element) {
+std::vector<ObjectRef<GstElement>> self_and_ancestors(GstElement* element) {
   std::vector<ObjectRef<GstElement>> line;
   for (gpointer next = gst_object_ref(element); next;
        next = gst_object_get_parent(GST_OBJECT(next))) {
@@ -43,10 +44,11 @@ std::vector<ObjectRef<GstElement>> lineage(GstElement* element) {
   return line;
 }
 
-/// Without the numbers in the names that GStreamer gives, which never come again.
+/// The element's path through its bins. A generated name such as queue3 is replaced by the type,
+/// because its number is never used again.
 std::string path_of(GstElement* element) {
   std::string path;
-  for (const ObjectRef<GstElement>& member : lineage(element)) {
+  for (const ObjectRef<GstElement>& member : self_and_ancestors(element)) {
     const std::string name = name_of(member.get()), type = type_of(member.get());
     const bool given = name.starts_with(type.substr(0, 5)) && g_ascii_isdigit(name.back());
     path += (given ? type : name) + '/';
@@ -80,7 +82,7 @@ std::shared_ptr<PauseInterval> PauseInterval::of(GstElement* element) {
   using Shared = std::shared_ptr<PauseInterval>;
   static const GQuark key = g_quark_from_static_string("gst-npu-profile-pause");
   static std::mutex lock;
-  const ObjectRef<GstElement> pipeline = std::move(lineage(element).back());
+  const ObjectRef<GstElement> pipeline = std::move(self_and_ancestors(element).back());
   const std::scoped_lock held(lock);
   if (!g_object_get_qdata(G_OBJECT(pipeline.get()), key)) {
     g_object_set_qdata_full(G_OBJECT(pipeline.get()), key,
@@ -100,13 +102,14 @@ TracedElement::Pointer TracedElement::of(GstObject* object, Recorder& recorder) 
   if (!GST_IS_ELEMENT(object) || GST_IS_BIN(object)) return nullptr;
 
   static const GQuark left_out = g_quark_from_static_string("gst-npu-profile-left-out");
-  static std::mutex lock;  // Its two neighbours may meet an element at the same time.
+  // The threads of both neighbours may reach a new element at the same time.
+  static std::mutex lock;
   const std::scoped_lock held(lock);
   if (known(object) || g_object_get_qdata(&object->object, left_out)) return known(object);
   GstElement* element = GST_ELEMENT(object);
-  ElementRecord* record =
-      recorder.record(path_of(element),
-                      {name_of(element), type_of(element), name_of(lineage(element).back().get())});
+  ElementRecord* record = recorder.record(
+      path_of(element),
+      {name_of(element), type_of(element), name_of(self_and_ancestors(element).back().get())});
   if (!record) {
     g_object_set_qdata(&object->object, left_out, object);
     return nullptr;
@@ -187,7 +190,7 @@ std::optional<Arrival> TracedElement::release(GstPad* pad, GstBuffer* output) {
   const GstClockTime pts = GST_BUFFER_PTS(output);
   const GstMemory* memory = first_memory(output);
   std::unique_lock held(lock_);
-  // From the best evidence to the least: all alike, the same time, then the same bytes retimed.
+  // Try the best evidence first: the same buffer, then the same timestamp, then the same memory.
   auto found = std::ranges::find_if(inside_, [&](const Arrival& one) {
     return one.buffer == output && one.memory == memory && one.pts == pts;
   });
@@ -195,7 +198,7 @@ std::optional<Arrival> TracedElement::release(GstPad* pad, GstBuffer* output) {
     found = std::ranges::find(inside_, pts, &Arrival::pts);
   }
   if (found == inside_.end() && !in_order_) {
-    // An encoder may shift timestamps and segment alike.
+    // An encoder may shift the timestamps and the segment by the same amount.
     const GstClockTime time = running_time_on(pad, pts);
     if (GST_CLOCK_TIME_IS_VALID(time))
       found = std::ranges::find(inside_, time, &Arrival::running_time);
@@ -206,7 +209,7 @@ std::optional<Arrival> TracedElement::release(GstPad* pad, GstBuffer* output) {
     if (newest != inside_.rend()) found = std::prev(newest.base());
   }
   if (found == inside_.end()) {
-    // It makes buffers of its own from what it is given, so what has not come out is not lost.
+    // The element makes new buffers from its inputs, so unmatched inputs do not count as dropped.
     if (!in_order_ || inside_.empty()) return std::nullopt;
     Arrival latest = std::move(inside_.back());
     inside_.clear();
@@ -218,7 +221,7 @@ std::optional<Arrival> TracedElement::release(GstPad* pad, GstBuffer* output) {
   const auto first_gone = std::remove_if(inside_.begin(), found, gone);
   const auto dropped = static_cast<uint64_t>(found - first_gone);
   inside_.erase(first_gone, found + 1);
-  // The other packets of the same frame.
+  // Remove the other packets of the same frame.
   if (!in_order_)
     std::erase_if(inside_, [&](const Arrival& one) { return one.pts == arrival.pts; });
   held.unlock();
@@ -232,8 +235,8 @@ std::optional<Arrival> TracedElement::release(GstPad* pad, GstBuffer* output) {
   return arrival;
 }
 
-/// An output takes in every input that begins before it ends. It is as old as the oldest picture
-/// that it shows.
+/// A mixer's output consumes every input that starts before the output's midpoint. The output is as
+/// old as the oldest picture that it shows.
 std::optional<Arrival> TracedElement::release_mixed(GstPad* pad, GstBuffer* output) {
   GstClockTime end = running_time_on(pad, GST_BUFFER_PTS(output));
   if (GST_CLOCK_TIME_IS_VALID(end)) {

@@ -11,7 +11,7 @@
 
 namespace npu {
 
-/// A buffer that has gone into an element. The pointers are only ever compared.
+/// A buffer that has entered an element. The raw pointers are compared, never dereferenced.
 struct Arrival {
   const GstPad* pad = nullptr;
   const GstBuffer* buffer = nullptr;
@@ -24,14 +24,14 @@ struct Arrival {
   std::shared_ptr<FrameTrace> trace;
 };
 
-/// GST_CLOCK_TIME_NONE if it has none.
+/// Converts `pts` with the pad's segment. Returns GST_CLOCK_TIME_NONE if that is not possible.
 GstClockTime running_time_on(GstPad* pad, GstClockTime pts);
 
-/// A pipeline's last pause, whose length is nobody's fault.
+/// A pipeline's last pause. Its length is not counted against any element.
 struct PauseInterval {
   std::atomic<Clock::time_point> began{}, ended{};
 
-  /// Of the pipeline that holds the element.
+  /// Returns the pause of the pipeline that contains the element.
   static std::shared_ptr<PauseInterval> of(GstElement* element);
   bool lasts() const { return began.load() > ended.load(); }
   Clock::duration part_since(Clock::time_point time) const {
@@ -39,19 +39,19 @@ struct PauseInterval {
   }
 };
 
-/// What the tracer knows of an element: its habits, and the buffers inside it. Safe to use from any
-/// thread.
+/// What the tracer knows about an element: its behaviour, and the buffers inside it. Safe to use
+/// from any thread.
 class TracedElement {
  public:
   enum class Role { other, sink, infer, postproc };
 
   using Pointer = std::shared_ptr<TracedElement>;
 
-  /// The result may outlive the element, which a pad probe can remove in the middle of a push. Only
-  /// its record, role, pause and flags may be read then.
-  /// Null for a bin, and once the recorder is full.
+  /// Returns null for a bin, or if the recorder is full. The result may outlive the element,
+  /// because a pad probe can remove an element during a push. After that, only the record, role,
+  /// pause and flags may be read.
   static Pointer of(GstObject* object, Recorder& recorder);
-  /// Null if no buffer has come near the element.
+  /// Returns null if the element is not traced yet.
   static Pointer known(GstObject* object);
 
   TracedElement(GstElement* element, ElementRecord& record);
@@ -60,30 +60,30 @@ class TracedElement {
   const PauseInterval& pause() const { return *pause_; }
   ElementRecord& record() const { return record_; }
   Role role() const { return role_; }
-  /// Whether it passes buffers on one for one, so that a gap means a drop.
+  /// Whether each input gives one output, in order, so that a missing output means a drop.
   bool in_order() const { return in_order_; }
 
-  /// Notes a buffer on its way in.
+  /// Records that a buffer enters the element.
   Arrival enter(GstPad* pad, GstBuffer* buffer, Clock::time_point now,
                 std::shared_ptr<FrameTrace> trace);
-  /// The arrival that an output was made from, if one is known. It is no longer inside.
+  /// Removes and returns the arrival that an output was made from, if it is known.
   std::optional<Arrival> release(GstPad* pad, GstBuffer* output);
-  /// Drops the arrivals at that pad, or at all if it is null.
+  /// Drops the arrivals at `pad`, or at every pad if it is null.
   void forget(const GstPad* pad);
-  /// Nothing more will come out, so what is still inside was dropped.
+  /// Counts the buffers still inside as dropped. Call it when no more output will come.
   void count_remaining_as_dropped();
   void count_drops(uint64_t count);
 
-  /// How much of a call that begins now is a wait for the clock; Clock::duration::max() if that
-  /// cannot be told.
+  /// How long a call that begins now will wait for the clock, or Clock::duration::max() if that is
+  /// unknown.
   Clock::duration clock_wait(GstPad* pad, GstBuffer* buffer) const;
   /// How long ago a live source captured this output; zero for any other element.
   Clock::duration age_of(GstPad* pad, GstBuffer* output) const;
 
-  /// Whether buffers leave it on another thread than they came on.
+  /// Whether the element pushes buffers from a thread of its own.
   std::atomic<bool> has_thread{false};
-  /// Nanoseconds of processor time that such an element spent taking buffers in, since its last
-  /// output.
+  /// For an element with its own thread: nanoseconds of CPU time spent receiving buffers since its
+  /// last output.
   std::atomic<int64_t> intake_cpu{0};
 
  private:
@@ -95,7 +95,7 @@ class TracedElement {
   Role role_ = Role::other;
   bool in_order_;
   bool mixes_;
-  bool paces_ = false;  ///< It is no sink, but holds buffers back for the clock.
+  bool paces_ = false;  ///< The element is not a sink, but waits for the clock.
 
   std::mutex lock_;  // Guards the arrivals.
   std::deque<Arrival> inside_;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npuprofile: GST_TRACERS="npuprofile(location=run.json)" gst-launch-1.0 ...
 //
-// A tracer has no bus, so it reports its own faults on standard error, and lets the pipeline run.
+// A tracer has no bus, so it prints its errors on standard error and lets the pipeline run.
 #include <mutex>
 
 #include "npu/base/handle.h"
@@ -20,7 +20,7 @@ struct Parameters {
   int frames = 100;
 };
 
-/// What stands between the commas that are outside quotation marks.
+/// Splits the text at the commas that are outside quotation marks.
 std::vector<std::string> items_of(const std::string& text) {
   std::vector<std::string> items{""};
   for (bool quoted = false; const char letter : text) {
@@ -35,7 +35,7 @@ std::vector<std::string> items_of(const std::string& text) {
   return items;
 }
 
-/// Not as a GstStructure, which would refuse a path with a space or a Chinese letter unless quoted.
+/// Does not use GstStructure, which rejects an unquoted path with a space or a Chinese character.
 Parameters parse_parameters(const std::string& text) {
   Parameters parameters;
   for (const std::string& item : items_of(text)) {
@@ -103,9 +103,9 @@ void on_query(GstTracer*, GstClockTime, GstPad* pad) { thread_tracer().begin_que
 void on_answer(GstTracer*, GstClockTime, GstPad* pad) { thread_tracer().end_query(pad); }
 void on_return() { thread_tracer().end(); }
 
-/// An element that drops a buffer for being late says so. Others' drops show as gaps.
+/// An element that drops a late buffer posts a QoS message. Other drops show as missing outputs.
 void on_message(GstTracer*, GstClockTime, GstElement* element, GstMessage* message) {
-  // A pipeline that has prerolled stands still until it is played.
+  // A pipeline that has prerolled counts as paused until it plays.
   if (message->type == GST_MESSAGE_ASYNC_DONE && !GST_OBJECT_PARENT(element) &&
       GST_STATE_TARGET(element) == GST_STATE_PAUSED) {
     PauseInterval::of(element)->began = Clock::now();

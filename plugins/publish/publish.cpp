@@ -97,7 +97,7 @@ class PublishElement : public ElementWith<PublishSettings> {
  private:
   enum class Mode { frames, events, visits, none };
 
-  /// Now, less the frame's age if it came from a live source.
+  /// The current time, minus the frame's age if it came from a live source.
   std::chrono::system_clock::time_point capture_time(GstBuffer* buffer) {
     const auto now = std::chrono::system_clock::now();
     const GstClockTime captured = running_time_of(buffer);
@@ -118,7 +118,7 @@ class PublishElement : public ElementWith<PublishSettings> {
     for (; !unwritten_.empty() && current_.lines; unwritten_.pop_front()) write(unwritten_.front());
   }
 
-  /// Each trouble once for as long as it lasts, and losses every ten seconds at most.
+  /// Warns once of each problem while it lasts, and of dropped messages at most every ten seconds.
   void report(const LineSink::Status& status) {
     warn_of_change(status.warning);
     if (status.dropped == reported_drops_ || Clock::now() < next_report_) return;
@@ -130,7 +130,7 @@ class PublishElement : public ElementWith<PublishSettings> {
     next_report_ = Clock::now() + 10s;
   }
 
-  /// Before the end of the stream passes on, while the application still listens.
+  /// Drains the sink before EOS is forwarded, while the application still reads the bus.
   void finish() {
     current_.lines->drain(2s);
     drained_ = true;
@@ -187,7 +187,8 @@ class PublishElement : public ElementWith<PublishSettings> {
   uint64_t reported_drops_ = 0;
   Clock::time_point next_report_;
 
-  mutable std::mutex sink_lock_;  // Guards changes to these two, against stats().
+  // stats() reads the two fields below, so changes to them hold this lock.
+  mutable std::mutex sink_lock_;
   OpenSink current_;
   LineSink::Status last_status_;
 };

@@ -10,11 +10,11 @@ namespace npu {
 /// The number in the pad's name.
 int layer_of(const SidePad& pad);
 
-/// Throws if the plan left that layer out.
+/// Throws if the plan does not include that layer.
 Size layer_size(int index, Size frame, const std::vector<LayerPlan>& plan);
 
-/// Pushes the pad's layer of the frame. Returns whether it had to be copied, which is when its rows
-/// are padded and downstream cannot be told so.
+/// Pushes the pad's layer of the frame. Returns whether it was copied, as it is when its rows are
+/// padded and downstream does not support GstVideoMeta.
 bool push_layer(SidePad& pad, GstBuffer* frame, const GstVideoInfo& info);
 
 }  // namespace npu

@@ -11,8 +11,8 @@
 namespace npu {
 namespace {
 
-/// Whether the buffer's source has too few to let go of that many. It needs one to fill and one
-/// queued.
+/// Whether the source's pool is too small for `held` buffers to stay downstream. The source needs
+/// one buffer to fill and one queued.
 bool would_starve(GstBuffer* buffer, int held) {
   if (!buffer->pool || held == 0) return false;
   g_autoptr(GstStructure) config = gst_buffer_pool_get_config(buffer->pool);
@@ -97,13 +97,13 @@ class PyramidElement : public ElementWith<PyramidSettings> {
 
   bool sink_query(GstQuery* query) override {
     if (query->type == GST_QUERY_CAPS) return answer_caps(query, sink_pad(), src_pad());
-    // A pyramid further down replaces these layers, so what lies beyond it is its own concern.
+    // This pyramid replaces the layers of any pyramid upstream, so the query stops here.
     if (RequirementsQuery::in(query)) return false;
     if (query->type != GST_QUERY_ALLOCATION) return Element::sink_query(query);
     GstCaps* caps = nullptr;
     gst_query_parse_allocation(query, &caps, nullptr);
     if (is_dmabuf(caps)) {
-      // Only the exporter can make those buffers, but it must make enough.
+      // Only the exporter can allocate DMA-BUFs, so just tell it how many are needed.
       gst_query_add_allocation_pool(query, nullptr, info().size,
                                     makes_frames() ? 0 : held_downstream_, 0);
     } else if (!makes_frames()) {
@@ -111,7 +111,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
       offer_pool(query, {});
       return true;
     }
-    // Upstream's buffers end here, so downstream's pools and limits are nothing to it.
+    // Upstream's buffers stop here, so downstream's pools and limits do not apply to them.
     gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
     return true;
   }
@@ -129,7 +129,8 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   bool converts() const { return info().finfo->format != GST_VIDEO_FORMAT_NV12; }
   bool makes_frames() const { return converts() || crop_scaler_ || setup_.copy == Copy::always; }
 
-  /// What the far side allows, but for the fields that this element changes.
+  /// Answers with the caps that the peer of `far_side` allows, without the fields that this element
+  /// changes.
   bool answer_caps(GstQuery* query, GstPad* asked, GstPad* far_side) const {
     const Caps far_template(gst_pad_get_pad_template_caps(far_side));
     const Caps far(gst_caps_make_writable(gst_pad_peer_query_caps(far_side, far_template.get())));
@@ -150,7 +151,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     return true;
   }
 
-  /// Follows new caps or properties. Returns whether downstream takes the frames.
+  /// Applies new caps or properties. Returns whether downstream accepts the output caps.
   bool configure() {
     const Size input = size_of(info());
     const Size output = setup_.output_size(input);
@@ -161,7 +162,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     pyramid_.reset();
     plan();
     for (const auto& side : planned_pads_) start(*side);
-    // A linear DMA-BUF can be mapped, so downstream takes it for plain NV12.
+    // A linear DMA-BUF can be mapped, so downstream sees it as plain NV12.
     const Caps caps(makes_frames() || is_dmabuf(in_caps_.get()) ? gst_video_info_to_caps(&out_)
                                                                 : gst_caps_ref(in_caps_.get()));
     return gst_pad_push_event(src_pad(), gst_event_new_caps(caps.get()));
@@ -205,7 +206,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     side.start(nv12_like(out_, layer_size(layer_of(side), size_of(out_), plan_)), sink_pad());
   }
 
-  /// Layer 0, where that is not the buffer that came.
+  /// Makes layer 0 in a new buffer, by converting, cropping, scaling or copying the input.
   Buffer remade(GstBuffer* buffer) {
     const MappedFrame in(buffer, info(), GST_MAP_READ);
     Buffer made = pool_.make(out_, buffer, [&](const Image& out) {

@@ -26,14 +26,14 @@ struct PyramidSettings {
 /// The properties, parsed.
 struct PyramidSetup {
   IpuConfig config;
-  std::string config_name;  ///< What a message about the crop should name.
+  std::string config_name;  ///< The name to use in error messages about the crop.
   std::string config_path;
   std::shared_ptr<ChipLimits> limits;
   PyramidDevice* device = nullptr;
   Copy copy = Copy::when_needed;
   int threads = 1;
 
-  /// Throws for a value that is wrong whatever the frames are.
+  /// Throws for a value that is invalid for any frame size.
   static PyramidSetup of(const PyramidSettings& settings);
   /// The size of layer 0. Throws if the setup does not fit such frames.
   Size output_size(Size input) const;

@@ -4,7 +4,7 @@
 namespace npu {
 namespace {
 
-/// With neither caps nor a model to go by.
+/// Used when neither the caps nor a model gives a size.
 constexpr Size default_size{128, 128};
 
 GstVideoInfo negotiate(GstPad* pad, const GstVideoInfo& frames, Size preferred) {

@@ -8,17 +8,17 @@
 
 namespace npu {
 
-/// Gives npuresizer's regions as video, on its `crops` pad.
+/// Outputs npuresizer's regions as video on its `crops` pad.
 class CropsPad {
  public:
-  /// Settles the pictures' size and colorimetry with the pad's peer. `next` is the next model's
-  /// input, if there is one; crops are then what it sees.
+  /// Negotiates the crops' size and colorimetry with the pad's peer. `next` is the next model's
+  /// input, if there is one. The crops then show what that model sees.
   CropsPad(std::shared_ptr<SidePad> pad, const GstVideoInfo& frames,
            const std::optional<InputSpec>& next, GstPad* sink);
 
   SidePad& pad() const { return *pad_; }
-  /// A picture for each region, with the frame's timestamp and its object's id as the buffer's
-  /// offset.
+  /// Pushes a picture for each region. It has the frame's timestamp, and its buffer offset is the
+  /// object's id.
   void push(GstBuffer* frame, const GstVideoInfo& info, const std::vector<Region>& regions);
 
  private:

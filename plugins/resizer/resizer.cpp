@@ -54,7 +54,7 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     pooling_ = pooling;
     if (!playing) return;
     configure();
-    // A new crops pad wants layers that the pyramid may not be making.
+    // A new crops pad needs layers that the pyramid may not be making.
     gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
   }
 
@@ -122,7 +122,7 @@ class ResizerElement : public ElementWith<ResizerSettings> {
   Size grid_;
   float overlap_ = 0;
   std::unique_ptr<ChipLimits> limits_;
-  bool made_regions_ = false;  ///< On the last frame.
+  bool made_regions_ = false;  ///< Whether the last frame had any regions.
   std::vector<Region> fixed_;
   std::optional<InputSpec> next_;  ///< The input of the model that will take the regions.
   std::optional<CropsPad> crops_;
