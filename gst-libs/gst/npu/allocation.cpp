@@ -8,12 +8,11 @@
 namespace npu {
 namespace {
 
-/// A video pool that keeps its allocator and alignment whatever the source configures.
+/// A video pool that keeps its allocator and alignment, however the source configures it.
 struct Pool {
   GstVideoBufferPool parent;
   MemoryNeeds needs;
-  bool may_pad;  ///< Downstream reads video meta. Converters ask for that meta whether it does or
-                 ///< not.
+  bool may_pad;  ///< Whether downstream reads video meta. Converters request it even if not.
 };
 
 gboolean set_config(GstBufferPool* pool, GstStructure* config) try {
@@ -36,7 +35,7 @@ gboolean set_config(GstBufferPool* pool, GstStructure* config) try {
   return GST_BUFFER_POOL_CLASS(g_type_class_peek(GST_TYPE_VIDEO_BUFFER_POOL))
       ->set_config(pool, config);
 } catch (const std::exception&) {
-  return FALSE;  // offer_pool has reported a kind of memory that cannot be had.
+  return FALSE;  // offer_pool() has already reported that the kind of memory is unavailable.
 }
 
 GType pool_type() {
@@ -95,7 +94,7 @@ void offer_pool(GstQuery* allocation, MemoryNeeds needs) {
 void add_held_frames(GstQuery* allocation, unsigned frames) {
   for (guint i = 0; i < gst_query_get_n_allocation_pools(allocation); ++i) {
     const Offer offer(allocation, i);
-    // A pool that cannot grow that far would starve the source, which does better with its own.
+    // A pool that cannot grow enough would starve the source, so let the source use its own.
     const bool too_small = offer.most != 0 && offer.most < offer.least + frames;
     gst_query_set_nth_allocation_pool(allocation, i, too_small ? nullptr : offer.pool.get(),
                                       offer.size, offer.least + frames, too_small ? 0 : offer.most);

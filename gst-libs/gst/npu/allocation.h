@@ -5,15 +5,15 @@
 
 #include "npu/image/descriptors.h"
 
-// Our part in an allocation query that downstream has already seen.
+// Additions to an allocation query that downstream has already answered.
 namespace npu {
 
-/// Offers a pool of frames that have descriptors. It goes before a pool of downstream's only for a
-/// back end that reads descriptors. Its strides are aligned if both source and downstream use video
-/// meta.
+/// Offers a pool of frames that have file descriptors. It replaces downstream's pool only for a
+/// back end that reads descriptors. Its strides are aligned if both the source and downstream use
+/// video meta.
 void offer_pool(GstQuery* allocation, MemoryNeeds needs);
 
-/// Tells the source of `frames` more that it will not get back at once.
+/// Tells the source that `frames` more buffers will be held downstream.
 void add_held_frames(GstQuery* allocation, unsigned frames);
 
 }  // namespace npu

@@ -12,7 +12,7 @@
 namespace npu {
 namespace {
 
-/// Large enough for either parent, since a GstDmaBufAllocator is a GstFdAllocator.
+/// Large enough for either parent type, since a GstDmaBufAllocator is a GstFdAllocator.
 struct Allocator {
   GstDmaBufAllocator parent;
   MemoryKind kind;
@@ -25,7 +25,7 @@ GstMemory* allocate(GstAllocator* allocator, gsize size, GstAllocationParams* pa
   GstMemory* memory =
       gst_fd_allocator_alloc(allocator, descriptor, whole, GST_FD_MEMORY_FLAG_KEEP_MAPPED);
   gst_memory_resize(memory, static_cast<gssize>(prefix), size);
-  // The first mapping is the one that stays, so it must allow everything.
+  // The first mapping is kept, so it must allow both reading and writing.
   GstMapInfo map;
   if (gst_memory_map(memory, &map, GST_MAP_READWRITE)) gst_memory_unmap(memory, &map);
   return memory;
@@ -52,10 +52,11 @@ bool is_foreign_dmabuf(GstMemory* memory) {
          GST_ALLOCATOR_GET_CLASS(memory->allocator)->alloc != allocate;
 }
 
-/// A view of the same bytes through a mapping that hangs on the memory. Null if it cannot be had.
+/// Returns a view of the same bytes, through a mapping that lasts as long as the memory. Returns
+/// null on failure.
 GstMemory* persistent_view(GstMemory* memory, GstMapFlags access) {
   static const GQuark key = g_quark_from_static_string("gst-npu-lasting-mapping");
-  static std::mutex lock;  // Branches of a tee may meet a memory at the same time.
+  static std::mutex lock;  // Branches of a tee may map the same memory at the same time.
   const std::scoped_lock held(lock);
   GstMiniObject* root = GST_MINI_OBJECT(memory->parent ? memory->parent : memory);
   auto* twin = static_cast<GstMemory*>(gst_mini_object_get_qdata(root, key));
@@ -73,7 +74,7 @@ GstMemory* persistent_view(GstMemory* memory, GstMapFlags access) {
   }
   const bool whole = memory->offset == 0 && memory->size == twin->size;
   if (whole) return gst_memory_ref(twin);
-  // A share is read-only.
+  // gst_memory_share() gives read-only memory.
   return access & GST_MAP_WRITE ? nullptr
                                 : gst_memory_share(twin, static_cast<gssize>(memory->offset),
                                                    static_cast<gssize>(memory->size));
@@ -94,7 +95,7 @@ ObjectRef<GstAllocator> make_allocator(MemoryKind kind) {
 Buffer with_persistent_mappings(GstBuffer* buffer, GstMapFlags access) {
   const guint count = gst_buffer_n_memory(buffer);
   if (count == 0 || !is_foreign_dmabuf(gst_buffer_peek_memory(buffer, 0))) return nullptr;
-  // Writing to memory that another buffer shares must copy it, which only the buffer itself can do.
+  // Shared memory must be copied before a write, and only mapping the original buffer does that.
   if ((access & GST_MAP_WRITE) && !gst_buffer_is_all_memory_writable(buffer)) return nullptr;
   Buffer stand_in(gst_buffer_new());
   for (guint i = 0; i < count; ++i) {

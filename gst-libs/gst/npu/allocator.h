@@ -9,9 +9,9 @@ namespace npu {
 /// An allocator of memory that stays mapped: a GstDmaBufAllocator, or for memfd a GstFdAllocator.
 ObjectRef<GstAllocator> make_allocator(MemoryKind kind);
 
-/// A stand-in for a buffer of another plugin's DMA-BUFs, whose mappings last as long as those do;
-/// null for any other buffer. Cameras map theirs anew for each use, which costs a fault on every
-/// page.
+/// For a buffer of another plugin's DMA-BUFs, returns a substitute whose mappings last as long as
+/// the DMA-BUFs. Returns null for any other buffer. A camera's buffers are otherwise mapped again
+/// for each use, which costs a page fault on every page.
 Buffer with_persistent_mappings(GstBuffer* buffer, GstMapFlags access);
 
 }  // namespace npu

@@ -13,10 +13,10 @@
 namespace npu {
 namespace {
 
-/// The meta's table of relations has a cell for every pair of entries.
+/// The count is limited because the meta's table of relations has a cell for each pair of entries.
 constexpr size_t max_detections = 2048;
 
-/// A detection has no field for its maker, so ours are those that are related to themselves.
+/// A detection does not record who added it, so we mark ours with a relation to itself.
 bool is_our_detection(const GstAnalyticsMtd& entry) {
   return gst_analytics_relation_meta_get_relation(entry.meta, entry.id, entry.id) ==
          GST_ANALYTICS_REL_TYPE_RELATE_TO;
@@ -68,7 +68,8 @@ void mirror_as_detections(GstBuffer* buffer, const Results& results) {
   GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(buffer);
   const std::vector<GstAnalyticsMtd> entries = entries_of(meta, GST_ANALYTICS_MTD_TYPE_ANY);
   ptrdiff_t mirrored = std::ranges::count_if(entries, is_our_detection);
-  // Entries cannot be removed one by one, so beside another plugin's, new objects are only added.
+  // Single entries cannot be removed. If another plugin has entries in the meta, keep it and add
+  // only the new objects.
   if (meta && mirrored == std::ssize(entries)) {
     gst_buffer_remove_meta(buffer, reinterpret_cast<GstMeta*>(std::exchange(meta, nullptr)));
     mirrored = 0;
@@ -78,7 +79,7 @@ void mirror_as_detections(GstBuffer* buffer, const Results& results) {
   for (const Object& object : results.objects) {
     if (object.foreign || mirrored-- > 0) continue;
     if (kept + ids.size() >= max_detections) return;
-    // Left to grow, it would copy that table for every fifth entry.
+    // Reserve the room now. A growing meta copies its table of relations at every fifth entry.
     const size_t room = std::min(std::bit_ceil(results.objects.size()), max_detections) + 1;
     GstAnalyticsRelationMetaInitParams sizes{room, 128 * room};
     if (!meta) meta = gst_buffer_add_analytics_relation_meta_full(buffer, &sizes);
@@ -97,7 +98,7 @@ void add_detection_mirror(GstBuffer* buffer, const Results& results) {
   const size_t count = results.objects.size();
   if (count > max_detections) return;
   GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(buffer);
-  // The meta has room for a power of two, and is made anew when that is used up.
+  // The meta has room for a power of two of entries, and is rebuilt when it is full.
   if (!meta || std::has_single_bit(count - 1)) return mirror_as_detections(buffer, results);
   add_detection(meta, results.objects.back(), results.frame);
 }

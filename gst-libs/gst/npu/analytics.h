@@ -5,17 +5,18 @@
 
 #include "npu/results/results.h"
 
-// The exchange of boxes with other plugins through GstAnalytics. Without that library, these do
+// Exchanges boxes with other plugins through GstAnalytics. Without that library, these functions do
 // nothing.
 namespace npu {
 
-/// Adds an object for each of other plugins' detections that has none yet.
+/// Adds an object for each detection from another plugin that has no object yet.
 void adopt_foreign_detections(GstBuffer* buffer, Results& results);
 
-/// Gives each object that is ours a detection.
+/// Adds a detection for each of our own objects.
 void mirror_as_detections(GstBuffer* buffer, const Results& results);
 
-/// Gives a detection to the last object, which has no parent. The others must have theirs.
+/// Adds a detection for the last object, which must have no parent. The other objects must already
+/// have detections.
 void add_detection_mirror(GstBuffer* buffer, const Results& results);
 
 }  // namespace npu

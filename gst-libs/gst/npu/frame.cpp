@@ -108,7 +108,7 @@ Image MappedFrame::image() const {
 void MappedFrame::convert_to(const Image& nv12) const {
   const auto plane = [&](int i, const Plane& like, int channels) {
     const Plane stored{static_cast<uint8_t*>(frame_.data[i]), frame_.info.stride[i], {}, channels};
-    // A packed pixel cannot be parted from its pair.
+    // Two packed pixels share their chroma, so the crop must start on an even column.
     const int left = i == 0 && channels == 2 ? visible_.x & ~1 : visible_.x;
     const int step = i == 0 ? 1 : 2;
     return stored.crop({left / step, visible_.y / step, like.size.width, like.size.height});
@@ -153,7 +153,8 @@ std::shared_ptr<const LayeredFrame> map_layered_frame(GstBuffer* buffer, const G
   const auto mapped = std::make_shared<MappedFrame>(buffer, info, GST_MAP_READ);
   auto layered = std::make_shared<LayeredFrame>(LayeredFrame{mapped->image(), {}, mapped});
   const auto made = Meta<Layers>::find(buffer);
-  // A crop meta added since then has changed the frame and left the memory alone.
+  // A crop meta added after the pyramid changes the frame but not its memory. The layers are then
+  // out of date.
   if (made && made->frame == size_of(info)) layered->layers = made->layers;
   return layered;
 }

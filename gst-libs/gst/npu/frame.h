@@ -15,12 +15,12 @@ inline std::optional<double> in_seconds(GstClockTime time) {
                                        : std::nullopt;
 }
 
-/// As gst_video_info_from_caps, but DMA_DRM caps give the format that they stand for.
+/// Like gst_video_info_from_caps(), but converts DMA_DRM caps to the pixel format that they name.
 bool read_caps(const GstCaps* caps, GstVideoInfo& info);
 
 Colorimetry colorimetry_of(const GstVideoInfo& info);
 
-/// The same stream as NV12 of that size.
+/// Returns `info` with the format NV12 and the given size.
 GstVideoInfo nv12_like(const GstVideoInfo& info, Size size);
 
 /// A buffer's pixels, mapped, with its own strides, offsets and crop meta applied.
@@ -32,9 +32,9 @@ class MappedFrame {
   MappedFrame& operator=(const MappedFrame&) = delete;
   ~MappedFrame();
 
-  /// For NV12.
+  /// The frame must be NV12.
   Image image() const;
-  /// For I420, YUY2 and NV21, into a picture of the same size.
+  /// Converts an I420, YUY2 or NV21 frame into a picture of the same size.
   void convert_to(const Image& nv12) const;
 
  private:
@@ -46,10 +46,11 @@ class MappedFrame {
   Colorimetry colorimetry_;
 };
 
-/// The layer's own memory, with the frame's timestamps. It is read-only, because others see it too.
+/// Wraps the layer's memory in a buffer with the frame's timestamps. The memory is shared, so it is
+/// read-only.
 Buffer buffer_of(const Layer& layer, GstBuffer* frame);
 
-/// An NV12 buffer and the layers that ride on it. The scene keeps the buffer mapped.
+/// Maps an NV12 buffer, with the layers attached to it. The result keeps the buffer mapped.
 std::shared_ptr<const LayeredFrame> map_layered_frame(GstBuffer* buffer, const GstVideoInfo& info);
 
 }  // namespace npu

@@ -5,7 +5,7 @@
 
 namespace npu {
 
-/// Buffers for pictures that an element makes itself. It grows, and never blocks.
+/// Buffers for pictures that an element makes itself. The pool grows as needed and never blocks.
 class FramePool {
  public:
   FramePool() = default;
@@ -13,7 +13,7 @@ class FramePool {
   FramePool& operator=(const FramePool&) = delete;
   ~FramePool() { clear(); }
 
-  /// A buffer with the timing and flags of `like`, which `draw` has filled.
+  /// Returns a buffer that `draw` has filled, with the timing and flags of `like`.
   template <class Draw>
   Buffer make(const GstVideoInfo& info, GstBuffer* like, const Draw& draw) {
     Buffer buffer = acquire(info, like);
@@ -21,7 +21,7 @@ class FramePool {
     return buffer;
   }
 
-  /// Puts the buffers to come where a back end with these needs can read them.
+  /// Allocates later buffers in memory that a back end with these needs can read.
   void provide_for(MemoryNeeds needs);
   void clear();
 
@@ -33,8 +33,8 @@ class FramePool {
   size_t size_ = 0;
 };
 
-/// Gives `to` the metas of `from` that say nothing of its memory, and unless `same_picture` is set,
-/// nothing of its geometry either.
+/// Copies the metas of `from` to `to`, except those that describe its memory. Unless `same_picture`
+/// is set, it also leaves out those that describe its geometry.
 void copy_metas(GstBuffer* from, GstBuffer* to, bool same_picture);
 
 }  // namespace npu

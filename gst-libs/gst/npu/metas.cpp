@@ -27,7 +27,7 @@ template <class Value>
 struct Storage {
   GstMeta meta;
   std::shared_ptr<const Value> value;
-  /// The same value, if add_object() made it. It may be changed in place while nobody shares it.
+  /// Points to `value` if add_object() made it. It may be changed in place while it is not shared.
   Value* growing;
 
   static Storage* of(GstMeta* meta) { return reinterpret_cast<Storage*>(meta); }
@@ -135,7 +135,7 @@ Results read_results(GstBuffer* buffer, Size frame) {
 namespace {
 
 Results* store_results(GstBuffer* buffer, Results results) {
-  // Most stages add to the objects and move none, so the mirrors can stay.
+  // Most stages only add data to objects, so the metas that mirror their boxes can stay.
   const auto before = Meta<Results>::find(buffer);
   if (!before || !same_mirrors(*before, results)) {
     mirror_as_regions(buffer, results);

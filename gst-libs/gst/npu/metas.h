@@ -12,38 +12,40 @@
 
 namespace npu {
 
-/// What npupyramid made. Layer 0 is the buffer itself; storing it would be a cycle.
+/// The layers that npupyramid made. Layer 0 is the buffer itself, and storing it would make a
+/// reference cycle.
 struct Layers {
   Size frame;
   std::vector<Layer> layers;
 };
 
-/// What npuresizer wants the next npuinfer to look at.
+/// The regions that npuresizer chose for the next npuinfer.
 struct Regions {
   std::vector<Region> regions;
-  /// The objects that they are crops of. Unset for tiles and set regions, which stand in for the
-  /// frame.
+  /// Selects the objects that the regions are crops of. Unset for tiles and fixed regions, which
+  /// replace the whole frame.
   std::optional<Selection> parents;
-  std::vector<int> withheld;  ///< The ids of those objects that get no crop on this frame.
+  std::vector<int> withheld;  ///< The ids of selected objects that get no crop on this frame.
 };
 
-/// A value that rides on a buffer. Values never change, so copies of a buffer share them.
+/// A value attached to a buffer. Values never change, so copies of a buffer share them.
 ///
 /// Results follow the frame through conversion and scaling. Layers, Regions and Inferences belong
 /// to its memory, and converters drop them.
 template <class Value>
 struct Meta {
   static std::shared_ptr<const Value> find(GstBuffer* buffer);
-  /// Replaces any that is there. The buffer must be writable, as it must for take().
+  /// Replaces any existing value. set() and take() need a writable buffer.
   static void set(GstBuffer* buffer, std::shared_ptr<const Value> value);
-  /// Removes it, and returns it if there was one.
+  /// Removes the value and returns it, or returns null if there is none.
   static std::shared_ptr<const Value> take(GstBuffer* buffer);
 };
 
-/// The buffer's results, with the boxes that other plugins have attached since.
+/// The buffer's results, plus any new boxes that other plugins have attached.
 Results read_results(GstBuffer* buffer, Size frame);
 
-/// Also mirrors the boxes as GstVideoRegionOfInterestMeta, for other plugins.
+/// Stores the results. Also mirrors the boxes as GstVideoRegionOfInterestMeta and GstAnalytics
+/// detections, for other plugins.
 void write_results(GstBuffer* buffer, Results results);
 
 /// Adds one object to the buffer's results, and returns its id. A series of calls takes linear

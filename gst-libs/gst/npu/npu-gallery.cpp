@@ -13,13 +13,13 @@ using namespace npu;
 
 struct _GstNpuGallery {
   std::unique_ptr<Gallery> stored;
-  std::mutex lock;  // Guards its use.
+  std::mutex lock;  // Guards `stored`.
   std::atomic<int> references{1};
 };
 
 namespace {
 
-/// What `work` returns, or else `failure`, with the error set.
+/// Returns the result of `work`. If that throws, sets `error` and returns `failure`.
 template <class Result, class Work>
 Result attempt(GError** error, Result failure, const Work& work) {
   try {

@@ -10,8 +10,8 @@ G_BEGIN_DECLS
 /**
  * GstNpuGallery:
  *
- * Who is known. Any thread may use it, but its calls wait for a disk or a server, so a streaming
- * thread should not. Errors are %GST_RESOURCE_ERROR_FAILED, with a message for the user.
+ * The enrolled people. Any thread may use it, but its calls wait for a disk or a server, so avoid
+ * them on a streaming thread. Errors are %GST_RESOURCE_ERROR_FAILED, with a message for the user.
  */
 typedef struct _GstNpuGallery GstNpuGallery;
 
@@ -20,7 +20,7 @@ GType gst_npu_gallery_get_type(void);
 
 /**
  * gst_npu_gallery_open: (constructor)
- * @location: a file or a postgresql:// address. The file or the tables are made if need be.
+ * @location: a file or a postgresql:// address. The file or the tables are created if needed.
  * @error: return location for a #GError
  *
  * Returns: (transfer full): the gallery, or %NULL on error
@@ -44,8 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstNpuGallery, gst_npu_gallery_unref)
  * @face: an object that has an embedding
  * @error: return location for a #GError
  *
- * Adds a view of a person, who may have any number. Of several embeddings it takes the one of the
- * gallery's space, or the first if the gallery is empty.
+ * Adds one embedding of a person. A person may have any number of them. If @face has several
+ * embeddings, this takes the one in the gallery's space, or the first if the gallery is empty.
  *
  * Returns: %TRUE once it is safely stored
  */
@@ -55,10 +55,10 @@ gboolean gst_npu_gallery_enrol(GstNpuGallery* gallery, const gchar* name, const 
 /**
  * gst_npu_gallery_remove:
  * @gallery: a gallery
- * @name: whom to erase
+ * @name: the person to erase
  * @error: return location for a #GError
  *
- * Returns: how many views they had, or -1 on error
+ * Returns: how many embeddings were removed, or -1 on error
  */
 gint gst_npu_gallery_remove(GstNpuGallery* gallery, const gchar* name, GError** error);
 

@@ -3,7 +3,7 @@
 
 #include <gst/gst.h>
 
-/* What the elements have put on a frame. Coordinates are in its pixels. */
+/* The results that the elements attach to a frame. Coordinates are in the frame's pixels. */
 
 G_BEGIN_DECLS
 
@@ -22,7 +22,7 @@ GType gst_npu_object_get_type(void);
  * gst_npu_object_copy:
  * @object: an object
  *
- * Returns: (transfer full): another handle of it
+ * Returns: (transfer full): a new handle to the same object
  */
 GstNpuObject* gst_npu_object_copy(const GstNpuObject* object);
 void gst_npu_object_free(GstNpuObject* object);
@@ -35,7 +35,7 @@ guint gst_npu_buffer_get_n_objects(GstBuffer* buffer);
  * @buffer: a frame
  * @index: from 0
  *
- * Returns: (transfer full) (nullable): %NULL past the last
+ * Returns: (transfer full) (nullable): the object, or %NULL if @index is out of range
  */
 GstNpuObject* gst_npu_buffer_get_object(GstBuffer* buffer, guint index);
 
@@ -48,11 +48,11 @@ GstNpuObject* gst_npu_buffer_get_object(GstBuffer* buffer, guint index);
  * @x: its left edge
  * @y: its top edge
  * @width: in pixels
- * @height: likewise
- * @landmarks: (array length=count) (nullable): x and y of each
- * @count: how many numbers that is
+ * @height: in pixels
+ * @landmarks: (array length=count) (nullable): x and y of each landmark
+ * @count: how many numbers @landmarks holds
  *
- * The elements downstream track, crop, name and draw it like any other.
+ * Adds an object. The elements downstream track, crop, name and draw it like any other.
  *
  * Returns: its id; -1 if the caps are not of video, a number is not finite, or the frame is full
  */
@@ -65,7 +65,7 @@ gint gst_npu_buffer_add_object(GstBuffer* buffer, const GstCaps* caps, const gch
  * @buffer: a frame
  * @masks: whether to include masks and fields of flow
  *
- * For all that has no function of its own: classes, attributes, zones and masks.
+ * Gives access to results that have no getter: classes, attributes, zones and masks.
  *
  * Returns: (transfer full) (nullable): the line that npupublish would write, with 0 for `frame` and
  * no embeddings; %NULL if the frame has no results
@@ -109,7 +109,7 @@ gfloat gst_npu_object_get_score(const GstNpuObject* object);
  * @x: (out): its left edge
  * @y: (out): its top edge
  * @width: (out): in pixels
- * @height: (out): likewise
+ * @height: (out): in pixels
  */
 void gst_npu_object_get_box(const GstNpuObject* object, gfloat* x, gfloat* y, gfloat* width,
                             gfloat* height);
@@ -126,7 +126,7 @@ gint64 gst_npu_object_get_track(const GstNpuObject* object);
  * gst_npu_object_get_name:
  * @object: an object
  *
- * Returns: (nullable): who npumatch says it is; %NULL for a stranger
+ * Returns: (nullable): the name that npumatch gave it, or %NULL if there was no match
  */
 const gchar* gst_npu_object_get_name(const GstNpuObject* object);
 
@@ -134,7 +134,7 @@ const gchar* gst_npu_object_get_name(const GstNpuObject* object);
  * gst_npu_object_get_similarity:
  * @object: an object
  *
- * Returns: the cosine to that person's nearest face; 0 for a stranger
+ * Returns: the cosine similarity to the matched person's nearest face, or 0 if there was no match
  */
 gfloat gst_npu_object_get_similarity(const GstNpuObject* object);
 
@@ -143,7 +143,7 @@ gfloat gst_npu_object_get_similarity(const GstNpuObject* object);
  * @object: an object
  * @count: (out): how many numbers there are
  *
- * Returns: (array length=count) (transfer none): x and y of each
+ * Returns: (array length=count) (transfer none): x and y of each landmark
  */
 const gfloat* gst_npu_object_get_landmarks(const GstNpuObject* object, gsize* count);
 
@@ -152,7 +152,7 @@ const gfloat* gst_npu_object_get_landmarks(const GstNpuObject* object, gsize* co
  * @object: an object
  * @count: (out): how many values there are; 0 if it has none
  *
- * Returns: (array length=count) (transfer none): the first embedding stage's, of length 1
+ * Returns: (array length=count) (transfer none): the first embedding, normalised to length 1
  */
 const gfloat* gst_npu_object_get_embedding(const GstNpuObject* object, gsize* count);
 

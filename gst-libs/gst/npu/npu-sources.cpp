@@ -16,7 +16,8 @@ void gst_npu_provide_bytes(const gchar* name, GBytes* bytes) {
   npu::provide_file(name, {data, g_bytes_get_size(bytes)});
 }
 
-// Memory that somebody else owns, with its physical address behind GStreamer's own interface.
+// A GstMemory for memory that the application owns. It gives its physical address through the
+// GstPhysMemoryAllocator interface.
 namespace {
 
 struct PhysicalMemory {
@@ -59,7 +60,7 @@ GstAllocator* make_allocator() {
   allocator->mem_map = [](GstMemory* memory, gsize, GstMapFlags) { return own(memory).data; };
   allocator->mem_unmap = [](GstMemory*) {};
   allocator->mem_share = share;
-  // So that a copy is made in plain memory.
+  // This flag makes copies use ordinary system memory.
   GST_OBJECT_FLAG_SET(allocator, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC);
   GST_OBJECT_FLAG_SET(allocator, GST_OBJECT_FLAG_MAY_BE_LEAKED);
   return allocator;

@@ -10,28 +10,28 @@ G_BEGIN_DECLS
 /**
  * gst_npu_provide_file: (skip)
  * @name: the file's name, as a card or `model=` gives it
- * @data: (array length=size): its bytes, which must last, unchanged, for as long as the process
- * @size: how many there are
+ * @data: (array length=size): its bytes, which must stay valid and unchanged until the process ends
+ * @size: the number of bytes
  *
- * Makes a model, card or list of labels that is in memory stand for a file. It is found before any
- * real file of that name.
+ * Provides a model, card or list of labels from memory, as if it were a file. It takes priority
+ * over any real file of that name.
  */
 void gst_npu_provide_file(const gchar* name, const guint8* data, gsize size);
 
 /**
  * gst_npu_provide_bytes:
  * @name: the file's name
- * @bytes: its contents, which are kept for as long as the process
+ * @bytes: its contents, which are kept until the process ends
  *
- * As gst_npu_provide_file(), for languages that free their own memory.
+ * Like gst_npu_provide_file(), for languages with automatic memory management.
  */
 void gst_npu_provide_bytes(const gchar* name, GBytes* bytes);
 
 /**
  * gst_npu_memory_new_physical:
  * @flags: #GST_MEMORY_FLAG_READONLY makes elements that draw work on a copy
- * @data: where the processor sees the memory
- * @physical: where devices see it
+ * @data: the virtual address of the memory
+ * @physical: its physical address
  * @size: in bytes
  * @user_data: for @notify
  * @notify: (nullable): called when the memory is no longer in use, on any thread

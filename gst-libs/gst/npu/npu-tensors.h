@@ -3,15 +3,15 @@
 
 #include <gst/gst.h>
 
-/* Raw tensors, and decoders of an application's own. */
+/* Raw tensors, and decoders that an application provides. */
 
 G_BEGIN_DECLS
 
 /**
  * GstNpuInference:
  *
- * One run of a model, on a frame or on one crop of it. It outlives its buffer, and keeps its
- * outputs' memory from the runtime until it is freed.
+ * One run of a model, on a frame or on one crop of it. It can outlive its buffer. The runtime
+ * cannot reuse the memory of its outputs until it is freed.
  */
 typedef struct _GstNpuInference GstNpuInference;
 
@@ -22,7 +22,7 @@ GType gst_npu_inference_get_type(void);
  * gst_npu_inference_copy:
  * @inference: an inference
  *
- * Returns: (transfer full): another handle of it
+ * Returns: (transfer full): a new handle to the same inference
  */
 GstNpuInference* gst_npu_inference_copy(const GstNpuInference* inference);
 void gst_npu_inference_free(GstNpuInference* inference);
@@ -40,16 +40,16 @@ typedef enum {
 
 /**
  * GstNpuTensor:
- * @name: as the model has it
- * @type: of the stored elements
+ * @name: the tensor's name in the model
+ * @type: the type of the stored elements
  * @rank: how many dimensions it has
  * @shape: (array length=rank): their sizes
  * @strides: (array length=rank) (nullable): bytes per step along each; %NULL if the device stores
  *   channels in blocks
- * @data: as the runtime left it
- * @quantised: whether the elements stand for other numbers
+ * @data: the elements, as the runtime wrote them
+ * @quantised: whether the elements must be dequantised to give real values
  *
- * It points into its inference, and is valid for as long as that is.
+ * It points into its inference, and is valid for as long as the inference lives.
  */
 typedef struct {
   const gchar* name;
@@ -69,7 +69,7 @@ typedef struct {
  * @buffer: a frame between an npuinfer and the next npupostproc
  * @index: from 0
  *
- * Returns: (transfer full) (nullable): %NULL past the last
+ * Returns: (transfer full) (nullable): the inference, or %NULL if @index is out of range
  */
 GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index);
 
@@ -79,7 +79,7 @@ GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index);
  * @index: from 0
  * @tensor: (out caller-allocates): that output, in place
  *
- * Returns: %FALSE past the last
+ * Returns: %FALSE if @index is out of range
  */
 gboolean gst_npu_inference_get_output(const GstNpuInference* inference, guint index,
                                       GstNpuTensor* tensor);
@@ -98,10 +98,10 @@ gfloat* gst_npu_inference_read_output(const GstNpuInference* inference, guint in
 /**
  * gst_npu_inference_to_frame:
  * @inference: an inference
- * @x: (inout): across
- * @y: (inout): down
+ * @x: (inout): the horizontal coordinate
+ * @y: (inout): the vertical coordinate
  *
- * Takes a point from the pixels of the model's input to those of the frame.
+ * Maps a point from the pixels of the model's input to those of the frame.
  */
 void gst_npu_inference_to_frame(const GstNpuInference* inference, gfloat* x, gfloat* y);
 
@@ -115,8 +115,8 @@ typedef struct _GstNpuDecoding GstNpuDecoding;
 /**
  * GstNpuDecodeFunc:
  * @inference: what to decode
- * @decoding: where to put it
- * @user_data: as it was registered
+ * @decoding: where to put the results
+ * @user_data: the data given to gst_npu_register_decoder()
  *
  * It runs on the streaming thread of every npupostproc that uses it.
  *
@@ -142,8 +142,8 @@ gboolean gst_npu_register_decoder(const gchar* type, GstNpuDecodeFunc decode, gp
  * @score: from 0 to 1
  * @x: its left edge, in pixels of the model's input
  * @y: its top edge
- * @width: likewise
- * @height: likewise
+ * @width: in pixels of the model's input
+ * @height: in pixels of the model's input
  *
  * The card's `threshold`, `nms-threshold` and `top-k` apply afterwards.
  */
@@ -154,7 +154,7 @@ void gst_npu_decoding_add_object(GstNpuDecoding* decoding, const gchar* label, g
  * gst_npu_decoding_set_values:
  * @decoding: the decoding under way
  * @values: (array length=count): numbers for the attributes of the crop's object, or of the frame
- * @count: how many
+ * @count: the number of values
  */
 void gst_npu_decoding_set_values(GstNpuDecoding* decoding, const gfloat* values, gsize count);
 

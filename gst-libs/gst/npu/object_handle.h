@@ -5,7 +5,7 @@
 
 #include "npu/results/results.h"
 
-/// The C API's object. It is a copy, so it keeps neither the frame nor its results.
+/// The C API's object. It is a copy, so it does not keep the frame or its results alive.
 struct _GstNpuObject {
   std::shared_ptr<const npu::Object> shared;
 };

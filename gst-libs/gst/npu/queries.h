@@ -10,19 +10,19 @@
 
 namespace npu {
 
-/// What a model downstream is fed.
+/// The input that a model downstream needs.
 struct InputRequirement {
   InputSpec input;
-  bool crops = false;  ///< Parts of the frame, not all of it.
+  bool crops = false;  ///< Whether the model takes parts of the frame.
   MemoryNeeds needs;
-  int frames_held = 0;  ///< The most that its element keeps at once.
-  int layer = 0;        ///< If not 0, it is no model that asks, and it wants just this layer.
+  int frames_held = 0;  ///< The most frames that the model's element holds at once.
+  int layer = 0;        ///< If not 0, the requirement is for this one layer and not for a model.
 };
 
 /// What the elements upstream put on each frame.
 struct UpstreamMetas {
   bool results = false;
-  bool regions = false;  ///< They come from an npuresizer with no npuinfer since.
+  bool regions = false;  ///< Whether there is an npuresizer upstream with no npuinfer after it.
 };
 
 /// A custom query that carries a C++ value, which each element on its way may fill in.
@@ -30,12 +30,12 @@ template <class Answer>
 struct CustomQuery {
   /// Asks the pad's peer.
   static Answer ask(GstPad* pad);
-  /// The answer so far, if `query` is this question.
+  /// Returns the answer so far, or null if `query` is of another type.
   static Answer* in(GstQuery* query);
 };
 
-/// Goes downstream, nearest model first. Everyone returns FALSE, since a tee stops at the first
-/// TRUE.
+/// Goes downstream, and lists the nearest model first. Every element returns FALSE, because a tee
+/// stops at the first TRUE.
 using RequirementsQuery = CustomQuery<std::vector<InputRequirement>>;
 /// Goes upstream.
 using UpstreamMetasQuery = CustomQuery<UpstreamMetas>;

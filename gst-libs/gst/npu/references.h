@@ -5,7 +5,7 @@
 
 #include "npu/base/handle.h"
 
-// Owners of one reference to a GStreamer object.
+// Smart pointers that own one reference to a GStreamer object.
 namespace npu {
 
 inline void unref_mini_object(void* object) {

@@ -29,7 +29,7 @@ float signed_pixels(guint value) { return static_cast<float>(static_cast<gint>(v
 }  // namespace
 
 void adopt_foreign_regions(GstBuffer* buffer, Results& results) {
-  // Metas keep their order, so those adopted before are the first.
+  // Metas keep their order, so the regions that were already adopted come first.
   int adopted = results.adopted_regions;
   for (GstVideoRegionOfInterestMeta* region : regions_on(buffer)) {
     if (is_mirror(region) || adopted-- > 0) continue;

@@ -5,19 +5,19 @@
 
 #include "npu/results/results.h"
 
-// The exchange of boxes with other plugins, through GstVideoRegionOfInterestMeta.
+// Exchanges boxes with other plugins through GstVideoRegionOfInterestMeta.
 namespace npu {
 
-/// A mirror's id is this plus its object's. Converters keep a region's id and lose its parameters,
-/// so only the id can tell our own regions from other plugins'.
+/// A mirror is a region meta that we add for an object. Its id is this value plus the object's id.
+/// Converters keep a region's id but drop its parameters, so only the id identifies our regions.
 inline constexpr int first_mirror_id = 0x4E500000;
 
-/// Adds an object for each of other plugins' regions that has none yet.
+/// Adds an object for each region from another plugin that has no object yet.
 void adopt_foreign_regions(GstBuffer* buffer, Results& results);
 
 bool same_mirrors(const Results& a, const Results& b);
 
-/// Replaces our mirrors with one for each object that is ours.
+/// Replaces all mirrors with a new one for each of our own objects.
 void mirror_as_regions(GstBuffer* buffer, const Results& results);
 
 void add_region_mirror(GstBuffer* buffer, const Object& object, Size frame);
