@@ -1,4 +1,5 @@
-# The modules over other libraries. Each has a Meson option of its name, and names its library for pkg-config.
+# Modules that wrap other libraries. Each has a Meson option of the same name, and lists its
+# library's pkg-config name.
 extensions = {
   'mqtt': ['libmosquitto', files('mqtt/address.cpp', 'mqtt/sink.cpp')],
   'pango': ['pangocairo', files('pango/text_renderer.cpp')],

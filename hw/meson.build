@@ -1,7 +1,8 @@
 # The modules that drive a runtime or a device. Each is built as libnpu-NAME.so.
 
-# Those that build against a runtime or an SDK, which is the system's or is under NAME_prefix.
-# Vendors' libraries do not name all that they need, so `beside` is linked too wherever it is found.
+# Modules that build against a runtime or SDK, found in the system or under NAME_prefix. Vendors'
+# libraries do not list all their dependencies, so any library in `beside` that is found is linked
+# too.
 sdks = {
   'onnxruntime': {
     'sources': files('onnxruntime/runtime.cpp'),
@@ -83,7 +84,7 @@ foreach name, sdk : sdks
   endforeach
   rpath = prefix == '' or meson.is_cross_build() ? '' : prefix / 'lib'
   if rpath.startswith(meson.project_source_root())
-    # What the scripts put in .deps/ is installed too, since the checkout may go.
+    # Install the libraries from .deps/ too, since the checkout may be deleted.
     copy = 'mkdir -p "$DESTDIR$1" && cp -a "$0"/*.so* "$DESTDIR$1"'
     meson.add_install_script('sh', '-c', copy, prefix / 'lib', libdir / 'gst-npu' / name)
     rpath = '$ORIGIN' / name

@@ -7,14 +7,14 @@
 
 namespace npu {
 
-/// Where to publish, and as whom.
+/// Where to publish, and with which credentials.
 struct MqttAddress {
   std::string host, topic;
   int port = 0;
   bool tls = false;
   std::string ca_file, user, password;
 
-  /// No message of its faults holds a credential.
+  /// Throws for a bad address. The error message never contains a credential.
   MqttAddress(const std::string& url, const LineSink::Options& options);
 };
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Publishing to an MQTT broker, at least once. Lines wait in a bounded queue for a thread that
-// connects, and connects again.
+// Publishes to an MQTT broker, with at-least-once delivery. Lines wait in a bounded queue. A
+// background thread sends them, and reconnects when needed.
 #include "npu/publish/sink.h"
 
 #include <mosquitto.h>
@@ -52,12 +52,12 @@ class MqttClient {
   void run(const BackgroundThread::Pause& pause) {
     for (Clock::duration delay = 0s; pause(delay);
          delay = std::clamp<Clock::duration>(connected_ ? 0s : 2 * delay, 100ms, 2s)) {
-      const std::string cause = converse(pause);
+      const std::string cause = run_connection(pause);
       const std::scoped_lock held(lock_);
       status_.warning = fmt::format("The broker {}:{} cannot be reached, so messages wait: {}",
                                     address_.host, address_.port, cause);
       for (Sent& sent : unconfirmed_) sent.id = 0;
-      // A broker hangs up on a message that it will not take, such as one that is too large.
+      // A broker disconnects when it rejects a message, such as one that is too large.
       if (connected_ && !unconfirmed_.empty() && ++unconfirmed_.front().hang_ups == most_hang_ups) {
         unconfirmed_.pop_front();
         ++status_.dropped;
@@ -72,8 +72,8 @@ class MqttClient {
     int hang_ups = 0;
   };
 
-  /// One connection, from start to end. Returns what ended it.
-  std::string converse(const BackgroundThread::Pause& pause) {
+  /// Connects, and sends until the connection ends. Returns the reason why it ended.
+  std::string run_connection(const BackgroundThread::Pause& pause) {
     connected_ = false;
     refusal_.clear();
     const Handle<mosquitto, mosquitto_destroy> client(mosquitto_new(nullptr, true, this));
@@ -98,7 +98,7 @@ class MqttClient {
     mosquitto_publish_callback_set(client, [](mosquitto*, void* self, int id) {
       static_cast<MqttClient*>(self)->on_confirmation(id);
     });
-    // Only its log says what is wrong with a certificate.
+    // Only libmosquitto's log says what is wrong with a certificate.
     mosquitto_log_callback_set(client, [](mosquitto*, void* self, int level, const char* text) {
       if (level == MOSQ_LOG_ERR && static_cast<MqttClient*>(self)->refusal_.empty())
         static_cast<MqttClient*>(self)->refusal_ = text;
@@ -114,8 +114,8 @@ class MqttClient {
                                                         nullptr, nullptr, nullptr);
   }
 
-  /// Only this thread changes unconfirmed_, so it reads that without the lock, which add() must
-  /// never wait for.
+  /// Only this thread changes unconfirmed_, so it can publish without holding the lock. add() then
+  /// never waits for the network.
   int send_some(mosquitto* client) {
     {
       const std::scoped_lock held(lock_);
@@ -156,7 +156,7 @@ class MqttClient {
 
   const MqttAddress address_;
   const size_t capacity_;
-  // The thread's.
+  // Only the background thread uses these two.
   bool connected_ = false;
   std::string refusal_;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Text set by Pango in the system's fonts.
+// Renders text with Pango, in the system's fonts.
 #include "npu/draw/text_renderer.h"
 
 #include <pango/pangocairo.h>
@@ -13,7 +13,8 @@ namespace npu {
 namespace {
 
 constexpr size_t most_cached = 1024;
-/// Pictures for which a caption is kept unshown. Each new track has a new one, so they must go.
+/// An unused caption stays cached for this many pictures. Each new track has a new caption, so old
+/// ones must be removed.
 constexpr uint64_t timeout = 100;
 constexpr int widest_in_heights = 40;
 
@@ -26,12 +27,13 @@ class PangoTextRenderer : public TextRenderer {
  private:
   struct Line {
     AlphaMask alpha;
-    uint64_t picture = 0;  ///< The last that showed it.
+    uint64_t picture = 0;  ///< The last picture that showed this line.
   };
 
   AlphaMask render(const std::string& text, int height);
 
-  // A font map of its own: the default one belongs to whichever thread first asks for it.
+  // The renderer has its own font map, because the default one belongs to the thread that asks for
+  // it.
   Handle<PangoFontMap, g_object_unref> fonts_;
   Handle<PangoContext, g_object_unref> context_;
   Handle<PangoLayout, g_object_unref> layout_;

@@ -30,7 +30,8 @@ void Connection::begin(const char* statement) {
   if (connection_ && PQtransactionStatus(connection_.get()) == PQTRANS_IDLE &&
       !receive(PQsendQuery(connection_.get(), statement)).failed())
     return;
-  // What the address says comes later, and so wins. A dead link is noticed in about ten seconds.
+  // `dbname` comes after the defaults, so the address overrides them. A dead link is noticed in
+  // about ten seconds.
   const std::array<const char*, 8> keys{
       "connect_timeout",           "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
       "fallback_application_name", "dbname",           "client_encoding"};

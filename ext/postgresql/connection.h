@@ -17,7 +17,7 @@ class Rows {
   explicit Rows(PGresult* result) : result_(result) {}
 
   int size() const { return PQntuples(result_.get()); }
-  /// Every column is asked for as text or bytea, whose binary forms are their bytes.
+  /// Queries must return text or bytea columns, whose binary form is just their bytes.
   std::string at(int row, int column) const {
     if (row >= size()) throw Error("the table gst_npu_gallery is empty");
     return {PQgetvalue(result_.get(), row, column),
@@ -33,14 +33,14 @@ class Rows {
   Handle<PGresult, PQclear> result_;
 };
 
-/// A connection to PostgreSQL whose every wait has a time limit. libpq's own blocking calls would
-/// wait for ever on a server that is frozen but keeps its socket open.
+/// A connection to PostgreSQL with a time limit on every wait. libpq's blocking calls would wait
+/// forever for a server that is frozen but keeps its socket open.
 class Connection {
  public:
   /// `name` is the address without its password, for messages. Throws for a malformed address.
   Connection(std::string address, std::string name);
 
-  /// Begins a transaction. It connects first, or again if the server has restarted.
+  /// Begins a transaction. Connects first if there is no working connection.
   void begin(const char* statement);
   /// Runs one statement. Its parameters and results are in binary form.
   Rows query(const std::string& sql, const std::vector<std::string>& parameters = {});

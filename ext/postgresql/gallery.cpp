@@ -13,8 +13,8 @@
 namespace npu {
 namespace {
 
-// The trigger counts every change, an administrator's too. It comes first and locks its row, so
-// writers take turns, and ids grow in the order of their commits.
+// The trigger counts every change, including an administrator's. It runs before the change and
+// locks the revision's row, so writers take turns and ids grow in commit order.
 constexpr const char* schema = R"(
   CREATE TABLE gst_npu_gallery (
     version integer NOT NULL,
@@ -43,17 +43,17 @@ class PostgresGallery : public Gallery {
       : name_(without_password(address)), server_(address, name_) {
     server_.begin("BEGIN");
     if (access == Access::create) server_.query("SELECT pg_advisory_xact_lock(1196314709)");
-    if (access == Access::create && lineage().empty()) server_.execute(schema);
+    if (access == Access::create && tables_id().empty()) server_.execute(schema);
     server_.execute("COMMIT");
   }
 
   Contents read(bool brief) override {
     server_.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-    const std::string tables = lineage();
+    const std::string tables = tables_id();
     Contents contents;
     if (!tables.empty()) {
       const std::string known =
-          std::to_string(brief && tables == lineage_read_ ? last_id_read_ : 0);
+          std::to_string(brief && tables == tables_id_read_ ? last_id_read_ : 0);
       const Rows rows = server_.query(
           R"(SELECT name, source, to_char(added AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'), id::text,
              CASE WHEN id > $1::text::bigint THEN embedding END FROM gst_npu_faces AS faces ORDER BY faces.id)",
@@ -70,13 +70,13 @@ class PostgresGallery : public Gallery {
       contents.model = model();
     }
     server_.execute("COMMIT");
-    lineage_read_ = tables;
+    tables_id_read_ = tables;
     last_id_read_ = contents.faces.empty() ? 0 : contents.faces.back().id;
     return contents;
   }
 
   std::string revision() override {
-    const std::string tables = lineage();
+    const std::string tables = tables_id();
     return tables.empty()
                ? ""
                : tables + " " +
@@ -86,7 +86,7 @@ class PostgresGallery : public Gallery {
   int remove(const std::string& name) override {
     server_.begin("BEGIN");
     const int removed =
-        lineage().empty()
+        tables_id().empty()
             ? 0
             : server_.query("DELETE FROM gst_npu_faces WHERE name = $1", {name}).changes();
     server_.execute("COMMIT");
@@ -105,7 +105,7 @@ class PostgresGallery : public Gallery {
       known->require(maker, name_);
     }
     int added = 0;
-    // In batches: the trigger's row would pile up a version for each statement.
+    // Insert in batches, because each statement adds a version of the row that the trigger updates.
     for (; !faces.empty(); faces = faces.subspan(std::min<size_t>(faces.size(), 500)))
       added += insert_some(faces.first(std::min<size_t>(faces.size(), 500)));
     server_.execute("COMMIT");
@@ -118,7 +118,7 @@ class PostgresGallery : public Gallery {
       const size_t at = values.size();
       rows.push_back(fmt::format("({}, ${}::text, ${}::text, ${}::bytea, ${}::text)", at, at + 1,
                                  at + 2, at + 3, at + 4));
-      // A file's name need not be UTF-8, and the server takes nothing else.
+      // A file name may not be valid UTF-8, which the server requires.
       const Handle<char, g_free> source(g_utf8_make_valid(face.source.c_str(), -1));
       values.insert(values.end(), {face.name,
                                    source.get(),
@@ -137,9 +137,9 @@ class PostgresGallery : public Gallery {
         .changes();
   }
 
-  /// What tells these tables from any that were dropped or truncated before. Empty if there are
-  /// none yet.
-  std::string lineage() {
+  /// Returns an id that changes when the tables are dropped or truncated. It is empty if there are
+  /// no tables yet.
+  std::string tables_id() {
     std::string table =
         server_.query("SELECT pg_relation_filenode(to_regclass('gst_npu_faces'))::text").at(0, 0);
     if (table.empty()) return table;
@@ -160,7 +160,7 @@ class PostgresGallery : public Gallery {
 
   std::string name_;
   Connection server_;
-  std::string lineage_read_;
+  std::string tables_id_read_;
   int64_t last_id_read_ = 0;
 };
 

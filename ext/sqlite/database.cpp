@@ -6,7 +6,7 @@
 namespace npu {
 
 Database::Database(std::string path) : path_(std::move(path)) {
-  // "./" keeps names such as ":memory:" and "file:x" from meaning something to SQLite.
+  // "./" stops SQLite from treating names such as ":memory:" and "file:x" as special.
   const std::string file = path_.starts_with('/') ? path_ : "./" + path_;
   sqlite3* opened = nullptr;
   const int status = sqlite3_open_v2(file.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);

@@ -8,7 +8,7 @@
 
 #include "npu/base/handle.h"
 
-// SQLite with destructors and exceptions.
+// RAII wrappers for SQLite that throw on errors.
 namespace npu {
 
 class Database {
@@ -17,7 +17,7 @@ class Database {
   explicit Database(std::string path);
 
   void execute(const std::string& sql);
-  /// Rows that the last statement changed.
+  /// The number of rows that the last statement changed.
   int changes() const { return sqlite3_changes(handle_.get()); }
 
  private:
@@ -34,7 +34,7 @@ class Statement {
  public:
   Statement(Database& database, const char* sql);
 
-  /// So that it can be bound and run again.
+  /// Resets the statement, so that it can be bound and run again.
   Statement& reset();
   /// Each call fills the next parameter.
   Statement& bind(const std::string& text);

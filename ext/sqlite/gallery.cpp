@@ -69,7 +69,7 @@ class GalleryFile : public Gallery {
 
   std::string revision() override {
     reopen_if_replaced();
-    // Two commits can fall within one tick of the file's clock.
+    // Two commits can have the same modification time, so SQLite's change counter is used too.
     Statement commits(*database_, "PRAGMA data_version");
     commits.step();
     return stamp_ + commits.bytes(0);
@@ -113,7 +113,7 @@ class GalleryFile : public Gallery {
     return added;
   }
 
-  /// Opens the file again if it has changed, since another may have been moved or copied over it.
+  /// Opens the file again if it has changed, since another file may have replaced it.
   void reopen_if_replaced() {
     struct stat status{};
     if (stat(path_.c_str(), &status) != 0 || access(path_.c_str(), R_OK) != 0) {
@@ -122,7 +122,7 @@ class GalleryFile : public Gallery {
     const std::string stamp =
         fmt::format("{} {}.{} ", status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
     if (stamp == stamp_) return;
-    // Readers open it for writing too where they may, to roll back what a killed writer left.
+    // Readers also open the file for writing if they can, to roll back the work of a killed writer.
     database_ = std::make_unique<Database>(path_);
     stamp_ = stamp;
   }

@@ -22,7 +22,7 @@ constexpr int most_cards = 8;
 
 class File {
  public:
-  /// Takes the result of `call`, and throws if that failed.
+  /// Takes the descriptor that `call` returned, and throws if the call failed.
   File(int descriptor, const std::string& call) : descriptor_(descriptor) {
     if (descriptor < 0) throw Error("{}: {}", call, errno_text());
   }
@@ -32,7 +32,7 @@ class File {
 
   int get() const { return descriptor_; }
 
-  /// drmIoctl is an ioctl that carries on when it is interrupted.
+  /// drmIoctl is an ioctl that retries when it is interrupted.
   int control(unsigned long request, void* argument, const char* name) const {
     const int result = drmIoctl(descriptor_, request, argument);
     if (result < 0) throw Error("{}: {}", name, errno_text());
@@ -65,7 +65,7 @@ struct Card {
   std::string path, driver;
 };
 
-/// The first that has dumb buffers.
+/// Returns the first DRM card that supports dumb buffers.
 Card find_card() {
   std::string reason = "there is no /dev/dri/card*";
   for (int number = 0; number < most_cards; ++number) {
@@ -75,7 +75,7 @@ Card find_card() {
       const File card(path);
       uint64_t dumb = 0;
       const Handle<drmVersion, drmFreeVersion> version(drmGetVersion(card.get()));
-      // vgem has them, but answers no question about them, since it drives no display.
+      // vgem has dumb buffers, but does not report them because it drives no display.
       if (version && (version->name == std::string_view("vgem") ||
                       (drmGetCap(card.get(), DRM_CAP_DUMB_BUFFER, &dumb) == 0 && dumb != 0))) {
         return {path, version->name};
@@ -111,7 +111,7 @@ class KernelMemory : public DeviceMemory {
     return kind == MemoryKind::udmabuf ? from_udmabuf(size) : from_drm(size);
   }
 
-  /// vgem is no graphics card: it is loaded for the sake of just such buffers.
+  /// DRM buffers are cached only with vgem, a virtual driver that exists to provide such buffers.
   bool cached(MemoryKind kind) override {
     return kind != MemoryKind::drm || find_card().driver == "vgem";
   }

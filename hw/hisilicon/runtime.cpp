@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// HiSilicon's NNIE. It neither starts nor resets the media system, which a camera may be using.
+// The back end for HiSilicon's NNIE. It neither starts nor resets the media system, which a camera
+// may be using.
 #include "npu/runtime/runtime.h"
 
 #include <mpi_nnie.h>
@@ -29,14 +30,14 @@ void check(HI_S32 status, const char* call) {
               static_cast<uint32_t>(status));
 }
 
-/// Memory of the media zone, zeroed, which the processor caches.
+/// Zeroed memory from the media memory zone (MMZ). The CPU caches it.
 class Block {
  public:
   explicit Block(size_t size) : size_(size) {
     check(HI_MPI_SYS_MmzAlloc_Cached(&physical_, &data_, "gst-npu", nullptr, size_),
           "HI_MPI_SYS_MmzAlloc_Cached");
     std::memset(data_, 0, size);
-    // Lines that were still dirty would be written back over what the engine makes.
+    // Otherwise dirty cache lines could later overwrite the NNIE's output.
     const HI_S32 status = HI_MPI_SYS_MmzFlushCache(physical_, data_, size_);
     if (status != HI_SUCCESS) HI_MPI_SYS_MmzFree(physical_, data_);
     check(status, "HI_MPI_SYS_MmzFlushCache");
@@ -46,12 +47,13 @@ class Block {
 
   uint8_t* data() const { return static_cast<uint8_t*>(data_); }
 
-  /// Both after the processor has written and after the engine has.
+  /// Call this after the CPU has written, and also after the NNIE has written.
   void flush() const {
     check(HI_MPI_SYS_MmzFlushCache(physical_, data_, size_), "HI_MPI_SYS_MmzFlushCache");
   }
 
-  /// For a blob or a stretch of memory, whose fields have the same names.
+  /// Puts this block's addresses in an SVP_BLOB_S or SVP_MEM_INFO_S, whose fields have the same
+  /// names.
   template <class Description>
   Description addressed(Description description = {}) const {
     description.u64PhyAddr = physical_;
@@ -92,8 +94,8 @@ TensorInfo info_of(const SVP_NNIE_NODE_S& node, int64_t batch) {
   return info;
 }
 
-/// A blob that the input or some segment fills.
-struct Wire {
+/// An edge of the graph: a blob that the input or a segment fills.
+struct Edge {
   SVP_NNIE_NODE_S node;
   bool consumed = false;
 };
@@ -101,8 +103,8 @@ struct Wire {
 struct Loaded {
   SVP_NNIE_MODEL_S model{};
   SVP_NNIE_ID_E core = SVP_NNIE_ID_0;
-  std::vector<Wire> wires;                            ///< The input, then every segment's outputs.
-  std::vector<std::vector<size_t>> sources, targets;  ///< Of each segment, into the wires.
+  std::vector<Edge> edges;                            ///< The input, then every segment's outputs.
+  std::vector<std::vector<size_t>> sources, targets;  ///< For each segment, indices into `edges`.
 };
 
 /// A task buffer that the driver keeps mapped, which saves doing so on every run.
@@ -123,12 +125,12 @@ class TaskBuffer {
 class NnieRequest : public Request {
  public:
   NnieRequest(const Loaded& loaded, int batch)
-      : loaded_(loaded), scratch_(loaded.model.u32TmpBufSize), pools_(loaded.wires.size()) {
+      : loaded_(loaded), scratch_(loaded.model.u32TmpBufSize), pools_(loaded.edges.size()) {
     std::vector<HI_U32> sizes(loaded.model.u32NetSegNum);
     check(HI_MPI_SVP_NNIE_GetTskBufSize(batch, 0, &loaded.model, sizes.data(), sizes.size()),
           "HI_MPI_SVP_NNIE_GetTskBufSize");
     for (const HI_U32 size : sizes) tasks_.emplace_back(size);
-    for (const Wire& wire : loaded.wires) infos_.push_back(info_of(wire.node, batch));
+    for (const Edge& edge : loaded.edges) infos_.push_back(info_of(edge.node, batch));
     blocks_.resize(infos_.size());
     blocks_[0] = std::make_shared<Block>(infos_[0].bytes());
     input_ = {infos_[0], blocks_[0]->data()};
@@ -147,7 +149,7 @@ class NnieRequest : public Request {
     std::vector<Tensor> outputs;
     for (size_t i = 1; i < blocks_.size(); ++i) {
       const std::shared_ptr<Block> block = std::move(blocks_[i]);
-      if (loaded_.wires[i].consumed) continue;
+      if (loaded_.edges[i].consumed) continue;
       block->flush();
       outputs.push_back({infos_[i], block->data(), block});
       outputs.back().info.shape[0] = count_;
@@ -156,10 +158,10 @@ class NnieRequest : public Request {
   }
 
  private:
-  std::vector<SVP_BLOB_S> blobs(const std::vector<size_t>& wires) const {
+  std::vector<SVP_BLOB_S> blobs(const std::vector<size_t>& edges) const {
     std::vector<SVP_BLOB_S> result;
-    for (const size_t i : wires) {
-      const SVP_NNIE_NODE_S& node = loaded_.wires[i].node;
+    for (const size_t i : edges) {
+      const SVP_NNIE_NODE_S& node = loaded_.edges[i].node;
       SVP_BLOB_S& blob = result.emplace_back(blocks_[i]->addressed<SVP_BLOB_S>());
       blob.enType = node.enType;
       blob.u32Num = count_;
@@ -185,7 +187,7 @@ class NnieRequest : public Request {
     check(
         HI_MPI_SVP_NNIE_Forward(&handle, from.data(), &loaded_.model, to.data(), &control, HI_TRUE),
         "HI_MPI_SVP_NNIE_Forward");
-    // A timeout says only that it has not finished. npuinfer notices one that never does.
+    // A timeout only means that the run has not finished yet. npuinfer detects a run that hangs.
     for (HI_BOOL finished = HI_FALSE;; std::this_thread::sleep_for(100us)) {
       const HI_S32 status = HI_MPI_SVP_NNIE_Query(loaded_.core, handle, &finished, HI_TRUE);
       if (status != HI_ERR_SVP_NNIE_QUERY_TIMEOUT) return check(status, "HI_MPI_SVP_NNIE_Query");
@@ -195,7 +197,7 @@ class NnieRequest : public Request {
   const Loaded& loaded_;
   Block scratch_;
   std::deque<TaskBuffer> tasks_;
-  // For each wire.
+  // These three have an entry for each edge.
   std::vector<TensorInfo> infos_;
   std::vector<ObjectPool<Block>> pools_;
   std::vector<std::shared_ptr<Block>> blocks_;
@@ -204,35 +206,35 @@ class NnieRequest : public Request {
 };
 
 /// Joins each segment's inputs to the outputs of earlier ones, by name.
-void wire_up(Loaded& loaded) {
-  std::vector<Wire>& wires = loaded.wires;
+void connect_segments(Loaded& loaded) {
+  std::vector<Edge>& edges = loaded.edges;
   for (const SVP_NNIE_SEG_S& segment : std::span(loaded.model.astSeg, loaded.model.u32NetSegNum)) {
     if (segment.enNetType != SVP_NNIE_NET_TYPE_CNN) {
       throw Error("segment {} takes boxes or sequences; only plain CNN segments run",
                   loaded.sources.size());
     }
-    if (wires.empty()) wires.push_back({segment.astSrcNode[0]});
+    if (edges.empty()) edges.push_back({segment.astSrcNode[0]});
     std::vector<size_t>& sources = loaded.sources.emplace_back();
     for (const SVP_NNIE_NODE_S& node : std::span(segment.astSrcNode, segment.u16SrcNum)) {
-      const auto wire = std::ranges::find_if(wires, [&](const Wire& made) {
+      const auto edge = std::ranges::find_if(edges, [&](const Edge& made) {
         return name_of(made.node) == name_of(node) && made.node.enType == node.enType;
       });
-      if (wire == wires.end()) {
+      if (edge == edges.end()) {
         throw Error(
             "segment {} reads {}, which neither the picture nor an earlier segment gives. "
             "Layers that the mapper left to the CPU cannot run.",
             loaded.targets.size(), name_of(node));
       }
-      wire->consumed = true;
-      sources.push_back(wire - wires.begin());
+      edge->consumed = true;
+      sources.push_back(edge - edges.begin());
     }
     std::vector<size_t>& targets = loaded.targets.emplace_back();
     for (const SVP_NNIE_NODE_S& node : std::span(segment.astDstNode, segment.u16DstNum)) {
-      targets.push_back(wires.size());
-      wires.push_back({node});
+      targets.push_back(edges.size());
+      edges.push_back({node});
     }
   }
-  if (wires.empty()) throw Error("it has no segment");
+  if (edges.empty()) throw Error("it has no segment");
 }
 
 class NnieNetwork : public Network {
@@ -247,13 +249,13 @@ class NnieNetwork : public Network {
     if (loaded_.model.enRunMode != SVP_NNIE_RUN_MODE_CHIP) {
       throw Error("it was built for the simulator. Set is_simulation to 0 for the mapper.");
     }
-    wire_up(loaded_);
+    connect_segments(loaded_);
   }
 
-  std::vector<TensorInfo> inputs() const override { return {info_of(loaded_.wires[0].node, -1)}; }
+  std::vector<TensorInfo> inputs() const override { return {info_of(loaded_.edges[0].node, -1)}; }
 
   void correct(InputSpec& input) const override {
-    const SVP_BLOB_TYPE_E type = loaded_.wires[0].node.enType;
+    const SVP_BLOB_TYPE_E type = loaded_.edges[0].node.enType;
     input.layout = Layout::nchw;
     input.take_raw_levels();
     input.v_before_u = type == SVP_BLOB_TYPE_YVU420SP;

@@ -45,7 +45,8 @@ DataType type_of(const std::string& name, const hbDNNTensorProperties& propertie
   }
 }
 
-/// A template, since libdnn before 1.14 names no axis, and quantises along the channels.
+/// This is a template because libdnn before 1.14 has no quantizeAxis. Those versions quantise along
+/// the channels.
 Quantisation quantisation_of(const auto& properties) {
   Quantisation result;
   if constexpr (requires { properties.quantizeAxis; }) {
@@ -101,7 +102,7 @@ Size picture_size(const hbDNNTensorProperties& properties) {
 TensorInfo info_of(const std::string& name, const hbDNNTensorProperties& properties) {
   Shape shape = shape_of(properties.validShape);
   const Shape stored = shape_of(properties.alignedShape);
-  // The aligned shape always has four dimensions, with ones where the valid one has none.
+  // The aligned shape always has four dimensions. It has ones where the valid shape has fewer.
   const size_t added = stored.size() - std::min(stored.size(), shape.size());
   const bool at_the_end = std::equal(shape.begin(), shape.end() - (added == 0 ? shape.size() : 0),
                                      stored.begin(), std::less_equal());

@@ -6,7 +6,7 @@
 #include "npu/image/image.h"
 #include "npu/tensor/input_spec.h"
 
-// libdnn's errors, memory and tensor descriptions, in our terms.
+// Wraps libdnn's errors, memory and tensor descriptions.
 namespace npu::horizon {
 
 /// Throws unless the status is success.
@@ -21,22 +21,23 @@ class Block {
 
   uint8_t* data() const { return static_cast<uint8_t*>(memory_.virAddr); }
   const hbSysMem& memory() const { return memory_; }
-  /// After the processor has written.
+  /// Call this after the CPU has written.
   void clean();
-  /// After the BPU has.
+  /// Call this after the BPU has written.
   void invalidate();
 
  private:
   hbSysMem memory_{};
 };
 
-/// None for a feature map, whose meaning only the card knows.
+/// Returns nullopt for a feature map, whose format only the card knows.
 std::optional<PixelFormat> format_of(const hbDNNTensorProperties& properties);
 Size picture_size(const hbDNNTensorProperties& properties);
-/// Of any tensor but an NV12 picture.
+/// Describes any tensor except an NV12 picture.
 TensorInfo info_of(const std::string& name, const hbDNNTensorProperties& properties);
 
-/// Describes planes that have physical addresses and one stride, in place of a model's NV12 input.
+/// Describes `picture` as a model's NV12 input. Its planes must have physical addresses and the
+/// same stride.
 hbDNNTensor tensor_of(const hbDNNTensorProperties& input, const Image& picture);
 
 }  // namespace npu::horizon

@@ -6,7 +6,7 @@
 namespace npu {
 namespace {
 
-/// An object in the file, which knows its own path for messages.
+/// A JSON object in the file, with its key path for error messages.
 class Section {
  public:
   Section(const Json& json, std::string path) : json_(&json), path_(std::move(path)) {}
@@ -23,7 +23,7 @@ class Section {
     return value.get<int>();
   }
 
-  /// Absent means off.
+  /// A missing key means off.
   bool on(const std::string& key) const { return has(key) && number(key) != 0; }
   Size size(const std::string& width, const std::string& height) const {
     return {number(width, 2), number(height, 2)};
@@ -39,7 +39,7 @@ class Section {
   std::string path_;
 };
 
-/// What the dialects call the pyramid's objects and a region's four numbers.
+/// A dialect's names for the pyramid's objects and for a region's four numbers.
 struct Dialect {
   std::string prefix;
   std::array<std::string, 4> region_keys;
@@ -50,7 +50,7 @@ const Dialect x3{"pym", {"roi_x_", "roi_y_", "roi_w_", "roi_h_"}};
 
 LayerRequests read_layers(const Section& parent, const Dialect& dialect) {
   LayerRequests layers;
-  // A factor of 0 is off, whatever is left in the layer's other keys.
+  // A factor of 0 turns the layer off, whatever its other keys say.
   const auto read = [&](const char* object, int number, int index) {
     const Section section = parent / (dialect.prefix + object);
     const std::string suffix = std::to_string(number);
@@ -73,7 +73,7 @@ IpuConfig read_x2(const Section& ipu) {
   const Section control = ipu / "pymid_ctrl_config";
   IpuConfig config{{}, control.size("src_w", "src_h"), {}};
   if (control.on("pymid_en")) config.layers = read_layers(ipu, x2);
-  // Fed from memory, the pyramid comes after neither crop nor scale.
+  // A pyramid that reads from memory skips the crop and scale steps.
   if (!control.on("image_from_ipu")) return config;
   if ((ipu / "ipu_config").on("crop_en")) {
     const Section crop = ipu / "crop_config";

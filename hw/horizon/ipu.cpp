@@ -13,11 +13,11 @@ namespace {
 struct ChipFigures {
   const char* name;
   Size min_input;
-  int max_input;  ///< The longest side.
-  int max_layer;  ///< The longest side.
+  int max_input;  ///< Limits the frame's longest side.
+  int max_layer;  ///< Limits a layer's longest side.
   bool enlarges;  ///< Whether it has layers 24 to 29.
 
-  int min_region;  ///< A side of the resizer's source, in its layer's pixels.
+  int min_region;  ///< Limits each side of the resizer's source, in its layer's pixels.
   int max_region;
   int max_crop_pixels;
 };
@@ -42,7 +42,7 @@ constexpr std::array chips{
                 .max_crop_pixels = 18431},
 };
 
-/// Both chips' resizers scale by at least the one and at most the other.
+/// The range of scale factors that both chips' resizers support.
 constexpr double min_ratio = 0.5, max_ratio = 8;
 
 template <class... Args>

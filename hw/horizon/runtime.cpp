@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Horizon's X3 and X5, through libdnn.
+// The back end for Horizon's X3 and X5, through libdnn.
 #include "npu/runtime/runtime.h"
 
 #include <dnn/hb_dnn_ext.h>
@@ -17,9 +17,9 @@
 namespace npu::horizon {
 namespace {
 
-/// Of rows and of planes.
+/// The alignment of rows and planes, in bytes.
 constexpr int alignment = 16;
-/// The X3's resizer; those of later chips take more.
+/// The limits of the X3's resizer. Later chips allow more.
 constexpr int least_roi_side = 16, most_roi_side = 254, most_rois = 255;
 
 struct Loaded {
@@ -28,7 +28,7 @@ struct Loaded {
   hbDNNTensorProperties input{};
   std::string input_name;
   bool nv12 = false;
-  bool resizes = false;  ///< It was compiled to take its input from the resizer.
+  bool resizes = false;  ///< Whether the model was compiled to take its input from the resizer.
   std::vector<hbDNNTensorProperties> outputs;
   std::vector<TensorInfo> output_infos;
 };
@@ -63,7 +63,7 @@ class HorizonRequest : public Request {
 
   bool bind(int item, const Image& picture) override {
     if (!readable_in_place(picture)) return false;
-    aim(item, picture, Rect::of(picture.size()));
+    set_source(item, picture, Rect::of(picture.size()));
     return bound_[item] = true;
   }
 
@@ -80,7 +80,7 @@ class HorizonRequest : public Request {
         !fits(roi.height, input.height)) {
       return std::nullopt;
     }
-    aim(item, picture, roi);
+    set_source(item, picture, roi);
     bound_[item] = true;
     return roi;
   }
@@ -93,7 +93,7 @@ class HorizonRequest : public Request {
     count_ = loaded_.resizes ? count : 1;
     const std::vector<bool> bound = std::exchange(bound_, std::vector<bool>(capacity_));
     for (int item = 0; item < count_; ++item) {
-      if (!bound[item]) aim_at_own(item);
+      if (!bound[item]) use_own_input(item);
     }
     if (std::count(bound.begin(), bound.end(), true) < count_) block_.clean();
     prepare_outputs();
@@ -130,12 +130,12 @@ class HorizonRequest : public Request {
  private:
   using Task = Handle<void, hbDNNReleaseTask>;
 
-  void aim(int item, const Image& picture, const Rect& roi) {
+  void set_source(int item, const Image& picture, const Rect& roi) {
     sources_[item] = tensor_of(loaded_.input, picture);
     rois_[item] = roi_of(roi);
   }
 
-  void aim_at_own(int item) {
+  void use_own_input(int item) {
     if (!loaded_.nv12) {
       sources_[0].properties = loaded_.input;
       sources_[0].sysMem[0] = block_.memory();
@@ -145,7 +145,7 @@ class HorizonRequest : public Request {
     Image picture = layout.view(block_.data() + item * layout.bytes());
     picture.luma.physical = block_.memory().phyAddr + item * layout.bytes();
     picture.chroma.physical = picture.luma.physical + layout.chroma_offset();
-    aim(item, picture, Rect::of(layout.size));
+    set_source(item, picture, Rect::of(layout.size));
   }
 
   /// Each output holds the results of all the regions, one after another.
@@ -164,7 +164,7 @@ class HorizonRequest : public Request {
   }
 
   const Loaded& loaded_;
-  const int capacity_;  ///< Of input tensors. A batch that is compiled in is one tensor.
+  const int capacity_;  ///< The number of input tensors. A compiled-in batch is one tensor.
   Block block_;
   Tensor input_;
   std::vector<hbDNNTensor> sources_, targets_;
@@ -253,7 +253,8 @@ class HorizonNetwork : public Network {
       throw Error(
           "its input must be nv12 to come from the resizer, and have a batch of 1 if it is nv12");
     }
-    // The resizer pads a pixel to at most four channels. Told of no padding, libdnn adds its own.
+    // The resizer pads a pixel to at most four channels. For more, declare no padding, and libdnn
+    // adds its own.
     if (input.tensorLayout == HB_DNN_LAYOUT_NHWC && input.alignedShape.dimensionSize[3] > 4) {
       input.alignedShape = input.validShape;
     }

@@ -15,14 +15,14 @@ namespace npu::horizon {
 namespace {
 
 constexpr int groups = 8, channel = 6, nv12_format = 8, timeout_ms = 2000, alignment = 16;
-/// The driver keeps about five of its buffers, and would stall if frames held the rest.
+/// The driver needs about five of its buffers, and would stall if frames held too many.
 constexpr int depth = 12, most_lent = depth - 6;
 
 void check(int status, const char* call) {
   if (status != 0) throw Error("the hardware pyramid: {} failed with status {}", call, status);
 }
 
-/// A running group, which lasts until the last of its frames is back.
+/// A running VPS group. It lives until all its frames are released.
 class Group {
  public:
   Group(Size frame, const VPS_PYM_CHN_ATTR_S& pyramid) {
@@ -30,7 +30,7 @@ class Group {
     attributes.maxW = frame.width;
     attributes.maxH = frame.height;
     attributes.frameDepth = 2;
-    // From the top, because cameras' groups count from 0.
+    // Try the highest id first, because cameras number their groups from 0.
     int status = -1;
     for (id_ = groups - 1; id_ >= 0 && (status = HB_VPS_CreateGrp(id_, &attributes)) != 0;) --id_;
     check(status, "HB_VPS_CreateGrp, for every group,");
@@ -62,15 +62,15 @@ class Group {
 };
 
 /// One frame's layers, in the driver's memory.
-struct Loan {
+struct DriverFrame {
   std::shared_ptr<Group> group;
   pym_buffer_t buffer{};
 
-  explicit Loan(std::shared_ptr<Group> from) : group(std::move(from)) {
+  explicit DriverFrame(std::shared_ptr<Group> from) : group(std::move(from)) {
     check(HB_VPS_GetChnFrame(group->id(), channel, &buffer, timeout_ms), "HB_VPS_GetChnFrame");
   }
-  Loan(const Loan&) = delete;
-  ~Loan() { HB_VPS_ReleaseChnFrame(group->id(), channel, &buffer); }
+  DriverFrame(const DriverFrame&) = delete;
+  ~DriverFrame() { HB_VPS_ReleaseChnFrame(group->id(), channel, &buffer); }
 
   Image layer(const LayerPlan& plan, Colorimetry colorimetry) const {
     const int index = plan.index;
@@ -86,7 +86,8 @@ struct Loan {
                     reinterpret_cast<uint8_t*>(made.addr[1]), made.stride_size, colorimetry);
     image.luma.physical = made.paddr[0];
     image.chroma.physical = made.paddr[1];
-    // The SDK does not say whether its buffers are cached. For those that are not, this fails.
+    // The SDK does not say whether its buffers are cached. For uncached ones this call fails, which
+    // is harmless.
     for (const Plane& plane : {image.luma, image.chroma}) {
       HB_SYS_CacheInvalidate(plane.physical, plane.data, plane.stride * plane.size.height);
     }
@@ -94,7 +95,7 @@ struct Loan {
   }
 };
 
-/// Uncached, for frames that have no physical address.
+/// Uncached memory for a copy of a frame that has no physical address.
 class Staging {
  public:
   explicit Staging(Size size) : layout_(size, alignment) {
@@ -146,11 +147,12 @@ class VpsPyramid : public PyramidBuilder {
 
   std::vector<Layer> build(const Image& frame) override {
     send(frame);
-    const auto loan = std::make_shared<Loan>(group_);
+    const auto driver_frame = std::make_shared<DriverFrame>(group_);
     const bool can_lend = group_.use_count() - 1 <= most_lent;
     std::vector<Layer> layers;
     for (const LayerPlan& plan : plan_) {
-      Layer layer{plan.index, loan->layer(plan, frame.colorimetry), plan.from_frame, loan};
+      Layer layer{plan.index, driver_frame->layer(plan, frame.colorimetry), plan.from_frame,
+                  driver_frame};
       if (!can_lend) {
         const ImageLayout layout(plan.size);
         const std::shared_ptr<Memory> memory = spare_[layers.size()].acquire(layout.bytes());
@@ -190,8 +192,8 @@ class VpsPyramid : public PyramidBuilder {
 
 class Vps : public PyramidDevice {
  public:
-  /// An application with a camera has started the buffer system already, and then this fails. It is
-  /// never ended, since that would end it for the camera too.
+  /// Starts the buffer system. That fails harmlessly if an application with a camera has already
+  /// started it. It is never shut down, since the camera may need it.
   Vps() {
     VP_CONFIG_S config{};
     config.u32MaxPoolCnt = 32;

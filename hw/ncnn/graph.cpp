@@ -43,7 +43,7 @@ int ParamLayer::inputs() const {
   const int weights = value(flattens ? 2 : 6, 0);
   const int64_t each =
       int64_t{value(0, 0)} * (flattens ? 1 : int64_t{value(1, 0)} * value(11, value(1, 0)));
-  // A second blob brings the weights.
+  // With a second input blob, the weights come from that blob.
   if (bottoms.size() > 1) return 0;
   if (each <= 0 || weights <= 0 || weights % each != 0) {
     throw Error("the layer {} has {} weights, which is not a multiple of {}", name, weights, each);
@@ -52,7 +52,7 @@ int ParamLayer::inputs() const {
 }
 
 std::array<int64_t, 2> ParamLayer::smallest_input() const {
-  // A height's key is its width's plus ten, and defaults to it.
+  // The key for a height is the key for the width plus ten. The height defaults to the width.
   const auto pair = [&](int key, int otherwise) {
     return std::array<int64_t, 2>{value(key, otherwise), value(key + 10, value(key, otherwise))};
   };

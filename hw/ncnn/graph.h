@@ -13,20 +13,20 @@ namespace npu {
 struct ParamLayer {
   std::string type, name;
   std::vector<std::string> bottoms, tops;
-  std::map<int, int> numbers;  ///< Those of its parameters that are whole numbers.
+  std::map<int, int> numbers;  ///< The parameters whose values are integers.
 
   int value(int key, int otherwise) const {
     return numbers.contains(key) ? numbers.at(key) : otherwise;
   }
-  /// What the weights of a Convolution or an InnerProduct are for: channels, or values. Throws if
-  /// they do not divide.
+  /// The number of inputs that the weights expect: channels for a Convolution, or values for an
+  /// InnerProduct. Throws if the number of weights does not divide evenly.
   int inputs() const;
-  /// The least width and height that a convolution's or a pooling's window fits; 1 or less when
-  /// any will do.
+  /// The smallest width and height that the window of a convolution or pooling fits in. A value of
+  /// 1 or less means any size.
   std::array<int64_t, 2> smallest_input() const;
 };
 
-/// Checks what ncnn takes on trust, and would crash on.
+/// Parses a .param file, and checks for the errors that would crash ncnn.
 std::vector<ParamLayer> read_layers(const std::string& text);
 
 /// The layers that run to make the blobs `outputs` once `input` is filled, in their order.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Tencent's ncnn: a .param and its .bin, float or int8.
+// The back end for Tencent's ncnn. It takes a .param and its .bin, in float or int8.
 #include "npu/runtime/runtime.h"
 
 #include <ncnn/datareader.h>
@@ -15,13 +15,13 @@
 namespace npu {
 namespace {
 
-/// ncnn's own reader of memory takes no length, and would run off the end of a file cut short.
+/// ncnn's own memory reader takes no length, and would read past the end of a truncated file.
 class BoundedReader : public ncnn::DataReader {
  public:
   explicit BoundedReader(const FileBytes& file) : rest_(file.data(), file.size()) {}
 
   size_t read(void* to, size_t size) const override {
-    // Zeros keep ncnn from printing a complaint of its own, layer after layer.
+    // Fill the missing bytes with zeros, or ncnn prints an error for every layer.
     const size_t there = std::min(size, rest_.size());
     std::fill(std::copy_n(rest_.data(), there, static_cast<uint8_t*>(to)),
               static_cast<uint8_t*>(to) + size, 0);
@@ -45,7 +45,7 @@ struct Loaded {
 };
 
 Tensor tensor_of(const std::string& name, const ncnn::Mat& mat) {
-  // Only channels are padded. A 1 stands in front for the batch.
+  // Only channels are padded. The leading 1 is the batch.
   Shape shape{1, mat.c, mat.d, mat.h, mat.w};
   if (mat.dims < 4) shape.erase(shape.begin() + 2);
   if (mat.dims < 3) shape.erase(shape.begin() + 1, shape.end() - mat.dims);
@@ -66,7 +66,7 @@ ncnn::Mat compute(ncnn::Extractor& extractor, const std::string& name) {
   return blob;
 }
 
-/// ncnn's pools never join free blocks, and so hold twice what a run needs at once.
+/// Replaces ncnn's pools, which never merge free blocks and so hold twice what a run needs.
 class BlobAllocator : public ncnn::Allocator {
  public:
   void* fastMalloc(size_t size) override { return arena_.take(size); }
@@ -116,10 +116,10 @@ class NcnnNetwork : public Network {
   NcnnNetwork(const LoadOptions& options, bool on_gpu) {
     ncnn::Net& net = loaded_.net;
     if (options.threads > 0) net.opt.num_threads = options.threads;
-    // Idle threads would spin on cores that the decoder and the other stage need.
+    // Idle threads would spin on cores that the video decoder and other stages need.
     net.opt.openmp_blocktime = 0;
     net.opt.use_vulkan_compute = on_gpu;
-    // Requests have arenas of their own; this pool would keep what check_fit used for good.
+    // Requests have their own arenas. This pool would keep the memory of check_fit() forever.
     net.opt.use_local_pool_allocator = false;
     const std::string text = read_text(options.file);
     layers_ = read_layers(text);
@@ -184,8 +184,8 @@ class NcnnNetwork : public Network {
     return {1, card.channels(), -1, -1};
   }
 
-  /// ncnn would read past its weights or a blob. So before a window, an InnerProduct or the first
-  /// Convolution runs, the blob that it would get is measured.
+  /// ncnn reads past its weights or a blob if their sizes do not match. So this checks the input
+  /// blob of each layer with a window, each InnerProduct and the first Convolution before it runs.
   void check_fit(const std::vector<ParamLayer>& layers, const Shape& shape) const {
     ncnn::Mat input(static_cast<int>(shape[3]), static_cast<int>(shape[2]),
                     static_cast<int>(shape[1]));
@@ -215,7 +215,7 @@ class NcnnNetwork : public Network {
   }
 
   Loaded loaded_;
-  std::vector<ParamLayer> layers_;  ///< Until the first request.
+  std::vector<ParamLayer> layers_;  ///< Kept until the first request is created.
   Shape shape_;
 };
 

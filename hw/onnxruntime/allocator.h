@@ -9,8 +9,9 @@
 
 namespace npu {
 
-/// Every session's memory on the CPU. ONNX Runtime's own comes from the heap of whichever thread
-/// asks, and glibc keeps it there when the model goes, so that each swap of models would cost more.
+/// Allocates the CPU memory of every session. ONNX Runtime's own allocator uses the calling
+/// thread's heap, which glibc keeps after a model is unloaded. Each change of model would then use
+/// more memory.
 class OnnxAllocator : public OrtAllocator {
  public:
   OnnxAllocator() : OrtAllocator{} {
@@ -31,7 +32,7 @@ class OnnxAllocator : public OrtAllocator {
  private:
   static OnnxAllocator& of(OrtAllocator* self) { return *static_cast<OnnxAllocator*>(self); }
 
-  Arena arena_{32 << 10};  ///< Small weights are many, and would slow the search for a gap.
+  Arena arena_{32 << 10};  ///< Many small blocks would slow its search, so they use the heap.
   Ort::MemoryInfo info_ = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
 };
 

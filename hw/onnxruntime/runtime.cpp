@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// ONNX Runtime. `device` names an execution provider, with its device after a colon: cuda:1.
+// The back end for ONNX Runtime. `device` names an execution provider, with its device after a
+// colon: cuda:1.
 #include "npu/runtime/runtime.h"
 
 #include <onnxruntime_cxx_api.h>
@@ -52,7 +53,7 @@ class OnnxRequest : public Request {
 
   std::span<const Tensor> inputs() override { return inputs_; }
 
-  /// It reads any dense picture in place, but a batch must be one block.
+  /// ONNX Runtime can read an unpadded picture in place, but only in a batch of one.
   bool bind(int /*item*/, const Image& picture) override {
     const int width = picture.size().width;
     const bool one_block = picture.chroma.data == picture.luma.row(picture.size().height);
@@ -94,7 +95,7 @@ class OnnxRequest : public Request {
   std::vector<OperatorTime> operator_times() override {
     std::map<std::string, OperatorTime> latest;
     const auto path = session_->EndProfilingAllocated(Ort::AllocatorWithDefaultOptions());
-    // An event is a line. It is not read as JSON, since the nodes' names in it are not escaped.
+    // Each event is one line. It cannot be parsed as JSON, because node names are not escaped.
     for (const std::string& event : lines(FileBytes(path.get()).text())) {
       const auto between = [&](std::string_view before, std::string_view after) {
         const size_t start = event.find(before), end = event.find(after, start + before.size());
@@ -168,7 +169,7 @@ class OnnxNetwork : public Network {
   OnnxAllocator* allocator_;
 };
 
-/// "CUDAExecutionProvider" is "cuda".
+/// Turns "CUDAExecutionProvider" into "cuda".
 std::string short_name(const std::string& provider) {
   return lower(provider.substr(0, provider.find("ExecutionProvider")));
 }
@@ -210,7 +211,8 @@ class OnnxRuntime : public Runtime {
  public:
   OnnxRuntime() {
     environment_.DisableTelemetryEvents();
-    // A process has one environment. If the application has given it an allocator, that serves.
+    // A process has one environment. If the application has already registered an allocator, that
+    // one is used.
     const Ort::Status taken(Ort::GetApi().RegisterAllocator(environment_, &allocator_));
     if (!taken.IsOK()) log(LogLevel::debug, taken.GetErrorMessage());
   }
@@ -230,7 +232,7 @@ class OnnxRuntime : public Runtime {
   std::unique_ptr<Network> load(const LoadOptions& options) override {
     Ort::SessionOptions session;
     session.SetIntraOpNumThreads(options.threads);
-    // Idle threads would spin on cores that the decoder and the other stage need.
+    // Idle threads would spin on cores that the video decoder and other stages need.
     session.AddConfigEntry("session.intra_op.allow_spinning", "0");
     session.AddConfigEntry("session.use_env_allocators", "1");
     if (!options.timing_folder.empty())
@@ -245,7 +247,7 @@ class OnnxRuntime : public Runtime {
       }
     }
     use_provider(session, options.device.empty() ? "cpu" : options.device, for_provider);
-    // Given a path, it also finds weights that are kept in files beside it.
+    // When it loads from a path, ONNX Runtime also finds the model's external data files.
     if (!options.file.starts_with(provided_folder)) {
       return std::make_unique<OnnxNetwork>(
           Ort::Session(environment_, options.file.c_str(), session), allocator_);

@@ -7,7 +7,7 @@
 
 namespace npu {
 
-/// The shape of an ONNX file's first input, which OpenCV reads and does not tell.
+/// The shape of an ONNX file's first input, which OpenCV does not expose.
 Shape onnx_input_shape(const std::string& path);
 
 }  // namespace npu

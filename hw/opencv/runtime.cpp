@@ -28,9 +28,9 @@ constexpr std::array all_devices{
     Device{"vulkan", dnn::DNN_BACKEND_VKCOM, dnn::DNN_TARGET_VULKAN},
 };
 
-/// Calls `work`. OpenCV's own what() buries the cause under its version, file and line.
+/// Calls `work`, and removes the version, file and line from the message of an OpenCV exception.
 template <class Work>
-auto plainly(const Work& work) {
+auto with_short_errors(const Work& work) {
   try {
     return work();
   } catch (const cv::Exception& error) {
@@ -43,7 +43,7 @@ dnn::Net read_net(const LoadOptions& options, const Device& device) {
   if (options.weights.empty() && !file.ends_with(".onnx")) {
     throw Error("Caffe and Darknet models are two files. Name both in the card: file and weights.");
   }
-  return plainly([&] {
+  return with_short_errors([&] {
     dnn::Net net = dnn::readNet(options.file_on_disk(), options.weights);
     if (net.empty()) throw Error("the file holds no network");
     net.setPreferableBackend(device.backend);
@@ -52,7 +52,7 @@ dnn::Net read_net(const LoadOptions& options, const Device& device) {
   });
 }
 
-/// Caffe and Darknet networks run at whatever size they are given, so the card says which.
+/// Caffe and Darknet networks run at any input size, so the card must give the size.
 Shape input_shape(const std::string& file) {
   Shape shape = lower(file).ends_with(".onnx") ? onnx_input_shape(file) : Shape(4, -1);
   shape[0] = std::max<int64_t>(shape[0], 1);
@@ -76,7 +76,7 @@ class OpenCvRequest : public Request {
   std::span<const Tensor> inputs() override { return {&input_, 1}; }
 
   void start(int /*count*/) override {
-    plainly([&] {
+    with_short_errors([&] {
       const std::vector<int> sides(input_.info.shape.begin(), input_.info.shape.end());
       net_.setInput(cv::Mat(sides, CV_32F, input_.data));
       net_.forward(outputs_, names_);
@@ -86,7 +86,7 @@ class OpenCvRequest : public Request {
   std::vector<Tensor> finish() override {
     std::vector<Tensor> tensors;
     for (size_t i = 0; i < outputs_.size(); ++i) {
-      // The network writes the next run over these, so they are copied.
+      // The next run overwrites these outputs, so they are copied.
       const cv::Mat& output = outputs_[i];
       const TensorInfo info = TensorInfo::dense(names_[i], DataType::float32,
                                                 Shape(output.size.p, output.size.p + output.dims));
@@ -144,8 +144,8 @@ class OpenCvNetwork : public Network {
 class OpenCvRuntime : public Runtime {
  public:
   OpenCvRuntime() {
-    // OpenCV logs to standard output, where results may be going, and offers no way to redirect it.
-    // What it says of a failure comes again in the exception.
+    // OpenCV logs to standard output, where results may be going, and cannot be redirected. Its
+    // exceptions repeat what it logs about a failure.
     if (!std::getenv("OPENCV_LOG_LEVEL")) {
       cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
     }
@@ -170,7 +170,7 @@ class OpenCvRuntime : public Runtime {
   bool shares_weights() const override { return false; }
 
   std::unique_ptr<Network> load(const LoadOptions& options) override {
-    // This is one setting for the whole process, so it is touched only on request.
+    // This setting affects the whole process, so it is changed only if the user asks.
     if (options.threads > 0) cv::setNumThreads(options.threads);
     return std::make_unique<OpenCvNetwork>(options, find_device(lower(options.device)));
   }

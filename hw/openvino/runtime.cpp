@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Intel's OpenVINO. `device` is its own: CPU, GPU, NPU, AUTO, HETERO:NPU,CPU and so on.
+// The back end for Intel's OpenVINO. `device` takes OpenVINO's names: CPU, GPU, NPU, AUTO,
+// HETERO:NPU,CPU and so on.
 #include "npu/runtime/runtime.h"
 
 #include <algorithm>
@@ -19,9 +20,9 @@ constexpr std::array element_types{ov::element::f32, ov::element::f16, ov::eleme
                                    ov::element::i8,  ov::element::i16, ov::element::i32,
                                    ov::element::i64};
 
-/// Calls `work`. OpenVINO's what() puts a trail of its own source files before the cause.
+/// Calls `work`, and removes the list of source files from the message of an OpenVINO exception.
 template <class Work>
-auto plainly(const Work& work) {
+auto with_short_errors(const Work& work) {
   try {
     return work();
   } catch (const ov::Exception& error) {
@@ -65,7 +66,7 @@ class OpenVinoRequest : public Request {
   void start(int count) override {
     count_ = count;
     outputs_.assign(ports_.size(), {});
-    plainly([&] {
+    with_short_errors([&] {
       for (size_t i = 0; i < ports_.size(); ++i) {
         if (ports_[i].get_partial_shape().is_dynamic()) continue;
         outputs_[i] = fresh_output(i, ports_[i].get_shape());
@@ -77,7 +78,7 @@ class OpenVinoRequest : public Request {
   }
 
   std::vector<Tensor> finish() override {
-    // An NPU wants fixed shapes, so a full batch has run whatever the count.
+    // An NPU needs fixed shapes, so a full batch has run even if fewer items were filled.
     const int64_t capacity = inputs_[0].info.shape[0];
     for (size_t i = 0; i < ports_.size(); ++i) {
       if (!outputs_[i].data) {
@@ -120,7 +121,8 @@ class OpenVinoNetwork : public Network {
  public:
   OpenVinoNetwork(ov::Core& core, const LoadOptions& options, std::string device)
       : core_(core), device_(std::move(device)) {
-    model_ = plainly([&] { return core.read_model(options.file_on_disk(), options.weights); });
+    model_ =
+        with_short_errors([&] { return core.read_model(options.file_on_disk(), options.weights); });
     for (const auto& port : model_->inputs()) {
       Shape shape;
       for (const ov::Dimension& side : port.get_partial_shape()) {
@@ -128,16 +130,16 @@ class OpenVinoNetwork : public Network {
       }
       inputs_.push_back(info_of(port, shape));
     }
-    // Where it puts an ONNX file's metadata, and where Ultralytics puts its own.
+    // OpenVINO puts an ONNX file's metadata in the first section, and Ultralytics uses the second.
     for (const char* section : {"framework", "model_info"}) {
       if (model_->has_rt_info(section, "names"))
         names_ = model_->get_rt_info<std::string>(section, "names");
     }
     if (!options.timing_folder.empty()) settings_.insert(ov::enable_profiling(true));
-    // These come first, because insert() does not replace a key.
+    // The user's options come before the defaults below, because insert() does not replace a key.
     settings_.insert(options.options.begin(), options.options.end());
     if (device_ != "CPU") return;
-    // Left alone, it would pin every model's threads to the same cores, and round to bfloat16.
+    // By default, OpenVINO pins every model's threads to the same cores, and rounds to bfloat16.
     settings_.insert({ov::num_streams(options.requests),
                       ov::inference_num_threads(options.threads * options.requests),
                       ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true),
@@ -150,7 +152,7 @@ class OpenVinoNetwork : public Network {
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
-    return plainly([&] {
+    return with_short_errors([&] {
       if (model_) compile(shapes);
       return std::make_unique<OpenVinoRequest>(compiled_);
     });
@@ -170,7 +172,7 @@ class OpenVinoNetwork : public Network {
   std::string device_, names_;
   ov::AnyMap settings_;
   std::vector<TensorInfo> inputs_;
-  std::shared_ptr<ov::Model> model_;  ///< Until it is compiled.
+  std::shared_ptr<ov::Model> model_;  ///< Kept until it is compiled.
   ov::CompiledModel compiled_;
 };
 

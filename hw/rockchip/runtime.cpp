@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Rockchip's RKNPU2, on its zero-copy path, which every chip has. The runtime cleans and
-// invalidates caches itself.
+// The back end for Rockchip's RKNPU2. It uses the zero-copy API, which every chip has. The runtime
+// cleans and invalidates caches itself.
 #include "npu/runtime/runtime.h"
 
 #include <rknn_api.h>
@@ -15,7 +15,7 @@
 #include "npu/base/object_pool.h"
 #include "npu/image/memory.h"
 
-// The RV1106's library lacks it.
+// The RV1106's library lacks this function.
 #pragma weak rknn_set_core_mask
 
 namespace npu {
@@ -34,13 +34,13 @@ void check(int status, const char* call) {
 
 class Context {
  public:
-  /// It shares the weights of `first`, if there is one and the chip can.
+  /// Shares the weights of `first`, if that is given and the chip supports sharing.
   Context(const FileBytes& file, std::shared_ptr<Context> first)
       : file_(file), first_(std::move(first)) {
     if (first_ && rknn_dup_context(&first_->handle_, &handle_) == RKNN_SUCC) return;
     uint32_t flags = 0;
 #ifdef RKNN_FLAG_DISABLE_PROC_HIGH_PRIORITY
-    // Or the whole application would be given a nice value of -19.
+    // Without this flag, the runtime sets the whole application's nice value to -19.
     flags = RKNN_FLAG_DISABLE_PROC_HIGH_PRIORITY;
 #endif
     check(rknn_init(&handle_, const_cast<uint8_t*>(file.data()), file.size(), flags, nullptr),
@@ -63,7 +63,7 @@ class Context {
     return query(command, asked);
   }
 
-  /// A context is not safe for two threads, and outputs are freed on any.
+  /// A context is not thread-safe, and any thread may free an output.
   std::mutex lock;
 
  private:
@@ -74,7 +74,8 @@ class Context {
 
 class Block {
  public:
-  /// It is `shared`, a DMA-BUF of ours, if the driver will import that.
+  /// Uses `shared`, a DMA-BUF of ours, if the driver can import it. Otherwise the runtime allocates
+  /// the memory.
   Block(std::shared_ptr<Context> context, size_t size, std::unique_ptr<Memory> shared = nullptr)
       : context_(std::move(context)), shared_(std::move(shared)) {
     const std::scoped_lock held(context_->lock);
@@ -95,7 +96,7 @@ class Block {
   }
 
   uint8_t* data() const { return static_cast<uint8_t*>(memory_->virt_addr); }
-  /// Nothing says that the runtime cleans the cache for memory that it has imported.
+  /// The runtime is not documented to clean the cache for imported memory, so this does it.
   void set_writing(bool writing) const {
     if (shared_) shared_->set_writing(writing);
   }
@@ -131,7 +132,7 @@ DataType type_of(const rknn_tensor_attr& attributes) {
   }
 }
 
-/// As bytes, which makes the NPU normalise and quantise them itself.
+/// Declares the input as bytes, which makes the NPU normalise and quantise it.
 Port input_port(const Context& context) {
   rknn_tensor_attr attributes = context.attributes(RKNN_QUERY_INPUT_ATTR, 0);
   if (attributes.n_dims != 4 || attributes.fmt != RKNN_TENSOR_NHWC) {
@@ -144,8 +145,8 @@ Port input_port(const Context& context) {
   return {attributes, TensorInfo::padded(attributes.name, DataType::uint8, shape, stored)};
 }
 
-/// A feature map stays as the NPU writes it, with its channels in blocks. The runtime would
-/// rearrange it on the processor, and the RV1106's cannot.
+/// A feature map stays in the NPU's layout, with its channels in blocks. The runtime would
+/// rearrange it on the CPU, and the RV1106's runtime cannot do that at all.
 Port output_port(const Context& context, uint32_t index) {
   const rknn_tensor_attr plain = context.attributes(RKNN_QUERY_OUTPUT_ATTR, index);
   const rknn_tensor_attr native = context.attributes(RKNN_QUERY_NATIVE_OUTPUT_ATTR, index);
@@ -267,7 +268,7 @@ class RockchipNetwork : public Network {
 
 class RockchipRuntime : public Runtime {
  public:
-  /// It tells its version only to a loaded model, whose log has it.
+  /// The runtime reports its version only for a loaded model, so loading logs it.
   std::string version() const override { return "RKNPU2"; }
 
   std::vector<std::string> devices() const override {
@@ -275,7 +276,7 @@ class RockchipRuntime : public Runtime {
   }
 
   bool uses_cpu(const std::string& /*device*/) const override { return false; }
-  /// The library that lacks that call cannot duplicate a context either.
+  /// A library without rknn_set_core_mask cannot duplicate a context either.
   bool shares_weights() const override { return rknn_set_core_mask != nullptr; }
 
   std::unique_ptr<Network> load(const LoadOptions& options) override {

@@ -13,9 +13,9 @@ namespace npu::sigmastar {
 namespace {
 
 struct Device {
-  std::shared_mutex lock;  // Shared for a run, and exclusive to change the rest.
-  std::mutex gate;  // Passed before that, or runs that overlap would keep a change out for ever.
-  std::optional<MI_U32> size;  ///< Of its working memory, while it exists.
+  std::shared_mutex lock;  // Shared for a run, and exclusive to change the fields below.
+  std::mutex gate;         // Taken before `lock`, so that overlapping runs cannot starve a change.
+  std::optional<MI_U32> size;  ///< The size of the working memory, while the device exists.
   std::vector<Channel*> channels;
 };
 
@@ -96,7 +96,7 @@ Channel::Channel(std::string path) : path_(std::move(path)) {
     check(MI_IPU_GetInOutTensorDesc(id_, &tensors_), "MI_IPU_GetInOutTensorDesc");
   } catch (const Error&) {
     leave();
-    // The models that were running must go on.
+    // Restore the models that were already running.
     try {
       if (before && device().size != before) make_device(*before);
       for (Channel* channel : device().channels) channel->open();
@@ -115,7 +115,7 @@ Channel::~Channel() {
 
 void Channel::open() {
   if (open_) return;
-  MI_IPUChnAttr_t attributes{};  // Depths of 0: the buffers are ours.
+  MI_IPUChnAttr_t attributes{};  // Queue depths of 0 mean that we supply the buffers.
   check(MI_IPU_CreateCHN(&id_, &attributes, nullptr, path_.data()), "MI_IPU_CreateCHN");
   open_ = true;
 }

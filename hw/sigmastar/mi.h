@@ -10,10 +10,11 @@
 #include <mutex>
 #include <string>
 
-// SigmaStar's memory, device and channels, with their lifetimes.
+// RAII wrappers for SigmaStar's memory, device and channels.
 namespace npu::sigmastar {
 
-/// Keeps MI_SYS up. It counts its users, so a camera in the same process is not disturbed.
+/// Keeps MI_SYS initialised. MI_SYS counts its users, so a camera in the same process is not
+/// disturbed.
 class System {
  public:
   System();
@@ -30,7 +31,7 @@ class Block {
 
   uint8_t* data() const { return static_cast<uint8_t*>(data_); }
   MI_IPU_Tensor_t tensor() const;
-  /// Both after the processor has written and after the IPU has.
+  /// Call this after the CPU has written, and also after the IPU has written.
   void flush() const;
 
  private:
@@ -40,10 +41,10 @@ class Block {
   MI_U32 size_;
 };
 
-/// One model on the process's one device, with buffers of our own on both sides.
+/// One model on the process's only IPU device. We supply the input and output buffers.
 ///
-/// The device's working memory is fixed when it is made, and must suit the largest model. So when a
-/// larger one comes, the device and every channel are made anew, between two runs.
+/// The device's working memory is fixed when it is created, and must fit the largest model. So
+/// loading a larger model recreates the device and every channel, between two runs.
 class Channel {
  public:
   explicit Channel(std::string path);
@@ -51,7 +52,7 @@ class Channel {
   ~Channel();
 
   const MI_IPU_SubNet_InputOutputDesc_t& tensors() const { return tensors_; }
-  /// From any thread; runs take turns.
+  /// Any thread may call this. Runs happen one at a time.
   void invoke(MI_IPU_TensorVector_t& inputs, MI_IPU_TensorVector_t& outputs);
 
  private:

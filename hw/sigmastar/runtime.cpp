@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SigmaStar's IPU, through MI_IPU. Later SDKs add fields and formats, so templates look for those.
+// The back end for SigmaStar's IPU, through MI_IPU. Later SDKs add fields and formats, which
+// templates detect.
 #include "npu/runtime/runtime.h"
 
 #include <cstring>
@@ -21,13 +22,13 @@ std::optional<PixelFormat> format_of(Format format) {
     if (format == Format::MI_IPU_FORMAT_GRAY) return PixelFormat::gray;
   }
   if (format == MI_IPU_FORMAT_NV12) return PixelFormat::nv12;
-  // They are named as words of 32 bits, whose low byte comes first.
+  // The SDK's names describe little-endian 32-bit words, so the bytes are in reverse order.
   if (format == MI_IPU_FORMAT_ARGB8888) return PixelFormat::bgra;
   if (format == MI_IPU_FORMAT_ABGR8888) return PixelFormat::rgba;
   return std::nullopt;
 }
 
-/// In bytes. Earlier SDKs take the device's, and later ones the model's.
+/// The row alignment in bytes. Earlier SDKs set it for the device, and later ones for each model.
 int64_t row_alignment(const auto& tensor) {
   if constexpr (requires { tensor.u32InputWidthAlignment; }) {
     return std::max<int64_t>(1, tensor.u32InputWidthAlignment);
@@ -78,7 +79,7 @@ TensorInfo output_info(const MI_IPU_TensorDesc_t& tensor) {
   return info;
 }
 
-/// RGB and BGR rows must have no padding, and those of other pictures must.
+/// RGB and BGR rows must have no padding. Rows of other formats must be aligned.
 TensorInfo input_info(const MI_IPU_TensorDesc_t& tensor) {
   TensorInfo info = plain_info(tensor);
   const std::optional<PixelFormat> format = format_of(tensor.eElmFormat);
