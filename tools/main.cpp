@@ -12,6 +12,7 @@ int main(int count, char** arguments) {
       add(top);
     }
   });
-  if (gst_is_initialized() && g_getenv("GST_TRACERS")) gst_deinit();  // Tracers report then.
+  // Tracers report in this call.
+  if (gst_is_initialized() && g_getenv("GST_TRACERS")) gst_deinit();
   return status;
 }

@@ -16,7 +16,7 @@ tool_needs = [
   gstnpu,
   json,
 ]
-# All but main, so that the fuzzers can link it too.
+# Everything except main(), so that the fuzzers can link it too.
 command_library = static_library(
   'commands',
   built_in_targets,
@@ -78,7 +78,7 @@ command_library = static_library(
     'toolchain/verify_command.cpp',
   ),
   cpp_args: ['-DONNX_ML', '-DONNX_NAMESPACE=onnx', '-DOWN_BACKENDS="@0@"'.format(','.join(backend_names))],
-  # Its own work is light, and it is a third of the time that a build takes.
+  # This code does little heavy work, but takes a third of the build time.
   override_options: ['optimization=1'],
   dependencies: tool_needs,
 )

@@ -15,19 +15,19 @@
 namespace {
 
 GstBuffer* wrap(const CameraFrame& frame) {
-  using Loan = std::shared_ptr<CameraFrame>;
-  const Loan loan(new CameraFrame(frame), [](CameraFrame* done) {
+  using SharedFrame = std::shared_ptr<CameraFrame>;
+  const SharedFrame shared_frame(new CameraFrame(frame), [](CameraFrame* done) {
     camera_release(*done);
     delete done;
   });
   const auto luma_bytes = static_cast<gsize>(frame.stride) * frame.height;
   GstBuffer* buffer = gst_buffer_new();
   for (const int plane : {0, 1}) {
-    gst_buffer_append_memory(
-        buffer,
-        gst_npu_memory_new_physical(GST_MEMORY_FLAG_READONLY, frame.data[plane],
-                                    frame.physical[plane], luma_bytes / (plane + 1), new Loan(loan),
-                                    [](gpointer share) { delete static_cast<Loan*>(share); }));
+    gst_buffer_append_memory(buffer,
+                             gst_npu_memory_new_physical(
+                                 GST_MEMORY_FLAG_READONLY, frame.data[plane], frame.physical[plane],
+                                 luma_bytes / (plane + 1), new SharedFrame(shared_frame),
+                                 [](gpointer share) { delete static_cast<SharedFrame*>(share); }));
   }
   gsize offsets[GST_VIDEO_MAX_PLANES] = {0, luma_bytes};
   gint strides[GST_VIDEO_MAX_PLANES] = {frame.stride, frame.stride};
@@ -36,7 +36,7 @@ GstBuffer* wrap(const CameraFrame& frame) {
   return buffer;
 }
 
-/// Called whenever the source has run dry, so it never holds more than one of the camera's buffers.
+/// Called whenever the appsrc is empty, so it never holds more than one of the camera's buffers.
 void feed(GstAppSrc* source, guint /*bytes*/, gpointer /*data*/) {
   CameraFrame frame{};
   if (!camera_get(frame)) {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-// What board_camera.cpp needs of a board. Write these two round the calls in your SDK's camera
-// sample:
+// What board_camera.cpp needs from a board. Implement the two functions with the calls in your
+// SDK's camera sample:
 //
 //   Horizon    HB_VPS_GetChnFrame          HB_VPS_ReleaseChnFrame
 //   SigmaStar  MI_SYS_ChnOutputPortGetBuf  MI_SYS_ChnOutputPortPutBuf
@@ -12,12 +12,12 @@
 /// Full-range NV12, as camera ISPs give it.
 struct CameraFrame {
   int width, height, stride;
-  uint8_t* data[2];  ///< Luma and chroma, as the processor sees them.
+  uint8_t* data[2];  ///< The CPU addresses of luma and chroma.
   uint64_t physical[2];
-  void* handle;  ///< Yours, for giving it back.
+  void* handle;  ///< For your own use, to release the frame.
 };
 
 /// Waits for a frame. Returns false when there are no more.
 bool camera_get(CameraFrame& frame);
-/// On any thread.
+/// Returns the frame to the camera. It may be called on any thread.
 void camera_release(CameraFrame& frame);

@@ -32,7 +32,7 @@ struct Door {
 
   std::mutex lock;  // Guards the rest, which the streaming thread writes.
   std::shared_ptr<GstNpuObject> largest_face;
-  std::map<gint64, Snapshot> snapshots;  ///< By track.
+  std::map<gint64, Snapshot> snapshots;  ///< The key is the track number.
 };
 
 GstFlowReturn on_frame(GstAppSink* sink, Door* door) {
@@ -50,7 +50,7 @@ GstFlowReturn on_frame(GstAppSink* sink, Door* door) {
     if (width > widest) door->largest_face = face, widest = width;
     const gint64 track = gst_npu_object_get_track(face.get());
     if (track < 0 || width < 1.1F * door->snapshots[track].face_width) continue;
-    // A copy, since the camera wants its buffer back.
+    // Copy the frame, because the camera needs its buffer back.
     g_autoptr(GstBuffer) copy = gst_buffer_copy_deep(frame);
     door->snapshots[track] = {
         {gst_sample_new(copy, gst_sample_get_caps(sample), nullptr, nullptr), gst_sample_unref},
@@ -127,7 +127,7 @@ gboolean on_command(GIOChannel* input, GIOCondition /*condition*/, gpointer data
   return G_SOURCE_CONTINUE;
 }
 
-/// The end of the stream ends the visits that are under way, so their pictures are kept.
+/// Sends EOS, which ends the current visits so that their pictures are saved.
 gboolean on_signal(gpointer pipeline) {
   gst_element_send_event(GST_ELEMENT(pipeline), gst_event_new_eos());
   return G_SOURCE_REMOVE;

@@ -52,7 +52,7 @@ const Command& Command::option(const std::string& name, Value& value,
   if constexpr (!std::is_same_v<Value, std::vector<std::string>>) {
     name.starts_with('-') ? added->capture_default_str() : added->required();
   } else if (name.starts_with('-')) {
-    // Repeated, and so never greedy for the words after it.
+    // The option is repeated for each value, so it must not consume the words after it.
     added->allow_extra_args(false);
   }
   return *this;

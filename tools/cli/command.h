@@ -14,8 +14,7 @@ namespace npu {
 
 class Report;
 
-/// A sub-command's place in the command line. It keeps CLI11, which is slow to compile, in one
-/// file.
+/// A command or sub-command. This class keeps CLI11, which is slow to compile, in one file.
 class Command {
  public:
   /// Returns the exit status.
@@ -29,7 +28,7 @@ class Command {
   /// holds the default, and must live as long as the action.
   template <class Value>
   const Command& option(const std::string& name, Value& value, const std::string& help) const;
-  /// Also adds --json.
+  /// Sets what the command does, and adds the --json option.
   void action(Action work) const;
 
  private:

@@ -22,7 +22,7 @@ bool is_hidden(const std::string& path) {
 }
 
 bool is_picture_name(const std::string& path) {
-  // Kinds that may not be readable are here too: those deserve a verdict, not silence.
+  // Formats that may be unreadable are listed too, so that such files are reported and not skipped.
   constexpr std::array extensions{".jpg",  ".jpeg", ".jfif", ".png",  ".bmp", ".gif", ".tif",
                                   ".tiff", ".webp", ".heic", ".avif", ".ppm", ".pgm"};
   return !is_hidden(path) &&

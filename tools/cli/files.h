@@ -7,12 +7,12 @@
 // Which files a command reads, and which it may write.
 namespace npu {
 
-/// What file managers and archivers leave behind.
+/// Whether the path is a dot file, or a folder that file managers and archivers leave behind.
 bool is_hidden(const std::string& path);
-/// By its name: whether a file in a folder is meant as a picture, or is a stray.
+/// Whether the file's name marks it as a picture.
 bool is_picture_name(const std::string& path);
-/// The pictures under a folder, however deep, or else the files with that extension. They are
-/// sorted, and none is hidden.
+/// Finds the files with that extension under a folder, recursively, or the pictures if `extension`
+/// is empty. The result is sorted and has no hidden files.
 std::vector<std::string> find_files(const std::string& folder, const std::string& extension = "");
 
 /// Throws if an output cannot be written, or would replace an input or another output. Empty names

@@ -13,7 +13,7 @@
 namespace npu {
 namespace {
 
-/// In terminal cells, of which a Chinese character takes two.
+/// The width in terminal cells. A Chinese character takes two.
 size_t width_of(const std::string& text) {
   if (!g_utf8_validate(text.c_str(), -1, nullptr)) return text.size();
   size_t width = 0;
@@ -23,7 +23,7 @@ size_t width_of(const std::string& text) {
   return width;
 }
 
-/// Names come from files, and must not be able to command the terminal.
+/// Replaces control characters, so that names from files cannot send commands to the terminal.
 std::string without_controls(std::string text) {
   std::ranges::replace_if(
       text, [](char letter) { return g_ascii_iscntrl(letter) && letter != '\n'; }, '?');
@@ -65,7 +65,7 @@ bool Report::on_terminal() const { return isatty(STDERR_FILENO) != 0; }
 void Report::live(const std::string& text) {
   if (!on_terminal()) return;
   clear_progress();
-  // Lines that wrapped or scrolled away could not be taken back, so neither may happen.
+  // Lines that wrap or scroll away cannot be erased, so prevent both.
   winsize window{};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
   const size_t room = window.ws_row > 0 ? window.ws_row : 24;

@@ -11,29 +11,29 @@ namespace npu {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-/// Which way the columns after the first are set.
+/// The alignment of the columns after the first.
 enum class Figures { left, right };
 
 /// A table as lines of text.
 std::string aligned(const Rows& rows, Figures figures);
 
-/// For code that has no report at hand.
+/// Prints a warning from code that has no Report.
 void print_warning(const std::string& message);
 
-/// All that a command prints. Its result goes to standard output, as text or as JSON; faults and
-/// progress go to standard error.
+/// Everything that a command prints. Its result goes to standard output, as text or as JSON. Errors
+/// and progress go to standard error.
 class Report {
  public:
   explicit Report(bool as_json) : as_json_(as_json) {}
 
-  /// The result for programs.
+  /// The result that --json prints.
   Json& json() { return json_; }
-  /// The result for people.
+  /// Prints a line of the text result. Does nothing with --json.
   void line(const std::string& text);
   void table(const Rows& rows, Figures figures = Figures::left);
 
   bool on_terminal() const;
-  /// Lines that stay on a terminal until the next thing is printed.
+  /// Shows text on a terminal until something else is printed.
   void live(const std::string& text);
   /// Shown on a terminal only. `total` may be 0 if it is not known.
   void progress(const std::string& what, uint64_t done, uint64_t total);

@@ -6,10 +6,10 @@
 
 namespace npu {
 
-/// A private folder that goes when this does, or when a signal ends the process.
+/// A private folder that is removed when this object is destroyed or a signal ends the process.
 class TempFolder {
  public:
-  /// In the system's place for such, unless it is given a folder.
+  /// Creates the folder in `parent`, or by default in the system's temporary folder.
   explicit TempFolder(const std::string& parent = "");
   TempFolder(const TempFolder&) = delete;
   ~TempFolder();
@@ -19,7 +19,7 @@ class TempFolder {
 
  private:
   std::filesystem::path folder_;
-  int janitor_ = -1;
+  int cleanup_pipe_ = -1;
 };
 
 }  // namespace npu

@@ -14,7 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A chequer on ramps of colour. The two differ everywhere, so no stale byte can pass for fresh.
+/// A checkerboard on colour gradients. Pictures 0 and 1 differ everywhere, so stale bytes are
+/// always noticed.
 LayeredFrame test_picture(int number) {
   const ImageLayout layout({320, 240});
   const auto memory = std::make_shared<Memory>(layout.bytes());
@@ -28,7 +29,7 @@ LayeredFrame test_picture(int number) {
   return {image, {}, memory};
 }
 
-/// Throws if one is not finite.
+/// Returns one batch item's values from all outputs. Throws if a value is not finite.
 std::vector<float> values_of(const std::vector<Tensor>& outputs, int item, int items) {
   std::vector<float> all;
   for (const Tensor& output : outputs) {
@@ -40,7 +41,7 @@ std::vector<float> values_of(const std::vector<Tensor>& outputs, int item, int i
   return all;
 }
 
-/// Threads and batches may sum in another order.
+/// Allows small differences, because threads and batches may sum in another order.
 bool agree(const std::vector<float>& a, const std::vector<float>& b) {
   return std::ranges::equal(
       a, b, [](float x, float y) { return std::abs(x - y) <= 1e-3F * (1 + std::abs(x)); });
@@ -80,14 +81,14 @@ std::unique_ptr<Network> Conformance::load(int batch, std::vector<Shape>& shapes
 }
 
 std::vector<Tensor> Conformance::run(Request& request, const std::vector<int>& pictures) const {
-  static const std::array scenes{test_picture(0), test_picture(1)};
+  static const std::array test_frames{test_picture(0), test_picture(1)};
   const auto fixed = static_cast<int>(shapes_[0][0]);
   const int count = std::max(fixed, static_cast<int>(pictures.size()));
   if (card_.input.format == PixelFormat::featuremap)
     throw Error("it takes a feature map, and this needs a model of pictures");
   std::vector<TensorResizer> resizers = frame_resizers(card_.input, request.inputs());
   for (int item = 0; item < count; ++item) {
-    const LayeredFrame& layered = scenes.at(pictures[item % pictures.size()]);
+    const LayeredFrame& layered = test_frames.at(pictures[item % pictures.size()]);
     for (TensorResizer& resizer : resizers)
       resizer.cut(layered, place_whole(layered.frame.size(), card_.input.size), item);
   }
@@ -123,7 +124,7 @@ std::string Conformance::follows_its_input() {
   for (const int picture : {1, 0, 0, 1, 0}) {
     expect(picture, run(*request_, {picture}), "a picture gave other outputs the second time");
   }
-  // Nothing is written this time.
+  // Run again without writing the input.
   request_->start(static_cast<int>(shapes_[0][0]));
   expect(0, request_->finish(), "a run changed its input");
   return "";

@@ -7,20 +7,20 @@
 
 namespace npu {
 
-/// Holds a back end to the promises of runtime.h, with any one model. It needs no expected
+/// Checks that a back end follows the contract in runtime.h, using any model. It needs no expected
 /// outputs: a missed cache flush or a shared buffer shows as runs that disagree with each other.
 class Conformance {
  public:
   struct Check {
     std::string name;
-    /// Returns what it found, or throws what is wrong.
+    /// Returns what the check found, or throws if it fails.
     std::function<std::string()> run;
-    bool needed = false;  ///< By all that come after it.
+    bool needed = false;  ///< Whether the later checks depend on this one.
   };
 
   Conformance(Card card, std::string device) : card_(std::move(card)), device_(std::move(device)) {}
 
-  /// To be run in order.
+  /// The checks must be run in order.
   std::vector<Check> checks();
 
  private:
@@ -29,7 +29,7 @@ class Conformance {
   std::unique_ptr<Network> load(int batch, std::vector<Shape>& shapes);
   /// Runs the test pictures with those numbers as one batch.
   std::vector<Tensor> run(Request& request, const std::vector<int>& pictures) const;
-  /// Throws unless the outputs' item is what that picture gave at first.
+  /// Throws unless `item` of the outputs matches the first run of that picture.
   void expect(int picture, const std::vector<Tensor>& outputs, const char* fault, int item = 0,
               int items = 1) const;
 

@@ -17,7 +17,7 @@
 namespace npu {
 namespace {
 
-/// Tries things out, and keeps a row for each.
+/// Runs checks, and keeps a table row for each.
 class Diagnostics {
  public:
   explicit Diagnostics(Report& report) : report_(report) {}

@@ -9,7 +9,7 @@ namespace npu {
 
 void BoxTask::add_image(const std::string& path, Size size, std::vector<Truth> truths) {
   for (Truth& truth : truths) {
-    InferStats& tally = tallies_[plain_label(truth.label)];
+    Tally& tally = tallies_[plain_label(truth.label)];
     tally.name = std::exchange(truth.label, plain_label(truth.label));
     tally.truths += truth.difficult ? 0 : 1;
   }

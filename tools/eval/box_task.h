@@ -7,8 +7,8 @@
 
 namespace npu {
 
-/// Average precision as PASCAL VOC has had it since 2010, and WIDER FACE too: a match needs an
-/// intersection over union of a half, and the area under the whole envelope of the curve counts.
+/// Average precision as in PASCAL VOC since 2010, and in WIDER FACE. A match needs an intersection
+/// over union of at least 0.5. The score is the area under the whole precision-recall envelope.
 class BoxTask : public Task {
  public:
   struct Truth {
@@ -17,7 +17,7 @@ class BoxTask : public Task {
     bool difficult = false;  ///< Neither finding nor missing it counts.
   };
 
-  /// `only_label`, if given, is what every object is taken for.
+  /// If `only_label` is not empty, every object is treated as having that label.
   BoxTask(const char* figure, std::string only_label)
       : figure_(figure), only_label_(std::move(only_label)) {}
 
@@ -26,7 +26,7 @@ class BoxTask : public Task {
   Json score() override;
 
  private:
-  struct InferStats {
+  struct Tally {
     std::string name;
     int truths = 0;
     std::vector<std::pair<float, bool>>
@@ -37,7 +37,7 @@ class BoxTask : public Task {
   std::string only_label_;
   std::vector<Size> sizes_;
   std::vector<std::vector<Truth>> truths_;
-  std::map<std::string, InferStats> tallies_;
+  std::map<std::string, Tally> tallies_;
   LabelCounts labels_;
 };
 

@@ -100,7 +100,7 @@ class Coco : public Task {
     }
   }
 
-  /// By name. A model with no labels is taken to have the categories in order.
+  /// Finds the category by name. For a model with no labels, class N is the Nth category.
   std::optional<int> category_of(const Json& object) const {
     const std::string label = object.at("label");
     if (const auto known = ids_.find(plain_label(label)); known != ids_.end()) return known->second;

@@ -17,7 +17,7 @@ bool has_size(const CocoInstance& instance, size_t size) {
 
 }  // namespace
 
-/// A detection inside a crowd is measured by its own area alone.
+/// Intersection over union. Against a crowd, the intersection is divided by the detection's area.
 double CocoScores::overlap(const CocoInstance& detection, const CocoInstance& truth) const {
   const auto along = [&](size_t i) {
     return std::max(
@@ -56,13 +56,13 @@ void CocoScores::match(int64_t image_id, const std::vector<const CocoInstance*>&
     const auto counts = [&](const CocoInstance* truth) {
       return !truth->crowd && has_size(*truth, size);
     };
-    InferStats& tally = tallies_[(truths.empty() ? detections : truths)[0]->category][size];
+    Tally& tally = tallies_[(truths.empty() ? detections : truths)[0]->category][size];
     tally.truths += static_cast<int>(std::ranges::count_if(truths, counts));
     std::vector<uint16_t> taken(truths.size());
     for (size_t rank = 0; rank < detections.size(); ++rank) {
       Verdict verdict{detections[rank]->score, image_id, static_cast<int>(rank), 0, 0};
       for (int level = 0; level < thresholds; ++level) {
-        // Any truth that counts is better than one that does not. Of equals, the last.
+        // Prefer a truth that counts to one that is ignored. In a tie, take the last.
         const auto bit = static_cast<uint16_t>(1 << level);
         std::optional<std::tuple<bool, double, size_t>> best;
         for (size_t i = 0; i < truths.size(); ++i) {
@@ -80,8 +80,8 @@ void CocoScores::match(int64_t image_id, const std::vector<const CocoInstance*>&
   }
 }
 
-/// The mean of the best precision from each of 101 recalls on, and the last recall.
-std::array<CocoScores::Curve, CocoScores::thresholds> CocoScores::curves(const InferStats& tally,
+/// For each threshold: the interpolated precision averaged over 101 recalls, and the final recall.
+std::array<CocoScores::Curve, CocoScores::thresholds> CocoScores::curves(const Tally& tally,
                                                                          int max_detections) {
   std::vector<Verdict> verdicts = tally.verdicts;
   std::erase_if(verdicts, [&](const Verdict& one) { return one.rank >= max_detections; });
@@ -113,14 +113,14 @@ Json CocoScores::figures() const {
   Json json = Json::object();
   const auto add = [&](const char* name, double Curve::* figure, size_t size, int most = 100,
                        int first = 0, int count = thresholds) {
-    double sum = 0, options = 0;
+    double sum = 0, samples = 0;
     for (const auto& [category, tallies] : tallies_) {
       if (tallies[size].truths == 0) continue;
       const auto all = curves(tallies[size], most);
       for (const Curve& curve : std::span(all).subspan(first, count)) sum += curve.*figure;
-      options += count;
+      samples += count;
     }
-    if (options > 0) json[name] = sum / options;
+    if (samples > 0) json[name] = sum / samples;
   };
   add("ap", &Curve::precision, 0);
   add("ap50", &Curve::precision, 0, 100, 0, 1);

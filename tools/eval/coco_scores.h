@@ -14,8 +14,8 @@ struct CocoInstance {
   std::array<double, 4> box{};  ///< Left, top, width and height.
   double area = 0;
   RunLengths mask;
-  bool crowd = false;  ///< Of a truth.
-  double score = 0;    ///< Of a detection.
+  bool crowd = false;  ///< Set only for ground truth.
+  double score = 0;    ///< Set only for a detection.
 };
 
 /// COCO's twelve figures, for boxes or for masks.
@@ -26,21 +26,21 @@ class CocoScores {
   /// Equal scores rank by the image's id. Detections must come best first.
   void add(int64_t image_id, const std::vector<CocoInstance>& truths,
            const std::vector<CocoInstance>& detections);
-  /// A figure that no truth bears on is left out.
+  /// A figure that has no ground truth is left out.
   Json figures() const;
   /// Average precision, for each category that has truths.
   std::map<int, double> by_category() const;
 
  private:
-  static constexpr int thresholds = 10;  ///< Of intersection over union: 0.5, 0.55 ... 0.95.
+  static constexpr int thresholds = 10;  ///< The IoU thresholds are 0.5, 0.55 ... 0.95.
 
   struct Verdict {
     double score;
     int64_t image_id;
-    int rank;                 ///< In its image and category.
+    int rank;                 ///< The detection's rank within its image and category.
     uint16_t right, ignored;  ///< A bit for each threshold.
   };
-  struct InferStats {
+  struct Tally {
     int truths = 0;
     std::vector<Verdict> verdicts;
   };
@@ -51,10 +51,10 @@ class CocoScores {
   void match(int64_t image_id, const std::vector<const CocoInstance*>& truths,
              const std::vector<const CocoInstance*>& detections);
   double overlap(const CocoInstance& detection, const CocoInstance& truth) const;
-  static std::array<Curve, thresholds> curves(const InferStats& tally, int max_detections);
+  static std::array<Curve, thresholds> curves(const Tally& tally, int max_detections);
 
   bool of_masks_;
-  std::map<int, std::array<InferStats, 4>>
+  std::map<int, std::array<Tally, 4>>
       tallies_;  ///< By category, for all, small, medium and large objects.
 };
 

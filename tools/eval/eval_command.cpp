@@ -20,7 +20,7 @@ struct Kind {
   const char* help;
   OpenTask* open;
   const char* model;
-  double threshold;  ///< Precision over all recalls needs even the least likely detections.
+  double threshold;  ///< Low, because average precision needs even the least likely detections.
   int top_k = -1;
 };
 
@@ -39,8 +39,8 @@ struct EvalOptions {
   std::string results;
 };
 
-/// Gives the last stage the task's decoding, and every model the back end, wherever the line says
-/// nothing.
+/// Fills in the properties that the launch line leaves unset: the model and back end of every
+/// npuinfer, and the task's threshold and top-k on the last npupostproc.
 void complete_stages(const Kind& kind, const EvalOptions& options, const Pipeline& pipeline) {
   const auto fill = [](GstElement* element, const char* property, auto value) {
     if (is_unset(element, property)) g_object_set(element, property, value, nullptr);
@@ -65,20 +65,20 @@ void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report&
   complete_stages(kind, options, pipeline);
   std::optional<FileSink> saved;
   if (!options.data.save.empty()) saved.emplace(options.data.save, FileSink::Options());
-  process_photographs(pipeline, task.images, [&](size_t index, const PhotoResults& look) {
+  process_photographs(pipeline, task.images, [&](size_t index, const PhotoResults& photo) {
     const std::string& path = task.images[index];
-    if (!look.unreadable.empty()) throw Error("cannot read {}: {}", path, look.unreadable);
+    if (!photo.unreadable.empty()) throw Error("cannot read {}: {}", path, photo.unreadable);
     const std::string line =
         result_line({index, std::nullopt, std::chrono::system_clock::now(), stem_of(path)},
-                    look.results, {.masks = true});
+                    photo.results, {.masks = true});
     if (saved) saved->write(line);
     with_context("the result for " + path, [&] { task.add(index, parse_json(line, "it")); });
     report.progress("images", index + 1, task.images.size());
   });
 }
 
-/// A line is of the image that its `source` names. If all have one source, it names a camera, and
-/// `frame` counts the images.
+/// Each line's `source` names its image. If all lines have the same source, that is a camera's
+/// name, and `frame` is the image's index.
 void read_results(const std::string& path, Task& task) {
   std::map<std::string, size_t> by_name;
   for (size_t i = 0; i < task.images.size(); ++i) by_name[stem_of(task.images[i])] = i;

@@ -11,11 +11,11 @@
 namespace npu {
 namespace {
 
-/// Midway between the two neighbouring similarities that split the pairs best.
+/// Returns the point midway between the two neighbouring similarities that split the pairs best.
 float best_threshold(std::vector<std::pair<float, bool>> pairs) {
   std::ranges::sort(pairs);
   float threshold = pairs.front().first;
-  int gain = 0, best_gain = 0;  // Right answers, over those of calling every pair the same.
+  int gain = 0, best_gain = 0;  // Right answers gained over answering "same" for every pair.
   for (size_t i = 0; i < pairs.size(); ++i) {
     gain += pairs[i].second ? -1 : 1;
     const float next = i + 1 < pairs.size() ? pairs[i + 1].first : pairs[i].first + 1;

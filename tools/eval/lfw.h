@@ -10,17 +10,17 @@ namespace npu {
 
 struct LfwPairs {
   struct Pair {
-    size_t first, second;  ///< Into `images`.
+    size_t first, second;  ///< Indices into `images`.
     bool same;
     int fold;
   };
 
   int folds = 0;
-  std::vector<std::string> images;  ///< Each once, relative to the data set's folder.
+  std::vector<std::string> images;  ///< Unique paths, relative to the data set's folder.
   std::vector<Pair> pairs;
 };
 
-/// The first `most_folds` of a pairs.txt, or all if that is 0.
+/// Reads the first `most_folds` folds of a pairs.txt, or all of them if that is 0.
 LfwPairs read_lfw_pairs(const std::string& path, int most_folds);
 
 struct FoldScore {

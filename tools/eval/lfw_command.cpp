@@ -30,11 +30,12 @@ std::vector<std::vector<float>> embed_all(const LfwOptions& options, const LfwPa
     }
   }
   std::vector<std::vector<float>> embeddings(paths.size());
-  process_photographs(options.models, paths, [&](size_t index, const PhotoResults& look) {
-    if (!look.unreadable.empty()) throw Error("cannot read {}: {}", paths[index], look.unreadable);
+  process_photographs(options.models, paths, [&](size_t index, const PhotoResults& photo) {
+    if (!photo.unreadable.empty())
+      throw Error("cannot read {}: {}", paths[index], photo.unreadable);
     report.progress("images", index + 1, paths.size());
-    if (look.results.objects.empty()) return;
-    const Object& face = most_central(look.results.objects, look.results.frame);
+    if (photo.results.objects.empty()) return;
+    const Object& face = most_central(photo.results.objects, photo.results.frame);
     if (!face.embeddings.empty()) embeddings[index] = face.embeddings.front().values;
   });
   return embeddings;

@@ -10,8 +10,9 @@
 namespace npu {
 namespace {
 
-// Counts as text: each is five bits to a letter from '0', the lowest first, with a sixth that says
-// more follow. From the fourth on, each is the difference from the last but one.
+// COCO's text form of counts: each character, minus '0', holds five bits, lowest first, and a sixth
+// bit that says more follow. From the fourth count on, each is stored as the difference from the
+// count two places earlier.
 constexpr int more_bit = 32, sign_bit = 16;
 
 std::vector<int64_t> parse_counts(const std::string& text) {

@@ -6,22 +6,22 @@
 
 namespace npu {
 
-/// A mask as COCO keeps it: going down each column in turn, the places where it switches on or off.
+/// A mask in COCO's form: the places where it switches on or off, going down each column in turn.
 class RunLengths {
  public:
   RunLengths() = default;
-  /// A byte for each pixel, row by row.
+  /// `pixels` has a byte for each pixel, row by row.
   RunLengths(const std::vector<uint8_t>& pixels, Size size);
   /// An annotation's `segmentation`: polygons, or counts as a list or as text.
   RunLengths(const Json& segmentation, Size size);
 
   int64_t area() const { return shared_with(*this); }
   int64_t shared_with(const RunLengths& other) const;
-  /// As in COCO's result files.
+  /// Returns the mask in the format of COCO's result files.
   Json to_json(Size size) const;
 
  private:
-  std::vector<std::pair<int64_t, int64_t>> spans_;  ///< In order, and apart.
+  std::vector<std::pair<int64_t, int64_t>> spans_;  ///< Sorted, and not touching each other.
 };
 
 }  // namespace npu

@@ -24,12 +24,12 @@ const std::vector<std::string> city_classes = split(
     "sign,vegetation,terrain,sky,person,rider,car,truck,"
     "bus,train,motorcycle,bicycle",
     ",");
-/// Their numbers in the labelIds images.
+/// The numbers of `city_classes` in the labelIds images.
 constexpr std::array city_ids{7,  8,  11, 12, 13, 17, 19, 20, 21, 22,
                               23, 24, 25, 26, 27, 28, 31, 32, 33};
 
-/// VOC's palette deals an index's bits out to red, green and blue, from the top. Some copies store
-/// the index itself, as a grey; the palette's only greys are 0 and 128.
+/// VOC's palette spreads the bits of an index over red, green and blue, from the top bit down. Some
+/// copies store the index itself as a grey. The palette's only greys are 0 and 128.
 uint8_t voc_index(Pixel colour) {
   if (colour[0] == colour[1] && colour[1] == colour[2] && colour[0] != 128) return colour[0];
   int index = 0;
@@ -68,7 +68,7 @@ class SemanticSegmentation : public Task {
         attributes, [](const Json& one) { return one.contains("areas") && one.contains("mask"); });
     if (found == attributes.end())
       throw Error("it holds no segmentation. That takes such a model, and npupublish masks=true.");
-    // A class that the data set names is that one, whatever its number in the model.
+    // Match classes by name where possible, whatever their numbers in the model.
     std::array<uint8_t, 256> as_class{};
     std::iota(as_class.begin(), as_class.end(), 0);
     for (const Json& area : found->at("areas")) {

@@ -14,16 +14,16 @@ namespace npu {
 /// Where a data set is.
 struct DataOptions {
   std::string folder;
-  std::string annotations;         ///< A file or a folder, where that is not the usual one.
+  std::string annotations;  ///< A file or folder, if the annotations are not in the usual place.
   std::string coco_results, save;  ///< Files to write.
 };
 
-/// A data set and its way of scoring. It reads result lines, so it scores a board's as it does
-/// ours.
+/// A data set and its scoring method. It reads result lines, so it can also score results that were
+/// recorded on a board.
 class Task {
  public:
   virtual ~Task() = default;
-  /// Takes the line for one of the images. Each comes at most once.
+  /// Adds the result line for one image. Each image is added at most once.
   virtual void add(size_t image, const Json& line) = 0;
   /// Figures from 0 to 1, with one for each class under "classes".
   virtual Json score() = 0;
@@ -31,11 +31,11 @@ class Task {
   std::vector<std::string> images;  ///< Paths, in the order of their file names.
 };
 
-/// Notices when no label that was found is a class of the data set, which would score 0.
+/// Detects that none of the labels found is a class of the data set, which would score 0.
 class LabelCounts {
  public:
   void add(const std::string& label, bool known);
-  /// Throws in that case.
+  /// Throws if labels were found but none was known.
   void require_a_match() const;
 
  private:
@@ -46,7 +46,7 @@ class LabelCounts {
 using OpenTask = std::unique_ptr<Task>(const DataOptions& options);
 OpenTask open_imagenet, open_voc, open_coco, open_widerface, open_segmentation;
 
-/// What find_files gives, by their names without folder or extension.
+/// The paths from find_files(), indexed by file name without folder or extension.
 class FileIndex {
  public:
   explicit FileIndex(const std::string& folder, const std::string& extension = "");
@@ -61,13 +61,14 @@ class FileIndex {
 };
 
 std::string stem_of(const std::string& path);
-/// `options.annotations`, or else the first of these that is in the folder. Throws if none is, or
-/// it is an output too.
+/// Returns `options.annotations`, or else the first of `usual` that is in the folder. Throws if
+/// there is none, or if it is also an output.
 std::string find_annotations(const DataOptions& options, const std::vector<std::string>& usual);
-/// One spelling for the names that VOC and COCO give a class.
+/// Normalises a label, so that VOC's and COCO's names for a class are equal.
 std::string plain_label(const std::string& label);
 
-/// A result line's box. `size` is the image's own, where the frame may have been scaled.
+/// Returns an object's box in the pixels of an image of `size`, since the frame may have been
+/// scaled.
 Box box_in(const Json& line, const Json& object, Size size);
 /// A line's `mask` as a byte for each pixel of the image, row by row.
 std::vector<uint8_t> mask_in(const Json& line, const Json& mask, Size size);

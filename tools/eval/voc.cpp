@@ -17,7 +17,8 @@ namespace {
 
 using Fields = std::map<std::string, std::string>;
 
-/// The texts of the annotation, then of each object, by their paths, such as "bndbox/xmin".
+/// Returns the annotation's fields, then each object's fields. Keys are paths, such as
+/// "bndbox/xmin".
 std::vector<Fields> read_fields(const std::string& path) {
   struct State {
     std::vector<std::string> open;
@@ -62,7 +63,7 @@ void add_annotation(BoxTask& task, const std::string& path, const std::string& i
   };
   std::vector<BoxTask::Truth> truths;
   for (Fields& object : std::span(fields).subspan(1)) {
-    // Pixels count from 1, and both ends are inside.
+    // VOC counts pixels from 1, and a box includes both ends.
     const float left = number(object, "bndbox/xmin") - 1, top = number(object, "bndbox/ymin") - 1;
     truths.push_back(
         {object["name"],

@@ -33,13 +33,13 @@ void FaceChoice::check() const {
   }
 }
 
-FaceVerdict judge(const PhotoResults& look, const FaceChoice& choice) {
-  if (!look.unreadable.empty()) return {Verdict::unreadable, look.unreadable};
-  std::vector<Object> faces = look.results.objects;
+FaceVerdict judge(const PhotoResults& photo, const FaceChoice& choice) {
+  if (!photo.unreadable.empty()) return {Verdict::unreadable, photo.unreadable};
+  std::vector<Object> faces = photo.results.objects;
   if (faces.empty()) return {Verdict::no_face, ""};
   const float widest = shorter_side(std::ranges::max(faces, {}, shorter_side));
 
-  // People far in the background are not who the photograph is of.
+  // Ignore small faces, which belong to people in the background.
   std::erase_if(faces, [&](const Object& face) {
     return shorter_side(face) < static_cast<float>(choice.min_size);
   });
@@ -61,7 +61,7 @@ FaceVerdict judge(const PhotoResults& look, const FaceChoice& choice) {
   }
   const Object* face = &faces[number - 1];
   if (choice.pick == "largest") face = &*std::ranges::max_element(faces, {}, shorter_side);
-  if (choice.pick == "central") face = &most_central(faces, look.results.frame);
+  if (choice.pick == "central") face = &most_central(faces, photo.results.frame);
   if (face->embeddings.empty()) return {Verdict::no_face, "the embedder gave no embedding for it"};
   return {Verdict::enrolled, "", face->embeddings.front()};
 }

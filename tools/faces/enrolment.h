@@ -14,15 +14,15 @@ enum class Verdict { enrolled, already_enrolled, no_face, several_faces, too_sma
 inline constexpr EnumNames<Verdict, 6> verdict_names{
     {"enrolled", "already enrolled", "no face", "several faces", "too small", "unreadable"}};
 
-/// Which face of a photograph is the person's.
+/// Says which face in a photograph to enrol.
 struct FaceChoice {
-  /// "largest", "central", or a number that counts from 1 at the left. Empty wants there to be only
-  /// one.
+  /// "largest", "central", or a number that counts from 1 at the left. If it is empty, the
+  /// photograph must have only one face.
   std::string pick;
   int min_size = 40;
 
   void add_options(const Command& command);
-  /// Throws if `pick` is none of those.
+  /// Throws if `pick` is invalid.
   void check() const;
 };
 
@@ -32,6 +32,6 @@ struct FaceVerdict {
   std::optional<Embedding> embedding;  ///< Set if the face can be enrolled.
 };
 
-FaceVerdict judge(const PhotoResults& look, const FaceChoice& choice);
+FaceVerdict judge(const PhotoResults& photo, const FaceChoice& choice);
 
 }  // namespace npu

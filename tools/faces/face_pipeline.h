@@ -9,7 +9,7 @@
 #include "cli/command.h"
 #include "media/photo_pipeline.h"
 
-// Faces and their embeddings, through the same elements that a camera's frames go through.
+// Finds faces and their embeddings, with the same elements that process a camera's frames.
 namespace npu {
 
 struct FaceModels {
@@ -23,15 +23,15 @@ struct FaceModels {
 
 /// Calls `take` for each path, in order.
 void process_photographs(const FaceModels& models, const std::vector<std::string>& paths,
-                         const std::function<void(size_t index, const PhotoResults& look)>& take);
+                         const std::function<void(size_t index, const PhotoResults& photo)>& take);
 
 /// `camera` is a V4L2 device or a URI. Calls `take` for each frame, with its time in the stream,
-/// until that returns false, the stream ends, or `patience` runs out.
+/// until `take` returns false, the stream ends, or `timeout` passes.
 void process_camera(const FaceModels& models, const std::string& camera,
                     std::chrono::seconds timeout,
                     const std::function<bool(std::chrono::nanoseconds, const Results&)>& take);
 
-/// Of the faces, which must not be none, the one nearest the middle of the frame.
+/// Returns the face nearest the centre of the frame. `faces` must not be empty.
 const Object& most_central(const std::vector<Object>& faces, Size frame);
 
 }  // namespace npu

@@ -26,11 +26,11 @@ struct GalleryOptions {
   FaceChoice choice;
 };
 
-/// Photographs, and whose each is.
+/// Photographs, and the name of the person in each.
 struct PhotoList {
   std::vector<std::string> paths, names;
 
-  /// A file, or the pictures anywhere under a folder.
+  /// Adds a file, or all the pictures under a folder.
   void add(const std::string& name, const fs::path& place) {
     const std::vector<std::string> found =
         fs::is_directory(place) ? find_files(place) : std::vector{place.string()};
@@ -46,7 +46,8 @@ class Enrolment {
   Enrolment(const GalleryOptions& options, Report& report)
       : path_(options.gallery), report_(report) {
     options.choice.check();
-    // A fault shows before any picture is taken, but no file is made for nobody.
+    // Open an existing gallery now, so that errors show early. A new file is created only when
+    // there is a face to store.
     if (is_server_address(path_) || fs::exists(path_))
       gallery_ = Gallery::open(path_, Gallery::Access::create);
     report.json()["photographs"] = Json::array();
@@ -91,8 +92,8 @@ class Enrolment {
 
 int enrol_photos(const GalleryOptions& options, const PhotoList& photos, Report& report) {
   Enrolment enrolment(options, report);
-  process_photographs(options.models, photos.paths, [&](size_t index, const PhotoResults& look) {
-    enrolment.record(photos.names[index], photos.paths[index], judge(look, options.choice));
+  process_photographs(options.models, photos.paths, [&](size_t index, const PhotoResults& photo) {
+    enrolment.record(photos.names[index], photos.paths[index], judge(photo, options.choice));
     report.progress("photographs", index + 1, photos.paths.size());
   });
   return enrolment.conclude();

@@ -6,10 +6,10 @@
 
 #include "cli/report.h"
 
-// The frame and the parts of the command's HTML reports. They load nothing and run no script.
+// The page layout and parts of the HTML reports. The pages load nothing and run no script.
 namespace npu {
 
-/// Text that stays text, in an element or an attribute.
+/// Escapes text for use in an HTML element or attribute.
 std::string escaped(std::string_view text);
 
 /// The first row is the heading.
@@ -25,7 +25,7 @@ class Svg {
  public:
   enum class Anchor { start, middle, end };
 
-  /// `tip` shows under the pointer.
+  /// `tip` is the tooltip.
   void rect(double x, double y, double width, double height, const std::string& colour,
             const std::string& tip = "");
   void text(double x, double y, const std::string& words, Anchor anchor = Anchor::start);
@@ -42,7 +42,7 @@ class Svg {
 /// Round values from 0 up to the first that reaches `most`.
 std::vector<double> ticks_to(double most);
 
-/// At most that many letters, with an ellipsis if there were more.
+/// Shortens text to at most `letters` characters, ending with an ellipsis if it was cut.
 std::string shortened(const std::string& text, int letters);
 
 }  // namespace npu

@@ -15,7 +15,7 @@ namespace {
 /// Enough to keep two stages busy.
 constexpr size_t photographs_in_flight = 8;
 
-/// Returns why the photograph could not be read, or nothing.
+/// Returns why the photograph could not be read, or an empty string on success.
 std::string push_photograph(GstElement* source, const std::string& path) try {
   const Photograph photograph = read_photograph(path);
   const Caps caps(gst_video_info_to_caps(&photograph.info));
@@ -42,16 +42,16 @@ void process_photographs(Pipeline& pipeline, const std::vector<std::string>& pat
     while (pending.size() < photographs_in_flight && taken + pending.size() < paths.size()) {
       pending.push_back({{}, push_photograph(source.get(), paths[taken + pending.size()])});
     }
-    PhotoResults& look = pending.front();
-    if (look.unreadable.empty()) {
+    PhotoResults& photo = pending.front();
+    if (photo.unreadable.empty()) {
       const Buffer frame = pipeline.pull();
       if (!frame) throw Error("the pipeline ended before {}", paths[taken]);
       const auto results = Meta<Results>::find(frame.get());
       if (!results)
         throw Error("the pipeline gives no results. It needs an npuinfer and an npupostproc.");
-      look.results = *results;
+      photo.results = *results;
     }
-    take(taken, look);
+    take(taken, photo);
     pending.pop_front();
   }
 }

@@ -18,8 +18,8 @@ struct PhotoResults {
 std::string line_through(const std::string& stages,
                          const std::string& source = "appsrc name=source format=time max-bytes=0");
 
-/// Plays such a pipeline, and calls `take` for each path, in order.
+/// Plays a pipeline made with line_through(), and calls `take` for each path, in order.
 void process_photographs(Pipeline& pipeline, const std::vector<std::string>& paths,
-                         const std::function<void(size_t index, const PhotoResults& look)>& take);
+                         const std::function<void(size_t index, const PhotoResults& photo)>& take);
 
 }  // namespace npu

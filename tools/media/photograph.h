@@ -16,8 +16,8 @@ struct Photograph {
   GstVideoInfo info;
 };
 
-/// As a viewer shows it: turned as its EXIF data says, and on white where it is transparent. One
-/// past the largest frame size is scaled down.
+/// Reads a picture as a viewer shows it: rotated as its EXIF data says, and on white where it is
+/// transparent. A picture larger than the largest frame size is scaled down.
 Photograph read_photograph(const std::string& path);
 
 /// Red, green and blue, row by row.
@@ -26,7 +26,7 @@ struct Colours {
   std::vector<Pixel> pixels;
 };
 
-/// For pictures whose colours are labels, and must stay exact.
+/// Reads exact RGB values, for pictures whose colours are labels.
 Colours read_colours(const std::string& path);
 void write_png(const std::string& path, const Colours& colours);
 

@@ -18,16 +18,16 @@ bool is_unset(GstElement* element, const char* property);
 /// A launch line that a command runs. Its errors are thrown, and its warnings printed.
 class Pipeline {
  public:
-  /// The whole line, or its words as a shell splits them.
+  /// `words` is either the whole line as one string, or its words as a shell splits them.
   explicit Pipeline(const std::vector<std::string>& words);
   ~Pipeline();
 
   GstElement* get() const { return pipeline_.get(); }
   ObjectRef<GstElement> element(const char* name) const;
-  /// Those of one factory, such as "npuinfer", from the source on.
+  /// The elements of one factory, such as "npuinfer", upstream first.
   std::vector<ObjectRef<GstElement>> elements_of(std::string_view factory) const;
   void play();
-  /// Deals with the bus for up to `patience`. Returns whether the stream has ended.
+  /// Handles bus messages for up to `timeout`. Returns whether the stream has ended.
   bool wait(Clock::duration timeout);
   /// The next frame from the appsink named sink; none at the end of the stream or after `deadline`.
   Buffer pull(Clock::time_point deadline = Clock::time_point::max());

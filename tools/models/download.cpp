@@ -79,7 +79,8 @@ void download(const std::string& url, const std::string& sha256, const std::stri
     throw Error("another process is downloading {}. Try again when it has finished.", path);
   }
 
-  // Bytes from an earlier run may be of another file, so they get the blame for one failure.
+  // Bytes from an earlier run may belong to another file, so one checksum failure restarts the
+  // download.
   bool may_start_over = fs::file_size(part) > 0;
   for (int attempts = 1;; ++attempts) {
     const auto had = fs::file_size(part);

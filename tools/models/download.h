@@ -9,8 +9,8 @@ namespace npu {
 
 using DownloadProgress = std::function<void(uint64_t done, uint64_t total)>;
 
-/// Fetches `url` over HTTP or HTTPS. `path` appears only once it is whole and has that checksum.
-/// What an interrupted download got stays in `path`.part, and the next one goes on from there.
+/// Downloads `url` over HTTP or HTTPS. `path` appears only when the file is complete and has that
+/// checksum. An interrupted download stays in `path`.part, and the next one resumes from there.
 void download(const std::string& url, const std::string& sha256, const std::string& path,
               const DownloadProgress& progress);
 

@@ -21,7 +21,7 @@ std::vector<ModelFile> files_of(const Card& card) {
   return files;
 }
 
-/// Empty unless a sound copy is at hand.
+/// The file's local path, or an empty string if it is missing or has the wrong checksum.
 std::string path_of(const ModelFile& file, const Card& card) {
   const std::optional<Located> found = search(file, card.folder);
   return found && found->wrong_sha256.empty() ? found->path : "";

@@ -7,12 +7,13 @@
 
 namespace npu {
 
-/// The most that a percentile may be: "p99=50" from end to end, or "detector:p95=20".
+/// An upper limit on a percentile: "p99=50" from end to end, or "detector:p95=20" for an element.
 class Budget {
  public:
   explicit Budget(const std::string& text);
 
-  /// Why the profile fails it, if it does. Throws if it names no element of the profile.
+  /// Returns why the profile fails the budget, if it does. Throws if the budget names an element
+  /// that is not in the profile.
   std::optional<std::string> breach(const Profile& profile) const;
 
  private:

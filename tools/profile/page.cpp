@@ -18,14 +18,14 @@ using Anchor = Svg::Anchor;
 constexpr double page_width = 1000, label_width = 170, plot_width = 790, row_height = 19;
 const std::string work = "#e8590c", spike = "#ffc9a3", wait = "#a5c8e8", faint = "#e4e7eb";
 
-/// From a pale grey for no cost to orange for the most.
+/// Returns a colour from pale grey, for no cost, to orange, for the highest.
 std::string heat(double share) {
   const double t = std::sqrt(std::clamp(share, 0.0, 1.0));
   return fmt::format("rgb({:.0f},{:.0f},{:.0f})", std::lerp(240, 255, t), std::lerp(243, 135, t),
                      std::lerp(246, 60, t));
 }
 
-/// Draws a time axis with its grid below y = 20. Returns the pixels in a millisecond.
+/// Draws a time axis with its grid below y = 20. Returns the pixels per millisecond.
 double time_axis(Svg& svg, double most_ms, double bottom) {
   const std::vector<double> ticks = ticks_to(most_ms);
   const double scale = plot_width / ticks.back();
@@ -36,7 +36,7 @@ double time_axis(Svg& svg, double most_ms, double bottom) {
   return scale;
 }
 
-/// Left to right, and on into another band where the page ends.
+/// Draws the pipeline from left to right, and wraps at the edge of the page.
 std::string graph(const Profile& profile) {
   constexpr int columns = 7;
   constexpr double width = 118, height = 40, across = 142, down = 48, gap = 16;

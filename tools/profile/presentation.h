@@ -6,13 +6,13 @@
 
 namespace npu {
 
-/// What `profile` and `report` make of a profile.
+/// The output options that the `profile` and `report` commands share.
 struct Presentation {
   std::string html, trace;
   std::vector<std::string> budgets;
 
   void add_options(const Command& command);
-  /// Throws for an option that would fail only after the run, or would write over an input.
+  /// Checks the options before the run. Throws if one is invalid or would overwrite an input.
   void check(const std::vector<std::string>& inputs, const std::string& another_output = "") const;
   void summarise(const Profile& profile, Report& report) const;
   /// Writes the files, and throws if a budget is broken.

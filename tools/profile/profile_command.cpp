@@ -27,7 +27,7 @@ struct ProfileOptions {
 
 volatile std::sig_atomic_t interruptions = 0;
 
-/// The tracer, on a file in a folder that lasts as long as this does.
+/// Runs the tracer, which writes to a temporary folder that lasts as long as this object.
 class Recording {
  public:
   explicit Recording(int frames) {
@@ -45,11 +45,11 @@ class Recording {
   ObjectRef<GstObject> tracer_;
 };
 
-/// Until the end of the stream. Ctrl-C or the time limit sends one, so that files are finished.
+/// Plays until EOS. Ctrl-C or the time limit sends EOS, so that output files are finished.
 void play(const ProfileOptions& options, const Recording& recording, Report& report) {
   std::vector<std::string> words = options.words;
   if (words.size() > 1 && words[0].ends_with("gst-launch-1.0")) words.erase(words.begin());
-  // gst-launch's own options.
+  // Skip gst-launch's own options.
   while (words.size() > 1 && words[0].starts_with('-')) words.erase(words.begin());
   Pipeline pipeline(words);
   for (const int number : {SIGINT, SIGTERM}) {
@@ -94,7 +94,7 @@ int profile(const ProfileOptions& options, Report& report) {
   }
   if (!fs::exists(recording.path())) throw Error("{}", fault.empty() ? "no buffer flowed" : fault);
 
-  // What ran before a fault is still worth seeing.
+  // The profile up to an error is still useful.
   const Profile recorded = read_profile(recording.path());
   if (!options.output.empty()) write_file(options.output, to_json(recorded));
   presentation.summarise(recorded, report);

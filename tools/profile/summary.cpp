@@ -12,7 +12,7 @@
 namespace npu {
 namespace {
 
-/// Below this, an element has time to spare.
+/// An element that is busy for less than this share of the time has capacity to spare.
 constexpr double saturated = 0.75;
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
@@ -45,7 +45,7 @@ std::string name_of(const Profile& profile, size_t element) {
 std::vector<int> ranks_of(const Profile& profile) {
   const auto count = static_cast<int>(profile.elements.size());
   std::vector<int> ranks(count);
-  // The limit is for a pipeline that loops.
+  // Ranks are limited to `count`, so that this ends for a pipeline with a loop.
   for (bool moved = true; std::exchange(moved, false);) {
     for (int from = 0; from < count; ++from) {
       for (const size_t to : profile.elements[from].feeds) {
@@ -112,7 +112,7 @@ std::string process_sentence(const Profile& profile) {
 
 std::string frame_sentence(const Profile& profile, const FrameProfile& frame) {
   std::map<size_t, Step> sums;
-  // A branch that leads elsewhere did not make it late.
+  // Only the elements on the way to the frame's sink can have delayed it.
   std::set<size_t> on_the_way{frame.sink};
   const std::vector<size_t> order = in_flow_order(profile);
   for (auto i = order.rbegin(); i != order.rend(); ++i) {

@@ -4,19 +4,19 @@
 #include "cli/report.h"
 #include "npu/profile/profile.h"
 
-// A profile in words and tables, for the terminal and the page alike.
+// Describes a profile in sentences and tables, for both the terminal and the HTML page.
 namespace npu {
 
-/// Milliseconds, to about three digits.
+/// Formats milliseconds to about three significant digits.
 std::string ms(double time);
-/// With its pipeline's name if there are several.
+/// The element's name, with its pipeline's name if there are several pipelines.
 std::string name_of(const Profile& profile, size_t element);
 /// Each element's distance from a source.
 std::vector<int> ranks_of(const Profile& profile);
 /// The elements' indices, upstream first.
 std::vector<size_t> in_flow_order(const Profile& profile);
 
-/// The element that is busy for the largest share of the time. There must be one.
+/// The element that is busy for the largest share of the time. The profile must not be empty.
 size_t bottleneck_of(const Profile& profile);
 std::string bottleneck_sentence(const Profile& profile);
 std::string process_sentence(const Profile& profile);

@@ -17,7 +17,8 @@
 namespace npu {
 namespace {
 
-/// An odd step meets every column, and half a million values fill a histogram well enough.
+/// The step for sampling a tensor. An odd step visits every column, and a few hundred thousand
+/// values are enough for a histogram.
 int64_t step_through(int64_t count) { return count / 200'000 * 2 + 1; }
 
 void each_tensor(const Graph& graph, const Samples& samples, Calibration& calibration,
@@ -26,14 +27,14 @@ void each_tensor(const Graph& graph, const Samples& samples, Calibration& calibr
   std::vector<std::string> exposed = layers_of(graph);
   std::erase_if(exposed, [&](const std::string& name) { return !calibration.contains(name); });
   ModelRunner probe("onnxruntime", graph, samples.shapes(), exposed);
-  ThreadPool crew(std::min(usable_cores(), 4));
+  ThreadPool workers(std::min(usable_cores(), 4));
   for (size_t sample = 0; sample < samples.size(); ++sample) {
     std::vector<Tensor> tensors = samples.inputs(sample);
     for (size_t i = 0; i < tensors.size(); ++i) tensors[i].info.name = graph.inputs[i].name;
     std::ranges::move(probe.run(tensors), std::back_inserter(tensors));
-    // Each tensor has statistics of its own, so the cores can share them out.
+    // Each tensor has its own statistics, so threads can work on different tensors.
     std::atomic<size_t> next{0};
-    crew.run([&](int /*member*/) {
+    workers.run([&](int /*member*/) {
       for (size_t i = 0; (i = next++) < tensors.size();) {
         const auto wanted = calibration.find(tensors[i].info.name);
         if (wanted != calibration.end() && tensors[i].info.type == DataType::float32)
@@ -44,7 +45,7 @@ void each_tensor(const Graph& graph, const Samples& samples, Calibration& calibr
   }
 }
 
-/// Of `counts` cut off at `end`, from what `levels` would make of them.
+/// The KL divergence between `counts` clipped at `end`, and the same counts quantised to `levels`.
 double divergence(const std::vector<double>& counts, int end, int levels) {
   const double beyond = std::accumulate(counts.begin() + end, counts.end(), 0.0);
   const double within = std::accumulate(counts.begin(), counts.begin() + end, 0.0);
@@ -96,7 +97,7 @@ void Statistics::add_to_histogram(const Tensor& tensor) {
   const auto* values = reinterpret_cast<const float*>(tensor.data);
   for (int64_t i = 0, count = tensor.info.elements(), step = step_through(count); i < count;
        i += step) {
-    // Zero is exact whatever the range.
+    // Skip zeros, which are exact in any range.
     if (values[i] != 0)
       ++counts_[static_cast<int>(
           std::clamp((values[i] - binned_.low) * per_unit, 0.F, bins - 1.F))];
@@ -125,8 +126,8 @@ Range Statistics::by_divergence() const {
   for (int bin = 0; bin < bins; ++bin)
     sizes[std::min(folded - 1, static_cast<int>(std::abs(value_of(bin + 0.5)) / reach * folded))] +=
         counts_[bin];
-  // Flat parts of a picture, and its padding, make spikes that any range would blur. They would
-  // decide the matter, so each bin is held to a multiple of its neighbours' median.
+  // Flat areas and padding make spikes in the histogram that any range would blur. The spikes would
+  // dominate the result, so each bin is limited to a multiple of its neighbours' median.
   const std::vector<double> spiky = sizes;
   for (int bin = 0; bin < folded; ++bin) {
     std::vector<double> near(spiky.begin() + std::max(0, bin - 8),

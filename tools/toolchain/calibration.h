@@ -12,12 +12,12 @@ namespace npu {
 enum class Method { max, percentile, kl, mix };
 inline constexpr EnumNames<Method, 4> method_names{{"max", "percentile", "kl", "mix"}};
 
-/// The values that 256 levels are to cover. It holds 0.
+/// The range of values that the 256 levels cover. It always includes 0.
 struct Range {
   float low = 0, high = 0;
 };
 
-/// What the samples made of one tensor.
+/// The statistics of one tensor over all samples.
 class Statistics {
  public:
   struct Channel {
@@ -25,19 +25,20 @@ class Statistics {
     double mean = 0;
   };
 
-  /// Along its second dimension.
+  /// One entry for each index of the tensor's second dimension.
   std::vector<Channel> channels;
 
   void add_extremes(const Tensor& tensor, size_t samples);
-  /// Once the extremes are known.
+  /// Call this only after add_extremes() has seen every sample.
   void add_to_histogram(const Tensor& tensor);
 
   Range whole() const;
-  /// All but that share of the values at each end.
+  /// The range that leaves out the share `tail` of the values at each end.
   Range by_percentile(double tail) const;
-  /// Where 256 levels keep the most of the distribution's information.
+  /// The range in which 256 levels lose the least information, by KL divergence.
   Range by_divergence() const;
-  /// Where rounding and clipping together cost least. Negative values count `slope` times as much.
+  /// The range with the least error from rounding and clipping. Errors in negative values are
+  /// scaled by `slope`.
   Range by_least_error(float slope) const;
 
  private:

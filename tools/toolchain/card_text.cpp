@@ -12,8 +12,8 @@
 namespace npu {
 namespace {
 
-/// A card's keys take any case. Returns the mapping with those keys left out and the rest in lower
-/// case.
+/// Returns the mapping without `keys`. The other keys are put in lower case, since a card's keys
+/// are case-insensitive.
 YAML::Node without(const YAML::Node& mapping, const std::set<std::string>& keys) {
   YAML::Node rest(YAML::NodeType::Map);
   for (const auto& entry : mapping) {
@@ -63,7 +63,7 @@ std::string card_for(const Card& card, const std::string& file,
     top["input"]["matrix"] = std::string(yuv_matrix_names.of(nv12->matrix));
     top["input"]["range"] = std::string(yuv_range_names.of(nv12->range));
   }
-  // A file of labels may not be found from the new place.
+  // Write the labels inline, because their file may not be found from the new card's folder.
   if (!card.decoder.labels.empty()) {
     top["decoder"] = without(top["decoder"], {"labels"});
     top["decoder"]["labels"] = card.decoder.labels;

@@ -6,16 +6,17 @@
 // Cards that the toolchain writes.
 namespace npu {
 
-/// `card` for another file beside the new card. With `nv12`, that file takes such frames. `space`
-/// is the new card's embedding space, or is empty.
+/// Returns the text of a copy of `card` for `file`, which is beside the new card. If `nv12` is set,
+/// that model takes NV12 with this colorimetry. `space` is the new card's embedding space, or is
+/// empty.
 std::string card_for(const Card& card, const std::string& file,
                      const std::optional<Colorimetry>& nv12, const std::string& space);
 
-/// A card's `backends` section, for a file that a vendor's compiler makes, under any of these
-/// names.
+/// Returns a card's `backends` section for a vendor compiler's output, which may have any of
+/// `names`.
 std::string variant_section(const std::string& backend, const std::vector<std::string>& names);
 
-/// Throws rather than replace one.
+/// Writes a card. Throws if the file exists and is not empty.
 void write_new_card(const std::string& path, const std::string& text);
 
 /// The `input` section of a card, with only the keys that are not the default.

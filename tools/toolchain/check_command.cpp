@@ -22,7 +22,7 @@ bool lists(const YamlValue& target, const char* key, const std::string& type) {
   return list && std::ranges::count(list->texts(), type) > 0;
 }
 
-/// The first of the target's limits that the node is past, if any.
+/// Describes the first of the target's limits that the node exceeds, or returns an empty string.
 std::string past_limit(const YamlValue& target, const Graph& graph, const Node& node,
                        const std::map<std::string, TensorInfo>& layers) {
   const auto all = target.find("limits");
@@ -48,13 +48,13 @@ std::string past_limit(const YamlValue& target, const Graph& graph, const Node& 
 
 int check(const CheckOptions& options, Report& report) {
   const YamlValue target = find_target(options.target);
-  const ModelArgument subject(options.model);
-  if (!is_onnx(subject.files.file))
-    throw Error("{} is not ONNX, whose operators the targets' lists name", subject.files.file);
-  const Graph graph(subject.files.file);
+  const ModelArgument model_arg(options.model);
+  if (!is_onnx(model_arg.files.file))
+    throw Error("{} is not ONNX, whose operators the targets' lists name", model_arg.files.file);
+  const Graph graph(model_arg.files.file);
   std::map<std::string, TensorInfo> layers;
   try {
-    layers = measure_layers(graph, closed_shapes(graph, subject.size()));
+    layers = measure_layers(graph, closed_shapes(graph, model_arg.size()));
   } catch (const std::exception& error) {
     report.warning(fmt::format("shapes are not checked: {}", error.what()));
   }

@@ -11,7 +11,7 @@ namespace npu {
 /// How far one tensor is from another, over any number of samples.
 class Difference {
  public:
-  /// Where one is the shorter, as a list of detections may be, it has zeros.
+  /// If the lengths differ, as lists of detections may, the shorter one is padded with zeros.
   void add(std::span<const float> expected, std::span<const float> actual) {
     for (size_t i = 0; i < std::max(expected.size(), actual.size()); ++i, ++count_) {
       const double a = i < expected.size() ? expected[i] : 0, b = i < actual.size() ? actual[i] : 0;
@@ -23,12 +23,12 @@ class Difference {
     }
   }
 
-  /// 0 if either holds NaN, or if only one is all zeros.
+  /// Returns 0 if either tensor holds NaN, or if only one is all zeros.
   double cosine() const {
     const double value = sum_ == 0 ? 1 : product_ / std::sqrt(expected_ * actual_);
     return std::isfinite(value) ? value : 0;
   }
-  /// The actual's length over the expected's, which a cosine cannot see.
+  /// The norm of the actual values divided by that of the expected ones. The cosine ignores this.
   double gain() const { return sum_ == 0 ? 1 : std::sqrt(actual_ / expected_); }
   double squared_error() const { return std::max(0.0, expected_ + actual_ - 2 * product_); }
   double mean_error() const { return sum_ / static_cast<double>(std::max<uint64_t>(count_, 1)); }

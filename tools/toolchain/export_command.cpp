@@ -24,20 +24,21 @@ int export_model(const ExportOptions& options, Report& report) {
   if (!folder.has_filename()) folder = folder.parent_path();
   if (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder)))
     throw Error("{} is there already. Name a new or empty folder.", options.output);
-  ModelArgument subject(options.model);
-  subject.require_card();
-  subject.require_float32();
-  check_exportable(vendor, *subject.card);
-  if ((vendor == Vendor::horizon_x3 || vendor == Vendor::horizon_x5) && is_onnx(subject.files.file))
-    check_opset(find_target(options.target), Graph(subject.files.file), report);
+  ModelArgument model_arg(options.model);
+  model_arg.require_card();
+  model_arg.require_float32();
+  check_exportable(vendor, *model_arg.card);
+  if ((vendor == Vendor::horizon_x3 || vendor == Vendor::horizon_x5) &&
+      is_onnx(model_arg.files.file))
+    check_opset(find_target(options.target), Graph(model_arg.files.file), report);
   std::vector<Shape> shapes;
-  subject.load(shapes);
+  model_arg.load(shapes);
 
   const TempFolder beside(folder.parent_path());
   const Samples samples(options.model, "", options.samples, report);
   fs::create_directory(beside / "export");
   const std::string next =
-      export_for(vendor, *subject.card, subject.files, samples, beside / "export", report);
+      export_for(vendor, *model_arg.card, model_arg.files, samples, beside / "export", report);
   fs::rename(beside / "export", folder);
   report.json() = {{"folder", options.output}, {"samples", samples.size()}, {"next", next}};
   report.line(fmt::format("Wrote {}, from {} samples. There, run {}", options.output,

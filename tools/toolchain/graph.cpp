@@ -8,7 +8,7 @@
 #include "npu/base/file.h"
 #include "npu/model/weights.h"
 
-// From libonnx's version_converter/convert.h, which takes most of a minute to check.
+// Declared here because libonnx's version_converter/convert.h takes most of a minute to check.
 namespace onnx::version_conversion {
 ModelProto ConvertVersion(const ModelProto& model, int opset);
 }

@@ -21,7 +21,7 @@ struct Node {
   std::map<std::string, float> reals;
   std::map<std::string, std::string> texts;
   std::string name;
-  std::string stored;  ///< As the file has it, for all that the fields above leave out.
+  std::string stored;  ///< The serialized node, which keeps what the fields above leave out.
 
   int64_t integer(const std::string& key, int64_t otherwise) const;
   bool is_one_of(std::initializer_list<std::string_view> types) const;
@@ -53,9 +53,9 @@ class Graph {
     return constants.contains(name) || stored_.contains(name);
   }
   Shape shape_of(const std::string& constant) const;
-  /// None unless it is a constant of float32.
+  /// Returns nullopt unless `name` is a float32 constant.
   std::optional<Weights> weights(const std::string& name) const;
-  /// Returns its name, which is new.
+  /// Adds a constant, and returns its new name.
   template <class T>
   std::string add(DataType type, Shape shape, const std::vector<T>& values) {
     const Tensor tensor = Tensor::allocate(TensorInfo::dense(fresh_name(), type, std::move(shape)));
@@ -68,22 +68,23 @@ class Graph {
   std::string fresh_name() { return "q" + std::to_string(names_given_++) + "."; }
 
   std::vector<const Node*> consumers(const std::string& tensor) const;
-  /// The only node that reads it, unless it is an output too.
+  /// The only node that reads the tensor. Null unless there is exactly one and the tensor is not a
+  /// graph output.
   const Node* only_consumer(const std::string& tensor) const;
   /// The tensors that depend on the input's values, and not only on its shape.
   std::set<std::string> activations() const;
   bool is_quantised() const;
 
-  /// Without the weights that nothing reads.
+  /// Serializes the model, without unused weights.
   std::string bytes() const;
 
  private:
   std::shared_ptr<const onnx::ModelProto> file_;
-  std::map<std::string, int> stored_;  ///< Into the file's weights.
+  std::map<std::string, int> stored_;  ///< Indices of the file's weights, by name.
   size_t names_given_ = 0;
 };
 
-/// Whether the toolchain can see inside that file.
+/// Whether the path names an ONNX file, the only format whose graph the toolchain can read.
 bool is_onnx(const std::string& path);
 
 }  // namespace npu

@@ -16,7 +16,7 @@ struct ImportOptions {
 
 int import_card(const ImportOptions& options, Report& report) {
   namespace fs = std::filesystem;
-  // A card's paths start from its own folder.
+  // Paths in a card are relative to the card's folder.
   const bool moved =
       is_file(options.model) && !options.output.empty() && fs::path(options.model).is_relative();
   const std::string card = import_configuration(

@@ -18,7 +18,7 @@ struct InfoOptions {
   std::string model, backend, output;
 };
 
-/// Two for each multiplication of a convolution or a matrix product.
+/// Counts two operations for each multiplication in a convolution or a matrix product.
 double operations_of(const Graph& graph, const Node& node,
                      const std::map<std::string, TensorInfo>& layers) {
   const auto elements = [](const Shape& shape) {
@@ -95,12 +95,12 @@ std::string propose_card(const TensorInfo& input, const Shape& shape,
 }
 
 int info(const InfoOptions& options, Report& report) {
-  ModelArgument subject(options.model, options.backend);
+  ModelArgument model_arg(options.model, options.backend);
   std::vector<Shape> shapes;
-  const std::vector<TensorInfo> inputs = subject.load(shapes)->inputs();
-  const std::vector<Tensor> outputs = ModelRunner(subject.backend, subject.files, shapes).run();
-  const size_t bytes = subject.bytes();
-  report.json() = {{"file", subject.files.file}, {"bytes", bytes}};
+  const std::vector<TensorInfo> inputs = model_arg.load(shapes)->inputs();
+  const std::vector<Tensor> outputs = ModelRunner(model_arg.backend, model_arg.files, shapes).run();
+  const size_t bytes = model_arg.bytes();
+  report.json() = {{"file", model_arg.files.file}, {"bytes", bytes}};
   Rows rows;
   const auto add = [&](const std::string& side, const TensorInfo& tensor) {
     report.json()[side + "s"].push_back({{"name", tensor.name},
@@ -111,18 +111,20 @@ int info(const InfoOptions& options, Report& report) {
   };
   for (const TensorInfo& input : inputs) add("input", input);
   for (const Tensor& output : outputs) add("output", output.info);
-  report.line(fmt::format("{}, {:.2f} MB\n", subject.files.file, static_cast<double>(bytes) / 1e6));
+  report.line(
+      fmt::format("{}, {:.2f} MB\n", model_arg.files.file, static_cast<double>(bytes) / 1e6));
   report.table(rows);
-  if (const Decoder* decoder = subject.card ? find_decoder(subject.card->decoder.type) : nullptr;
+  if (const Decoder* decoder =
+          model_arg.card ? find_decoder(model_arg.card->decoder.type) : nullptr;
       decoder && decoder->gives == Decoder::Gives::embedding) {
-    report.json()["space"] = subject.space();
+    report.json()["space"] = model_arg.space();
     report.line("\nEmbedding space: " + report.json()["space"].get<std::string>());
   }
-  if (is_onnx(subject.files.file)) add_operators(Graph(subject.files.file), shapes, report);
-  const std::string card = subject.card ? "" : propose_card(inputs.at(0), shapes[0], outputs);
+  if (is_onnx(model_arg.files.file)) add_operators(Graph(model_arg.files.file), shapes, report);
+  const std::string card = model_arg.card ? "" : propose_card(inputs.at(0), shapes[0], outputs);
   if (card.empty() && !options.output.empty())
     throw Error("{} is not written, since the model {}", options.output,
-                subject.card ? "has a card" : "takes no picture");
+                model_arg.card ? "has a card" : "takes no picture");
   if (card.empty()) return 0;
   report.json()["proposed_card"] = card;
   if (!options.output.empty()) {
@@ -132,7 +134,7 @@ int info(const InfoOptions& options, Report& report) {
   }
   report.line(fmt::format(
       "\nIt has no card. -o {} would save this one:\n\n{}",
-      std::filesystem::path(subject.files.file).replace_extension(".yaml").string(), card));
+      std::filesystem::path(model_arg.files.file).replace_extension(".yaml").string(), card));
   return 0;
 }
 

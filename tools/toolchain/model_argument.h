@@ -13,7 +13,8 @@ struct ModelArgument {
 
   explicit ModelArgument(const std::string& model, const std::string& wanted_backend = "");
 
-  /// Loads it, and gives the shapes of one input. It settles the card's `input`.
+  /// Loads the model, and sets `shapes` to its input shapes for one item. Also completes the card's
+  /// `input` from the model.
   std::unique_ptr<Network> load(std::vector<Shape>& shapes);
   void require_card() const;
   /// Throws for an ONNX file that is quantised or float16.
@@ -23,7 +24,7 @@ struct ModelArgument {
   std::vector<std::string> paths() const;
   /// The size of the model's file and its weights.
   size_t bytes() const;
-  /// Its embedding space. It must have a card.
+  /// The model's embedding space. The model must have a card.
   std::string space() const;
 };
 

@@ -52,7 +52,7 @@ std::vector<std::string> layers_of(const Graph& graph) {
   const std::set<std::string> activations = graph.activations();
   std::vector<std::string> names;
   for (const Node& node : graph.nodes) {
-    // These give truth values or sequences, which are no tensors of numbers.
+    // These nodes give booleans, doubles or sequences, which gst-npu does not read.
     if (node.is_one_of({"Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal", "And", "Or",
                         "Not", "IsNaN"}) ||
         node.type.starts_with("Sequence") ||

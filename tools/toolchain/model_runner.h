@@ -8,17 +8,17 @@
 
 namespace npu {
 
-/// A model that is loaded to be looked at, one input at a time.
+/// Runs a model for inspection, one input at a time.
 class ModelRunner {
  public:
-  /// `shapes` closes the inputs' open dimensions.
+  /// `shapes` gives the sizes of the inputs' dynamic dimensions.
   ModelRunner(const std::string& backend, const LoadOptions& options,
               const std::vector<Shape>& shapes);
-  /// With those tensors as its outputs, or else with its own.
+  /// Runs `graph`. If `outputs` is not empty, those tensors replace the graph's outputs.
   ModelRunner(const std::string& backend, Graph graph, const std::vector<Shape>& shapes,
               const std::vector<std::string>& outputs = {});
 
-  /// A batch that is fixed is filled with the one input. With none it runs on zeros.
+  /// A fixed batch is filled with copies of the input. Without inputs, the model runs on zeros.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs = {});
 
  private:
@@ -30,10 +30,11 @@ class ModelRunner {
 
 /// The outputs of every node that computes from the input, in order.
 std::vector<std::string> layers_of(const Graph& graph);
-/// Those and the inputs, as a run on zeros makes them.
+/// Describes the inputs and the tensors of layers_of(), by running the graph on zeros.
 std::map<std::string, TensorInfo> measure_layers(const Graph& graph,
                                                  const std::vector<Shape>& shapes);
-/// A batch of one, and the card's size, or else a usual one, where the graph leaves them open.
+/// The graph's input shapes with the dynamic dimensions filled in: a batch of one, and `size`, or
+/// 640x640 if that is empty.
 std::vector<Shape> closed_shapes(const Graph& graph, Size size = {});
 
 }  // namespace npu

@@ -41,15 +41,15 @@ void fill_with_noise(std::span<const Tensor> inputs) {
   }
 }
 
-struct Bench {
+struct LoadedModel {
   std::unique_ptr<Network> network;
   std::vector<std::unique_ptr<Request>> requests;
   int batch;
 
-  Bench(ModelArgument subject, int count) {
-    subject.files.requests = count;
+  LoadedModel(ModelArgument model_arg, int count) {
+    model_arg.files.requests = count;
     std::vector<Shape> shapes;
-    network = subject.load(shapes);
+    network = model_arg.load(shapes);
     batch = static_cast<int>(shapes.at(0).at(0));
     for (int i = 0; i < count; ++i) {
       Request& request = *requests.emplace_back(network->create_request(shapes));
@@ -66,11 +66,11 @@ struct Bench {
   }
 };
 
-/// The latencies, and the frames a second.
-std::pair<Spread, double> race(const PerfOptions& options, const ModelArgument& subject,
-                               Report& report) {
-  const Bench bench(subject, options.threads);
-  std::mutex lock;  // Guards the next three, and the report.
+/// Returns the latencies and the frames per second.
+std::pair<Spread, double> measure_speed(const PerfOptions& options, const ModelArgument& model_arg,
+                                        Report& report) {
+  const LoadedModel loaded(model_arg, options.threads);
+  std::mutex lock;  // Guards the next three variables, and the report.
   Histogram latencies;
   int64_t begun = 0;
   std::string fault;
@@ -82,7 +82,7 @@ std::pair<Spread, double> race(const PerfOptions& options, const ModelArgument& 
       report.progress("frames", ++begun, options.seconds > 0 ? 0 : options.frames);
       held.unlock();
       try {
-        const Clock::duration time = bench.run(*bench.requests[member]);
+        const Clock::duration time = loaded.run(*loaded.requests[member]);
         held.lock();
         latencies.add(time);
       } catch (const std::exception& error) {
@@ -93,16 +93,16 @@ std::pair<Spread, double> race(const PerfOptions& options, const ModelArgument& 
   });
   if (!fault.empty()) throw Error("{}", fault);
   return {latencies.spread(),
-          static_cast<double>(begun * bench.batch) * 1000 / milliseconds(Clock::now() - start)};
+          static_cast<double>(begun * loaded.batch) * 1000 / milliseconds(Clock::now() - start)};
 }
 
-/// In a run of their own, since timing them slows it. The slowest first.
-std::vector<OperatorTime> time_operators(ModelArgument subject) {
+/// Times the operators in a separate run, because timing slows the model. The slowest comes first.
+std::vector<OperatorTime> time_operators(ModelArgument model_arg) {
   const TempFolder scratch;
-  subject.files.timing_folder = scratch.path();
-  const Bench bench(subject, 1);
-  for (int i = 0; i < 4; ++i) bench.run(*bench.requests[0]);
-  std::vector<OperatorTime> times = bench.requests[0]->operator_times();
+  model_arg.files.timing_folder = scratch.path();
+  const LoadedModel loaded(model_arg, 1);
+  for (int i = 0; i < 4; ++i) loaded.run(*loaded.requests[0]);
+  std::vector<OperatorTime> times = loaded.requests[0]->operator_times();
   std::ranges::stable_sort(times, std::greater(), &OperatorTime::ms);
   return times;
 }
@@ -111,7 +111,7 @@ std::string csv_of(const Rows& rows) {
   std::string text;
   for (const std::vector<std::string>& row : rows) {
     for (const std::string& cell : row) {
-      // A spreadsheet would run a name that starts as a formula does.
+      // Prefix a name that starts like a formula, or a spreadsheet would run it.
       text += cell.find_first_of("=+-@") == 0 ? "\"'" : "\"";
       for (const char letter : cell) text.append(letter == '"' ? 2 : 1, letter);
       text += &cell == &row.back() ? "\"\n" : "\",";
@@ -138,14 +138,14 @@ int perf(const PerfOptions& options, Report& report) {
       options.frames < 1) {
     throw Error("--threads must be from 1 to 64, and --cpu-threads and --frames at least 1");
   }
-  ModelArgument subject(options.model, options.backend);
-  check_outputs({options.csv, options.html}, subject.paths());
-  subject.files.device = options.device;
-  subject.files.threads = options.cpu_threads;
-  const auto [latency, fps] = race(options, subject, report);
-  const std::vector<OperatorTime> times = time_operators(subject);
+  ModelArgument model_arg(options.model, options.backend);
+  check_outputs({options.csv, options.html}, model_arg.paths());
+  model_arg.files.device = options.device;
+  model_arg.files.threads = options.cpu_threads;
+  const auto [latency, fps] = measure_speed(options, model_arg, report);
+  const std::vector<OperatorTime> times = time_operators(model_arg);
 
-  report.json() = {{"backend", subject.backend},
+  report.json() = {{"backend", model_arg.backend},
                    {"threads", options.threads},
                    {"fps", fps},
                    {"mean_ms", latency.mean_ms()}};
@@ -162,7 +162,7 @@ int perf(const PerfOptions& options, Report& report) {
   const std::string summary = fmt::format(
       "{} on {}, {} runs from {} thread{}: {:.1f} fps. Latency: mean {}, p50 {}, p95 {}, p99 {}, "
       "max {} ms.",
-      options.model, subject.backend, latency.count, options.threads,
+      options.model, model_arg.backend, latency.count, options.threads,
       options.threads > 1 ? "s" : "", fps, ms(latency.mean_ms()), ms(latency.p50_ms),
       ms(latency.p95_ms), ms(latency.p99_ms), ms(latency.max_ms));
   if (!times.empty())

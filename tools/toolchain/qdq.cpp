@@ -12,7 +12,7 @@
 namespace npu {
 namespace {
 
-/// Runtimes fold it into the rounding of the node before, whose own output then needs no range.
+/// Whether runtimes fuse this node into the one before it, whose output then needs no range.
 bool folds_away(const Graph& graph, const Node* node) {
   if (!node || !node->is_one_of({"Relu", "Clip"})) return false;
   return std::all_of(node->inputs.begin() + 1, node->inputs.end(), [&](const std::string& name) {
@@ -64,7 +64,7 @@ class Writer {
     std::vector<float> scales(channels, 1e-12F), bias_scales(channels);
     for (size_t i = 0; i < weights.values.size(); ++i)
       scales[channel_of(i)] = std::max(scales[channel_of(i)], std::abs(weights.values[i]) / most);
-    // A channel whose weights have died must still have room for its bias.
+    // If a channel's weights are almost zero, its scale must still let the bias fit in int32.
     for (size_t i = 0; bias && i < channels; ++i)
       scales[i] = std::max(scales[i], std::abs(bias->values[i]) / input_scale / 1e9F);
 
@@ -72,7 +72,7 @@ class Writer {
     for (size_t i = 0; i < stored.size(); ++i) {
       const size_t channel = channel_of(i);
       stored[i] = static_cast<int8_t>(std::lround(weights.values[i] / scales[channel]));
-      // The bias takes back what rounding does to the mean.
+      // Correct the bias for the shift in the mean that rounding causes.
       if (is_conv)
         bias->values[channel] -=
             static_cast<float>((stored[i] * scales[channel] - weights.values[i]) *

@@ -8,20 +8,20 @@
 
 namespace npu {
 
-/// Which nodes run as int8, and so which tensors are stored as it.
+/// Says which nodes run in int8, and which tensors are quantised for them.
 struct Int8Plan {
   std::set<std::string> nodes, tensors;
 
-  /// Every node with weights but those in `kept`, and the simple ones between them.
+  /// Selects every node with weights, except those in `kept`, and the simple nodes between them.
   Int8Plan(const Graph& graph, const std::set<std::string>& kept);
 };
 
-/// A convolution or a matrix product whose weights are constant.
+/// Whether the node is a convolution or a matrix product with constant weights.
 bool has_weights(const Graph& graph, const Node& node);
 
-/// The graph with QuantizeLinear and DequantizeLinear round the plan's nodes. Activations are
-/// uint8, and weights int8 with a scale for each channel. A tensor keeps its name for what comes
-/// out of the pair.
+/// Returns the graph with QuantizeLinear and DequantizeLinear around the plan's nodes. Activations
+/// are uint8, and weights are int8 with a scale for each channel. The output of each pair takes the
+/// original tensor's name.
 ///
 /// Without VNNI, x86 sums two products in 16 bits, which overflows unless `weight_bits` is 7.
 Graph to_qdq(Graph graph, const Int8Plan& plan, const Calibration& calibration,

@@ -15,12 +15,12 @@ namespace npu {
 namespace {
 
 constexpr size_t judging_samples = 8, searching_samples = 3;
-/// `mix` keeps a layer in float if it alone makes this share of the error, while that leaves the
-/// file small.
+/// `mix` keeps a layer in float if it alone causes the first share of the error, as long as the
+/// float layers stay within the second share of the weights.
 constexpr double outstanding = 0.08, most_float_weights = 0.015;
 
-/// Of a table with few columns, each about its own mean: a detector's scores are nearly all 0
-/// and 1.
+/// The sum of squared deviations from the mean. In a table with few columns, each column uses its
+/// own mean, because a detector's scores are nearly all 0 or 1.
 double variation(const Tensor& tensor, const std::vector<float>& values) {
   const Shape& shape = tensor.info.shape;
   const size_t columns = shape.size() == 3 && shape[2] > 0 && shape[2] <= 16 ? shape[2] : 1;
@@ -61,8 +61,8 @@ Quantiser::Quantiser(Graph graph, const Samples& samples, QuantiserOptions optio
 std::map<std::string, Range> Quantiser::ranges_by(Method method) {
   if (method != Method::max && !std::exchange(has_histograms_, true))
     add_histograms(graph_, samples_, calibration_, report_);
-  // The picture, and what no further weights read, are never clipped: the largest scores are the
-  // answer.
+  // The input, and tensors that no later layer with weights reads, are never clipped. Their largest
+  // values are the scores that matter.
   std::set<std::string> inner;
   for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
     if (has_weights(graph_, *node) || inner.contains(node->outputs[0]))
@@ -110,7 +110,7 @@ Quantiser::Distance Quantiser::distance_of(const Graph& quantised, size_t sample
   return mean;
 }
 
-/// Quantises each layer alone, and sees what that does to the outputs.
+/// Quantises each layer alone, and measures the effect on the outputs.
 std::set<std::string> Quantiser::most_sensitive(const std::map<std::string, Range>& ranges) {
   std::set<std::string> layers, chosen;
   std::map<std::string, double> sizes;

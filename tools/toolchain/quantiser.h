@@ -10,19 +10,19 @@ namespace npu {
 
 struct QuantiserOptions {
   std::vector<std::string> keep_float;  ///< Names of nodes.
-  int float_layers = -1;  ///< How many of the most sensitive to keep too; -1 lets `mix` choose.
+  int float_layers = -1;  ///< Also keep this many sensitive layers in float. -1 lets `mix` choose.
   double percentile = 99.999;
   int weight_bits = 7;
 };
 
-/// Calibrates a float graph once, and makes int8 ones of it.
+/// Calibrates a float graph once, and makes int8 graphs from it.
 class Quantiser {
  public:
   struct Result {
     Graph graph;
     std::set<std::string> kept;
     double error;   ///< The outputs' squared error, as a share of their variance.
-    double cosine;  ///< Of the outputs, on average.
+    double cosine;  ///< The mean cosine similarity to the float outputs.
   };
 
   Quantiser(Graph graph, const Samples& samples, QuantiserOptions options, Report& report);

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// For a scale for each channel.
+/// Per-channel scales need this opset.
 constexpr int least_opset = 13;
 constexpr double worrying_error = 0.1;
 
@@ -37,16 +37,16 @@ std::vector<Method> methods_of(const QuantizeOptions& options) {
   return {with_context("--method", [&] { return method_names.parse(options.method); })};
 }
 
-Graph float_graph(const QuantizeOptions& options, const ModelArgument& subject,
+Graph float_graph(const QuantizeOptions& options, const ModelArgument& model_arg,
                   const std::vector<Shape>& shapes) {
-  if (!is_onnx(subject.files.file))
-    throw Error("{} is not ONNX, which is all that can be quantised here", subject.files.file);
-  subject.require_float32();
-  Graph graph(subject.files.file);
+  if (!is_onnx(model_arg.files.file))
+    throw Error("{} is not ONNX, which is all that can be quantised here", model_arg.files.file);
+  model_arg.require_float32();
+  Graph graph(model_arg.files.file);
   if (graph.opset < least_opset) {
     const bool softmax = std::ranges::any_of(
         graph.nodes, [](const Node& node) { return node.type.ends_with("Softmax"); });
-    graph = Graph(subject.files.file, least_opset,
+    graph = Graph(model_arg.files.file, least_opset,
                   softmax ? measure_layers(graph, shapes) : std::map<std::string, TensorInfo>());
   }
   std::vector<std::string> names;
@@ -82,18 +82,19 @@ int quantize(const QuantizeOptions& options, Report& report) {
     nv12 = {with_context("--matrix", [&] { return yuv_matrix_names.parse(options.matrix); }),
             with_context("--range", [&] { return yuv_range_names.parse(options.range); })};
   }
-  ModelArgument subject(options.model, "onnxruntime");
-  subject.require_card();
+  ModelArgument model_arg(options.model, "onnxruntime");
+  model_arg.require_card();
   const std::string card_path = fs::path(options.output).replace_extension(".yaml");
-  check_outputs({options.output, card_path}, subject.paths());
+  check_outputs({options.output, card_path}, model_arg.paths());
   if (is_file(card_path) && !is_file(options.output))
     throw Error("its card would replace {}, which belongs to no model. Choose another name.",
                 card_path);
   std::vector<Shape> shapes;
-  // First, since the runtime names an unknown operator and the converter does not.
-  subject.load(shapes);
-  const Graph graph = float_graph(options, subject, shapes);
-  if (Graph trial = graph; nv12) take_nv12(trial, subject.card->input, *nv12);
+  // Load the model first, because the runtime's error names an unknown operator and the opset
+  // converter's error does not.
+  model_arg.load(shapes);
+  const Graph graph = float_graph(options, model_arg, shapes);
+  if (Graph trial = graph; nv12) take_nv12(trial, model_arg.card->input, *nv12);
 
   const Samples samples(options.model, "onnxruntime", options.samples, report);
   Quantiser quantiser(graph, samples, options.quantiser, report);
@@ -118,14 +119,14 @@ int quantize(const QuantizeOptions& options, Report& report) {
         "`gst-npu eval`, and try --method auto, --float-layers, or for a second stage --detector.",
         100 * best->error));
   }
-  if (nv12) take_nv12(best->graph, subject.card->input, *nv12);
+  if (nv12) take_nv12(best->graph, model_arg.card->input, *nv12);
   const std::string bytes = best->graph.bytes(),
-                    card = card_for(*subject.card, fs::path(options.output).filename(), nv12,
-                                    inherited_space(subject, best->cosine, report));
+                    card = card_for(*model_arg.card, fs::path(options.output).filename(), nv12,
+                                    inherited_space(model_arg, best->cosine, report));
   write_file(options.output, bytes);
   write_file(card_path, card);
 
-  const double share = static_cast<double>(bytes.size()) / static_cast<double>(subject.bytes());
+  const double share = static_cast<double>(bytes.size()) / static_cast<double>(model_arg.bytes());
   report.json().update({{"samples", samples.size()},
                         {"bytes", bytes.size()},
                         {"size_ratio", share},

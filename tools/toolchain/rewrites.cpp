@@ -31,8 +31,8 @@ void scale_outputs(Graph& graph, Node& conv, std::span<const float> gains,
   conv.inputs[2] = graph.add(bias);
 }
 
-/// Evens out both the activations and the weights that meet them. A depthwise kernel has a scale
-/// for each channel anyway, so there the activations are nearly all that counts.
+/// Returns channel gains that balance the activations against the weights that read them. A
+/// depthwise kernel already has a scale for each channel, so there the activations matter most.
 std::vector<float> gains_for(const Graph& graph, const Statistics& before,
                              const std::vector<const Node*>& readers) {
   const size_t channels = before.channels.size();
@@ -81,20 +81,20 @@ void fold_batch_norms(Graph& graph) {
     if (!norm || norm->type != "BatchNormalization" || norm->inputs.size() != 5 ||
         !kernel_of(graph, conv))
       continue;
-    std::vector<std::vector<float>> options;  // Scale, bias, mean and variance.
+    std::vector<std::vector<float>> terms;  // Scale, bias, mean and variance.
     for (const std::string& name : std::span(norm->inputs).subspan(1))
-      options.push_back(graph.weights(name).value_or(Weights()).values);
-    if (std::ranges::any_of(options, [&](const auto& term) {
+      terms.push_back(graph.weights(name).value_or(Weights()).values);
+    if (std::ranges::any_of(terms, [&](const auto& term) {
           return std::ssize(term) != graph.shape_of(conv.inputs[1])[0];
         }))
       continue;
-    for (size_t channel = 0; channel < options[0].size(); ++channel) {
-      options[0][channel] /=
-          std::sqrt(options[3][channel] +
+    for (size_t channel = 0; channel < terms[0].size(); ++channel) {
+      terms[0][channel] /=
+          std::sqrt(terms[3][channel] +
                     (norm->reals.contains("epsilon") ? norm->reals.at("epsilon") : 1e-5F));
-      options[1][channel] -= options[2][channel] * options[0][channel];
+      terms[1][channel] -= terms[2][channel] * terms[0][channel];
     }
-    scale_outputs(graph, conv, options[0], options[1]);
+    scale_outputs(graph, conv, terms[0], terms[1]);
     conv.outputs[0] = norm->outputs[0];
     graph.nodes.erase(graph.nodes.begin() + (norm - graph.nodes.data()));
   }
@@ -138,7 +138,7 @@ void equalise_channels(Graph& graph, Calibration& calibration) {
 
 std::optional<Weights> equalisation_of(const Graph& graph, const std::string& tensor) {
   auto found = graph.metadata.find(equalisation_key(tensor));
-  // After an activation, it names the tensor before.
+  // For the output of an activation, the entry holds the name of the tensor before it.
   if (found != graph.metadata.end() && !found->second.ends_with(' '))
     found = graph.metadata.find(equalisation_key(found->second));
   if (found == graph.metadata.end()) return std::nullopt;

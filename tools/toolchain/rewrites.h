@@ -12,14 +12,14 @@ size_t input_channel(const Node& conv, const Weights& kernel, size_t index);
 
 void fold_batch_norms(Graph& graph);
 
-/// Where convolutions follow one, scales the channels between them towards one range, since they
-/// must share 256 levels. The weights on both sides take up the scales, and `calibration` follows.
+/// Scales the channels between two convolutions towards a common range, since they must share 256
+/// levels. The weights on both sides absorb the scales, and `calibration` is updated to match.
 void equalise_channels(Graph& graph, Calibration& calibration);
-/// What each channel of a tensor was multiplied by, if it was.
+/// The gain of each channel of a tensor, or nullopt if the tensor was not equalised.
 std::optional<Weights> equalisation_of(const Graph& graph, const std::string& tensor);
 
-/// Puts colour conversion and normalisation in front, so that the model takes NV12 bytes of that
-/// colorimetry. `input` must be settled.
+/// Puts colour conversion and normalisation in front of the graph, so that the model takes NV12
+/// bytes of that colorimetry. `input` must have been through resolve_input().
 void take_nv12(Graph& graph, const InputSpec& input, Colorimetry colorimetry);
 
 }  // namespace npu

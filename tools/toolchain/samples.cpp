@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Spread over the whole folder, whose names are often sorted by class.
+/// Picks images evenly from the whole folder, because file names are often sorted by class.
 std::vector<std::string> choose_images(const SampleOptions& options) {
   if (options.images.empty()) throw Error("name a folder of pictures with --images");
   if (options.count < 1) throw Error("--count is {}, but must be at least 1", options.count);
@@ -30,9 +30,10 @@ std::vector<std::string> choose_images(const SampleOptions& options) {
   return chosen;
 }
 
-/// Only the inputs are wanted, so an ONNX model gives way to one with the same card that does no
-/// work.
-std::string idle_twin(const std::string& model, const Card& card, const TempFolder& scratch) {
+/// Only the inputs are needed, so an ONNX model is replaced by one that has the same card but does
+/// no work.
+std::string input_only_model(const std::string& model, const Card& card,
+                             const TempFolder& scratch) {
   if (card.backend != "onnxruntime" || !is_onnx(card.file.name)) return model;
   Graph graph(load_options(card).file);
   if (graph.inputs[0].shape.size() != 4 || graph.inputs[0].shape[0] > 1) return model;
@@ -76,13 +77,14 @@ Samples::Samples(const std::string& model, const std::string& backend, const Sam
     g_object_set(pipeline.element("resizer").get(), "select", options.select.c_str(), "margin",
                  options.margin, nullptr);
   }
-  g_object_set(pipeline.element("model").get(), "model", idle_twin(model, card, *scratch_).c_str(),
-               "backend", backend.c_str(), "dump-dir", scratch_->path().c_str(), nullptr);
+  g_object_set(pipeline.element("model").get(), "model",
+               input_only_model(model, card, *scratch_).c_str(), "backend", backend.c_str(),
+               "dump-dir", scratch_->path().c_str(), nullptr);
   size_t unreadable = 0;
-  process_photographs(pipeline, paths, [&](size_t index, const PhotoResults& look) {
+  process_photographs(pipeline, paths, [&](size_t index, const PhotoResults& photo) {
     report.progress("pictures", index + 1, paths.size());
-    if (look.unreadable.empty()) return;
-    report.warning(fmt::format("passing over {}: {}", paths[index], look.unreadable));
+    if (photo.unreadable.empty()) return;
+    report.warning(fmt::format("passing over {}: {}", paths[index], photo.unreadable));
     ++unreadable;
   });
   if (unreadable == paths.size())

@@ -20,19 +20,19 @@ struct SampleOptions {
   void add_options(const Command& command);
 };
 
-/// Inputs of a model, as `npuinfer dump-dir=` wrote them. They stay on disk, so their number costs
-/// no memory.
+/// Inputs of a model, as `npuinfer dump-dir=` wrote them. They stay on disk, so many samples need
+/// no more memory than one.
 class Samples {
  public:
-  /// Runs photographs through the real elements, so these are the very inputs of deployment.
+  /// Runs photographs through the real elements, so the samples match the inputs in deployment.
   Samples(const std::string& model, const std::string& backend, const SampleOptions& options,
           Report& report);
-  /// From a folder that was written elsewhere. `model` picks among several models' files.
+  /// Reads an existing dump folder. `model` selects among the files of several models.
   Samples(const std::string& folder, const std::string& model);
 
   size_t size() const { return stems_.size(); }
   std::vector<Tensor> inputs(size_t index) const { return read(index, "input"); }
-  /// Only of a folder that was written elsewhere.
+  /// Available only for an existing dump folder.
   std::vector<Tensor> outputs(size_t index) const { return read(index, "output"); }
   std::vector<Shape> shapes() const;
 

@@ -7,7 +7,7 @@
 
 namespace npu {
 
-/// A file of tools/targets. Throws if there is none of that name.
+/// Parses a built-in file from tools/toolchain/targets. Throws if there is none of that name.
 YamlValue find_target(const std::string& name);
 
 /// Warns if the target's compiler does not take the model's opset.

@@ -28,7 +28,7 @@ struct Job {
 
   const InputSpec& input() const { return card.input; }
   bool planar() const { return input().layout != Layout::nhwc; }
-  /// With nothing that a configuration or a shell would take for more than a name.
+  /// The card's name, with the characters replaced that are special in a configuration or a shell.
   std::string stem() const {
     std::string name = fs::path(card.name).filename();
     std::ranges::replace_if(
@@ -52,7 +52,7 @@ struct Job {
                    variant_section(backend, compiled));
   }
 
-  /// Returns its name in the folder.
+  /// Copies a model file into the folder, and returns its name there.
   std::string copy(const std::string& path) const {
     // The vendors' compilers read one file, so external data is put inside it.
     const bool is_split = is_onnx(path) && !external_data_files(path).empty();
@@ -60,7 +60,7 @@ struct Job {
     return name_of(path);
   }
 
-  /// A sample before its mean and scale, in the model's layout.
+  /// A sample's pixel levels before mean and scale were applied, in the model's layout.
   std::vector<float> levels(size_t sample) const {
     std::vector<float> values = real_values(samples.inputs(sample).at(0));
     const size_t channels = input().channels(), pixels = values.size() / channels;
@@ -72,8 +72,8 @@ struct Job {
     return values;
   }
 
-  /// They are of the input's size, so the vendor's tool has nothing to scale. Returns a list of
-  /// them.
+  /// Writes the samples as pictures of the input's size, so the vendor's tool need not scale them.
+  /// Returns their paths, one per line.
   std::string write_pictures() const {
     std::string list;
     for (size_t sample = 0; sample < samples.size(); ++sample) {
@@ -101,7 +101,7 @@ struct Job {
   }
 };
 
-/// For formats that have no way to quote.
+/// Returns `name`, or throws if it contains a separator. For file formats that have no quoting.
 const std::string& as_word(const std::string& name, const char* separators) {
   if (name.find_first_of(separators) == std::string::npos) return name;
   throw Error(
@@ -186,7 +186,8 @@ std::string for_sigmastar(const Job& job) {
       job.copy(job.files.file));
 }
 
-/// A scale is 127 over the largest value: first each layer's weights', then each layer's input's.
+/// Writes ncnn's table of scales: first for each layer's weights, then for each layer's input. A
+/// scale is 127 divided by the largest value.
 std::string for_ncnn(const Job& job, Report& report) {
   Graph graph(job.files.file);
   fold_batch_norms(graph);

@@ -13,8 +13,8 @@ inline constexpr EnumNames<Vendor, 5> vendor_names{
 /// Throws if that vendor's tool cannot take such a model.
 void check_exportable(Vendor vendor, const Card& card);
 
-/// Fills an empty folder with what the vendor's tool reads, and a card for what it makes. Returns
-/// the command to run in it. The card's input must be settled.
+/// Fills an empty folder with the input for the vendor's tool, and a card for its output. Returns
+/// the command to run in that folder. The card's input must have been through resolve_input().
 std::string export_for(Vendor vendor, const Card& card, const LoadOptions& files,
                        const Samples& samples, const std::string& folder, Report& report);
 

@@ -19,11 +19,11 @@ struct Imported {
   std::string file, weights;  ///< The float model.
   InputSpec input;
   std::string backend, compiled;
-  std::string for_the_chip;  ///< Keys of that variant's input.
+  std::string for_the_chip;  ///< The `input` keys for the compiled model's variant.
   std::string remark;
 };
 
-/// A configuration's values by their keys in lower case, each with its place for messages.
+/// A configuration's values by lower-case key, each with its line number for error messages.
 class Keys {
  public:
   explicit Keys(std::string path) : path_(std::move(path)) {}
@@ -43,7 +43,7 @@ class Keys {
     throw Error("{}{}: {} is '{}'. Expected {}.", path_, line > 0 ? fmt::format(":{}", line) : "",
                 key, text(key), expected);
   }
-  /// Its place among the words.
+  /// Returns the index of the key's value in `words`.
   size_t choice(const std::string& key, const std::vector<std::string>& words) const {
     const auto found = std::ranges::find(words, lower(require(key)));
     if (found == words.end()) fail(key, "one of " + join(words));
@@ -189,7 +189,7 @@ Imported from_sigmastar(const std::vector<std::string>& all, const std::string& 
     if (keys.channels("std_value")[i] == 0) keys.fail("std_value", "a number other than 0");
     input.scale[i] = 1 / keys.channels("std_value")[i];
   }
-  // They are given as red, green and blue, whatever the model's order.
+  // The means and scales are given in RGB order, whatever the model's order.
   if (input.format == PixelFormat::bgr)
     std::swap(input.mean[0], input.mean[2]), std::swap(input.scale[0], input.scale[2]);
   return result;

@@ -28,7 +28,7 @@ struct VerifyOptions {
   SampleOptions samples{.count = 8};
 };
 
-/// One of the two that are compared.
+/// One of the two models or dumps that are compared.
 struct Side {
   std::optional<Graph> graph;
   std::function<std::vector<Tensor>(size_t sample)> run;
@@ -59,7 +59,8 @@ struct Layer {
   }
 };
 
-/// The first's tensor of the same name, or else of the same size, that is not yet taken.
+/// For each tensor of `first`, returns the index of its partner in `second`: the tensor of the same
+/// name, or else an unused one of the same size.
 std::vector<size_t> pair_up(const std::vector<Tensor>& first, const std::vector<Tensor>& second) {
   std::vector<size_t> partners;
   for (const Tensor& tensor : first) {
@@ -103,7 +104,8 @@ std::vector<Layer> compare(const std::array<Side, 2>& sides, size_t samples, Rep
     }
     report.progress("samples", sample + 1, samples);
   }
-  // With an output that the second lacks, nothing shows that a wrong layer does no harm.
+  // If the second model lacks an output, nothing shows that a wrong layer is harmless. So every
+  // layer counts as an output.
   if (sides[0].graph &&
       std::ranges::count_if(layers, &Layer::is_output) < std::ssize(sides[0].graph->outputs)) {
     for (Layer& layer : layers) layer.is_output = true;
@@ -111,8 +113,8 @@ std::vector<Layer> compare(const std::array<Side, 2>& sides, size_t samples, Rep
   return layers;
 }
 
-/// Rewriting leaves some of the first's tensors out of the second, or gives their names to what
-/// comes before a fused activation.
+/// The tensors that both graphs compute. Rewriting removes some tensors, and gives the names of
+/// others to the values before a fused activation.
 std::vector<std::string> shared_layers(const Graph& first, const Graph& second) {
   std::vector<std::string> names = layers_of(first);
   const std::set<std::string> others = second.activations();
@@ -128,8 +130,8 @@ std::vector<Layer> compare_models(const VerifyOptions& options, Report& report) 
   std::vector<std::string> backends = split(options.backends, ",");
   backends.resize(2, backends.empty() ? "" : backends[0]);
   const std::array models{options.models.front(), options.models.back()};
-  const std::array subjects{ModelArgument(models[0], backends[0]),
-                            ModelArgument(models[1], backends[1])};
+  const std::array model_args{ModelArgument(models[0], backends[0]),
+                              ModelArgument(models[1], backends[1])};
   const std::array samples{Samples(models[0], backends[0], options.samples, report),
                            Samples(models[1], backends[1], options.samples, report)};
   if (samples[0].size() != samples[1].size())
@@ -137,17 +139,17 @@ std::vector<Layer> compare_models(const VerifyOptions& options, Report& report) 
         "one model is given crops and the other whole pictures. Name a --detector for both.");
   std::array<Side, 2> sides;
   std::vector<std::string> names;
-  if (std::ranges::all_of(subjects, [](const ModelArgument& one) {
+  if (std::ranges::all_of(model_args, [](const ModelArgument& one) {
         return is_onnx(one.files.file) && one.backend != "opencv";
       })) {
-    for (const size_t i : {0, 1}) sides[i].graph.emplace(subjects[i].files.file);
+    for (const size_t i : {0, 1}) sides[i].graph.emplace(model_args[i].files.file);
     names = shared_layers(*sides[0].graph, *sides[1].graph);
   }
   for (const size_t i : {0, 1}) {
     const auto probe = names.empty()
-                           ? std::make_shared<ModelRunner>(subjects[i].backend, subjects[i].files,
-                                                           samples[i].shapes())
-                           : std::make_shared<ModelRunner>(subjects[i].backend, *sides[i].graph,
+                           ? std::make_shared<ModelRunner>(model_args[i].backend,
+                                                           model_args[i].files, samples[i].shapes())
+                           : std::make_shared<ModelRunner>(model_args[i].backend, *sides[i].graph,
                                                            samples[i].shapes(), names);
     sides[i].run = [probe, &own = samples[i]](size_t sample) {
       return probe->run(own.inputs(sample));
@@ -157,12 +159,13 @@ std::vector<Layer> compare_models(const VerifyOptions& options, Report& report) 
 }
 
 std::vector<Layer> compare_with_dump(const VerifyOptions& options, Report& report) {
-  ModelArgument subject(options.models[0], options.backends);
+  ModelArgument model_arg(options.models[0], options.backends);
   std::vector<Shape> shapes;
-  subject.load(shapes);
-  const Samples dump(options.dump, subject.card ? subject.card->name : "");
-  ModelRunner probe(subject.backend, subject.files, shapes);
-  // A board's input is often other bytes than this model's, so the pictures can be given again.
+  model_arg.load(shapes);
+  const Samples dump(options.dump, model_arg.card ? model_arg.card->name : "");
+  ModelRunner probe(model_arg.backend, model_arg.files, shapes);
+  // A board's input format often differs from this model's, so the user can give the original
+  // pictures instead.
   std::optional<Samples> again;
   if (SampleOptions all = options.samples; !all.images.empty()) {
     all.count = std::numeric_limits<int>::max();
@@ -184,7 +187,7 @@ std::vector<Layer> compare_with_dump(const VerifyOptions& options, Report& repor
 
 std::string chart_of(const std::vector<Layer>& layers, double least_cosine) {
   constexpr double left = 60, width = 920, height = 220, top = 10;
-  // By the number of nines, where the differences are.
+  // The scale is logarithmic in 1 - cosine, because the differences are close to 1.
   const auto y_of = [&](double cosine) {
     return top + height * (1 + std::log10(std::clamp(1 - cosine, 1e-6, 1.0)) / 6);
   };
@@ -211,9 +214,9 @@ int verify(const VerifyOptions& options, Report& report) {
   }
   const std::vector<std::string> backends = split(options.backends, ",");
   for (size_t i = 0; i < 2 && !options.html.empty(); ++i) {
-    const ModelArgument subject(options.models[i % count],
-                                backends.empty() ? "" : backends[i % backends.size()]);
-    check_outputs({options.html}, subject.paths());
+    const ModelArgument model_arg(options.models[i % count],
+                                  backends.empty() ? "" : backends[i % backends.size()]);
+    check_outputs({options.html}, model_arg.paths());
   }
   const std::vector<Layer> layers =
       options.dump.empty() ? compare_models(options, report) : compare_with_dump(options, report);
