@@ -41,7 +41,7 @@ class Medians : public benchmark::BenchmarkReporter {
 void enter(const std::string& name, const Work& work) {
   benchmark::RegisterBenchmark(name.c_str(),
                                [work](benchmark::State& state) {
-                                 work();  // Another contender has had the cache.
+                                 work();  // Warm the cache after another case.
                                  while (state.KeepRunning()) work();
                                })
       ->Unit(benchmark::kMillisecond)
@@ -50,40 +50,41 @@ void enter(const std::string& name, const Work& work) {
       ->Repetitions(15);
 }
 
-void enter(const Comparison& contest) {
-  contest.ours();
-  enter(contest.name + "/ours", contest.ours);
-  for (const Peer& peer : contest.peers) {
+void enter(const Comparison& comparison) {
+  comparison.ours();
+  enter(comparison.name + "/ours", comparison.ours);
+  for (const Peer& peer : comparison.peers) {
     peer.work();
     const double difference = peer.difference ? peer.difference() : 0;
     if (!(difference <= most_difference)) {
-      throw Error("{}: {} differs from us by {:.2f}", contest.name, peer.name, difference);
+      throw Error("{}: {} differs from us by {:.2f}", comparison.name, peer.name, difference);
     }
-    enter(contest.name + "/" + peer.name, peer.work);
+    enter(comparison.name + "/" + peer.name, peer.work);
   }
 }
 
-Json verdict(const Comparison& contest, const std::map<std::string, double>& ms) {
-  const double ours = ms.at(contest.name + "/ours");
+Json verdict(const Comparison& comparison, const std::map<std::string, double>& ms) {
+  const double ours = ms.at(comparison.name + "/ours");
   Json result{{"ours_ms", ours}};
-  std::cout << fmt::format("{}\n  {:<44}{:8.4f} ms\n", contest.name, "gst-npu", ours);
+  std::cout << fmt::format("{}\n  {:<44}{:8.4f} ms\n", comparison.name, "gst-npu", ours);
   Json all;
-  for (const Peer& peer : contest.peers) {
-    const double time = all[peer.name] = ms.at(contest.name + "/" + peer.name);
+  for (const Peer& peer : comparison.peers) {
+    const double time = all[peer.name] = ms.at(comparison.name + "/" + peer.name);
     std::cout << fmt::format("  {:<44}{:8.4f} ms {:6.2f}x\n", peer.name, time, time / ours);
     if (peer.difference && time < result.value("peer_ms", 1e9)) {
       result["peer"] = peer.name;
       result["peer_ms"] = time;
     }
   }
-  if (contest.target > 0) {
-    const bool race = result.contains("peer");
+  if (comparison.target > 0) {
+    const bool has_peer = result.contains("peer");
     const double ratio =
-        race ? result["peer_ms"].get<double>() / ours : ours / all.front().get<double>();
-    const bool met = race ? ratio >= contest.target : ratio <= contest.target;
+        has_peer ? result["peer_ms"].get<double>() / ours : ours / all.front().get<double>();
+    const bool met = has_peer ? ratio >= comparison.target : ratio <= comparison.target;
     std::cout << fmt::format("  {:.2f}x, and the target of at {} {}x is {}\n", ratio,
-                             race ? "least" : "most", contest.target, met ? "met" : "MISSED");
-    result.update({{"target", contest.target}, {"met", met}});
+                             has_peer ? "least" : "most", comparison.target,
+                             met ? "met" : "MISSED");
+    result.update({{"target", comparison.target}, {"met", met}});
   }
   result["others_ms"] = all;
   return result;
@@ -96,19 +97,20 @@ void run(const std::string& file) {
   sched_setaffinity(0, sizeof one, &one);
   cv::setNumThreads(1);
 
-  std::vector<Comparison> contests;
-  for (const auto more : {pyramid_contests, resizer_contests, element_contests, decoder_contests}) {
-    std::ranges::move(more(), std::back_inserter(contests));
+  std::vector<Comparison> comparisons;
+  for (const auto more :
+       {pyramid_comparisons, resizer_comparisons, element_comparisons, decoder_comparisons}) {
+    std::ranges::move(more(), std::back_inserter(comparisons));
   }
-  for (const Comparison& contest : contests) enter(contest);
+  for (const Comparison& comparison : comparisons) enter(comparison);
   Medians medians;
   benchmark::RunSpecifiedBenchmarks(&medians);
 
   std::cout << "Kernels: " << chosen_kernels().name << '\n';
   Json results;
-  for (const Comparison& contest : contests) {
-    if (medians.ms.contains(contest.name + "/ours"))
-      results[contest.name] = verdict(contest, medians.ms);
+  for (const Comparison& comparison : comparisons) {
+    if (medians.ms.contains(comparison.name + "/ours"))
+      results[comparison.name] = verdict(comparison, medians.ms);
   }
   write_file(file, results.dump(2) + "\n");
 }
@@ -125,7 +127,7 @@ Peer memcpy_of(size_t read, size_t written) {
           {}};
 }
 
-Image scenery(Size size) {
+Image test_image(Size size) {
   static std::map<std::pair<int, int>, Picture> painted;
   const auto [entry, is_new] = painted.try_emplace({size.width, size.height}, size);
   if (is_new) entry->second.waves();
@@ -138,7 +140,7 @@ Image scenery(Size size) {
 
 std::vector<Image> frames_past_the_cache(Size size) {
   std::vector<Image> frames((size_t{200} << 20) / ImageLayout(size).bytes());
-  for (Image& frame : frames) frame = scenery(size);
+  for (Image& frame : frames) frame = test_image(size);
   return frames;
 }
 

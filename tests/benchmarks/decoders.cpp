@@ -28,7 +28,7 @@ struct Recorded {
     };
   }
 
-  /// The furthest that a box is from the peer's, in pixels.
+  /// The largest distance from one of our boxes to the peer's nearest box, in pixels.
   double difference() const {
     double furthest = ours.size() == theirs.size() && !ours.empty() ? 0 : 1e9;
     for (const Object& object : ours) {
@@ -118,7 +118,8 @@ Work opencv_yolov8(Recorded& recorded) {
   };
 }
 
-Comparison race(const char* name, double target, Recorded& recorded, const char* peer, Work work) {
+Comparison against_peer(const char* name, double target, Recorded& recorded, const char* peer,
+                        Work work) {
   return {name, target, recorded.decoding(), {{peer, std::move(work), [&recorded] {
                                                  return recorded.difference();
                                                }}}};
@@ -132,7 +133,7 @@ Comparison every_anchor(const char* name, const Recorded& usual) {
 
 }  // namespace
 
-std::vector<Comparison> decoder_contests() {
+std::vector<Comparison> decoder_comparisons() {
   const char* variable = std::getenv("GST_NPU_ASSETS");
   if (!variable) return {};
   const std::string assets = variable;
@@ -143,12 +144,12 @@ std::vector<Comparison> decoder_contests() {
   Recorded& crowd = record("retinaface", group);
   Recorded& objects = record("yolov8n", assets + "/data/coco/images/000000000009.jpg");
   const char* usual = "threshold first, NMSBoxes";
-  return {
-      race("decode-retinaface", 5, few, usual, opencv_retinaface(few)),
-      race("decode-retinaface-crowd", 5, crowd, usual, opencv_retinaface(crowd)),
-      race("decode-yolov8", 15, objects, "transpose, minMaxLoc, NMSBoxes", opencv_yolov8(objects)),
-      every_anchor("decode-retinaface-every-anchor", few),
-      every_anchor("decode-yolov8-every-anchor", objects)};
+  return {against_peer("decode-retinaface", 5, few, usual, opencv_retinaface(few)),
+          against_peer("decode-retinaface-crowd", 5, crowd, usual, opencv_retinaface(crowd)),
+          against_peer("decode-yolov8", 15, objects, "transpose, minMaxLoc, NMSBoxes",
+                       opencv_yolov8(objects)),
+          every_anchor("decode-retinaface-every-anchor", few),
+          every_anchor("decode-yolov8-every-anchor", objects)};
 }
 
 }  // namespace npu

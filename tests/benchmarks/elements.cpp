@@ -149,7 +149,7 @@ Comparison face_host() {
             "retinaface") +
       " ! npuresizer ! " +
       stage("embedder", "mean: 127.5, std: 128, fit: align, width: 112, height: 112", "embedding");
-  const Image frame = scenery(full_hd);
+  const Image frame = test_image(full_hd);
   const auto start = [&](Line& line) {
     copy(frame, MappedFrame(line.frame.get(), line.info, GST_MAP_WRITE).image());
     line.run();
@@ -174,7 +174,7 @@ Comparison face_host() {
   const auto peer = [&](const char* name, bool expert) {
     auto& theirs = keep<OpenCvFaces>(expert, load_card(folder + "/detector.yaml").input,
                                      load_card(folder + "/embedder.yaml").input, known);
-    // A level is about a 500th of these embeddings' length.
+    // One pixel level is about 1/500 of the length of these embeddings.
     return Peer{name, [frame, &theirs] { theirs.run(frame); },
                 [known, &theirs] {
                   cv::Mat all;
@@ -182,13 +182,14 @@ Comparison face_host() {
                   return 500 * mean_difference(all.t(), known);
                 }};
   };
-  Comparison contest{"face-host",
-                     2,
-                     [&ours] { ours.run(); },
-                     {peer("OpenCV, by an expert", true), peer("OpenCV, the usual way", false),
-                      memcpy_of(ours.info.size, sizeof(float) * 3 * (640 * 360 + 4 * 112 * 112))}};
+  Comparison comparison{
+      "face-host",
+      2,
+      [&ours] { ours.run(); },
+      {peer("OpenCV, by an expert", true), peer("OpenCV, the usual way", false),
+       memcpy_of(ours.info.size, sizeof(float) * 3 * (640 * 360 + 4 * 112 * 112))}};
   std::filesystem::remove_all(folder);
-  return contest;
+  return comparison;
 }
 
 Comparison conversion(GstVideoFormat format) {
@@ -208,7 +209,7 @@ Comparison conversion(GstVideoFormat format) {
 
 }  // namespace
 
-std::vector<Comparison> element_contests() {
+std::vector<Comparison> element_comparisons() {
   gst_init(nullptr, nullptr);
   return {face_host(), conversion(GST_VIDEO_FORMAT_I420), conversion(GST_VIDEO_FORMAT_YUY2),
           conversion(GST_VIDEO_FORMAT_NV21)};

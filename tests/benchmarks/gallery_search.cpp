@@ -46,7 +46,7 @@ double ms_to_follow(const Gallery::Contents& contents, const std::string& path) 
   return slowest;
 }
 
-nlohmann::json race(const Gallery::Contents& contents) {
+nlohmann::json compare_searches(const Gallery::Contents& contents) {
   faiss::IndexFlatIP index(dimensions);
   for (const Face& face : contents.faces) index.add(1, face.embedding.data());
   const GalleryIndex gallery_index(contents);
@@ -64,7 +64,8 @@ nlohmann::json race(const Gallery::Contents& contents) {
                      query.data(), 1, 0, scores.data(), 1);
          return std::ranges::max_element(scores) - scores.begin();
        }}};
-  // Half are strangers, and half are near ten faces that differ by less than a byte can tell.
+  // Half the queries are strangers. The others are near ten faces that are too alike to tell apart
+  // at 8 bits.
   std::vector<Vector> all(queries);
   for (int i = 0; i < queries; ++i)
     all[i] =
@@ -100,7 +101,7 @@ int main(int count, char** arguments) try {
         {std::to_string(i), "",
          twin ? near(contents.faces.back().embedding, 2e-4F) : near(Vector(dimensions), 1)});
   }
-  nlohmann::json result = race(contents);
+  nlohmann::json result = compare_searches(contents);
   result["slowest follow ms"] = ms_to_follow(contents, std::string(arguments[1]) + ".db");
   std::cout << result.dump(2) << '\n';
   write_file(arguments[1], result.dump(2) + '\n');

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// Usage: growth FILE. Does each kind of work at its usual size and at ten times that, each in a
-// process of its own, and writes to FILE how processor time and peak memory grew.
+// Usage: growth FILE. Runs each kind of work at its usual size and at ten times that size, in
+// separate processes. Writes to FILE how CPU time and peak memory grew.
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -39,7 +39,7 @@ void cameras_of(int cameras, int frames) {
   }
 }
 
-/// They stand in rows on a 1080p frame, and all drift to the right.
+/// The faces stand in rows on a 1080p frame, and all drift to the right.
 void crowd_of(int faces) {
   const GstVideoInfo info = video({1920, 1080});
   const Buffer picture = frame_of(info, {{{0, 0, 1920, 1080}, red}});
@@ -57,7 +57,7 @@ void crowd_of(int faces) {
   }
 }
 
-/// An application adds them to a frame one by one, twenty times over.
+/// Adds objects to a frame one by one, as an application does, for twenty frames.
 void added_objects(int objects) {
   const GstVideoInfo info = video({64, 64});
   const Caps caps(gst_video_info_to_caps(&info));
@@ -68,7 +68,7 @@ void added_objects(int objects) {
   }
 }
 
-/// Milliseconds for each frame, when a thousand boxes that all overlap are tracked. They tremble by
+/// Milliseconds per frame to track a thousand overlapping boxes. Each box moves randomly by up to
 /// `jitter` pixels.
 double overlapping_tracks_ms(float jitter) {
   constexpr int frames = 20;
@@ -91,7 +91,7 @@ double overlapping_tracks_ms(float jitter) {
   return milliseconds(cpu_time() - start) / frames;
 }
 
-/// Enrols them, reads them back as a camera does, and looks 200 of them up.
+/// Enrols that many people, reads them back as npumatch does, and looks up 200 of them.
 void gallery_of(int people) {
   const TempFolder folder;
   std::mt19937 random(1);
@@ -114,7 +114,7 @@ struct Cost {
   double seconds, megabytes;
 };
 
-/// The middle of three runs. Each first does the least such work, which loads libraries and models.
+/// The median of three runs. Each run first does work of size 1, to load libraries and models.
 Cost cost_of(const std::function<void(int)>& work, int size) {
   auto* runs = static_cast<Cost*>(
       mmap(nullptr, 3 * sizeof(Cost), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));

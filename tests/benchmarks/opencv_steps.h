@@ -10,8 +10,8 @@
 
 namespace npu {
 
-/// Ways from NV12 to a planar float tensor in OpenCV. The expert's keep all their memory between
-/// calls, and convert only the pixels that they need.
+/// Ways to make a planar float tensor from NV12 with OpenCV. The expert versions reuse their memory
+/// between calls, and convert only the pixels that they need.
 class OpenCvInput {
  public:
   explicit OpenCvInput(const InputSpec& input)
@@ -49,7 +49,7 @@ class OpenCvInput {
     store(whole());
   }
 
-  /// As the tutorials do, from a picture that is already BGR and of the input's size.
+  /// Uses blobFromImage as the tutorials do, on a BGR picture of the input's size.
   void blob_from(const cv::Mat& bgr) {
     const cv::Scalar mean(input_.mean[0], input_.mean[1], input_.mean[2]);
     cv::dnn::blobFromImage(bgr, blob_, input_.scale[0], {}, mean,

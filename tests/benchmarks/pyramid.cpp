@@ -33,7 +33,7 @@ void by_opencv(const Image& from, const Image& to) {
 Peer peer(const char* name, Scaler halve, Scaler scale, const Image& frame, Pyramid& ours) {
   auto& images = keep<std::map<int, Image>>();
   images[0] = frame;
-  for (const LayerPlan& layer : ours.plan()) images[layer.index] = scenery(layer.size);
+  for (const LayerPlan& layer : ours.plan()) images[layer.index] = test_image(layer.size);
   const Work work = [=, &images, &ours] {
     for (const LayerPlan& layer : ours.plan()) {
       // Exactly twice the size, so that halving takes the peer's fast path.
@@ -57,8 +57,8 @@ Peer peer(const char* name, Scaler halve, Scaler scale, const Image& frame, Pyra
   return {name, work, difference};
 }
 
-Comparison contest(const char* name, double target, const char* layers) {
-  const Image frame = scenery({1920, 1080});
+Comparison compare_pyramids(const char* name, double target, const char* layers) {
+  const Image frame = test_image({1920, 1080});
   auto& ours = keep<Pyramid>(frame.size(), plan_layers(frame.size(), LayerRequests::parse(layers)));
   size_t written = 0;
   for (const LayerPlan& layer : ours.plan()) written += ImageLayout(layer.size).bytes();
@@ -75,7 +75,8 @@ Comparison contest(const char* name, double target, const char* layers) {
   return result;
 }
 
-/// The full pyramid of one frame after another. Layers stay with their frame, and so are cold too.
+/// Builds the full pyramid of each frame in turn. Layers stay with their frame, so they are not in
+/// the cache either.
 Work in_rotation(Size size) {
   auto& frames = keep<std::vector<Image>>(frames_past_the_cache(size));
   auto& layers = keep<std::vector<std::vector<Layer>>>(frames.size());
@@ -90,10 +91,10 @@ Work in_rotation(Size size) {
 
 }  // namespace
 
-std::vector<Comparison> pyramid_contests() {
+std::vector<Comparison> pyramid_comparisons() {
   return {
-      contest("pyramid-base", 1.2, "base"),
-      contest("pyramid-full", 4, "all"),
+      compare_pyramids("pyramid-base", 1.2, "base"),
+      compare_pyramids("pyramid-full", 4, "all"),
       {"pyramid-4k", 4.5, in_rotation({3840, 2160}), {{"1080p", in_rotation({1920, 1080}), {}}}}};
 }
 

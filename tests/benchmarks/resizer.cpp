@@ -10,8 +10,8 @@ namespace npu {
 namespace {
 
 /// A tensor, and our resizer for it.
-struct Cutter {
-  explicit Cutter(const InputSpec& spec)
+struct TensorTarget {
+  explicit TensorTarget(const InputSpec& spec)
       : input(spec),
         tensor(Tensor::allocate(TensorInfo::dense("input", DataType::float32,
                                                   {1, 3, spec.size.height, spec.size.width}))),
@@ -32,8 +32,8 @@ struct Cutter {
 };
 
 Comparison frame_to_tensor() {
-  const Image frame = scenery({1920, 1080});
-  auto& ours = keep<Cutter>(
+  const Image frame = test_image({1920, 1080});
+  auto& ours = keep<TensorTarget>(
       InputSpec{.format = PixelFormat::bgr, .mean = {104, 117, 123}, .size = {640, 360}});
   LayerRequests requests;
   requests.add_for(ours.input, false, frame.size());
@@ -69,8 +69,8 @@ Placement face_at(double x, double y) {
 }
 
 Comparison aligned_crop() {
-  const Image frame = scenery({1920, 1080});
-  auto& ours = keep<Cutter>(face_input);
+  const Image frame = test_image({1920, 1080});
+  auto& ours = keep<TensorTarget>(face_input);
   const Placement face = face_at(900, 500);
   return {"aligned-crop",
           3,
@@ -82,9 +82,9 @@ Comparison aligned_crop() {
            memcpy_of(ImageLayout({200, 200}).bytes(), ours.tensor.info.bytes())}};
 }
 
-/// That many faces, spread over one cold frame after another.
+/// Crops `count` faces from each frame in turn, so that no frame is in the cache.
 Work many_crops(const std::vector<Image>& frames, int count) {
-  auto& ours = keep<Cutter>(face_input);
+  auto& ours = keep<TensorTarget>(face_input);
   return [=, &frames, &ours, turn = std::make_shared<size_t>()] {
     const LayeredFrame layered{frames[++*turn % frames.size()]};
     for (int i = 0; i < count; ++i)
@@ -94,7 +94,7 @@ Work many_crops(const std::vector<Image>& frames, int count) {
 
 }  // namespace
 
-std::vector<Comparison> resizer_contests() {
+std::vector<Comparison> resizer_comparisons() {
   const auto& frames = keep<std::vector<Image>>(frames_past_the_cache({1920, 1080}));
   return {frame_to_tensor(),
           aligned_crop(),

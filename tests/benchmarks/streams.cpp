@@ -44,7 +44,7 @@ std::string faces(const char* detector, const char* between) {
       detector, between);
 }
 
-/// Frames a second. `live` paces the frames at 30 a second.
+/// Returns frames per second. `live` paces the frames at 30 per second.
 double play(Harness& harness, const std::vector<Buffer>& clip, bool live = false) {
   gst_harness_set_drop_buffers(harness.get(), TRUE);
   const Clock::time_point start = Clock::now();
@@ -56,8 +56,8 @@ double play(Harness& harness, const std::vector<Buffer>& clip, bool live = false
   return static_cast<double>(clip.size()) / seconds_since(start);
 }
 
-/// The frame rate of those inferences with nothing around them, from `requests` threads. Their
-/// inputs are cut from `picture` beforehand, since a network runs faster on zeros.
+/// The frame rate of the same inferences without a pipeline, on `requests` threads. Their inputs
+/// are filled from `picture` first, since a network runs faster on zeros.
 double runtime_alone(const LayeredFrame& picture, int frames, int crops, int requests) {
   struct Loaded {
     std::unique_ptr<Network> network;
@@ -89,8 +89,8 @@ double runtime_alone(const LayeredFrame& picture, int frames, int crops, int req
   return frames / seconds_since(start);
 }
 
-/// A shared machine's speed drifts, so the two take turns, and the round with the middle share
-/// counts.
+/// A shared machine's speed drifts, so the pipeline and the bare runtime take turns. The round with
+/// the median ratio is reported.
 Json every_frame(const std::vector<Buffer>& clip) {
   const auto picture = map_layered_frame(clip[clip.size() / 2].get(), full_hd);
   const auto frames = static_cast<int>(clip.size());

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// A board's camera for the example: three frames of a red square, which only a device can see. The
-// processor's view of them is junk, so any copy spoils the result.
+// A fake board camera for the example. It gives three frames of a red square that only a device can
+// see. The CPU sees junk, so any copy spoils the result.
 #include <algorithm>
 
 #include "../../pipelines/apps/board_camera.h"

@@ -20,7 +20,7 @@ constexpr uint8_t junk = 0xA5;
 
 struct Region {
   std::vector<uint8_t> device;
-  // Empty unless it is cached. A line is dirty where the first differs from the second.
+  // Both are empty for uncached memory. A cache line is dirty where the two differ.
   std::vector<uint8_t> cache, as_fetched;
 
   uint8_t* seen() { return cache.empty() ? device.data() : cache.data(); }

@@ -23,7 +23,7 @@ inline void require(bool holds, const char* rule) {
   if (!holds) violation(rule);
 }
 
-/// Every call that can fail begins with one. It holds the chip's one lock.
+/// Every SDK call that can fail starts by creating a Call, which holds the chip's lock.
 class Call {
  public:
   explicit Call(const char* name, const std::string& detail = "");
@@ -37,7 +37,7 @@ class Call {
   std::unique_lock<std::recursive_mutex> held_;
 };
 
-/// For the calls that release, and cannot fail.
+/// Takes the chip's lock, for calls that release something and cannot fail.
 std::unique_lock<std::recursive_mutex> lock_chip();
 
 /// Anything that is still counted when the process ends is a violation, as is a count below zero.
@@ -49,14 +49,14 @@ struct Allocation {
   uint8_t* data;
 };
 
-/// If it is cached, the processor and the device each see their own copy until told otherwise.
+/// With cached memory, the CPU and the device see separate copies until clean() or invalidate().
 Allocation allocate(size_t size, bool cached);
 void release(uint64_t physical);
 Allocation at(uint64_t physical);
 /// Writes the lines that the processor has changed to the device's copy.
 void clean(const void* data, size_t size);
 void invalidate(const void* data, size_t size);
-/// The device's copy. The stretch must lie inside one allocation.
+/// Returns the device's copy. The range must lie inside one allocation.
 uint8_t* device_view(uint64_t physical, size_t size);
 
 inline int rounded_up(int64_t value, int unit) {

@@ -35,10 +35,10 @@ class CompiledModel {
     float range;
   };
 
-  /// Empty if the text is not such a file.
+  /// Returns an empty list if the text is not a stand-in's model file.
   static std::vector<std::shared_ptr<CompiledModel>> parse(std::string_view text);
 
-  /// Each output's values, densely.
+  /// Returns each output's values, without padding.
   std::vector<std::vector<float>> run(const Picture& picture);
 
   std::string name, input;

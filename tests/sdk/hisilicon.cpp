@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// libnnie and libmpi. A run happens when it is asked after, and the first asking always times out.
-// Of two segments, the first only turns the picture into fixed point.
+// A stand-in for libnnie and libmpi. A run happens when it is queried, and the first query always
+// times out. With two segments, the first only converts the picture to fixed point.
 #include <mpi_nnie.h>
 
 #include <algorithm>
@@ -26,7 +26,8 @@ struct Run {
   bool asked = false;
 };
 
-std::map<HI_U64, std::shared_ptr<CompiledModel>> loaded_models;  // By the address of their file.
+// The key is the physical address of the model's file.
+std::map<HI_U64, std::shared_ptr<CompiledModel>> loaded_models;
 std::map<SVP_NNIE_HANDLE, Run> runs;
 std::set<HI_U64> task_buffers;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// libdnn, with the X3's limits. A task reads its inputs only when it is waited for, so memory that
-// is changed or freed too early shows. Outputs take turns to be int32 with shifts and int16 with
-// scales.
+// A stand-in for libdnn, with the X3's limits. A task reads its inputs only when it is waited for,
+// which exposes memory that is changed or freed too early. Outputs alternate between int32 with
+// shifts and int16 with scales.
 #include <dnn/hb_dnn_ext.h>
 #include <dnn/hb_dnn_status.h>
 

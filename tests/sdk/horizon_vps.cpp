@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The X3's pyramid. It samples the nearest pixel, pads rows, and leaves its layers behind a cache.
-// Group 7 is taken, as if by the application.
+// A stand-in for the X3's pyramid. It samples the nearest pixel, pads rows, and puts its layers in
+// cached memory. Group 7 is taken, as if by the application.
 #include <vio/hb_vio_interface.h>
 #include <vio/hb_vp_api.h>
 #include <vio/hb_vps_api.h>
@@ -25,7 +25,7 @@ struct Group {
   VPS_GRP_ATTR_S attributes;
   VPS_PYM_CHN_ATTR_S pyramid{};
   std::optional<address_info_t> sent;
-  std::map<uint64_t, std::vector<uint64_t>> lent;  ///< Each frame's blocks, by the first.
+  std::map<uint64_t, std::vector<uint64_t>> lent;  ///< Each frame's blocks, by first address.
 };
 
 std::map<int, Group> groups;

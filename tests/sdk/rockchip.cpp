@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// librknnrt. Feature maps come only in their native layout, as on the RV1106. It reads a DMA-BUF
-// through a mapping of its own, and as the real one does, it flushes caches itself.
+// A stand-in for librknnrt. Feature maps come only in their native layout, as on the RV1106. It
+// reads a DMA-BUF through its own mapping. Like the real library, it flushes caches itself.
 #include <rknn_api.h>
 #include <sys/mman.h>
 
@@ -19,8 +19,8 @@ constexpr int channel_block = 16;
 
 struct Memory : rknn_tensor_mem {
   rknn_context context;
-  uint64_t physical = 0;      ///< If it is the runtime's.
-  uint8_t* mapped = nullptr;  ///< If it is imported.
+  uint64_t physical = 0;      ///< Set if the runtime allocated the memory.
+  uint8_t* mapped = nullptr;  ///< Set if the memory is imported.
 };
 
 struct Context {
@@ -60,7 +60,7 @@ rknn_tensor_attr input_of(const CompiledModel& model) {
           -128};
 }
 
-/// int8 where that is fine enough, and else int16 with a binary point.
+/// Outputs are int8 if that is precise enough, and otherwise fixed-point int16.
 rknn_tensor_attr output_of(const CompiledModel& model, uint32_t index, bool native) {
   const CompiledModel::Output& output = model.outputs.at(index);
   rknn_tensor_attr attributes{"", index, static_cast<uint32_t>(output.shape.size())};

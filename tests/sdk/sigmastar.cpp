@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// MI_IPU and MI_SYS. This is a later SDK, whose models give their own alignments. Outputs are
-// int16, in rows of 16 bytes.
+// A stand-in for MI_IPU and MI_SYS of a later SDK, whose models give their own alignments. Outputs
+// are int16, in rows aligned to 16 bytes.
 #include <mi_ipu.h>
 
 #include <algorithm>

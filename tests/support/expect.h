@@ -23,7 +23,7 @@ inline std::ostream& operator<<(std::ostream& out, const Box& box) {
 
 inline std::ostream& operator<<(std::ostream& out, Size size) { return out << to_string(size); }
 
-/// Every edge is within `pixels`.
+/// Succeeds if each edge of `a` is within `pixels` of the same edge of `b`.
 inline testing::AssertionResult near(const Box& a, const Box& b, float pixels) {
   if (std::abs(a.x - b.x) <= pixels && std::abs(a.y - b.y) <= pixels &&
       std::abs(a.right() - b.right()) <= pixels && std::abs(a.bottom() - b.bottom()) <= pixels) {
@@ -43,7 +43,7 @@ std::string error_of(const Work& work) {
   return "nothing was thrown";
 }
 
-/// A folder that goes when the test ends.
+/// A folder that is removed when the test ends.
 class TempFolder {
  public:
   TempFolder() : path_(testing::TempDir() + "gst-npu-XXXXXX") {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-// What this process holds.
+// Measures the threads, descriptors and memory that this process holds.
 namespace npu {
 
 inline ptrdiff_t entries_in(const char* folder) {

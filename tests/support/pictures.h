@@ -11,8 +11,7 @@
 
 namespace npu {
 
-/// An NV12 picture whose planes have not a byte to spare, so that AddressSanitizer sees any
-/// overrun.
+/// An NV12 picture whose planes have no spare bytes, so that AddressSanitizer sees any overrun.
 class Picture {
  public:
   explicit Picture(Size size, int padding = 0, Colorimetry colorimetry = {})
@@ -47,7 +46,7 @@ class Picture {
     return *this;
   }
 
-  /// Smooth, and within the colours that RGB has.
+  /// Paints a smooth pattern whose colours are all valid in RGB.
   Picture& waves() {
     return paint([](double x, double y, int channel) {
       return 128 + (channel == 0 ? 60 : 20) * std::sin(x / (23 + 9 * channel)) *
@@ -86,7 +85,8 @@ inline double interpolate(const Plane& plane, double x, double y, int channel = 
   return std::lerp(across(y), across(std::ceil(y)), y - std::floor(y));
 }
 
-/// The most levels by which either plane of `made` differs from rounded double-precision bilinear.
+/// The largest difference, in levels, between `made` and rounded double-precision bilinear
+/// interpolation, over both planes.
 inline long worst_error(const Image& source, const Affine& map, const Image& made) {
   long worst = 0;
   for (const auto member : {&Image::luma, &Image::chroma}) {

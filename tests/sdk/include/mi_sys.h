@@ -9,7 +9,7 @@ inline constexpr MI_S32 MI_SUCCESS = 0;
 #define TRUE 1
 #endif
 
-// The first four as later SDKs have them, with the chip's number, and as earlier ones do.
+// In later SDKs, the first four functions also take the chip's number.
 #ifdef STANDIN_EARLIER_SDK
 MI_S32 MI_SYS_Init();
 MI_S32 MI_SYS_Exit();

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-// A stand-in: the names that the back end uses. Here and in the other stand-ins' headers, layouts
-// and values are not the vendor's, so nothing can come to depend on those.
+// A stand-in with only the names that the back end uses. In all the stand-ins' headers, layouts and
+// values differ from the vendor's, so that no code can depend on them.
 #include <cstdint>
 
 using hbPackedDNNHandle_t = void*;
