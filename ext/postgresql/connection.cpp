@@ -89,10 +89,10 @@ void Connection::wait_for_socket(short events) {
   if (poll(&socket, 1, 1000 * silence_seconds) != 0) return;
   // Closing the connection makes the server roll back a transaction that was not yet committed.
   connection_.reset();
-  throw Error(
-      ErrorKind::open_read,
-      "the gallery {} does not answer: its server has been silent for {} seconds. Try again later.",
-      name_, silence_seconds);
+  throw Error(ErrorKind::open_read,
+              "the gallery {} does not answer: its server is frozen, or another writer has kept it "
+              "locked, for {} seconds. Try again later.",
+              name_, silence_seconds);
 }
 
 void Connection::fail() const {

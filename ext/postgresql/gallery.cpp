@@ -4,7 +4,10 @@
 
 #include <glib.h>
 
+#include <thread>
+
 #include "connection.h"
+#include "npu/base/clock.h"
 #include "npu/base/error.h"
 #include "npu/base/handle.h"
 #include "npu/base/modules.h"
@@ -96,7 +99,7 @@ class PostgresGallery : public Gallery {
  private:
   int insert(const GalleryModel& maker, std::span<const Face> faces) override {
     server_.begin("BEGIN");
-    server_.query("SELECT 1 FROM gst_npu_gallery FOR UPDATE");
+    wait_for_other_writers();
     if (const auto known = model(); !known) {
       server_.query("UPDATE gst_npu_gallery SET model = $1, fingerprint = $2",
                     {maker.name, maker.space});
@@ -110,6 +113,21 @@ class PostgresGallery : public Gallery {
       added += insert_some(faces.first(std::min<size_t>(faces.size(), 500)));
     server_.execute("COMMIT");
     return added;
+  }
+
+  /// Another writer's large copy can hold the lock for minutes. Asking again and again keeps that
+  /// apart from a server that has gone silent.
+  void wait_for_other_writers() {
+    using namespace std::chrono_literals;
+    const Clock::time_point deadline = Clock::now() + 10min;
+    while (server_.query("SELECT 1 FROM gst_npu_gallery FOR UPDATE SKIP LOCKED").size() == 0) {
+      server_.query("SELECT version::text FROM gst_npu_gallery")
+          .at(0, 0);  // It throws if the row is gone.
+      if (Clock::now() > deadline)
+        throw Error(ErrorKind::write,
+                    "another writer has kept the gallery {} locked for ten minutes", name_);
+      std::this_thread::sleep_for(50ms);
+    }
   }
 
   int insert_some(std::span<const Face> faces) {

@@ -257,7 +257,7 @@ class NnieNetwork : public Network {
   void correct(InputSpec& input) const override {
     const SVP_BLOB_TYPE_E type = loaded_.edges[0].node.enType;
     input.layout = Layout::nchw;
-    input.take_raw_levels();
+    input.clear_normalisation();
     input.v_before_u = type == SVP_BLOB_TYPE_YVU420SP;
     if (input.v_before_u) input.format = PixelFormat::nv12;
   }

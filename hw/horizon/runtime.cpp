@@ -208,7 +208,7 @@ class HorizonNetwork : public Network {
     if (!format) return;
     input.format = *format;
     input.layout = loaded_.input.tensorLayout == HB_DNN_LAYOUT_NCHW ? Layout::nchw : Layout::nhwc;
-    input.take_raw_levels();
+    input.clear_normalisation();
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {

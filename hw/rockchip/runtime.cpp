@@ -244,7 +244,7 @@ class RockchipNetwork : public Network {
 
   void correct(InputSpec& input) const override {
     input.layout = Layout::nhwc;
-    input.take_raw_levels();
+    input.clear_normalisation();
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& /*shapes*/) override {

@@ -185,7 +185,7 @@ class IpuNetwork : public Network {
   void correct(InputSpec& input) const override {
     input.format =
         format_of(channel_.tensors().astMI_InputTensorDescs[0].eElmFormat).value_or(input.format);
-    if (input_.type == DataType::uint8) input.take_raw_levels();
+    if (input_.type == DataType::uint8) input.clear_normalisation();
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& /*shapes*/) override {

@@ -23,6 +23,13 @@ GstIterator* only_the_source_pad(GstPad* /*sink*/, GstObject* element) {
   return gst_iterator_new_single(GST_TYPE_PAD, &pad);
 }
 
+/// Empty if the pad has no caps yet.
+Size size_on(GstPad* pad) {
+  const Caps caps(gst_pad_get_current_caps(pad));
+  GstVideoInfo info;
+  return caps && read_caps(caps.get(), info) ? size_of(info) : Size();
+}
+
 std::pair<GQuark, int> domain_and_code(ErrorKind kind) {
   switch (kind) {
     case ErrorKind::not_found: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
@@ -68,7 +75,7 @@ GstPad* Element::add_side_pad(GstPadTemplate* from, const std::string& name) {
   if (!gst_element_add_pad(self_, side->pad())) return nullptr;
   const std::scoped_lock held(lock_);
   side_pads_.push_back(side);
-  settings_changed_ = true;
+  pads_changed_ = true;
   return side->pad();
 }
 
@@ -77,7 +84,7 @@ void Element::remove_side_pad(GstPad* pad) {
   gst_element_remove_pad(self_, pad);
   const std::scoped_lock held(lock_);
   std::erase_if(side_pads_, [&](const auto& side) { return side->pad() == pad; });
-  settings_changed_ = true;
+  pads_changed_ = true;
 }
 
 std::vector<std::shared_ptr<SidePad>> Element::side_pads() const {
@@ -102,6 +109,14 @@ bool Element::sink_event(Event event) { return gst_pad_push_event(src_, event.re
 bool Element::src_event(Event event) { return gst_pad_push_event(sink_, event.release()); }
 
 bool Element::sink_query(GstQuery* query) {
+  // If the sizes differ, a scaler lies in between, and the change may never arrive here.
+  if (SizeChange* change = SizeChangeQuery::in(query); change && size_on(sink_) == change->from) {
+    try {
+      check_frame_size(change->to);
+    } catch (const Error& error) {
+      change->objection = error.what();
+    }
+  }
   return gst_pad_query_default(sink_, GST_OBJECT(self_), query);
 }
 
@@ -114,10 +129,10 @@ bool Element::src_query(GstQuery* query) {
 bool Element::on_start() {
   g_autoptr(GRecMutexLocker) streaming = g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(sink_));
   failed_ = false;
-  settings_changed_ = false;
+  settings_changed_ = pads_changed_ = false;
   gst_video_info_init(&info_);
   gst_segment_init(&segment_, GST_FORMAT_TIME);
-  if (guard([&] { update_settings(false); })) return true;
+  if (guard([&] { update_settings(false, false); })) return true;
   on_stop();
   return false;
 }
@@ -137,7 +152,8 @@ GstFlowReturn Element::on_buffer(Buffer buffer) {
   if (info_.width == 0) return GST_FLOW_NOT_NEGOTIATED;
   GstFlowReturn flow = GST_FLOW_ERROR;
   guard([&] {
-    if (settings_changed_.exchange(false)) update_settings(true);
+    const bool pads_changed = pads_changed_.exchange(false);
+    if (settings_changed_.exchange(false) || pads_changed) update_settings(true, pads_changed);
     flow = chain(std::move(buffer));
   });
   return flow;
@@ -203,15 +219,15 @@ bool Element::lost_results(GstBuffer* buffer) {
 
 void Element::check_labels(const char* property, const Selection& selection,
                            const Results& results) {
-  const auto is_detector = [](const Stage& stage) { return stage.gives.labels != nullptr; };
-  const auto is_open = [](const Stage& stage) { return stage.gives.open; };
+  const auto is_detector = [](const Stage& stage) { return stage.output.labels != nullptr; };
+  const auto is_open = [](const Stage& stage) { return stage.output.open; };
   if (std::ranges::none_of(results.stages, is_detector) ||
       std::ranges::any_of(results.stages, is_open) ||
       results.adopted_regions + results.adopted_detections > 0)
     return;
   for (const std::string& label : selection.labels()) {
     if (std::ranges::any_of(results.stages,
-                            [&](const Stage& stage) { return stage.gives.lists(label); }) ||
+                            [&](const Stage& stage) { return stage.output.lists(label); }) ||
         !checked_labels_.insert(label).second)
       continue;
     const std::vector<std::string> known = results.known_labels();
@@ -229,7 +245,7 @@ Results Element::results_of(GstBuffer* buffer) {
     warn_once(
         "An element upstream dropped the results, as videoflip, videocrop and compositor do. Put "
         "it before the first npuinfer, or after the last element that reads results.");
-  } else if (found && !found->reshapes.empty()) {
+  } else if (found && !found->aspect_changes.empty()) {
     warn_once(
         "videoscale changed the frame's proportions after detection. If it added borders, the "
         "boxes are misplaced. Scale before the first npuinfer, or keep the proportions.");
@@ -265,6 +281,16 @@ void Element::notify_of(const std::function<void()>& change) {
   for (guint i = 0; i < count; ++i) {
     if (before[i] != after[i]) g_object_notify_by_pspec(G_OBJECT(self_), specs.get()[i]);
   }
+}
+
+void Element::check_new_size(Size size) {
+  const Size present = size_on(src_);
+  if (size == present) return;
+  const GstVideoInfo resized = nv12_like(info_, size);
+  if (!gst_pad_peer_query_accept_caps(src_, Caps(gst_video_info_to_caps(&resized)).get()))
+    throw Error("the elements downstream do not take frames of {}", to_string(size));
+  const std::string objection = SizeChangeQuery::ask(src_, {present, size}).objection;
+  if (!objection.empty()) throw Error("{}", objection);
 }
 
 void Element::warn_of_refusal(const std::exception& error) {

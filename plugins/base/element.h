@@ -45,6 +45,8 @@ class Element {
   virtual bool sink_query(GstQuery* query);
   virtual bool src_query(GstQuery* query);
   virtual void activate(bool /*active*/) {}
+  /// Throws if the element could not work on frames of that size. It runs on any thread.
+  virtual void check_frame_size(Size /*size*/) const {}
 
   // GStreamer's callbacks call these methods.
   bool on_start();
@@ -71,7 +73,7 @@ class Element {
  protected:
   // Applies the properties when starting, and before the next frame after a change. ElementWith
   // implements this method and the next.
-  virtual void update_settings(bool playing) = 0;
+  virtual void update_settings(bool playing, bool pads_changed) = 0;
   /// Calls process(). If that fails after a change of properties, the change may be undone.
   virtual void process_or_undo(GstBuffer* buffer) = 0;
 
@@ -79,6 +81,8 @@ class Element {
   void notify_of(const std::function<void()>& change);
   /// Warns that a property keeps its old value.
   void warn_of_refusal(const std::exception& error);
+  /// Throws unless the elements downstream can go on if the output changes to NV12 of that size.
+  void check_new_size(Size size);
 
   GstElement* self() const { return self_; }
   GstPad* sink_pad() const { return sink_; }
@@ -124,7 +128,7 @@ class Element {
   std::optional<bool> live_;
   std::string last_warning_;
   std::set<std::string> checked_labels_;
-  std::atomic<bool> settings_changed_{false};
+  std::atomic<bool> settings_changed_{false}, pads_changed_{false};
   std::atomic<bool> failed_{false};
   mutable std::mutex lock_;  // Guards the rest.
   std::set<std::string> warned_;

@@ -68,11 +68,12 @@ class ElementWith : public Element {
     return std::make_shared<Settings>(std::move(settings));
   }
 
-  void update_settings(bool playing) final {
+  void update_settings(bool playing, bool pads_changed) final {
     std::unique_lock held(lock_);
     const std::vector<Change> changes = std::exchange(pending_, {});
     const std::shared_ptr<const Settings> wanted = visible_;
     held.unlock();
+    if (playing && changes.empty() && !pads_changed) return;
     if (!playing || changes.empty()) {
       if (!playing) fallback_.reset();
       with_kind(ErrorKind::settings, [&] { apply(*(applied_ = wanted)); });

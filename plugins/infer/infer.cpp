@@ -186,7 +186,7 @@ class InferElement : public ElementWith<InferSettings> {
                     engine.model()->card.name.c_str(), engine.model()->card.backend.c_str(),
                     engine.requests(), engine.threads(), engine.batch(),
                     milliseconds(engine.warm_time()));
-    if (!engine.honours(engine_options(loaded_))) {
+    if (!engine.satisfies(engine_options(loaded_))) {
       warn(fmt::format(
           "{} is already loaded with other threads, requests or batch-size, and keeps those.",
           engine.model()->card.name));
@@ -258,14 +258,14 @@ class InferElement : public ElementWith<InferSettings> {
   /// that npuresizer asked for, or else the whole frame, or none if the frame is skipped.
   std::vector<Region> begin_stage(GstBuffer* buffer, Results& results) {
     const std::shared_ptr<const Model>& model = stream_->engine().model();
-    Stage stage{.model = model, .gives = model->gives};
+    Stage stage{.model = model, .output = model->output};
     std::vector<Region> regions;
     const auto crops = Meta<Regions>::take(buffer);
     if (crops && crops->parents) {
       regions = crops->regions;
       stage.parents = crops->parents;
-      stage.withheld = crops->withheld;
-      stage.parents_skipped = results.passed_over(*crops->parents);
+      stage.uncropped = crops->uncropped;
+      stage.parents_skipped = results.was_skipped(*crops->parents);
       if (regions.empty() && stage.parents_skipped) stage.state = Stage::State::skipped;
     } else if (!crops && upstream_metas().regions) {
       warn_once(
@@ -282,7 +282,10 @@ class InferElement : public ElementWith<InferSettings> {
     }
     for (const Region& region : regions) {
       const Placement placement = place(model->card.input, region);
-      stage.covered.push_back(placement.to_frame(Box::of(placement.content)));
+      const Box seen = stage.covered.emplace_back(placement.to_frame(Box::of(placement.content)));
+      const Object* object = region.object ? results.find(*region.object) : nullptr;
+      if (object && object->box.intersection(seen).area() < 0.99F * object->box.area())
+        stage.partly_cropped.push_back(object->id);
     }
     results.stages.push_back(std::move(stage));
     return regions;

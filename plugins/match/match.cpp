@@ -33,7 +33,7 @@ class MatchElement : public ElementWith<MatchSettings> {
   void stop() override {
     matcher_ = Matcher();
     watcher_.reset();
-    has_matched_ = false;
+    fitted_gallery_.reset();
   }
 
   void process(GstBuffer* buffer) override {
@@ -49,12 +49,14 @@ class MatchElement : public ElementWith<MatchSettings> {
   }
 
  private:
-  /// A gallery made with another model is normally an error. If matching has already worked, the
-  /// model or the file was replaced while playing, so the pipeline continues without names.
+  /// A gallery made with another model is an error once there is an embedding to match. If matching
+  /// has already worked, the model or the file was replaced while playing, so the pipeline
+  /// continues without names.
   void check_space(const Results& results, const GalleryIndex& gallery_index) try {
     const Model* model = matcher_.check_space(results, gallery_index);
     if (!model) return;
-    has_matched_ = proved_ = true;
+    fitted_gallery_ = applied().gallery;
+    proved_ = true;
     const std::string& space = gallery_index.contents().model->space;
     if (space == model->space() || space == model->weights_hash) return;
     warn_once(
@@ -62,14 +64,19 @@ class MatchElement : public ElementWith<MatchSettings> {
                     "sure that {} has the same weights, or enrol everyone in a new gallery.",
                     without_password(applied().gallery), model->card.name));
   } catch (const Error& error) {
-    if (!has_matched_ || settings_on_trial()) throw;
+    const auto has_embedding = [](const Object& object) { return !object.embeddings.empty(); };
+    if (!fitted_gallery_ && !settings_on_trial() &&
+        std::ranges::none_of(results.objects, has_embedding))
+      return;
+    if (fitted_gallery_ != applied().gallery) throw;
+    proved_ = true;
     warn_once(fmt::format("Nobody is named: {}", error.what()), error.kind());
   }
 
   std::shared_ptr<GalleryWatcher> watcher_;
   Matcher matcher_;
-  bool has_matched_ = false;  ///< Whether a gallery has fitted the model since starting.
-  bool proved_ = false;       ///< Whether the gallery fitted the model on the last frame.
+  std::optional<std::string> fitted_gallery_;  ///< The last gallery that fitted the model.
+  bool proved_ = false;  ///< Whether the gallery fitted the model on the last frame.
   std::optional<float> threshold_;
 };
 

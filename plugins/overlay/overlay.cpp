@@ -3,6 +3,7 @@
 #include "base/registration.h"
 #include "npu/base/modules.h"
 #include "npu/draw/annotate.h"
+#include "npu/preprocess/layer_plan.h"
 #include "overlay/sub_stream.h"
 
 namespace npu {
@@ -113,23 +114,26 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     const auto layered = map_layered_frame(buffer, info());
     const auto found = std::ranges::find(layered->layers, wanted, &Layer::index);
     const bool is_there = wanted == 0 || found != layered->layers.end();
-    if (!is_there && ++frames_without_layer_ < frames_to_wait) return;
-
-    const Size size = is_there && wanted != 0 ? found->image.size() : size_of(info());
-    const GstVideoInfo out = nv12_like(info(), size);
-    if (is_there &&
-        gst_pad_peer_query_accept_caps(src_pad(), Caps(gst_video_info_to_caps(&out)).get())) {
+    if (!is_there && can_be_made(wanted) && ++frames_without_layer_ < frames_to_wait) return;
+    try {
+      if (!is_there) throw Error("{}", SubStream::missing(wanted));
+      check_new_size(wanted != 0 ? found->image.size() : size_of(info()));
       layer_ = wanted;
       caps_due_ = true;
-    } else {
+    } catch (const Error& error) {
       OverlaySettings restored = applied();
       restored.layer = layer_;
-      roll_back(restored, is_there
-                              ? Error("layer: the elements downstream do not take frames of {}",
-                                      to_string(size))
-                              : Error("layer: {}", SubStream::missing(wanted)));
+      roll_back(restored, Error("layer cannot be changed: {}", error.what()));
     }
     gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
+  }
+
+  bool can_be_made(int layer) const {
+    // Enlarged layers and those of a set size depend on the pyramid's own properties.
+    if (layer >= shrinking_layers) return true;
+    LayerRequests requests;
+    requests.add(layer);
+    return std::ranges::count(plan_layers(size_of(info()), requests), layer, &LayerPlan::index) > 0;
   }
 
   void draw(const Image& frame, const Results& results) {

@@ -282,7 +282,7 @@ void ThreadTracer::account(const Call& call, Times span) {
   step.cpu_ms = milliseconds(cpu);
   step.queued_ms = milliseconds(skipped);
   trace->add(step);
-  if (is_sink && !pause.lasts()) {
+  if (is_sink && !pause.is_ongoing()) {
     trace->arrive(node.record(), Clock::time_point(call.begun.wall + span.wall),
                   pause.part_since(trace->captured()));
   }

@@ -33,7 +33,7 @@ struct PauseInterval {
 
   /// Returns the pause of the pipeline that contains the element.
   static std::shared_ptr<PauseInterval> of(GstElement* element);
-  bool lasts() const { return began.load() > ended.load(); }
+  bool is_ongoing() const { return began.load() > ended.load(); }
   Clock::duration part_since(Clock::time_point time) const {
     return std::max(ended.load() - std::max(time, began.load()), Clock::duration());
   }

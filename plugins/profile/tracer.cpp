@@ -121,7 +121,8 @@ void before_state(GstTracer*, GstClockTime, GstElement* element, GstStateChange 
   if (change == GST_STATE_CHANGE_PLAYING_TO_PAUSED)
     PauseInterval::of(element)->began = Clock::now();
   if (change != GST_STATE_CHANGE_PAUSED_TO_PLAYING) return;
-  if (const auto pause = PauseInterval::of(element); pause->lasts()) pause->ended = Clock::now();
+  if (const auto pause = PauseInterval::of(element); pause->is_ongoing())
+    pause->ended = Clock::now();
 }
 
 void on_state(Tracer* self, GstClockTime, GstElement* element, GstStateChange change,

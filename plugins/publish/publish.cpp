@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npupublish: ... ! npupostproc ! npupublish location=seen.jsonl source=door ! fakesink
-#include <deque>
 #include <mutex>
 #include <utility>
 
@@ -51,15 +50,13 @@ class PublishElement : public ElementWith<PublishSettings> {
     mode_ = mode;
   }
 
-  bool frame_proved_settings() const override { return !previous_.lines; }
-
-  void flush() override { announce(visits_.end_all()); }
+  void flush() override { announce(events_.end_all()); }
 
   void stop() override {
     if (current_.lines && !std::exchange(drained_, false)) current_.lines->drain(1s);
     close(previous_);
     close(current_);
-    unwritten_.clear();
+    on_trial_ = false;
     frames_ = 0;
   }
 
@@ -72,7 +69,7 @@ class PublishElement : public ElementWith<PublishSettings> {
     } else if (!results.tracked) {
       warn_once("There will be no events without an nputracker before npupublish.");
     }
-    announce(visits_.follow(results, seconds_of(buffer)));
+    announce(events_.update(results, seconds_of(buffer)));
     if (current_.lines) report(current_.lines->status());
     ++frames_;
   }
@@ -113,9 +110,8 @@ class PublishElement : public ElementWith<PublishSettings> {
         gst_element_post_message(self(), event_message(self(), event, stamp_.source, line));
       const bool wanted =
           mode_ == Mode::events || (mode_ == Mode::visits && event.kind == TrackEvent::Kind::left);
-      if (wanted && current_.lines) unwritten_.push_back(line);
+      if (wanted && current_.lines) write(line);
     }
-    for (; !unwritten_.empty() && current_.lines; unwritten_.pop_front()) write(unwritten_.front());
   }
 
   /// Warns once of each problem while it lasts, and of dropped messages at most every ten seconds.
@@ -145,23 +141,46 @@ class PublishElement : public ElementWith<PublishSettings> {
   /// The old sink stays open until the new one has taken a line, so that the change can be undone.
   void open_sink(const PublishSettings& next) {
     if (next.location.empty()) throw Error("location is empty. To write nothing, set mode=none.");
-    OpenSink opened =
-        previous_.serves(next)
-            ? std::exchange(previous_, {})
-            : OpenSink{LineSink::open(next.location,
-                                      {next.append, next.embeddings, next.credentials, next.ca_file,
+    OpenSink opened{
+        LineSink::open(next.location, {next.append, next.embeddings, next.credentials, next.ca_file,
                                        static_cast<size_t>(next.queue_size)}),
-                       next};
-    {
-      const std::scoped_lock held(sink_lock_);
-      std::swap(current_, opened);
-    }
-    previous_.lines ? close(opened) : std::swap(previous_, opened);
+        next};
+    swap_current(opened);
+    if (on_trial_) return close(opened);
+    on_trial_ = frames_ > 0;
+    previous_ = {std::move(opened.lines), applied()};
+    if (previous_.lines) previous_.settings = opened.settings;
+    if (!on_trial_) close(previous_);
+  }
+
+  void swap_current(OpenSink& other) {
+    const std::scoped_lock held(sink_lock_);
+    std::swap(current_, other);
   }
 
   void write(std::string_view line) {
-    current_.lines->write(line);
+    const bool was_on_trial = std::exchange(on_trial_, false);
+    try {
+      current_.lines->write(line);
+    } catch (const Error& error) {
+      if (!was_on_trial) throw;
+      return_to_previous_sink(error);
+      if (current_.lines) current_.lines->write(line);
+    }
     close(previous_);
+  }
+
+  void return_to_previous_sink(const Error& error) {
+    PublishSettings restored = applied();
+    restored.location = previous_.settings.location;
+    restored.credentials = previous_.settings.credentials;
+    restored.ca_file = previous_.settings.ca_file;
+    if (!previous_.lines) {
+      restored.mode = "none";
+      mode_ = Mode::none;
+    }
+    swap_current(previous_);
+    roll_back(restored, error);
   }
 
   void close(OpenSink& sink) {
@@ -178,11 +197,12 @@ class PublishElement : public ElementWith<PublishSettings> {
   }
 
   OpenSink previous_;
-  std::deque<std::string> unwritten_;  ///< Lines of events, kept in case a write fails.
+  bool on_trial_ =
+      false;  ///< The current sink was opened while playing, and has taken no line yet.
   Mode mode_ = Mode::frames;
   uint64_t frames_ = 0;
   FrameStamp stamp_;
-  Visits visits_;
+  EventGenerator events_;
   bool drained_ = false;
   uint64_t reported_drops_ = 0;
   Clock::time_point next_report_;

@@ -44,11 +44,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     PyramidSetup previous = std::exchange(setup_, PyramidSetup::of(next));
     if (info().width == 0) return;
     try {
-      const Size size = setup_.output_size(size_of(info()));
-      const GstVideoInfo resized = nv12_like(info(), size);
-      if (size != size_of(out_) &&
-          !gst_pad_peer_query_accept_caps(src_pad(), Caps(gst_video_info_to_caps(&resized)).get()))
-        throw Error("the elements downstream do not take frames of {}", to_string(size));
+      check_new_size(setup_.output_size(size_of(info())));
       configure();
     } catch (const std::exception&) {
       setup_ = std::move(previous);
@@ -197,8 +193,8 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     held_downstream_ = 0;
     for (const InputRequirement& requirement : requirements) {
       held_downstream_ += requirement.frames_held;
-      pyramid_->provide_for(requirement.input.size, requirement.needs);
-      pool_.provide_for(requirement.needs);
+      pyramid_->set_memory_needs(requirement.input.size, requirement.needs);
+      pool_.set_memory_needs(requirement.needs);
     }
   }
 

@@ -38,7 +38,7 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     const Pooling pooling = with_context("mode", [&] { return modes.parse(next.mode); });
     const bool playing = info().width > 0;
     if (playing) {
-      fixed_regions(size_of(info()), rois, grid, overlap_);
+      fixed_regions(size_of(info()), rois, grid, static_cast<float>(next.overlap));
       if (next_ && pooling != pooling_ &&
           (next_->format == PixelFormat::featuremap) == (pooling == Pooling::none))
         throw Error("the next model takes {}",
@@ -47,7 +47,10 @@ class ResizerElement : public ElementWith<ResizerSettings> {
 
     rules_ = {Selection(next.select), static_cast<float>(next.min_size),
               static_cast<float>(next.margin)};
-    rois_ = std::move(rois);
+    {
+      const std::scoped_lock held(rois_lock_);
+      rois_ = std::move(rois);
+    }
     grid_ = grid;
     overlap_ = static_cast<float>(next.overlap);
     limits_ = std::move(limits);
@@ -56,6 +59,11 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     configure();
     // A new crops pad needs layers that the pyramid may not be making.
     gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
+  }
+
+  void check_frame_size(Size size) const override {
+    const std::scoped_lock held(rois_lock_);
+    fixed_regions(size, rois_, {}, 0);
   }
 
   bool frame_proved_settings() const override { return made_regions_; }
@@ -72,11 +80,11 @@ class ResizerElement : public ElementWith<ResizerSettings> {
       check_labels("select", rules_.selection, results);
       refresh_.filter(regions->regions, results, applied().refresh_interval, applied().max_objects);
       regions->parents = rules_.selection;
-      regions->withheld = withheld_objects(results, rules_.selection, regions->regions);
+      regions->uncropped = uncropped_objects(results, rules_.selection, regions->regions);
     }
     made_regions_ = !regions->regions.empty();
     if (pooling_ != Pooling::none) {
-      aim_at_features(regions->regions, results, pooling_);
+      use_feature_maps(regions->regions, results, pooling_);
     } else if (limits_ && next_) {
       const auto layered = map_layered_frame(buffer, info());
       for (const Region& region : regions->regions)
@@ -118,6 +126,7 @@ class ResizerElement : public ElementWith<ResizerSettings> {
   CropRules rules_;
   Pooling pooling_ = Pooling::none;
   RefreshPolicy refresh_;
+  mutable std::mutex rois_lock_;  // Guards changes to `rois_` against check_frame_size().
   std::vector<Rect> rois_;
   Size grid_;
   float overlap_ = 0;

@@ -20,9 +20,16 @@ class ZonesElement : public ElementWith<ZonesSettings> {
     if (next.config.empty())
       throw Error("no config is set. It names a YAML file of zones and lines.");
     ZoneMap map = ZoneMap::read(next.config);
-    if (info().width > 0) map.laid_on(size_of(info()));
-    watcher_.emplace(std::move(map));
+    if (info().width > 0) map.scaled_to(size_of(info()));
+    watcher_.emplace(map);
     selection_ = Selection(next.select);
+    const std::scoped_lock held(lock_);
+    map_ = std::move(map);
+  }
+
+  void check_frame_size(Size size) const override {
+    const std::scoped_lock held(lock_);
+    map_.scaled_to(size);
   }
 
   void flush() override {
@@ -38,6 +45,8 @@ class ZonesElement : public ElementWith<ZonesSettings> {
  private:
   std::optional<ZoneWatcher> watcher_;
   Selection selection_;
+  mutable std::mutex lock_;  // Guards the map.
+  ZoneMap map_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "gst/npu/npu.h"
 #include "harness.h"
+#include "npu/draw/canvas.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -142,6 +143,19 @@ TEST(Blur, HidesWhatLiesOutsideTheDetectorsRegion) {
   Harness harness("npuresizer roi=320,0,320,480 ! " + detect + " ! npuoverlay blur=face", vga);
   EXPECT_LE(stripes_in(harness.run(striped(0, green)), 0), 4);
   EXPECT_EQ(stripes_in(harness.run(striped(400, white)), 400), 20);
+}
+
+TEST(Blur, HidesTheFrameWhenTopKLeavesAFaceOut) {
+  Harness harness(detect + " top-k=1 ! npuoverlay blur=face", vga);
+  Buffer frame = striped(0, green);
+  Canvas(MappedFrame(frame.get(), vga, GST_MAP_READWRITE).image()).fill({400, 240, 160, 160}, red);
+  EXPECT_LE(stripes_in(harness.run(std::move(frame)), 0), 4);
+  EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("top-k")));
+}
+
+TEST(Blur, HidesAPersonWhoseCropLeavesAPartOut) {
+  Harness harness("npuresizer margin=-0.45 ! " + detect + " ! npuoverlay blur=face", vga);
+  EXPECT_LE(stripes_in(harness.run(person_with_a_face(0)), 0), 4);
 }
 
 TEST(Blur, TrustsALabelOnceTheApplicationHasGivenIt) {

@@ -118,7 +118,12 @@ TEST(Children, ANameLastsBetweenRefreshesAtAnyDepthAndReachesEvents) {
     }
     harness.finish();
     EXPECT_LE(harness.count("embedder", "inferences"), 20U);
-    const std::string line = lines(read_text(folder / "visits")).at(0);
+    std::vector<std::string> visits = lines(read_text(folder / "visits"));
+    std::erase_if(visits, [](const std::string& one) {
+      return one.find(R"("label":"person")") == std::string::npos;
+    });
+    ASSERT_EQ(visits.size(), 1U) << head;
+    const std::string& line = visits[0];
     const Json visit = parse_json(line, "the visit");
     EXPECT_EQ(visit.at("label"), "person");
     EXPECT_EQ(visit.at("identity").at("name"), "Red") << head;

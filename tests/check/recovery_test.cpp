@@ -122,6 +122,35 @@ TEST(BadValues, DoNotUndoAGoodOneThatWasSetWithThem) {
   EXPECT_THAT(read_text(line.folder / "seen.jsonl"), HasSubstr(R"("source":"door")"));
 }
 
+TEST(BadValues, AScaleThatALaterElementCannotWorkWithIsRefused) {
+  const TempFolder folder;
+  for (const std::string& later :
+       {std::string("npuresizer roi=200,0,50,50"),
+        "npuzones config=" + folder.write("zones.yaml", "lines: {door: [[200, 0], [200, 99]]}")}) {
+    Harness harness("npupyramid name=pyramid ! queue ! " + later, small);
+    harness.run(face());
+    harness.set("pyramid", "scale", "128x64");
+    EXPECT_EQ(results_on(harness.run(face())).frame.width, 256);
+    harness.set("pyramid", "scale", "512x256");
+    EXPECT_EQ(results_on(harness.run(face())).frame.width, 512);
+    EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), ElementsAre(HasSubstr("128x64")));
+  }
+}
+
+TEST(BadValues, ALocationThatFailsOnItsFirstLineIsUndoneEvenAtTheEnd) {
+  const TempFolder folder;
+  Harness harness(
+      detect + " ! nputracker ! npupublish name=publish mode=visits location=" + folder / "visits",
+      small);
+  harness.run(face());
+  harness.set("publish", "location", "/dev/full");
+  harness.run(face());
+  harness.finish();
+  EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING),
+              ElementsAre(HasSubstr("Keeping the old value")));
+  EXPECT_THAT(lines(read_text(folder / "visits")), ElementsAre(HasSubstr(R"("event":"left")")));
+}
+
 TEST(BadValues, AFailedSwapCanBeTriedAgain) {
   const TempFolder folder;
   Harness harness(embed, small);

@@ -89,6 +89,13 @@ def test_cards_that_declare_one_space_share_a_gallery():
     assert "space colours" in refusal("colour.onnx")
 
 
+def test_a_variant_with_another_file_does_not_inherit_the_space():
+    card = f"file: colour.onnx\nspace: colours\n{(TINY / 'colour.yaml').read_text()}"
+    Path("net.yaml").write_text(card + "backends: {opencv: {file: other-colour.onnx}}")
+    assert tool("info", "net.yaml")["space"] == "colours"
+    assert tool("info", "net.yaml", "--backend", "opencv")["space"] != "colours"
+
+
 def test_a_gallery_stays_valid_when_its_models_card_begins_to_declare_a_space():
     enrol_red("colour.onnx")
     Path("named.yaml").write_text(

@@ -176,9 +176,10 @@ int HB_VPS_GetChnFrame(int id, int, void* layers, int) {
 
 int HB_VPS_ReleaseChnFrame(int id, int, void* layers) {
   const auto held = lock_chip();
-  const auto loan = groups.at(id).lent.extract(static_cast<pym_buffer_t*>(layers)->pym[1].paddr[0]);
-  require(!loan.empty(), "layers are released that were not lent");
-  std::ranges::for_each(loan.mapped(), release);
+  const auto shared =
+      groups.at(id).lent.extract(static_cast<pym_buffer_t*>(layers)->pym[1].paddr[0]);
+  require(!shared.empty(), "layers are released that were not lent");
+  std::ranges::for_each(shared.mapped(), release);
   return 0;
 }
 

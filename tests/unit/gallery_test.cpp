@@ -27,7 +27,7 @@ void run_sql(const std::string& path, const char* sql) {
 }
 
 std::string name_of(const std::string& gallery, const Embedding& query) {
-  Results results{.stages = {{.model = query.model, .gives = {.embeddings = true}}},
+  Results results{.stages = {{.model = query.model, .output = {.embeddings = true}}},
                   .objects = {{.embeddings = {query}}}};
   const auto known = std::make_shared<GalleryIndex>(Gallery::open(gallery, Access::read)->read());
   Matcher matcher(gallery);

@@ -14,7 +14,7 @@ TEST(Histogram, GivesPercentilesToTwoPercentAtAnyScale) {
   for (const Clock::duration unit : {Clock::duration(1ns), {1us}, {1ms}, {10s}}) {
     Histogram histogram;
     for (int i = 1000; i > 0; --i) histogram.add(i * unit);
-    const Spread spread = histogram.spread();
+    const DurationStats spread = histogram.spread();
     const double one = milliseconds(unit);
     EXPECT_EQ(spread.count, 1000);
     EXPECT_NEAR(spread.p50_ms / one, 500, 8);

@@ -58,7 +58,7 @@ TEST(ANewDecoder, IsNamedByACardWithAKeyOfItsOwn) {
   const Results results = decoded_with("{type: centres, side: 10}", postprocessor);
   ASSERT_EQ(results.objects.size(), 2U);
   EXPECT_TRUE(near(results.objects[0].box, {15, 25, 10, 10}, 0));
-  EXPECT_TRUE(results.stages[0].gives.lists("spot"));
+  EXPECT_TRUE(results.stages[0].output.lists("spot"));
   EXPECT_THAT(postprocessor.warnings(), IsEmpty());
 }
 

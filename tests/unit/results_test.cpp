@@ -24,7 +24,7 @@ TEST(ResultLine, HasTheDocumentedKeysAndEmbeddingsOnlyOnRequest) {
   const FrameStamp stamp{7, 0.25, std::chrono::system_clock::time_point(1769846400s + 5ms), "door"};
   const std::string start =
       R"({"frame":7,"pts":0.25,"time":"2026-01-31T08:00:00.005Z","source":"door","width":640,)"
-      R"("height":360,"inferred":true,"stages":[{"model":"second","state":"ran"}],)"
+      R"("height":360,"inferred":true,"stages":["ran"],)"
       R"("objects":[{"id":0,"stage":0,"label":"a \"face\"","score":0.9877,)"
       R"("box":[0.0,20.13,30.0,50.0],"landmarks":[[1.0,2.0]],"identity":{"name":"张","similarity":0.5})";
   EXPECT_EQ(result_line(stamp, results, {}), start + "}]}\n");

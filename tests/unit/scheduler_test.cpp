@@ -41,7 +41,7 @@ TEST(JobQueue, AHigherPriorityGoesFirstAndBatchesMixStreams) {
   push(queue, 1, 2);
   push(queue, 2, 2, {.priority = 5});
   push(queue, 3, 3);
-  queue.forget(3);
+  queue.remove_stream(3);
   push(queue, 4, 1, {.batch_timeout = 1h});
   queue.flush_batch(4);
   EXPECT_EQ(served(queue, 2), "221 41 ");

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "npu/simd/kernels.h"
+#include "npu/tensor/reader.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -37,9 +38,20 @@ TEST(TensorKernels, FindTheSameWholeNumbers) {
   for (const Kernels* kernels : supported_kernels()) {
     expect_same_finds<uint8_t>(*kernels);
     expect_same_finds<int8_t>(*kernels);
+    expect_same_finds<uint16_t>(*kernels);
     expect_same_finds<int16_t>(*kernels);
     expect_same_finds<int32_t>(*kernels);
   }
+}
+
+TEST(TensorScan, FindsAHalfPrecisionNaNOfEitherSign) {
+  const Tensor scores = Tensor::allocate(TensorInfo::dense("", DataType::float16, {1, 100}));
+  auto* halves = reinterpret_cast<uint16_t*>(scores.data);
+  halves[10] = 0x7E00;
+  halves[20] = float_to_half(-1);
+  halves[70] = 0xFE00;
+  const auto at = [](int column) { return testing::Field(&TensorReader::Cell::column, column); };
+  EXPECT_THAT(TensorReader(scores).cells_at_least(0.5F), ElementsAre(at(10), at(70)));
 }
 
 TEST(TensorKernels, GiveTheSameExponentialsAndKeepNaN) {

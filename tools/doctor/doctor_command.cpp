@@ -121,7 +121,7 @@ void add_doctor(Command top) {
   top.subcommand("doctor", "Show what works on this machine, and why the rest does not")
       .option("--model", options->model, "Put a back end through its paces with this model instead")
       .option("--backend", options->backend,
-              "That back end, if the model's file does not settle it")
+              "That back end, if the model's file does not decide it")
       .option("--device", options->device, "Its device or core")
       .action([options](Report& report) {
         report.json()["version"] = GST_NPU_VERSION;

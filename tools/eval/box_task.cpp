@@ -9,9 +9,9 @@ namespace npu {
 
 void BoxTask::add_image(const std::string& path, Size size, std::vector<Truth> truths) {
   for (Truth& truth : truths) {
-    Tally& tally = tallies_[plain_label(truth.label)];
-    tally.name = std::exchange(truth.label, plain_label(truth.label));
-    tally.truths += truth.difficult ? 0 : 1;
+    Counts& counts = counts_[plain_label(truth.label)];
+    counts.name = std::exchange(truth.label, plain_label(truth.label));
+    counts.truths += truth.difficult ? 0 : 1;
   }
   images.push_back(path);
   sizes_.push_back(size);
@@ -32,10 +32,10 @@ void BoxTask::add(size_t image, const Json& line) {
       const float overlap = truth.label == label ? iou(truth.box, box) : 0;
       if (overlap >= 0.5F && overlap > best) nearest = &truth, best = overlap;
     }
-    if (only_label_.empty()) labels_.add(label, tallies_.contains(label));
-    if (!tallies_.contains(label) || (nearest && nearest->difficult)) continue;
-    tallies_[label].verdicts.emplace_back(object.at("score"),
-                                          nearest && found.insert(nearest).second);
+    if (only_label_.empty()) labels_.add(label, counts_.contains(label));
+    if (!counts_.contains(label) || (nearest && nearest->difficult)) continue;
+    counts_[label].verdicts.emplace_back(object.at("score"),
+                                         nearest && found.insert(nearest).second);
   }
 }
 
@@ -43,20 +43,20 @@ Json BoxTask::score() {
   labels_.require_a_match();
   Json classes = Json::object();
   double sum = 0, found = 0, all = 0;
-  for (auto& [label, tally] : tallies_) {
-    if (tally.truths == 0) continue;
-    std::ranges::stable_sort(tally.verdicts, std::greater(), &std::pair<float, bool>::first);
-    auto right =
-        static_cast<double>(std::ranges::count_if(tally.verdicts, &std::pair<float, bool>::second));
+  for (auto& [label, counts] : counts_) {
+    if (counts.truths == 0) continue;
+    std::ranges::stable_sort(counts.verdicts, std::greater(), &std::pair<float, bool>::first);
+    auto right = static_cast<double>(
+        std::ranges::count_if(counts.verdicts, &std::pair<float, bool>::second));
     found += right;
-    all += tally.truths;
+    all += counts.truths;
     double area = 0, envelope = 0;
-    for (size_t i = tally.verdicts.size(); i-- > 0;) {
-      if (!tally.verdicts[i].second) continue;
+    for (size_t i = counts.verdicts.size(); i-- > 0;) {
+      if (!counts.verdicts[i].second) continue;
       envelope = std::max(envelope, right-- / static_cast<double>(i + 1));
-      area += envelope / tally.truths;
+      area += envelope / counts.truths;
     }
-    classes[tally.name] = area;
+    classes[counts.name] = area;
     sum += area;
   }
   Json figures{{figure_, sum / static_cast<double>(std::max<size_t>(1, classes.size()))},

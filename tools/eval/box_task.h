@@ -26,7 +26,7 @@ class BoxTask : public Task {
   Json score() override;
 
  private:
-  struct Tally {
+  struct Counts {
     std::string name;
     int truths = 0;
     std::vector<std::pair<float, bool>>
@@ -37,7 +37,7 @@ class BoxTask : public Task {
   std::string only_label_;
   std::vector<Size> sizes_;
   std::vector<std::vector<Truth>> truths_;
-  std::map<std::string, Tally> tallies_;
+  std::map<std::string, Counts> counts_;
   LabelCounts labels_;
 };
 

@@ -56,8 +56,8 @@ void CocoScores::match(int64_t image_id, const std::vector<const CocoInstance*>&
     const auto counts = [&](const CocoInstance* truth) {
       return !truth->crowd && has_size(*truth, size);
     };
-    Tally& tally = tallies_[(truths.empty() ? detections : truths)[0]->category][size];
-    tally.truths += static_cast<int>(std::ranges::count_if(truths, counts));
+    Matches& matches = matches_[(truths.empty() ? detections : truths)[0]->category][size];
+    matches.truths += static_cast<int>(std::ranges::count_if(truths, counts));
     std::vector<uint16_t> taken(truths.size());
     for (size_t rank = 0; rank < detections.size(); ++rank) {
       Verdict verdict{detections[rank]->score, image_id, static_cast<int>(rank), 0, 0};
@@ -75,15 +75,15 @@ void CocoScores::match(int64_t image_id, const std::vector<const CocoInstance*>&
         if (best) (std::get<0>(*best) ? verdict.right : verdict.ignored) |= bit;
         if (!best && !has_size(*detections[rank], size)) verdict.ignored |= bit;
       }
-      tally.verdicts.push_back(verdict);
+      matches.verdicts.push_back(verdict);
     }
   }
 }
 
 /// For each threshold: the interpolated precision averaged over 101 recalls, and the final recall.
-std::array<CocoScores::Curve, CocoScores::thresholds> CocoScores::curves(const Tally& tally,
+std::array<CocoScores::Curve, CocoScores::thresholds> CocoScores::curves(const Matches& matches,
                                                                          int max_detections) {
-  std::vector<Verdict> verdicts = tally.verdicts;
+  std::vector<Verdict> verdicts = matches.verdicts;
   std::erase_if(verdicts, [&](const Verdict& one) { return one.rank >= max_detections; });
   std::ranges::sort(verdicts, {}, [](const Verdict& one) {
     return std::tuple(-one.score, one.image_id, one.rank);
@@ -96,7 +96,7 @@ std::array<CocoScores::Curve, CocoScores::thresholds> CocoScores::curves(const T
       seen += 1 - (one.ignored >> level & 1);
       if ((one.right >> level & 1) == 0) continue;
       ++right;
-      points.push_back({right / seen, right / tally.truths});
+      points.push_back({right / seen, right / matches.truths});
     }
     double envelope = 0;
     for (int step = 100; step >= 0; --step) {
@@ -104,7 +104,7 @@ std::array<CocoScores::Curve, CocoScores::thresholds> CocoScores::curves(const T
         envelope = std::max(envelope, points.back().precision);
       result[level].precision += envelope / 101;
     }
-    result[level].recall = right / tally.truths;
+    result[level].recall = right / matches.truths;
   }
   return result;
 }
@@ -114,7 +114,7 @@ Json CocoScores::figures() const {
   const auto add = [&](const char* name, double Curve::* figure, size_t size, int most = 100,
                        int first = 0, int count = thresholds) {
     double sum = 0, samples = 0;
-    for (const auto& [category, tallies] : tallies_) {
+    for (const auto& [category, tallies] : matches_) {
       if (tallies[size].truths == 0) continue;
       const auto all = curves(tallies[size], most);
       for (const Curve& curve : std::span(all).subspan(first, count)) sum += curve.*figure;
@@ -139,7 +139,7 @@ Json CocoScores::figures() const {
 
 std::map<int, double> CocoScores::by_category() const {
   std::map<int, double> result;
-  for (const auto& [category, tallies] : tallies_) {
+  for (const auto& [category, tallies] : matches_) {
     if (tallies[0].truths == 0) continue;
     for (const Curve& curve : curves(tallies[0], 100))
       result[category] += curve.precision / thresholds;

@@ -40,7 +40,7 @@ class CocoScores {
     int rank;                 ///< The detection's rank within its image and category.
     uint16_t right, ignored;  ///< A bit for each threshold.
   };
-  struct Tally {
+  struct Matches {
     int truths = 0;
     std::vector<Verdict> verdicts;
   };
@@ -51,11 +51,11 @@ class CocoScores {
   void match(int64_t image_id, const std::vector<const CocoInstance*>& truths,
              const std::vector<const CocoInstance*>& detections);
   double overlap(const CocoInstance& detection, const CocoInstance& truth) const;
-  static std::array<Curve, thresholds> curves(const Tally& tally, int max_detections);
+  static std::array<Curve, thresholds> curves(const Matches& matches, int max_detections);
 
   bool of_masks_;
-  std::map<int, std::array<Tally, 4>>
-      tallies_;  ///< By category, for all, small, medium and large objects.
+  std::map<int, std::array<Matches, 4>>
+      matches_;  ///< By category, for all, small, medium and large objects.
 };
 
 }  // namespace npu

@@ -8,13 +8,13 @@ namespace npu {
 namespace {
 
 int list_decoders(Report& report) {
-  constexpr EnumNames<Decoder::Gives, 3> gives_names{{"objects", "embedding", "attribute"}};
+  constexpr EnumNames<Decoder::OutputKind, 3> gives_names{{"objects", "embedding", "attribute"}};
   Rows rows{{"TYPE", "GIVES", "OWN KEYS"}};
   for (const Decoder* decoder : all_decoders()) {
-    const std::string gives(gives_names.of(decoder->gives));
-    rows.push_back({decoder->name, gives, join(decoder->keys)});
+    const std::string output_kind(gives_names.of(decoder->output_kind));
+    rows.push_back({decoder->name, output_kind, join(decoder->keys)});
     report.json()["decoders"].push_back({{"name", decoder->name},
-                                         {"gives", gives},
+                                         {"gives", output_kind},
                                          {"keys", decoder->keys},
                                          {"description", decoder->description}});
   }

@@ -18,13 +18,14 @@ Budget::Budget(const std::string& text) {
   if (colon != std::string::npos) element_ = text.substr(0, colon);
   percentile_ = text.substr(colon + 1, equals - colon - 1);
   constexpr EnumNames<size_t, 4> names{{"p50", "p95", "p99", "max"}};
-  constexpr std::array figures{&Spread::p50_ms, &Spread::p95_ms, &Spread::p99_ms, &Spread::max_ms};
+  constexpr std::array figures{&DurationStats::p50_ms, &DurationStats::p95_ms,
+                               &DurationStats::p99_ms, &DurationStats::max_ms};
   figure_ = figures.at(with_context("--budget", [&] { return names.parse(percentile_); }));
 }
 
 std::optional<std::string> Budget::breach(const Profile& profile) const {
   if (profile.elements_left_out > 0) return "the profile leaves elements out, so no budget is sure";
-  std::vector<const Spread*> spreads;
+  std::vector<const DurationStats*> spreads;
   std::vector<std::string> names;
   if (element_.empty()) spreads.push_back(&profile.end_to_end);
   for (size_t i = 0; i < profile.elements.size(); ++i) {
@@ -38,7 +39,7 @@ std::optional<std::string> Budget::breach(const Profile& profile) const {
                 suggest(element_, names));
   }
   const std::string subject = element_.empty() ? "end to end" : element_;
-  for (const Spread* spread : spreads) {
+  for (const DurationStats* spread : spreads) {
     if (spread->count == 0) return fmt::format("no frame was timed for the budget {}", subject);
     if (spread->*figure_ <= limit_ms_) continue;
     return fmt::format("over budget: {} has a {} of {} ms, and may have {:g}", subject, percentile_,

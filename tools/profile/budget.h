@@ -18,7 +18,7 @@ class Budget {
 
  private:
   std::string element_, percentile_;
-  double Spread::* figure_;
+  double DurationStats::* figure_;
   double limit_ms_;
 };
 

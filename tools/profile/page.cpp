@@ -90,7 +90,7 @@ std::string breakdown(const Profile& profile) {
   const double scale = time_axis(svg, most, bottom);
   double y = 23;
   for (const size_t i : in_flow_order(profile)) {
-    const Spread& own = profile.elements[i].own;
+    const DurationStats& own = profile.elements[i].own;
     svg.text(label_width - 8, y + 11, shortened(name_of(profile, i), 22), Anchor::end);
     svg.rect(label_width, y, own.p99_ms * scale, 13, spike, "p99 " + ms(own.p99_ms) + " ms");
     svg.rect(label_width, y, own.mean_ms() * scale + 0.5, 13, work,

@@ -17,7 +17,9 @@ constexpr double saturated = 0.75;
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 std::string count_or_blank(uint64_t count) { return count > 0 ? std::to_string(count) : ""; }
-std::string ms_or_blank(const Spread& spread) { return spread.count > 0 ? ms(spread.p50_ms) : ""; }
+std::string ms_or_blank(const DurationStats& spread) {
+  return spread.count > 0 ? ms(spread.p50_ms) : "";
+}
 
 std::string described(const Profile& profile, size_t index) {
   const ElementProfile& element = profile.elements[index];
@@ -149,7 +151,7 @@ Rows element_rows(const Profile& profile) {
              "dropped", "copies"}};
   for (const size_t i : in_flow_order(profile)) {
     const ElementProfile& element = profile.elements[i];
-    const Spread& own = element.own;
+    const DurationStats& own = element.own;
     rows.push_back({described(profile, i), std::to_string(own.count), ms(own.p50_ms),
                     ms(own.p95_ms), ms(own.p99_ms), ms(own.max_ms), percent(element.busy),
                     ms_or_blank(element.queued), ms_or_blank(element.blocked),
@@ -176,7 +178,7 @@ Rows sink_rows(const Profile& profile) {
   if (profile.sinks.empty()) return {};
   Rows rows{{"Age at sink, ms", "count", "p50", "p95", "p99", "max", "fps"}};
   for (const SinkProfile& sink : profile.sinks) {
-    const Spread& age = sink.age;
+    const DurationStats& age = sink.age;
     rows.push_back({name_of(profile, sink.element), std::to_string(age.count), ms(age.p50_ms),
                     ms(age.p95_ms), ms(age.p99_ms), ms(age.max_ms),
                     fmt::format("{:.1f}", sink.fps)});
@@ -186,14 +188,15 @@ Rows sink_rows(const Profile& profile) {
 
 Rows comparison_rows(const Profile& before, const Profile& after) {
   Rows rows{{"Own work, ms", "p50 before", "after", "change", "p99 before", "after", "change"}};
-  const auto add = [&](const std::string& name, const Spread* old, const Spread* now) {
+  const auto add = [&](const std::string& name, const DurationStats* old,
+                       const DurationStats* now) {
     std::vector<std::string>& row = rows.emplace_back(1, name);
-    for (const auto figure : {&Spread::p50_ms, &Spread::p99_ms}) {
+    for (const auto figure : {&DurationStats::p50_ms, &DurationStats::p99_ms}) {
       row.insert(row.end(), {old ? ms(old->*figure) : "-", now ? ms(now->*figure) : "-",
                              old && now ? change(old->*figure, now->*figure) : ""});
     }
   };
-  std::map<std::string, const Spread*> unmatched;
+  std::map<std::string, const DurationStats*> unmatched;
   for (size_t i = 0; i < before.elements.size(); ++i) {
     unmatched[name_of(before, i)] = &before.elements[i].own;
   }

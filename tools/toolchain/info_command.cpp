@@ -87,7 +87,7 @@ std::string propose_card(const TensorInfo& input, const Shape& shape,
   const Size size{static_cast<int>(shape[planar ? 3 : 2]), static_cast<int>(shape[planar ? 2 : 1])};
   const Decoder* decoder = best_decoder(outputs, size);
   InputSpec spec =
-      decoder && decoder->usual_input ? decoder->usual_input({{}, size, outputs}) : InputSpec();
+      decoder && decoder->default_input ? decoder->default_input({{}, size, outputs}) : InputSpec();
   if (shape[planar ? 1 : 3] == 1) spec.format = PixelFormat::gray;
   if (input.shape[2] < 0) spec.size = size;
   return "# The pixels are as is usual for the family. Check them against the model's training.\n" +
@@ -116,7 +116,7 @@ int info(const InfoOptions& options, Report& report) {
   report.table(rows);
   if (const Decoder* decoder =
           model_arg.card ? find_decoder(model_arg.card->decoder.type) : nullptr;
-      decoder && decoder->gives == Decoder::Gives::embedding) {
+      decoder && decoder->output_kind == Decoder::OutputKind::embedding) {
     report.json()["space"] = model_arg.space();
     report.line("\nEmbedding space: " + report.json()["space"].get<std::string>());
   }

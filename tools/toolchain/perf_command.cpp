@@ -67,8 +67,8 @@ struct LoadedModel {
 };
 
 /// Returns the latencies and the frames per second.
-std::pair<Spread, double> measure_speed(const PerfOptions& options, const ModelArgument& model_arg,
-                                        Report& report) {
+std::pair<DurationStats, double> measure_speed(const PerfOptions& options,
+                                               const ModelArgument& model_arg, Report& report) {
   const LoadedModel loaded(model_arg, options.threads);
   std::mutex lock;  // Guards the next three variables, and the report.
   Histogram latencies;
@@ -149,7 +149,7 @@ int perf(const PerfOptions& options, Report& report) {
                    {"threads", options.threads},
                    {"fps", fps},
                    {"mean_ms", latency.mean_ms()}};
-  Spread(latency).fields([&](const char* key, auto value) { report.json()[key] = value; });
+  DurationStats(latency).fields([&](const char* key, auto value) { report.json()[key] = value; });
   Rows operators{{"Operator", "type", "ms"}}, figures{{"name", "type", "value"}};
   for (const auto& [key, value] : report.json().items())
     figures.push_back({key, "model", value.is_string() ? value.get<std::string>() : value.dump()});

@@ -5,7 +5,7 @@
 
 namespace npu {
 
-void FramePool::provide_for(MemoryNeeds needs) {
+void FramePool::set_memory_needs(MemoryNeeds needs) {
   if (!needs.descriptors || allocator_) return;
   allocator_ = make_allocator(best_memory_kind(true));
   clear();

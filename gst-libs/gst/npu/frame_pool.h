@@ -22,7 +22,7 @@ class FramePool {
   }
 
   /// Allocates later buffers in memory that a back end with these needs can read.
-  void provide_for(MemoryNeeds needs);
+  void set_memory_needs(MemoryNeeds needs);
   void clear();
 
  private:

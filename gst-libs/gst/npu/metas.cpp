@@ -44,8 +44,8 @@ std::shared_ptr<const Results> scaled(const Results& results, const GstVideoMeta
   const auto ratio = static_cast<float>(proportions(scale.in_info) / proportions(scale.out_info));
   if (std::abs(1 / ratio - 1) * static_cast<float>(std::max(size.width, size.height)) > 2) {
     const Box whole = Box::of(size);
-    copy->reshapes.push_back(Box::around(whole.centre(), whole.width * std::min(ratio, 1.F),
-                                         whole.height / std::max(ratio, 1.F)));
+    copy->aspect_changes.push_back(Box::around(whole.centre(), whole.width * std::min(ratio, 1.F),
+                                               whole.height / std::max(ratio, 1.F)));
   }
   return copy;
 }

@@ -25,7 +25,7 @@ struct Regions {
   /// Selects the objects that the regions are crops of. Unset for tiles and fixed regions, which
   /// replace the whole frame.
   std::optional<Selection> parents;
-  std::vector<int> withheld;  ///< The ids of selected objects that get no crop on this frame.
+  std::vector<int> uncropped;  ///< The ids of selected objects that get no crop on this frame.
 };
 
 /// A value attached to a buffer. Values never change, so copies of a buffer share them.

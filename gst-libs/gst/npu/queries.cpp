@@ -7,14 +7,14 @@ namespace npu {
 namespace {
 
 template <class Answer>
-constexpr const char* query_name =
-    std::is_same_v<Answer, UpstreamMetas> ? "GstNpuSupply" : "GstNpuDemand";
+constexpr const char* query_name = std::is_same_v<Answer, UpstreamMetas> ? "GstNpuUpstreamMetas"
+                                   : std::is_same_v<Answer, SizeChange>  ? "GstNpuSizeChange"
+                                                                         : "GstNpuRequirements";
 
 }  // namespace
 
 template <class Answer>
-Answer CustomQuery<Answer>::ask(GstPad* pad) {
-  Answer answer;
+Answer CustomQuery<Answer>::ask(GstPad* pad, Answer answer) {
   const Query query(gst_query_new_custom(
       GST_QUERY_CUSTOM,
       gst_structure_new(query_name<Answer>, "answer", G_TYPE_POINTER, &answer, nullptr)));
@@ -35,5 +35,6 @@ Answer* CustomQuery<Answer>::in(GstQuery* query) {
 
 template struct CustomQuery<std::vector<InputRequirement>>;
 template struct CustomQuery<UpstreamMetas>;
+template struct CustomQuery<SizeChange>;
 
 }  // namespace npu

@@ -29,7 +29,7 @@ struct UpstreamMetas {
 template <class Answer>
 struct CustomQuery {
   /// Asks the pad's peer.
-  static Answer ask(GstPad* pad);
+  static Answer ask(GstPad* pad, Answer answer = {});
   /// Returns the answer so far, or null if `query` is of another type.
   static Answer* in(GstQuery* query);
 };
@@ -39,5 +39,14 @@ struct CustomQuery {
 using RequirementsQuery = CustomQuery<std::vector<InputRequirement>>;
 /// Goes upstream.
 using UpstreamMetasQuery = CustomQuery<UpstreamMetas>;
+
+/// A new frame size that a property would bring about while playing.
+struct SizeChange {
+  Size from, to;
+  std::string objection;  ///< Why an element downstream could not go on, or empty.
+};
+
+/// Goes downstream.
+using SizeChangeQuery = CustomQuery<SizeChange>;
 
 }  // namespace npu

@@ -64,8 +64,8 @@ void update_children(std::vector<Child>& known, std::vector<Child> seen) {
 
 }  // namespace
 
-TrackEvent Visits::Visit::event(TrackEvent::Kind kind, const std::string& place,
-                                bool forward) const {
+TrackEvent EventGenerator::Visit::event(TrackEvent::Kind kind, const std::string& place,
+                                        bool forward) const {
   TrackEvent made = so_far;
   made.kind = kind;
   made.place = place;
@@ -73,8 +73,8 @@ TrackEvent Visits::Visit::event(TrackEvent::Kind kind, const std::string& place,
   return made;
 }
 
-void Visits::Visit::see(const Object& object, const std::optional<Identity>& identity,
-                        std::vector<TrackEvent>& events) {
+void EventGenerator::Visit::see(const Object& object, const std::optional<Identity>& identity,
+                                std::vector<TrackEvent>& events) {
   using enum TrackEvent::Kind;
   if (identity) {
     const bool name_changed = !so_far.identity || so_far.identity->name != identity->name;
@@ -98,12 +98,12 @@ void Visits::Visit::see(const Object& object, const std::optional<Identity>& ide
   }
 }
 
-void Visits::Visit::end(std::vector<TrackEvent>& events) const {
+void EventGenerator::Visit::end(std::vector<TrackEvent>& events) const {
   for (const std::string& zone : inside) events.push_back(event(TrackEvent::Kind::exited, zone));
   events.push_back(event(TrackEvent::Kind::left));
 }
 
-std::vector<TrackEvent> Visits::follow(const Results& results, double seconds) {
+std::vector<TrackEvent> EventGenerator::update(const Results& results, double seconds) {
   std::vector<TrackEvent> events;
 
   std::erase_if(visits_, [&](const auto& entry) {
@@ -128,7 +128,7 @@ std::vector<TrackEvent> Visits::follow(const Results& results, double seconds) {
   return events;
 }
 
-std::vector<TrackEvent> Visits::end_all() {
+std::vector<TrackEvent> EventGenerator::end_all() {
   std::vector<TrackEvent> events;
   for (const auto& [key, visit] : visits_) visit.end(events);
   visits_.clear();

@@ -9,9 +9,9 @@
 namespace npu {
 
 /// Turns per-frame results into events. Each `appeared` event is followed by exactly one `left`.
-class Visits {
+class EventGenerator {
  public:
-  std::vector<TrackEvent> follow(const Results& results, double seconds);
+  std::vector<TrackEvent> update(const Results& results, double seconds);
   /// Ends every track. Call this at the end of the stream.
   std::vector<TrackEvent> end_all();
 

@@ -71,7 +71,7 @@ ZoneMap ZoneMap::read(const std::string& path) {
     map.size = {sides[0].integer(1, max_side), sides[1].integer(1, max_side)};
   }
   if (const auto anchor = top.find("anchor")) {
-    map.by_feet = anchor->choice(EnumNames<int, 3>{{"center", "centre", "bottom"}}) == 2;
+    map.anchor_at_bottom = anchor->choice(EnumNames<int, 3>{{"center", "centre", "bottom"}}) == 2;
   }
   for (const auto& [key, kind] : {std::pair("zones", Zone::Kind::area),
                                   {"exclusions", Zone::Kind::exclusion},
@@ -86,10 +86,11 @@ ZoneMap ZoneMap::read(const std::string& path) {
 }
 
 Point ZoneWatcher::anchor_of(const Object& object) const {
-  return {object.box.centre().x, map_.by_feet ? object.box.bottom() : object.box.centre().y};
+  return {object.box.centre().x,
+          map_.anchor_at_bottom ? object.box.bottom() : object.box.centre().y};
 }
 
-std::vector<Zone> ZoneMap::laid_on(Size frame) const {
+std::vector<Zone> ZoneMap::scaled_to(Size frame) const {
   const Affine to_frame = Affine::between(Box::of(size.value_or(frame)), Box::of(frame));
   std::vector<Zone> laid = zones;
   for (Zone& zone : laid) {
@@ -101,7 +102,7 @@ std::vector<Zone> ZoneMap::laid_on(Size frame) const {
 
 void ZoneWatcher::update(Results& results, const Selection& selection, double seconds) {
   tracks_.begin_frame(results);
-  std::vector<Zone> zones = map_.laid_on(results.frame);
+  std::vector<Zone> zones = map_.scaled_to(results.frame);
   for (const Zone& zone : zones) {
     if (zone.kind != Zone::Kind::exclusion) continue;
     std::erase_if(results.objects, [&](const Object& object) {
@@ -132,7 +133,7 @@ void ZoneWatcher::update(Results& results, const Selection& selection, double se
 void ZoneWatcher::hold_counts(const Results& results, UntrackedCounts counts,
                               std::span<Zone> zones) {
   for (const auto& [stage, held] : untracked_counts_) {
-    if (!results.passed_over(stage) || !counts.try_emplace(stage, held).second) continue;
+    if (!results.was_skipped(stage) || !counts.try_emplace(stage, held).second) continue;
     for (size_t i = 0; i < zones.size(); ++i) zones[i].count += held[i];
   }
   untracked_counts_ = std::move(counts);

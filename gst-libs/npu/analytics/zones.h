@@ -16,11 +16,12 @@ struct ZoneMap {
 
   std::vector<Zone> zones;
   std::optional<Size> size;  ///< The size of the picture that the points refer to.
-  bool by_feet = false;  ///< Locate objects by the middle of their bottom edge, not their centre.
+  bool anchor_at_bottom =
+      false;  ///< Locate objects by the middle of their bottom edge, not their centre.
 
   static ZoneMap read(const std::string& path);
   /// The zones in the pixels of a frame. Throws if one lies outside it.
-  std::vector<Zone> laid_on(Size frame) const;
+  std::vector<Zone> scaled_to(Size frame) const;
 };
 
 /// Says which zones objects are in and which lines they cross, and keeps the totals.

@@ -72,7 +72,9 @@ std::map<std::string, Module> scan_modules() {
       } catch (const Error& error) {
         log(LogLevel::warning, module.error = error.what());
       }
-      modules.try_emplace(module.name, module);
+      // A module that cannot be used does not hide a later one of the same name.
+      Module& entry_for_name = modules.try_emplace(module.name, module).first->second;
+      if (!entry_for_name.error.empty() && module.error.empty()) entry_for_name = module;
     }
   }
   return modules;

@@ -50,14 +50,14 @@ Decoded decode_classification(const DecoderInput& input) {
 
 const bool classification_added = register_decoder({
     .name = "classification",
-    .gives = Decoder::Gives::attribute,
+    .output_kind = Decoder::OutputKind::attribute,
     .description = "One vector of scores. Softmax is applied unless they are already "
                    "probabilities. `top-k` is 5 for a frame and 1 for an object.",
     .keys = {"activation"},
     .has_classes = true,
     .fit = [](const DecoderInput& input) { return input.smallest_size() > 1 ? 30 : 0; },
     .decode = decode_classification,
-    .usual_input = imagenet_input,
+    .default_input = imagenet_input,
 });
 
 }  // namespace

@@ -65,15 +65,16 @@ struct Decoded {
   std::vector<Tensor> features;
   /// Some of the values read were NaN or infinite, or an embedding was all zeros.
   bool invalid = false;
+  bool truncated = false;  ///< Objects were left out because of `top-k` or the limit on candidates.
 };
 
 /// A family of models, and how to read its tensors. Cards, `gst-npu info`, the manual's table and
 /// the error messages all read the list of these. See registry.h.
 struct Decoder {
-  enum class Gives { objects, embedding, attribute };
+  enum class OutputKind { objects, embedding, attribute };
 
   std::string name;  ///< The value of `decoder.type` in a card.
-  Gives gives = Gives::objects;
+  OutputKind output_kind = OutputKind::objects;
   std::string description;  ///< For the manual: what it reads, and its defaults.
   /// The keys of a card's `decoder` section that it reads, besides those that all decoders take.
   std::vector<std::string> keys;
@@ -86,7 +87,7 @@ struct Decoder {
   /// The labels that its objects can have. If it is unset, they are known only as they appear.
   std::function<std::vector<std::string>(const DecoderSpec&)> labels;
   /// How models of the family usually take their picture, for a proposed card.
-  std::function<InputSpec(const DecoderInput&)> usual_input;
+  std::function<InputSpec(const DecoderInput&)> default_input;
 };
 
 /// For Decoder::labels: the card's labels, or else the numbers of the classes.
@@ -94,11 +95,11 @@ std::vector<std::string> class_labels(const DecoderSpec& spec);
 /// For Decoder::labels: the card's first label, or else "face".
 std::vector<std::string> face_label(const DecoderSpec& spec);
 
-/// For Decoder::usual_input: levels from -1 to 1.
+/// For Decoder::default_input: levels from -1 to 1.
 InputSpec centred_input(Fit fit = Fit::stretch);
-/// For Decoder::usual_input: ImageNet's means and deviations.
+/// For Decoder::default_input: ImageNet's means and deviations.
 InputSpec imagenet_input(const DecoderInput& input);
-/// For Decoder::usual_input: levels from 0 to 1, in a grey letterbox.
+/// For Decoder::default_input: levels from 0 to 1, in a grey letterbox.
 InputSpec ultralytics_input(const DecoderInput& input);
 
 bool all_finite(std::span<const float> values);

@@ -72,6 +72,7 @@ Decoded Detections::resolve(const std::function<Box(Anchor)>& box_of, const Fini
 }
 
 Decoded Detections::resolve_all(const FillBoxes& fill, const Finish& finish) {
+  const size_t offered = scores_.size();
   keep_the_best();
   thread_local Suppression suppression;
   const BoxColumns& boxes = suppression.reset(static_cast<int>(scores_.size()));
@@ -79,7 +80,8 @@ Decoded Detections::resolve_all(const FillBoxes& fill, const Finish& finish) {
   std::ranges::copy(scores_, boxes.score);
   std::ranges::transform(anchors_, boxes.kind, &Anchor::kind);
   const std::vector<Suppression::Survivor> kept = suppression.survivors(overlap_, top_k_);
-  Decoded decoded{.invalid = invalid_ || suppression.met_invalid_box()};
+  Decoded decoded{.invalid = invalid_ || suppression.met_invalid_box(),
+                  .truncated = suppression.reached_limit() || scores_.size() < offered};
   decoded.objects.reserve(kept.size());
   for (const auto& [index, box] : kept) {
     Object& object = decoded.objects.emplace_back();

@@ -19,7 +19,7 @@ Decoded decode_embedding(const DecoderInput& input) {
 
 const bool embedding_added = register_decoder({
     .name = "embedding",
-    .gives = Decoder::Gives::embedding,
+    .output_kind = Decoder::OutputKind::embedding,
     .description = "One vector, which is scaled to length 1. The threshold, 0.4, is the least "
                    "similarity of a match.",
     .fit =
@@ -27,7 +27,7 @@ const bool embedding_added = register_decoder({
           return input.smallest_size() >= 64 && input.smallest_size() % 64 == 0 ? 40 : 0;
         },
     .decode = decode_embedding,
-    .usual_input =
+    .default_input =
         [](const DecoderInput& input) {
           return centred_input(input.size == Size{112, 112} ? Fit::align : Fit::stretch);
         },

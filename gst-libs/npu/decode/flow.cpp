@@ -27,7 +27,7 @@ Decoded decode_flow(const DecoderInput& input) {
 
 const bool flow_added = register_decoder({
     .name = "flow",
-    .gives = Decoder::Gives::attribute,
+    .output_kind = Decoder::OutputKind::attribute,
     .description = "A map of two channels: the movement across and down, in pixels of the input.",
     .keys = {"scale"},
     .decode = decode_flow,

@@ -39,7 +39,7 @@ Decoded decode_heatmaps(const DecoderInput& input) {
 
 const bool heatmaps_added = register_decoder({
     .name = "heatmaps",
-    .gives = Decoder::Gives::attribute,
+    .output_kind = Decoder::OutputKind::attribute,
     .description = "A map with a channel for each keypoint.",
     .keys = {"activation"},
     .fit =
@@ -48,7 +48,7 @@ const bool heatmaps_added = register_decoder({
           return shape.size() == 4 && shape[1] == 17 ? 15 : 0;
         },
     .decode = decode_heatmaps,
-    .usual_input = imagenet_input,
+    .default_input = imagenet_input,
 });
 
 }  // namespace

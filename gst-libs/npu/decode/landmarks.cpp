@@ -28,7 +28,7 @@ Decoded decode_landmarks(const DecoderInput& input) {
 
 const bool landmarks_added = register_decoder({
     .name = "landmarks",
-    .gives = Decoder::Gives::attribute,
+    .output_kind = Decoder::OutputKind::attribute,
     .description = "An x and a y for each point, in fractions of the input.",
     .keys = {"offset", "scale", "units"},
     .fit =

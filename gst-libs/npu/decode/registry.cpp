@@ -77,8 +77,8 @@ const Decoder* best_decoder(std::span<const Tensor> outputs, Size input) {
 
 StageOutput stage_output(const DecoderSpec& spec) {
   const Decoder* decoder = find_decoder(spec.type);
-  if (decoder && decoder->gives != Decoder::Gives::objects)
-    return {.embeddings = decoder->gives == Decoder::Gives::embedding};
+  if (decoder && decoder->output_kind != Decoder::OutputKind::objects)
+    return {.embeddings = decoder->output_kind == Decoder::OutputKind::embedding};
   const bool open = !decoder || !decoder->labels;
   std::vector<std::string> labels = open ? spec.labels : decoder->labels(spec);
   if (labels.empty()) return {.open = open};

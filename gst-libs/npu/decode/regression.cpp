@@ -15,7 +15,7 @@ Decoded decode_regression(const DecoderInput& input) {
 
 const bool regression_added = register_decoder({
     .name = "regression",
-    .gives = Decoder::Gives::attribute,
+    .output_kind = Decoder::OutputKind::attribute,
     .description = "One vector of plain values.",
     .keys = {"offset", "scale"},
     .fit = [](const DecoderInput& /*input*/) { return 20; },

@@ -189,7 +189,7 @@ const bool retinaface_added = register_decoder({
     .fit = [](const DecoderInput& /*input*/) { return 100; },
     .decode = decode_retinaface,
     .labels = face_label,
-    .usual_input =
+    .default_input =
         [](const DecoderInput& input) {
           if (input.tensors.size() > 3) return InputSpec{.fit = Fit::letterbox};
           return InputSpec{

@@ -52,7 +52,7 @@ const bool scrfd_added = register_decoder({
     .fit = [](const DecoderInput& /*input*/) { return 90; },
     .decode = decode_scrfd,
     .labels = face_label,
-    .usual_input = [](const DecoderInput& /*input*/) { return centred_input(Fit::letterbox); },
+    .default_input = [](const DecoderInput& /*input*/) { return centred_input(Fit::letterbox); },
 });
 
 }  // namespace

@@ -52,14 +52,14 @@ Decoded decode_segmentation(const DecoderInput& input) {
 
 const bool segmentation_added = register_decoder({
     .name = "segmentation",
-    .gives = Decoder::Gives::attribute,
+    .output_kind = Decoder::OutputKind::attribute,
     .description = "A map with a channel for each class, a map of class numbers, or one channel of "
                    "probabilities with a threshold of 0.5.",
     .keys = {"activation"},
     .has_classes = true,
     .fit = [](const DecoderInput& /*input*/) { return 10; },
     .decode = decode_segmentation,
-    .usual_input = imagenet_input,
+    .default_input = imagenet_input,
 });
 
 }  // namespace

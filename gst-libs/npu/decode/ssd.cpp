@@ -136,7 +136,7 @@ const bool ssd_added = register_decoder({
     .fit = [](const DecoderInput& /*input*/) { return 60; },
     .decode = decode_ssd,
     .labels = class_labels,
-    .usual_input = [](const DecoderInput& /*input*/) { return centred_input(); },
+    .default_input = [](const DecoderInput& /*input*/) { return centred_input(); },
 });
 
 }  // namespace

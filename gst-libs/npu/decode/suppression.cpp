@@ -64,6 +64,7 @@ std::vector<Suppression::Survivor> Suppression::survivors(float overlap, size_t 
     if (valid) kept.push_back({indices_[best], box});
     remaining = suppress(boxes_, valid ? box : Box(), boxes_.kind[best], share);
   }
+  reached_limit_ = remaining.count > 0;
   return kept;
 }
 

@@ -25,6 +25,8 @@ class Suppression {
   std::vector<Survivor> survivors(float overlap, size_t limit);
   /// Whether a box that would have survived was not finite.
   bool met_invalid_box() const { return met_invalid_box_; }
+  /// Whether boxes remained when the limit was reached.
+  bool reached_limit() const { return reached_limit_; }
 
  private:
   /// Moves the remaining boxes to the front. Returns the new place of the one at `position`.
@@ -34,7 +36,7 @@ class Suppression {
   std::vector<float> floats_;
   std::vector<int32_t> kinds_, indices_;
   BoxColumns boxes_{};
-  bool met_invalid_box_ = false;
+  bool met_invalid_box_ = false, reached_limit_ = false;
 };
 
 }  // namespace npu

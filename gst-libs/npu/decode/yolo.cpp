@@ -169,7 +169,7 @@ const bool yolov5_added = register_decoder({
     .fit = [](const DecoderInput& input) { return has_row_per_anchor(input) ? 50 : 0; },
     .decode = decode_yolov5,
     .labels = class_labels,
-    .usual_input = ultralytics_input,
+    .default_input = ultralytics_input,
 });
 
 const bool yolox_added = register_decoder({
@@ -180,7 +180,7 @@ const bool yolox_added = register_decoder({
     .fit = [](const DecoderInput& input) { return has_row_per_anchor(input) ? 80 : 0; },
     .decode = decode_yolox,
     .labels = class_labels,
-    .usual_input =
+    .default_input =
         [](const DecoderInput& /*input*/) {
           return InputSpec{
               .format = PixelFormat::bgr, .fit = Fit::letterbox_corner, .pad = {114, 114, 114}};

@@ -160,7 +160,7 @@ const bool yolov8_added = register_decoder({
         },
     .decode = decode_yolov8,
     .labels = class_labels,
-    .usual_input = ultralytics_input,
+    .default_input = ultralytics_input,
 });
 
 }  // namespace

@@ -63,7 +63,7 @@ const bool yunet_added = register_decoder({
     .fit = [](const DecoderInput& /*input*/) { return 95; },
     .decode = decode_yunet,
     .labels = face_label,
-    .usual_input =
+    .default_input =
         [](const DecoderInput& /*input*/) {
           return InputSpec{.format = PixelFormat::bgr, .fit = Fit::letterbox};
         },

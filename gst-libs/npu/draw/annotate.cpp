@@ -35,14 +35,14 @@ class Painter {
     // Dots would hide a small face.
     const int dot = object.box.width < 72 ? 1 : stroke_ + 1;
     for (const Point point : object.landmarks) canvas_.dot(point, dot, landmark_colour);
-    sketch(canvas_, object.attributes, stroke_);
+    draw_keypoints_and_flow(canvas_, object.attributes, stroke_);
   }
 
   /// Draws the whole frame's attributes, with their text from the top left corner down.
   void heading(const std::vector<Attribute>& attributes) const {
-    sketch(canvas_, attributes, stroke_);
+    draw_keypoints_and_flow(canvas_, attributes, stroke_);
     int bottom = 0;
-    for (const std::string& phrase : phrases_of(attributes)) {
+    for (const std::string& phrase : attribute_captions(attributes)) {
       label(phrase, 0, bottom += text_height() * 5 / 4, text_height(), colour_of_label(""));
     }
   }
@@ -76,7 +76,7 @@ class Painter {
                                                      object.identity->similarity)
                        : object.track  ? fmt::format("{} #{}", object.label, *object.track)
                                        : fmt::format("{} {:.2f}", object.label, object.score);
-    for (const std::string& phrase : phrases_of(object.attributes)) text += ", " + phrase;
+    for (const std::string& phrase : attribute_captions(object.attributes)) text += ", " + phrase;
     for (const ZonePresence& presence : object.zones) {
       if (presence.seconds) text += fmt::format(", {} {:.0f} s", presence.zone, *presence.seconds);
     }
@@ -118,8 +118,8 @@ void annotate(const Canvas& canvas, const Results& results, const Redaction& red
     return std::ranges::binary_search(redaction.objects, object.id);
   };
   for (const Box& box : redaction.boxes) canvas.pixelate(box.pixels_in(canvas.size()));
-  shade(canvas, results.attributes);
-  for (const Object& object : results.objects) shade(canvas, object, colour_of(object));
+  draw_masks(canvas, results.attributes);
+  for (const Object& object : results.objects) draw_masks(canvas, object, colour_of(object));
   const Painter painter(canvas, text_renderer);
   painter.heading(results.attributes);
   for (const Zone& zone : results.zones) painter.zone(zone);

@@ -35,7 +35,8 @@ constexpr std::array<std::array<int, 2>, 16> limbs{{{0, 1},
                                                     {12, 14},
                                                     {14, 16}}};
 
-void sketch(const Canvas& canvas, const std::vector<Keypoint>& points, int stroke) {
+void draw_keypoints_and_flow(const Canvas& canvas, const std::vector<Keypoint>& points,
+                             int stroke) {
   const auto visible = [](const Keypoint& point) {
     return point.score.value_or(1) >= min_keypoint_score;
   };
@@ -50,7 +51,7 @@ void sketch(const Canvas& canvas, const std::vector<Keypoint>& points, int strok
 }
 
 /// For a sample of the cells, draws a line to where the cell has moved, with a dot at that end.
-void sketch(const Canvas& canvas, const Flow& flow, int stroke) {
+void draw_keypoints_and_flow(const Canvas& canvas, const Flow& flow, int stroke) {
   const int step = std::max(1, flow.grid.size.width / 32);
   for (int y = step / 2; y < flow.grid.size.height; y += step) {
     for (int x = step / 2; x < flow.grid.size.width; x += step) {
@@ -73,14 +74,14 @@ Pixel colour_of_label(const std::string& label) {
   return label_colours[(sum + 3) % label_colours.size()];
 }
 
-void shade(const Canvas& canvas, const Object& object, Pixel colour) {
-  shade(canvas, object.attributes);
+void draw_masks(const Canvas& canvas, const Object& object, Pixel colour) {
+  draw_masks(canvas, object.attributes);
   if (!object.mask) return;
   const Rect rect = pixels_centred_in(object.box, canvas.size());
   canvas.tint(rect, rasterise(*object.mask, rect), {&colour, 1});
 }
 
-void shade(const Canvas& canvas, const std::vector<Attribute>& attributes) {
+void draw_masks(const Canvas& canvas, const std::vector<Attribute>& attributes) {
   for (const Attribute& attribute : attributes) {
     const auto* segmentation = std::get_if<Segmentation>(&attribute.value);
     if (!segmentation) continue;
@@ -99,15 +100,17 @@ void shade(const Canvas& canvas, const std::vector<Attribute>& attributes) {
   }
 }
 
-void sketch(const Canvas& canvas, const std::vector<Attribute>& attributes, int stroke) {
+void draw_keypoints_and_flow(const Canvas& canvas, const std::vector<Attribute>& attributes,
+                             int stroke) {
   for (const Attribute& attribute : attributes) {
     if (const auto* points = std::get_if<std::vector<Keypoint>>(&attribute.value))
-      sketch(canvas, *points, stroke);
-    if (const auto* flow = std::get_if<Flow>(&attribute.value)) sketch(canvas, *flow, stroke);
+      draw_keypoints_and_flow(canvas, *points, stroke);
+    if (const auto* flow = std::get_if<Flow>(&attribute.value))
+      draw_keypoints_and_flow(canvas, *flow, stroke);
   }
 }
 
-std::vector<std::string> phrases_of(const std::vector<Attribute>& attributes) {
+std::vector<std::string> attribute_captions(const std::vector<Attribute>& attributes) {
   std::vector<std::string> phrases;
   for (const Attribute& attribute : attributes) {
     if (const auto* classes = std::get_if<std::vector<Class>>(&attribute.value)) {

@@ -11,13 +11,14 @@ namespace npu {
 Pixel colour_of_label(const std::string& label);
 
 /// These tint the areas of masks and segmentations. Call them before drawing shapes and text.
-void shade(const Canvas& canvas, const Object& object, Pixel colour);
-void shade(const Canvas& canvas, const std::vector<Attribute>& attributes);
+void draw_masks(const Canvas& canvas, const Object& object, Pixel colour);
+void draw_masks(const Canvas& canvas, const std::vector<Attribute>& attributes);
 
 /// Draws keypoints and flow. `stroke` is the thickness of a line.
-void sketch(const Canvas& canvas, const std::vector<Attribute>& attributes, int stroke);
+void draw_keypoints_and_flow(const Canvas& canvas, const std::vector<Attribute>& attributes,
+                             int stroke);
 
 /// A phrase for each attribute that is a class or a few numbers.
-std::vector<std::string> phrases_of(const std::vector<Attribute>& attributes);
+std::vector<std::string> attribute_captions(const std::vector<Attribute>& attributes);
 
 }  // namespace npu

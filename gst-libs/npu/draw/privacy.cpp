@@ -15,6 +15,10 @@ constexpr float hiding_margin = 0.15F;
 /// For how many frames an object stays hidden after its detector has lost it.
 constexpr int frames_hidden_when_lost = 30;
 
+void append(std::vector<Box>& to, const std::vector<Box>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
 /// The parts of the frame that lie outside all of `boxes`. Slivers that come from rounding are
 /// ignored.
 std::vector<Box> outside(const std::vector<Box>& boxes, Size frame) {
@@ -42,64 +46,76 @@ std::vector<Box> outside(const std::vector<Box>& boxes, Size frame) {
 /// runs on crops of objects has searched wherever those objects were searched for.
 class SearchProof {
  public:
-  SearchProof(const Results& results, std::set<std::string> external)
-      : results_(results), external_(std::move(external)) {}
+  SearchProof(const Results& results, const std::set<std::string>& declared,
+              const std::set<std::string>& seen)
+      : results_(results) {
+    if (results.lost) return;
+    external_ = declared;
+    for (const std::string& label : seen) {
+      // One object from elsewhere does not vouch for a label that a detector is responsible for.
+      const auto detects = [&](const Stage& stage) {
+        return stage.decoded && stage.output.lists(label);
+      };
+      if (std::ranges::none_of(results.stages, detects)) external_.insert(label);
+    }
+  }
 
-  /// The parts of the frame that the stages before `end` searched for `label`.
-  std::vector<Box> searched(const std::string& label, size_t end) {
-    const bool external = !results_.lost && external_.contains(label);
+  /// The parts of the frame that no stage before `end` searched for `label`.
+  std::vector<Box> unsearched(const std::string& label, size_t end) {
+    const bool external = external_.contains(label);
     std::vector<Box> covered;
-    if (external) covered.push_back(Box::of(results_.frame));
     bool has_source = external;
     for (size_t i = 0; i < end; ++i) {
       const Stage& stage = results_.stages[i];
       // The application may get its objects from this stage's tensors.
-      if (!stage.gives.lists(label) && !(external && (stage.gives.open || !stage.decoded)))
+      if (!stage.output.lists(label) && !(external && (stage.output.open || !stage.decoded)))
         continue;
       has_source = true;
-      add_coverage(i, external, covered);
+      append(covered, coverage(i, external));
     }
     if (!has_source) fail(no_source(label));
-    return covered;
+    return external ? std::vector<Box>() : outside(covered, results_.frame);
   }
 
   std::string failure;  ///< The first reason why the search cannot be trusted.
   bool skipped = false;
-  std::set<int> withheld;  ///< The ids of the objects that got no crop to search.
+  std::set<int> uncropped;  ///< The ids of the objects that were not searched whole.
 
  private:
-  void add_coverage(size_t index, bool external, std::vector<Box>& covered) {
+  std::vector<Box> coverage(size_t index, bool external) {
     const Stage& stage = results_.stages[index];
     const std::string& name = stage.model->card.name;
     if (!stage.decoded && !external) {
       fail(fmt::format("no npupostproc has decoded the tensors of {}.", name));
     } else if (stage.state == Stage::State::failed) {
       fail(fmt::format("{} failed on them: its crops or tensors were lost, or it gave NaN.", name));
+    } else if (stage.truncated) {
+      fail(fmt::format("{} found more objects than it may keep. Raise top-k or threshold.", name));
     }
-    skipped |= stage.passed_over();
-    withheld.insert(stage.withheld.begin(), stage.withheld.end());
-    const std::vector<Box> own = stage.parents ? searched_for_parents(index) : stage.covered;
-    covered.insert(covered.end(), own.begin(), own.end());
+    skipped |= stage.was_skipped();
+    uncropped.insert(stage.uncropped.begin(), stage.uncropped.end());
+    uncropped.insert(stage.partly_cropped.begin(), stage.partly_cropped.end());
+    return stage.parents ? outside(unsearched_for_parents(index), results_.frame) : stage.covered;
   }
 
-  std::vector<Box> searched_for_parents(size_t index) {
+  /// The parts of the frame where an object that the stage should have cropped may have gone
+  /// unseen.
+  std::vector<Box> unsearched_for_parents(size_t index) {
     const Selection& parents = *results_.stages[index].parents;
-    std::vector<Box> covered;
-    for (const std::string& label : parents.labels()) {
-      const std::vector<Box> own = searched(label, index);
-      covered.insert(covered.end(), own.begin(), own.end());
-    }
-    if (!parents.everything()) return covered;
+    std::vector<Box> parts;
+    for (const std::string& label : parents.labels()) append(parts, unsearched(label, index));
+    if (!parents.everything()) return parts;
 
-    const bool external = !results_.lost && !external_.empty();
-    if (external) covered.push_back(Box::of(results_.frame));
+    bool has_source = !external_.empty();
     for (size_t i = 0; i < index; ++i) {
-      if (results_.stages[i].gives.may_give(parents)) add_coverage(i, external, covered);
+      if (!results_.stages[i].output.may_produce(parents)) continue;
+      has_source = true;
+      append(parts, outside(coverage(i, !external_.empty()), results_.frame));
     }
-    if (covered.empty() && !skipped)
+    if (!has_source)
       fail(fmt::format("{} runs on crops of objects, and nothing upstream gives objects.",
                        results_.stages[index].model->card.name));
-    return covered;
+    return parts;
   }
 
   std::string no_source(const std::string& label) const {
@@ -135,7 +151,7 @@ void Redactor::flush() {
 void Redactor::note_external_labels(const Results& results) {
   constexpr size_t max_labels = 2000;
   for (const Object& object : results.objects) {
-    if (object.stage && results.stages.at(*object.stage).gives.labels) continue;
+    if (object.stage && results.stages.at(*object.stage).output.labels) continue;
     if (seen_external_.size() < max_labels || hidden_.has(object.label))
       seen_external_.insert(lower(object.label));
   }
@@ -145,15 +161,11 @@ Redaction Redactor::redact(const Results& results, const Image& frame) {
   Redaction redaction;
   if (hidden_.everything()) return redaction;
   note_external_labels(results);
-  std::set<std::string> external = seen_external_;
-  external.insert(declared_external_.begin(), declared_external_.end());
-  SearchProof proof(results, std::move(external));
+  SearchProof proof(results, declared_external_, seen_external_);
   std::vector<Box> unsearched;
-  for (const std::string& label : hidden_.labels()) {
-    for (const Box& box : outside(proof.searched(label, results.stages.size()), results.frame))
-      unsearched.push_back(box);
-  }
-  if (results.reshapes.size() > 1)
+  for (const std::string& label : hidden_.labels())
+    append(unsearched, proof.unsearched(label, results.stages.size()));
+  if (results.aspect_changes.size() > 1)
     proof.failure = "their proportions were changed twice after detection.";
 
   // What lies inside a hidden object is hidden with it. Parents come before their children.
@@ -161,7 +173,7 @@ Redaction Redactor::redact(const Results& results, const Image& frame) {
   for (const Object& object : results.objects) {
     if (hidden_.has(object.label) || (object.parent && with_children.contains(*object.parent))) {
       with_children.insert(object.id);
-    } else if (!proof.withheld.contains(object.id)) {
+    } else if (!proof.uncropped.contains(object.id)) {
       continue;
     }
     redaction.objects.push_back(object.id);
@@ -175,13 +187,13 @@ Redaction Redactor::redact(const Results& results, const Image& frame) {
   } else if (proof.skipped) {
     redaction.extent = Redaction::Extent::skipped;
   } else if (!unsearched.empty()) {
-    redaction.boxes.insert(redaction.boxes.end(), unsearched.begin(), unsearched.end());
+    append(redaction.boxes, unsearched);
     redaction.warning =
         "blur also hides the part of the frame that the detector does not see. Check npuresizer's "
         "roi and the card's input.fit.";
   }
   // The scaler may have stretched the picture or added borders, so both places are hidden.
-  for (const Box& picture : results.reshapes) {
+  for (const Box& picture : results.aspect_changes) {
     for (const Box& box : std::vector(redaction.boxes))
       redaction.boxes.push_back(Affine::between(Box::of(results.frame), picture)(box));
   }

@@ -20,7 +20,7 @@ const Model* Matcher::check_space(const Results& results, const GalleryIndex& ga
   const std::optional<GalleryModel>& made_with = gallery_index.contents().model;
   const Model* other = nullptr;
   for (const Stage& stage : results.stages) {
-    if (!made_with || !stage.gives.embeddings) continue;
+    if (!made_with || !stage.output.embeddings) continue;
     if (made_with->accepts(*stage.model)) return stage.model.get();
     other = stage.model.get();
   }
@@ -43,7 +43,7 @@ void Matcher::name(Results& results, const std::shared_ptr<const GalleryIndex>& 
                   without_password(gallery_), gallery_index->dimensions(), query.values.size());
     }
     std::optional<NameVotes> only_view;
-    std::optional<NameVotes>& votes = object.lasts() ? votes_[object] : only_view;
+    std::optional<NameVotes>& votes = object.has_track_key() ? votes_[object] : only_view;
     if (!votes || !query.repeated) {
       if (!votes) votes.emplace();
       votes->add(

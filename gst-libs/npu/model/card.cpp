@@ -104,6 +104,7 @@ void parse_model(const YamlValue& top, Card& card) {
   if (const auto file = top.find("file")) {
     card.file = ModelFile::parse(*file);
     card.weights = {};
+    card.space.clear();  // Another file shares the space only if its own section says so.
   }
   if (const auto weights = top.find("weights")) card.weights = ModelFile::parse(*weights);
   if (const auto network = top.find("network")) card.network = network->text();

@@ -59,6 +59,7 @@ Card find_card(const std::string& model, const std::string& folder, const std::s
   const auto is_named = [&](const ModelFile& file) { return path.filename() == file.name; };
   if (!is_card && !is_named(card.file) && !is_named(card.weights)) {
     if (lower(fs::path(card.file.name).extension().string()) != extension) card.weights = {};
+    if (!card.file.name.empty()) card.space.clear();  // The space is that other file's.
     card.file = {path.filename(), "", ""};
     assume_weights(card);
   }

@@ -19,7 +19,7 @@ struct Model {
   MemoryNeeds needs;
   std::string device;
   int requests = 1;
-  StageOutput gives;  ///< According to the card. npupostproc's properties can override it.
+  StageOutput output;  ///< According to the card. npupostproc's properties can override it.
 
   /// Embeddings can be compared only if their models have the same space.
   const std::string& space() const { return card.space.empty() ? weights_hash : card.space; }

@@ -80,25 +80,26 @@ void Postprocessor::prepare_for(const std::shared_ptr<const Model>& model) {
     warnings_.push_back(fmt::format("{} sets decoder.{}, which the {} decoder does not read.",
                                     model->card.origin, join(unread, " and decoder."), spec_.type));
   }
-  gives_ = stage_output(spec_);
-  if (!gives_.labels) return;
+  output_ = stage_output(spec_);
+  if (!output_.labels) return;
   for (const std::string& label : selection_.labels()) {
-    if (gives_.open || gives_.lists(label)) continue;
+    if (output_.open || output_.lists(label)) continue;
     warnings_.push_back(fmt::format("select names '{}', which {} does not give. {}", label,
-                                    model->card.name, suggest(label, *gives_.labels)));
+                                    model->card.name, suggest(label, *output_.labels)));
   }
-  std::vector<std::string> selected = *gives_.labels;
+  std::vector<std::string> selected = *output_.labels;
   std::erase_if(selected, [&](const std::string& label) { return !selection_.has(label); });
-  gives_.labels = std::make_shared<std::vector<std::string>>(std::move(selected));
+  output_.labels = std::make_shared<std::vector<std::string>>(std::move(selected));
 }
 
 /// An application's own decoder does not declare its labels, so they are noted as they appear.
 void Postprocessor::learn_label(const std::string& label) {
   constexpr size_t max_labels = 2000;
-  if (gives_.lists(lower(label)) || (gives_.labels && gives_.labels->size() >= max_labels)) return;
-  auto labels = gives_.labels ? *gives_.labels : std::vector<std::string>();
+  if (output_.lists(lower(label)) || (output_.labels && output_.labels->size() >= max_labels))
+    return;
+  auto labels = output_.labels ? *output_.labels : std::vector<std::string>();
   labels.push_back(lower(label));
-  gives_.labels = std::make_shared<std::vector<std::string>>(std::move(labels));
+  output_.labels = std::make_shared<std::vector<std::string>>(std::move(labels));
 }
 
 Decoded Postprocessor::decode(const Inference& inference, const Object* subject) {
@@ -112,7 +113,7 @@ Decoded Postprocessor::decode(const Inference& inference, const Object* subject)
     if (error.kind() != ErrorKind::format) throw;
     throw Error(ErrorKind::format, "{}{}", error.what(), better_decoder(*decoder_, input));
   }
-  if (proven_ || gives_.open || decoded.objects.empty()) return decoded;
+  if (proven_ || output_.open || decoded.objects.empty()) return decoded;
   if (const std::string reason = why_implausible(decoded.objects, input.size); !reason.empty()) {
     throw Error(
         "the {} decoder makes no sense of {}: {}. Check decoder.type, anchors, units and "
@@ -159,6 +160,8 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
     const Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
     Decoded decoded = decode(run, subject);
     if (decoded.invalid) stage.state = Stage::State::failed;
+    // An R-CNN always keeps only its best proposals, and its head decides which are objects.
+    stage.truncated |= decoded.truncated && decoded.features.empty();
     const std::optional<int> parent =
         decoded.refines && subject ? subject->parent : run.region.object;
     if (decoded.refines && subject) refined.insert(subject->id);
@@ -193,9 +196,12 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
   const int top_k_limit = refined.empty() ? 0 : spec_.top_k.value_or(default_refined_top_k);
   std::vector<Object> objects =
       merge_views(std::move(detections), results.frame, spec_.nms_threshold);
-  if (top_k_limit > 0 && std::ssize(objects) > top_k_limit) objects.resize(top_k_limit);
+  if (top_k_limit > 0 && std::ssize(objects) > top_k_limit) {
+    objects.resize(top_k_limit);
+    stage.truncated = true;
+  }
   for (Object& object : objects) {
-    if (gives_.open) learn_label(object.label);
+    if (output_.open) learn_label(object.label);
     results.add(std::move(object));
   }
 }
@@ -207,7 +213,7 @@ void Postprocessor::apply(const Inferences& inferences, Results& results) {
     results.stages.push_back({model_, Stage::State::failed});
   with_context(model_->card.origin, ErrorKind::format, [&] { add_runs(inferences, results); });
   results.stages.back().decoded = true;
-  results.stages.back().gives = gives_;
+  results.stages.back().output = output_;
   memory_.update(results, spec_.nms_threshold);
 }
 

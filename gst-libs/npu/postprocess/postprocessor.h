@@ -51,7 +51,7 @@ class Postprocessor {
   // These are derived from the model and the overrides.
   const Decoder* decoder_ = nullptr;
   DecoderSpec spec_;
-  StageOutput gives_;
+  StageOutput output_;
   std::vector<std::string> warnings_;
   bool proven_ = false;  ///< The model has given plausible objects, so the card fits it.
 };

@@ -13,9 +13,9 @@ void TrackMemory::update(Results& results, float overlap) {
   if (!results.tracked || !stage.parents) return;
   entries_.begin_frame(results);
   for (Object& object : results.objects) {
-    if (object.lasts()) update_description(object, stage, results.frame);
+    if (object.has_track_key()) update_description(object, stage, results.frame);
   }
-  if (stage.gives.may_give(Selection())) update_children(results, overlap);
+  if (stage.output.may_produce(Selection())) update_children(results, overlap);
 }
 
 void TrackMemory::update_description(Object& object, const Stage& stage, Size frame) {
@@ -39,7 +39,7 @@ void TrackMemory::update_description(Object& object, const Stage& stage, Size fr
   if (object.mask) {
     last.mask = object.mask;
     last.mask_box = object.box;
-  } else if (last.mask && last.mask_box.area() > 0 && stage.withholds(object.id)) {
+  } else if (last.mask && last.mask_box.area() > 0 && stage.has_no_crop(object.id)) {
     object.mask = last.mask;
     object.mask->to_frame = last.mask->to_frame.then(Affine::between(last.mask_box, object.box));
   }
@@ -55,12 +55,12 @@ void TrackMemory::update_children(Results& results, float overlap) {
     found_in[*object.parent].push_back(&object);
     children.add(object.box, &object - results.objects.data());
   }
-  std::vector<std::pair<int, const Descendants*>> withheld;
+  std::vector<std::pair<int, const Descendants*>> uncropped;
   for (const Object& object : results.objects) {
-    if (!object.lasts() || object.stage == own_stage) continue;
+    if (!object.has_track_key() || object.stage == own_stage) continue;
     Descendants& last = entries_[object].children;
-    if (stage.withholds(object.id)) {
-      withheld.emplace_back(object.id, &last);
+    if (stage.has_no_crop(object.id)) {
+      uncropped.emplace_back(object.id, &last);
     } else {
       last.remember(object, found_in[object.id], results.frame);
     }
@@ -76,7 +76,7 @@ void TrackMemory::update_children(Results& results, float overlap) {
     if (!found) children.add(child.box, results.objects.size());
     return found;
   };
-  for (const auto& [id, last] : withheld) last->repeat(id, results, is_there);
+  for (const auto& [id, last] : uncropped) last->repeat(id, results, is_there);
 }
 
 }  // namespace npu

@@ -51,7 +51,7 @@ Pyramid::Pyramid(Size frame, std::vector<LayerPlan> plan, int threads, const Ker
   std::ranges::stable_partition(steps_, &Step::halves);
 }
 
-void Pyramid::provide_for(Size size, MemoryNeeds needs) {
+void Pyramid::set_memory_needs(Size size, MemoryNeeds needs) {
   alignment_ = std::max(alignment_, needs.alignment);
   for (size_t i = 0; i < plan_.size(); ++i) {
     if (needs.descriptors && plan_[i].size == size) pools_[i] = MemoryPool(best_memory_kind(true));

@@ -20,7 +20,7 @@ class Pyramid : public PyramidBuilder {
           const Kernels& kernels = chosen_kernels());
 
   const std::vector<LayerPlan>& plan() const { return plan_; }
-  void provide_for(Size size, MemoryNeeds needs) override;
+  void set_memory_needs(Size size, MemoryNeeds needs) override;
   std::vector<Layer> build(const Image& frame) override;
   /// The number of pixel blocks allocated so far. It stops rising once layers are being recycled.
   size_t allocations() const;

@@ -11,7 +11,7 @@ class PyramidBuilder {
  public:
   virtual ~PyramidBuilder() = default;
   /// Puts the layers of that size where a back end with these needs can read them.
-  virtual void provide_for(Size /*size*/, MemoryNeeds /*needs*/) {}
+  virtual void set_memory_needs(Size /*size*/, MemoryNeeds /*needs*/) {}
   /// Returns the layers in the plan's order.
   virtual std::vector<Layer> build(const Image& frame) = 0;
 };

@@ -47,10 +47,10 @@ void ImageResizer::cut(const LayeredFrame& layered, const Placement& placement, 
   const Layer layer = layered.source_for(placement.to_frame, placement.content);
   const Affine to_layer = placement.to_frame.then(layer.from_frame);
   const Rect& content = placement.content;
-  luma_.aim(layer.image.luma, to_layer, content.bottom());
-  full_chroma_.aim(layer.image.chroma, to_layer.then(luma_to_chroma), content.bottom());
-  chroma_.aim(layer.image.chroma, chroma_to_luma.then(to_layer).then(luma_to_chroma),
-              chroma_of(content).bottom());
+  luma_.set_source(layer.image.luma, to_layer, content.bottom());
+  full_chroma_.set_source(layer.image.chroma, to_layer.then(luma_to_chroma), content.bottom());
+  chroma_.set_source(layer.image.chroma, chroma_to_luma.then(to_layer).then(luma_to_chroma),
+                     chroma_of(content).bottom());
 
   const ColourMap from_rgb = ColourMap::rgb_to_yuv(out.colorimetry);
   const Pixel blank = from_rgb(pad);
@@ -137,8 +137,8 @@ void TensorResizer::cut(const LayeredFrame& layered, const Placement& placement,
   }
   const Layer layer = layered.source_for(placement.to_frame, placement.content);
   const Affine to_layer = placement.to_frame.then(layer.from_frame);
-  luma_.aim(layer.image.luma, to_layer, placement.content.bottom());
-  chroma_.aim(layer.image.chroma, to_layer.then(luma_to_chroma), placement.content.bottom());
+  luma_.set_source(layer.image.luma, to_layer, placement.content.bottom());
+  chroma_.set_source(layer.image.chroma, to_layer.then(luma_to_chroma), placement.content.bottom());
   const Coverage covered(placement.to_frame, layered.frame.size(), placement.content);
 
   const ColourMap from_rgb = rgb_to_channels();

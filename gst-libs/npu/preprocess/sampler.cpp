@@ -48,7 +48,7 @@ Span Coverage::clipped_row(int y) const {
   return {static_cast<int>(std::lround(low)), static_cast<int>(std::lround(high))};
 }
 
-void PlaneSampler::aim(const Plane& source, const Affine& to_source, int end_row) {
+void PlaneSampler::set_source(const Plane& source, const Affine& to_source, int end_row) {
   if (source.channels != source_.channels) across_ = {};
   source_ = source;
   to_source_ = to_source;

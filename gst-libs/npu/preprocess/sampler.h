@@ -40,7 +40,7 @@ class PlaneSampler {
   explicit PlaneSampler(const Kernels& kernels) : kernels_(&kernels) {}
 
   /// `to_source` takes output pixels to the plane's samples. No row from `end_row` on will be read.
-  void aim(const Plane& source, const Affine& to_source, int end_row);
+  void set_source(const Plane& source, const Affine& to_source, int end_row);
   /// The samples of `span`, which is not empty. They are valid until the next call.
   const uint8_t* row(int y, Span span);
 

@@ -12,7 +12,7 @@ namespace npu {
 inline constexpr const char* profile_format = "gst-npu-profile";
 inline constexpr int profile_version = 1;
 
-struct Spread {
+struct DurationStats {
   uint64_t count = 0;
   double p50_ms = 0, p95_ms = 0, p99_ms = 0, max_ms = 0, total_ms = 0;
 
@@ -30,7 +30,7 @@ struct Spread {
 struct ElementProfile {
   std::string name, type, pipeline;
   std::string model;  ///< The model that the element runs, if it is an npuinfer.
-  Spread own, queued, blocked;
+  DurationStats own, queued, blocked;
   double cpu_ms = 0;
   /// The fraction of the time spent working. For npuinfer, the mean over its requests.
   double busy = 0;
@@ -55,8 +55,8 @@ struct ElementProfile {
 
 struct ModelProfile {
   std::string name, device;
-  Spread waiting, preparing, running;  ///< For each inference.
-  Spread decoding;                     ///< For each frame.
+  DurationStats waiting, preparing, running;  ///< For each inference.
+  DurationStats decoding;                     ///< For each frame.
   double busy = 0;
   double gops_per_second = 0, megabytes_per_second = 0;  ///< 0 unless its card gives its cost.
 
@@ -99,7 +99,7 @@ struct Period {
 
 struct SinkProfile {
   size_t element = 0;
-  Spread age;
+  DurationStats age;
   double fps = 0;
   std::vector<Period> timeline;
 
@@ -157,7 +157,7 @@ struct Profile {
   double cpu_load = 0;  ///< In cores.
   double peak_memory_mb = 0;
   uint64_t elements_left_out = 0;
-  Spread end_to_end;
+  DurationStats end_to_end;
   std::vector<ElementProfile> elements;
   std::vector<ModelProfile> models;
   std::vector<DeviceProfile> devices;

@@ -123,7 +123,7 @@ void Recorder::add_elements(Profile& profile) const {
     element.busy = share_of(profile, element.own.total_ms / record->requests);
     element.feeds.assign(record->feeds.begin(), record->feeds.end());
 
-    const Spread age = record->age.spread();
+    const DurationStats age = record->age.spread();
     if (age.count == 0) continue;
     const double seconds = milliseconds(record->last_arrival - record->first_arrival) / 1000;
     const double fps = seconds > 0 ? static_cast<double>(age.count - 1) / seconds : 0;
@@ -133,7 +133,7 @@ void Recorder::add_elements(Profile& profile) const {
 
 void Recorder::add_models(Profile& profile) const {
   for (const auto& [key, record] : models_) {
-    const Spread running = record.running.spread();
+    const DurationStats running = record.running.spread();
     const double rate = static_cast<double>(running.count) / profile.seconds;
     profile.models.push_back({key.first, key.second, record.waiting.spread(),
                               record.preparing.spread(), running, record.decoding.spread(),

@@ -194,8 +194,7 @@ std::string result_line(const FrameStamp& stamp, const Results& results, Detail 
   json["height"] = results.frame.height;
   json["inferred"] = results.inferred();
   for (const Stage& stage : results.stages)
-    json["stages"].push_back(
-        {{"model", stage.model->card.name}, {"state", Stage::state_names.of(stage.state)}});
+    json["stages"].push_back(Stage::state_names.of(stage.state));
   writer.add_later_stages(json, results.embeddings, results.attributes, true);
   if (!results.ended_tracks.empty()) json["ended"] = results.ended_tracks;
   for (const Zone& zone : results.zones) {

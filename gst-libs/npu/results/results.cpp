@@ -33,23 +33,24 @@ bool Results::inferred() const {
   });
 }
 
-bool Results::passed_over(std::optional<int> stage) const {
-  if (stage) return *stage < std::ssize(stages) && stages[*stage].passed_over();
+bool Results::was_skipped(std::optional<int> stage) const {
+  if (stage) return *stage < std::ssize(stages) && stages[*stage].was_skipped();
   // An application that adds objects may be decoding a model's tensors itself.
   return std::ranges::any_of(stages,
-                             [](const Stage& one) { return !one.decoded && one.passed_over(); });
+                             [](const Stage& one) { return !one.decoded && one.was_skipped(); });
 }
 
-bool Results::passed_over(const Selection& selection) const {
+bool Results::was_skipped(const Selection& selection) const {
   return std::ranges::any_of(stages, [&](const Stage& stage) {
-    return stage.passed_over() && (!stage.decoded || stage.gives.may_give(selection));
+    return stage.was_skipped() && (!stage.decoded || stage.output.may_produce(selection));
   });
 }
 
 std::vector<std::string> Results::known_labels() const {
   std::set<std::string> labels;
   for (const Stage& stage : stages) {
-    if (stage.gives.labels) labels.insert(stage.gives.labels->begin(), stage.gives.labels->end());
+    if (stage.output.labels)
+      labels.insert(stage.output.labels->begin(), stage.output.labels->end());
   }
   for (const Object& object : objects) labels.insert(lower(object.label));
   return {labels.begin(), labels.end()};
@@ -83,7 +84,7 @@ void Results::move(const Affine& to_picture, Size size) {
   for (Stage& stage : stages) {
     for (Box& box : stage.covered) box = to_picture(box);
   }
-  for (Box& box : reshapes) box = to_picture(box);
+  for (Box& box : aspect_changes) box = to_picture(box);
   features_to_frame = features_to_frame.then(to_picture);
 }
 

@@ -78,7 +78,7 @@ struct Object {
   std::vector<Attribute> attributes;  ///< In the order of their stages.
 
   /// Whether the object can be recognised on later frames, and so has a track_key().
-  bool lasts() const { return track || part; }
+  bool has_track_key() const { return track || part; }
   TrackKey track_key() const { return {track ? *track : -part.value(), label}; }
   /// Moves the box, the landmarks, the mask and the attributes. `limit` clips the box.
   void move(const Affine& map, const Box& limit);
@@ -113,14 +113,14 @@ struct Results {
   bool lost = false;           ///< An element upstream dropped the results that were there before.
   /// An entry for each time that a scaler changed the frame's proportions. The coordinates assume
   /// that it stretched the picture. If it added borders instead, the picture lies in this box.
-  std::vector<Box> reshapes;
+  std::vector<Box> aspect_changes;
 
   /// Whether a model ran on the frame itself, rather than only on crops of objects.
   bool inferred() const;
   /// Whether the source of an object skipped this frame. `stage` is the object's Object::stage.
-  bool passed_over(std::optional<int> stage) const;
+  bool was_skipped(std::optional<int> stage) const;
   /// Whether a stage that may produce the selected labels skipped this frame.
-  bool passed_over(const Selection& selection) const;
+  bool was_skipped(const Selection& selection) const;
 
   /// The labels of this frame's objects and all labels that the stages can produce, in lower case.
   std::vector<std::string> known_labels() const;

@@ -9,12 +9,12 @@ bool StageOutput::lists(const std::string& label) const {
   return labels && std::ranges::find(*labels, label) != labels->end();
 }
 
-bool StageOutput::may_give(const Selection& selection) const {
+bool StageOutput::may_produce(const Selection& selection) const {
   if (open || selection.everything()) return open || labels;
   return std::ranges::any_of(selection.labels(),
                              [&](const std::string& label) { return lists(label); });
 }
 
-bool Stage::withholds(int id) const { return std::ranges::binary_search(withheld, id); }
+bool Stage::has_no_crop(int id) const { return std::ranges::binary_search(uncropped, id); }
 
 }  // namespace npu

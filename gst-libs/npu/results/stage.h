@@ -25,7 +25,7 @@ struct StageOutput {
   /// `label` must be in lower case.
   bool lists(const std::string& label) const;
   /// Whether the stage may produce an object whose label is in `selection`.
-  bool may_give(const Selection& selection) const;
+  bool may_produce(const Selection& selection) const;
 };
 
 /// The record of one inference stage on one frame. npuinfer adds it, and npupostproc completes it.
@@ -40,21 +40,25 @@ struct Stage {
   std::shared_ptr<const Model> model;
   State state = State::ran;
   bool decoded = false;  ///< Whether its tensors have been turned into results.
-  StageOutput gives;
+  bool truncated =
+      false;  ///< Whether it found more objects than `top-k` or the limit lets it keep.
+  StageOutput output;
   std::vector<Box> covered;  ///< The parts of the frame that its model saw.
 
   /// The labels of the objects whose crops the stage runs on. Unset if it runs on the frame, on
   /// tiles or on fixed regions.
   std::optional<Selection> parents;
   /// The sorted ids of the objects selected by `parents` that got no crop on this frame.
-  std::vector<int> withheld;
+  std::vector<int> uncropped;
+  /// The ids of those whose crop left out a part of their box.
+  std::vector<int> partly_cropped;
   /// Whether a stage that produces the parent objects skipped this frame.
   bool parents_skipped = false;
 
   /// Whether this stage or the source of its parents skipped the frame. If so, the frame may
   /// contain objects that were not reported.
-  bool passed_over() const { return state == State::skipped || parents_skipped; }
-  bool withholds(int id) const;
+  bool was_skipped() const { return state == State::skipped || parents_skipped; }
+  bool has_no_crop(int id) const;
 };
 
 }  // namespace npu

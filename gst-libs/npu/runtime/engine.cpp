@@ -111,7 +111,7 @@ Engine::Engine(Card card, LoadOptions files, const EngineOptions& options)
               .needs = workers_->network().needs(),
               .device = options.device,
               .requests = chosen.requests};
-  model.gives = stage_output(model.card.decoder);
+  model.output = stage_output(model.card.decoder);
   hash_weights(model, files_.file, files_.weights);
   model_ = std::make_shared<Model>(std::move(model));
 
@@ -119,7 +119,7 @@ Engine::Engine(Card card, LoadOptions files, const EngineOptions& options)
   workers_->start(queue_);
 }
 
-bool Engine::honours(const EngineOptions& options) const {
+bool Engine::satisfies(const EngineOptions& options) const {
   return (options.threads == 0 || options.threads == threads()) &&
          (options.requests == 0 || options.requests == requests()) &&
          (options.batch == 1 || options.batch == batch_asked_);

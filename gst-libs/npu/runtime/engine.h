@@ -39,7 +39,7 @@ class Engine {
   int threads() const { return files_.threads; }
   int batch() const { return batch_; }
   /// Whether the engine has the threads, requests and batch that `options` asks for, if any.
-  bool honours(const EngineOptions& options) const;
+  bool satisfies(const EngineOptions& options) const;
   /// How long a full batch took, once the model was warm.
   Clock::duration warm_time() const { return warm_time_; }
 

@@ -34,7 +34,7 @@ void JobQueue::flush_batch(uint64_t stream) {
   if (queue.flushed > 0) changed_.notify_one();
 }
 
-void JobQueue::forget(uint64_t stream) {
+void JobQueue::remove_stream(uint64_t stream) {
   std::unique_lock held(lock_);
   const auto queue = streams_.extract(stream);
   if (queue) waiting_ -= queue.mapped().jobs.size();

@@ -26,7 +26,7 @@ class JobQueue {
   /// Lets the stream's queued jobs run without waiting for a full batch.
   void flush_batch(uint64_t stream);
   /// Drops the stream's waiting jobs.
-  void forget(uint64_t stream);
+  void remove_stream(uint64_t stream);
   /// Whether a free request could take one more job.
   bool has_room() const;
 

@@ -27,7 +27,7 @@ class Stream {
   /// Lets this stream's queued jobs run without waiting for a full batch.
   void flush_batch() { engine_->queue().flush_batch(id_); }
   /// Drops the jobs that have not begun. Their futures never finish, so cancel those.
-  void drop_waiting() { engine_->queue().forget(id_); }
+  void drop_waiting() { engine_->queue().remove_stream(id_); }
 
  private:
   std::shared_ptr<Engine> engine_;

@@ -201,8 +201,9 @@ bool WorkerPool::abandon_if_hung(Clock::duration timeout) {
   state_->stopping = true;
   std::vector<Job> jobs = state_->abandon();
   held.unlock();
-  // A job that has no timeout is tried again like the rest.
   if (own > 0s) jobs[0].future->fail(hung(own));
+  // A job that has no timeout is tried once more, and fails if it hangs again.
+  jobs[0].options.run_timeout = limit;
   std::erase_if(jobs, [](const Job& job) { return !job.future->wanted(); });
   state_->queue->push_front(std::move(jobs));
   return true;

@@ -32,8 +32,8 @@ std::vector<Region> fixed_regions(Size frame, std::vector<Rect> parts, Size grid
   return regions;
 }
 
-void aim_at_features(std::vector<Region>& regions, const Results& results, Pooling pooling) {
-  if (!results.features && results.passed_over(Selection())) regions.clear();
+void use_feature_maps(std::vector<Region>& regions, const Results& results, Pooling pooling) {
+  if (!results.features && results.was_skipped(Selection())) regions.clear();
   if (!regions.empty() && !results.features) {
     throw Error(
         ErrorKind::settings,
@@ -76,8 +76,8 @@ std::vector<Region> object_regions(const Results& results, const CropRules& rule
   return regions;
 }
 
-std::vector<int> withheld_objects(const Results& results, const Selection& selection,
-                                  const std::vector<Region>& regions) {
+std::vector<int> uncropped_objects(const Results& results, const Selection& selection,
+                                   const std::vector<Region>& regions) {
   std::vector<int> ids;
   for (const Object& object : results.objects) {
     if (selection.has(object.label) &&

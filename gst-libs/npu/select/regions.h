@@ -25,14 +25,14 @@ std::vector<Region> fixed_regions(Size frame, std::vector<Rect> parts, Size grid
 Size parse_grid(const std::string& text);
 
 /// Turns the regions into crops of the frame's feature maps. Throws if the frame has none.
-void aim_at_features(std::vector<Region>& regions, const Results& results, Pooling pooling);
+void use_feature_maps(std::vector<Region>& regions, const Results& results, Pooling pooling);
 
 /// Returns a region for each selected object, in the objects' order. Predicted objects and objects
 /// with an empty box get none.
 std::vector<Region> object_regions(const Results& results, const CropRules& rules);
 
 /// The ids of the selected objects that have no region. `regions` must be in the objects' order.
-std::vector<int> withheld_objects(const Results& results, const Selection& selection,
-                                  const std::vector<Region>& regions);
+std::vector<int> uncropped_objects(const Results& results, const Selection& selection,
+                                   const std::vector<Region>& regions);
 
 }  // namespace npu

@@ -92,7 +92,8 @@ struct Kernels {
   /// Like find_at_least, but lists the integers that are strictly above their threshold.
   template <class T>
   using FindAbove = int (*)(const T* values, int count, const T* thresholds, int32_t* indices);
-  std::tuple<FindAbove<uint8_t>, FindAbove<int8_t>, FindAbove<int16_t>, FindAbove<int32_t>>
+  std::tuple<FindAbove<uint8_t>, FindAbove<int8_t>, FindAbove<uint16_t>, FindAbove<int16_t>,
+             FindAbove<int32_t>>
       find_above;
   /// Replaces each value x with exp(x), to three parts in ten million. `count` is a multiple of
   /// BoxColumns::padding.

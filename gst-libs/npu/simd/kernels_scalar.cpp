@@ -192,22 +192,23 @@ ColourGains ColourGains::of(const ColourMap& from_yuv) {
 }
 
 const Kernels& scalar_kernels() {
-  static const Kernels kernels{.name = "scalar",
-                               .halve_luma = halve<1>,
-                               .halve_chroma = halve<2>,
-                               .scale = scale,
-                               .warp_luma = warp,
-                               .warp_chroma = warp,
-                               .convert = convert,
-                               .interleave = interleave,
-                               .normalise = normalise,
-                               .find_at_least = find_at_least,
-                               .find_above = {find_above<uint8_t>, find_above<int8_t>,
-                                              find_above<int16_t>, find_above<int32_t>},
-                               .exponentials = exponentials,
-                               .suppress = suppress,
-                               .extremes = extremes,
-                               .dot_products = dot_products};
+  static const Kernels kernels{
+      .name = "scalar",
+      .halve_luma = halve<1>,
+      .halve_chroma = halve<2>,
+      .scale = scale,
+      .warp_luma = warp,
+      .warp_chroma = warp,
+      .convert = convert,
+      .interleave = interleave,
+      .normalise = normalise,
+      .find_at_least = find_at_least,
+      .find_above = {find_above<uint8_t>, find_above<int8_t>, find_above<uint16_t>,
+                     find_above<int16_t>, find_above<int32_t>},
+      .exponentials = exponentials,
+      .suppress = suppress,
+      .extremes = extremes,
+      .dot_products = dot_products};
   return kernels;
 }
 

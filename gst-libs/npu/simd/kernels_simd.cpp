@@ -389,26 +389,27 @@ void normalise(const uint8_t* values, int count, const Normalisation& by, float*
 #include "npu/simd/tensor_kernels-inl.h"
 
 const Kernels* kernels() {
-  static constexpr Kernels table{.name = HWY_TARGET == HWY_AVX3   ? "avx512"
-                                         : HWY_TARGET == HWY_AVX2 ? "avx2"
-                                         : HWY_TARGET == HWY_SSE4 ? "sse4"
-                                         : HWY_ARCH_ARM           ? "neon"
-                                                                  : "simd128",
-                                 .halve_luma = halve<1>,
-                                 .halve_chroma = halve<2>,
-                                 .scale = scale,
-                                 .warp_luma = warp<1>,
-                                 .warp_chroma = warp<2>,
-                                 .convert = convert,
-                                 .interleave = interleave,
-                                 .normalise = normalise,
-                                 .find_at_least = find_at_least,
-                                 .find_above = {find_above<uint8_t>, find_above<int8_t>,
-                                                find_above<int16_t>, find_above<int32_t>},
-                                 .exponentials = exponentials,
-                                 .suppress = suppress,
-                                 .extremes = extremes,
-                                 .dot_products = dot_products};
+  static constexpr Kernels table{
+      .name = HWY_TARGET == HWY_AVX3   ? "avx512"
+              : HWY_TARGET == HWY_AVX2 ? "avx2"
+              : HWY_TARGET == HWY_SSE4 ? "sse4"
+              : HWY_ARCH_ARM           ? "neon"
+                                       : "simd128",
+      .halve_luma = halve<1>,
+      .halve_chroma = halve<2>,
+      .scale = scale,
+      .warp_luma = warp<1>,
+      .warp_chroma = warp<2>,
+      .convert = convert,
+      .interleave = interleave,
+      .normalise = normalise,
+      .find_at_least = find_at_least,
+      .find_above = {find_above<uint8_t>, find_above<int8_t>, find_above<uint16_t>,
+                     find_above<int16_t>, find_above<int32_t>},
+      .exponentials = exponentials,
+      .suppress = suppress,
+      .extremes = extremes,
+      .dot_products = dot_products};
   return &table;
 }
 

@@ -93,7 +93,7 @@ int InputSpec::channels() const {
   return format == PixelFormat::rgba || format == PixelFormat::bgra ? 4 : 3;
 }
 
-void InputSpec::take_raw_levels() {
+void InputSpec::clear_normalisation() {
   mean.fill(0);
   scale.fill(1);
 }

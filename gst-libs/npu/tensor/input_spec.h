@@ -49,7 +49,7 @@ struct InputSpec {
 
   int channels() const;
   /// Resets the mean and the scale, for a model whose compiler has built them into it.
-  void take_raw_levels();
+  void clear_normalisation();
 };
 
 /// Resolves `spec`'s size and layout against a model's inputs, and returns the inputs' shapes for a

@@ -103,11 +103,6 @@ std::vector<TensorReader::Cell> TensorReader::cells_at_least(float threshold, in
     }
     return cells;
   }
-  // A half-precision NaN with its sign bit set would be scanned as a negative number. A model
-  // that gives NaN gives it nearly everywhere, so the first cell is checked for it.
-  if (std::isnan((*this)(plane, rows.first, columns.first)) && info_->type == DataType::float16)
-    consider(rows.first, columns.first);
-
   // Scan along the axis whose elements are adjacent. If there is none, each element is a line.
   const bool down = strides_[1] == element, spaced = !down && strides_[2] != element;
   const int height = rows.end - rows.first, width = columns.end - columns.first;
@@ -115,23 +110,26 @@ std::vector<TensorReader::Cell> TensorReader::cells_at_least(float threshold, in
     const int left = columns.first + skipped;
     const uint8_t* corner =
         data_ + plane * strides_[0] + rows.first * strides_[1] + left * strides_[2];
-    const auto run = [&]<class T>(T) {
+    const auto run = [&]<class T>(T, double stored) {
       scan_lines<T>(corner, down ? width : height,
                     down     ? height
                     : spaced ? 1
                              : width,
-                    strides_[down ? 2 : 1], *least, [&](int64_t line, int64_t at) {
+                    strides_[down ? 2 : 1], stored, [&](int64_t line, int64_t at) {
                       consider(rows.first + static_cast<int>(down ? at : line),
                                left + static_cast<int>(down ? line : at));
                     });
     };
     switch (info_->type) {
-      case DataType::float32: run(float{}); break;
-      case DataType::uint8: run(uint8_t{}); break;
-      case DataType::int8: run(int8_t{}); break;
-      case DataType::int32: run(int32_t{}); break;
-      default: run(int16_t{});
+      case DataType::float32: run(float{}, *least); break;
+      case DataType::uint8: run(uint8_t{}, *least); break;
+      case DataType::int8: run(int8_t{}, *least); break;
+      case DataType::int32: run(int32_t{}, *least); break;
+      default: run(int16_t{}, *least);
     }
+    // A half-precision NaN with its sign bit set was taken for a negative number above.
+    constexpr double first_negative_nan = 0xFC01;
+    if (info_->type == DataType::float16) run(uint16_t{}, first_negative_nan);
   }
   return cells;
 }

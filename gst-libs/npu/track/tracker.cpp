@@ -160,7 +160,7 @@ void Tracker::predict_or_lose(Results& results) {
   for (Track& track : tracks_) {
     // If the parent is on this frame, an upstream stage has already repeated its remaining
     // children.
-    const bool looked_for = !results.passed_over(track.last.stage) ||
+    const bool looked_for = !results.was_skipped(track.last.stage) ||
                             (track.parent && std::ranges::binary_search(present, *track.parent));
     track.missed = track.unseen > 0 && (track.missed || looked_for);
     if (track.unseen == 0 || track.missed) continue;
