@@ -122,7 +122,6 @@ def test_the_int8_mobilefacenet_names_people_from_the_float_ones_gallery(assets)
         "int8.onnx",
     )
     assert made["space"] == tool("info", "mobilefacenet")["space"]
-    found = faces_in(
-        demo / "two_people.jpg", f"{recognise(embedder='int8.onnx')} ! npumatch gallery=people.db"
-    )
+    stages = f"{recognise(embedder='int8.onnx')} ! npumatch gallery=people.db"
+    found = faces_in(demo / "lin-manuel-miranda.png", stages)
     assert names_in({"objects": found}) == ["Miranda"]

@@ -24,6 +24,7 @@ ModelArgument::ModelArgument(const std::string& model, const std::string& wanted
 }
 
 std::unique_ptr<Network> ModelArgument::load(std::vector<Shape>& shapes) {
+  external_data_files(files.file);  // Names a missing file more clearly than the runtimes do.
   return with_context(fmt::format("{} cannot use {}", backend, files.file), [&] {
     std::unique_ptr<Network> network = open_backend(backend).load(files);
     if (card) {

@@ -60,7 +60,8 @@ std::set<std::string> onnx_data_locations(const std::string& path) try {
       if (has_bytes && field != onnx_fields.end()) {
         unread.emplace_back(message.get_message(), field->type);
       } else if (has_bytes && type == OnnxMessage::entry) {
-        (message.tag() == 1 ? key : value) = message.get_string();
+        std::string& text = message.tag() == 1 ? key : value;  // Reading a field clears its tag.
+        text = message.get_string();
       } else {
         message.skip();
       }

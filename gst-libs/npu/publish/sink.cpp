@@ -13,7 +13,7 @@ std::unique_ptr<LineSink> LineSink::open(const std::string& location, const Opti
   const std::string protocol = location.substr(0, scheme);
   const Module* module =
       with_context(fmt::format("location starts with {}://, but must be a file, - for standard "
-                               "output, or the address of a broker",
+                               "output, or a broker such as mqtts://host/topic",
                                protocol),
                    [&] { return &require_module(LineSinkFactory::module_kind, protocol); });
   return module->create<LineSinkFactory>()->connect(location, options);
