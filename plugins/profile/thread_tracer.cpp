@@ -80,11 +80,11 @@ std::shared_ptr<FrameTrace> ThreadTracer::begin_trace(GstBuffer* buffer, Clock::
 
 void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
   Call call{.begun = now()};
-  const ObjectRef<GstObject> pusher = parent_of(pad);
-  TracedElement::Pointer from = TracedElement::of(pusher.get(), recorder_);
+  // The pushing element is running, so it needs no reference.
+  const TracedElement::Pointer& pusher = TracedElement::of(GST_OBJECT_PARENT(pad), recorder_);
   std::shared_ptr<FrameTrace> trace;
-  if (from) {
-    trace = leave(from, pad, buffer, call);
+  if (pusher) {
+    trace = leave(pusher, pad, buffer, call);
   } else if (!calls_.empty()) {
     trace = calls_.back().input.trace;
   }
@@ -99,13 +99,11 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
     calls_.push_back(std::move(call));
     return;
   }
+  TracedElement* from = pusher.get();
   for (auto outer = calls_.rbegin(); !from && outer != calls_.rend(); ++outer) {
-    from = outer->callee ? outer->callee : outer->origin;
+    from = (outer->callee ? outer->callee : outer->origin).get();
   }
-  if (from) {
-    const std::scoped_lock held(from->record().lock);
-    from->record().feeds.insert(call.callee->record().index);
-  }
+  if (from) from->note_feeds(*call.callee);
   call.input =
       call.callee->enter(peer.get(), buffer, Clock::time_point(call.begun.wall), std::move(trace));
   call.clock_wait = call.callee->clock_wait(peer.get(), buffer);
@@ -203,8 +201,7 @@ void ThreadTracer::begin_pull(GstPad* pad) {
     puller = inner ? GST_OBJECT_PARENT(inner.get()) : nullptr;
   }
   if (const auto to = callee ? TracedElement::of(puller, recorder_) : nullptr) {
-    const std::scoped_lock held(callee->record().lock);
-    callee->record().feeds.insert(to->record().index);
+    callee->note_feeds(*to);
   }
   calls_.push_back({.begun = now(), .callee = callee});
 }

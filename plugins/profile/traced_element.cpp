@@ -92,14 +92,15 @@ std::shared_ptr<PauseInterval> PauseInterval::of(GstElement* element) {
   return *static_cast<Shared*>(g_object_get_qdata(G_OBJECT(pipeline.get()), key));
 }
 
-TracedElement::Pointer TracedElement::known(GstObject* object) {
+const TracedElement::Pointer& TracedElement::known(GstObject* object) {
+  static const Pointer none;
   const gpointer own = object ? g_object_get_qdata(&object->object, node_key()) : nullptr;
-  return own ? *static_cast<Pointer*>(own) : nullptr;
+  return own ? *static_cast<Pointer*>(own) : none;
 }
 
-TracedElement::Pointer TracedElement::of(GstObject* object, Recorder& recorder) {
-  if (Pointer node = known(object)) return node;
-  if (!GST_IS_ELEMENT(object) || GST_IS_BIN(object)) return nullptr;
+const TracedElement::Pointer& TracedElement::of(GstObject* object, Recorder& recorder) {
+  const Pointer& existing = known(object);
+  if (existing || !GST_IS_ELEMENT(object) || GST_IS_BIN(object)) return existing;
 
   static const GQuark left_out = g_quark_from_static_string("gst-npu-profile-left-out");
   // The threads of both neighbours may reach a new element at the same time.
@@ -112,12 +113,19 @@ TracedElement::Pointer TracedElement::of(GstObject* object, Recorder& recorder) 
       {name_of(element), type_of(element), name_of(self_and_ancestors(element).back().get())});
   if (!record) {
     g_object_set_qdata(&object->object, left_out, object);
-    return nullptr;
+    return existing;
   }
   g_object_set_qdata_full(&object->object, node_key(),
                           new Pointer(std::make_shared<TracedElement>(element, *record)),
                           [](gpointer node) { delete static_cast<Pointer*>(node); });
   return known(object);
+}
+
+void TracedElement::note_feeds(const TracedElement& next) {
+  if (last_fed_.load(std::memory_order_relaxed) == &next.record()) return;
+  const std::scoped_lock held(record().lock);
+  record().feeds.insert(next.record().index);
+  last_fed_ = &next.record();
 }
 
 TracedElement::TracedElement(GstElement* element, ElementRecord& record)

@@ -50,9 +50,12 @@ class TracedElement {
   /// Returns null for a bin, or if the recorder is full. The result may outlive the element,
   /// because a pad probe can remove an element during a push. After that, only the record, role,
   /// pause and flags may be read.
-  static Pointer of(GstObject* object, Recorder& recorder);
+  static const Pointer& of(GstObject* object, Recorder& recorder);
   /// Returns null if the element is not traced yet.
-  static Pointer known(GstObject* object);
+  static const Pointer& known(GstObject* object);
+
+  /// Records that this element's output goes to `next`.
+  void note_feeds(const TracedElement& next);
 
   TracedElement(GstElement* element, ElementRecord& record);
   ~TracedElement();
@@ -99,6 +102,7 @@ class TracedElement {
 
   std::mutex lock_;  // Guards the arrivals.
   std::deque<Arrival> inside_;
+  std::atomic<const ElementRecord*> last_fed_{nullptr};  ///< Spares note_feeds() its lock.
 };
 
 }  // namespace npu

@@ -182,6 +182,30 @@ TEST(Blur, ALostFaceStaysHiddenForAWhile) {
   }
 }
 
+TEST(Blur, ALostPersonStaysHiddenOnlyIfTheyWereHiddenWhole) {
+  for (const auto& [min_size, stripes] : {std::pair(300, 0), {1, 20}}) {
+    Harness harness(
+        fmt::format("npuresizer min-size={} ! {} ! npuoverlay blur=face", min_size, detect), vga);
+    Buffer seen = striped(0, white);
+    gst_buffer_add_video_region_of_interest_meta(seen.get(), "person", 0, 20, 256, 256);
+    harness.run(std::move(seen));
+    EXPECT_NEAR(stripes_in(harness.run(striped(0, white)), 0), stripes, 4) << min_size;
+  }
+}
+
+TEST(Blur, HidesFramesAfterItsDetectorIsSwappedForAnotherKindOfModel) {
+  Harness harness(
+      "npuinfer name=infer model=squares.onnx interval=3 ! npupostproc ! nputracker cuts=false ! "
+      "npuoverlay blur=face",
+      vga);
+  harness.run(striped(0, green));
+  harness.set("infer", "model", "colour.onnx");
+  for (int frame = 0; frame < 80; ++frame)
+    ASSERT_LE(stripes_in(harness.run(striped(frame < 40 ? 0 : 300, green)), frame < 40 ? 0 : 300),
+              4)
+        << frame;
+}
+
 TEST(Blur, DoesNotFreezeThePictureWhenAnotherDetectorSkips) {
   const TempFolder folder;
   Harness harness("npuinfer model=squares.onnx interval=5 ! npupostproc labels=" +

@@ -2,9 +2,11 @@
 // Lines with several detectors or embedders, where each stage's record tells them apart.
 
 #include "harness.h"
+#include "npu/analytics/visits.h"
 #include "npu/base/file.h"
 #include "npu/base/json.h"
 #include "npu/gallery/gallery.h"
+#include "npu/track/tracker.h"
 #include "support/expect.h"
 
 namespace npu {
@@ -55,6 +57,23 @@ TEST(TwoDetectors, EachObjectIsThereOnceAndIsPredictedOnlyWhereItsOwnDetectorSki
       EXPECT_EQ(results.inferred(), !face.predicted || !person.predicted);
     }
   }
+}
+
+TEST(TwoDetectors, OneThatIsLeakyDoesNotRepeatTheOthersObjects) {
+  const TempFolder folder;
+  Harness harness(scripted("delay=100", "leaky=true requests=1") + " ! " + finds(folder, "person") +
+                      " ! nputracker",
+                  vga, true);
+  for (int frame = 0; frame < 20; ++frame) harness.push(red_at(100));
+  int skipped = 0;
+  for (const Buffer& frame : harness.finish()) {
+    const Results results = results_on(frame);
+    ASSERT_EQ(results.objects.size(), 2U);
+    EXPECT_EQ(labelled(results, "face").at(0).predicted, results.stages.at(0).was_skipped());
+    EXPECT_FALSE(labelled(results, "person").at(0).predicted);
+    skipped += results.stages[0].was_skipped();
+  }
+  EXPECT_GT(skipped, 0);
 }
 
 TEST(TwoDetectors, WhatOneHasMissedIsNotPredictedBecauseTheOtherSkips) {
@@ -133,6 +152,19 @@ TEST(Children, ANameLastsBetweenRefreshesAtAnyDepthAndReachesEvents) {
     EXPECT_THAT(harness.messages(GST_MESSAGE_ELEMENT),
                 testing::Contains(
                     AllOf(HasSubstr("event=(string)named"), HasSubstr("label=(string)person"))));
+  }
+}
+
+TEST(Children, OnlyALargerChildWithTheSameLabelKeepsANameFromItsParent) {
+  for (const auto& [label, name] : {std::pair("bag", "Red"), {"face", ""}}) {
+    Results results{.frame = {640, 480}};
+    results.add({.label = "person", .box = {0, 0, 200, 400}});
+    Tracker().update(results, {Selection(), 0});
+    results.add({.parent = 0, .label = label, .box = {0, 0, 150, 150}});
+    results.add({.parent = 0, .label = "face", .box = {0, 0, 50, 50}});
+    for (Object& child : std::span(results.objects).subspan(1)) child.embeddings.emplace_back();
+    results.objects[2].identity = Identity{.name = "Red"};
+    EXPECT_EQ(EventGenerator().update(results, 0).back().identity.value_or(Identity()).name, name);
   }
 }
 

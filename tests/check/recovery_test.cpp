@@ -202,8 +202,7 @@ TEST(Properties, ANewIntervalTakesEffectAtOnce) {
 
 TEST(Hangs, CostOneCameraAndTheModelIsLoadedAgainForTheRest) {
   int round = 0;
-  for (const char* properties :
-       {"requests=1", "requests=2", "requests=1 batch-size=2 batch-timeout=60000"}) {
+  for (const char* properties : {"requests=1", "requests=2"}) {
     SCOPED_TRACE(properties);
     const std::string line =
         scripted(fmt::format("hang=3/once={}", ++round), fmt::format("timeout=300 {}", properties));
@@ -211,7 +210,6 @@ TEST(Hangs, CostOneCameraAndTheModelIsLoadedAgainForTheRest) {
     unlucky.push(face());
     std::this_thread::sleep_for(50ms);
     other.push(face());
-    other.set("detector", "batch-timeout", "0");
     EXPECT_EQ(unlucky.next_code(GST_MESSAGE_ERROR),
               std::pair(GST_LIBRARY_ERROR, int{GST_LIBRARY_ERROR_FAILED}));
     EXPECT_EQ(results_on(other.pull()).objects.size(), 1U);
@@ -222,6 +220,27 @@ TEST(Hangs, CostOneCameraAndTheModelIsLoadedAgainForTheRest) {
     EXPECT_EQ(results_on(later.finish().at(0)).objects.size(), 1U);
     EXPECT_THAT(other.messages(GST_MESSAGE_ERROR), IsEmpty());
   }
+}
+
+TEST(Hangs, ASharedBatchIsRepeatedInputByInput) {
+  const std::string line =
+      scripted("hang=3/once=10", "timeout=300 requests=1 batch-size=2 batch-timeout=60000");
+  Harness first(line, small), second(line, small);
+  for (Harness* camera : {&first, &second}) camera->push(face());
+  for (Harness* camera : {&first, &second}) {
+    EXPECT_EQ(results_on(camera->pull()).objects.size(), 1U);
+    EXPECT_THAT(camera->messages(GST_MESSAGE_ERROR), IsEmpty());
+  }
+}
+
+TEST(Hangs, AReloadThatHangsTooIsAnError) {
+  const std::string line = scripted("hang=3/once=1/reload=3600000", "timeout=300 requests=1");
+  Harness unlucky(line, small), other(line, small);
+  unlucky.push(face());
+  std::this_thread::sleep_for(50ms);
+  other.push(face());
+  EXPECT_EQ(other.next_code(GST_MESSAGE_ERROR),
+            std::pair(GST_LIBRARY_ERROR, int{GST_LIBRARY_ERROR_INIT}));
 }
 
 // The loads here take an hour, so these tests end only if nothing waits for them.

@@ -8,6 +8,7 @@
 //   hang=N    run N does not return for a minute, even if it is cancelled
 //   once=1    `hang` applies only to the first copy of the model that is loaded with this script
 //   load=MS   loading takes that long
+//   reload=MS with `once`, loading each later copy takes that much longer
 //   descriptors=1  it reads NV12 pictures by descriptor, through a mapping of its own as a device
 //                  would, and adds an output that holds the descriptor's inode
 //   alignment=N    it takes only strides that are a multiple of N
@@ -107,7 +108,10 @@ class ScriptedNetwork : public Network {
       const std::vector<std::string> pair = split(item, "=");
       script_.values[pair.at(0)] = std::stoi(pair.at(1));
     }
-    if (script_["once"] && !is_first_load(text)) script_.values.erase("hang");
+    if (script_["once"] && !is_first_load(text)) {
+      script_.values.erase("hang");
+      std::this_thread::sleep_for(script_["reload"] * 1ms);
+    }
     std::this_thread::sleep_for(script_["load"] * 1ms);
     options.threads = 1;
     real_ = open_backend("onnxruntime").load(options);

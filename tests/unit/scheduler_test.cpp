@@ -47,6 +47,14 @@ TEST(JobQueue, AHigherPriorityGoesFirstAndBatchesMixStreams) {
   EXPECT_EQ(served(queue, 2), "221 41 ");
 }
 
+TEST(JobQueue, AJobThatRunsAloneJoinsNoBatch) {
+  JobQueue queue(1, 3);
+  push(queue, 1, 1);
+  queue.push_front({{.index = 2, .stream = 2, .runs_alone = true}});
+  push(queue, 3, 2);
+  EXPECT_EQ(served(queue, 3), "1 2 33 ");
+}
+
 TEST(CoreReservation, LetsAtMostOneMoreRunThanThereAreCores) {
   std::atomic<int> running{0};
   std::atomic<bool> exceeded{false};

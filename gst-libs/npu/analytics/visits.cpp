@@ -2,6 +2,7 @@
 #include "npu/analytics/visits.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "npu/track/per_track.h"
@@ -28,15 +29,21 @@ class ObjectTree {
   }
 
   /// Returns the object's identity, or else that of a child. A person's box may also show the face
-  /// of somebody behind, so only the largest child that could be named counts.
+  /// of somebody behind, so of the children with one label that could be named, only the largest
+  /// counts.
   std::optional<Identity> identity_of(const Object& object) const {
     if (object.identity) return object.identity;
-    const Object* largest = nullptr;
-    for (const Object* child : children_of(object)) {
-      if (could_be_named(*child) && (!largest || child->box.area() > largest->box.area()))
-        largest = child;
+    std::vector<const Object*> children;
+    std::ranges::copy_if(children_of(object), std::back_inserter(children),
+                         [&](const Object* child) { return could_be_named(*child); });
+    std::ranges::stable_sort(children, std::greater(),
+                             [](const Object* child) { return child->box.area(); });
+    std::set<std::string_view> labels;
+    for (const Object* child : children) {
+      if (!labels.insert(child->label).second) continue;
+      if (std::optional<Identity> identity = identity_of(*child)) return identity;
     }
-    return largest ? identity_of(*largest) : std::nullopt;
+    return std::nullopt;
   }
 
  private:

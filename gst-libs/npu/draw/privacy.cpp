@@ -52,7 +52,7 @@ class SearchProof {
     if (results.lost) return;
     external_ = declared;
     for (const std::string& label : seen) {
-      // One object from elsewhere does not vouch for a label that a detector is responsible for.
+      // An object from elsewhere does not vouch for a label that npupostproc decodes.
       const auto detects = [&](const Stage& stage) {
         return stage.decoded && stage.output.lists(label);
       };
@@ -151,6 +151,8 @@ void Redactor::flush() {
 void Redactor::note_external_labels(const Results& results) {
   constexpr size_t max_labels = 2000;
   for (const Object& object : results.objects) {
+    // A predicted object may come from a model that has since been replaced.
+    if (object.predicted) continue;
     if (object.stage && results.stages.at(*object.stage).output.labels) continue;
     if (seen_external_.size() < max_labels || hidden_.has(object.label))
       seen_external_.insert(lower(object.label));
@@ -179,7 +181,7 @@ Redaction Redactor::redact(const Results& results, const Image& frame) {
     redaction.objects.push_back(object.id);
     redaction.boxes.push_back(object.box.grown(hiding_margin));
   }
-  hide_lost_objects(results, frame, redaction);
+  hide_lost_objects(results, proof.uncropped, frame, redaction);
 
   if (!proof.failure.empty()) {
     redaction.extent = Redaction::Extent::all;
@@ -200,17 +202,24 @@ Redaction Redactor::redact(const Results& results, const Image& frame) {
   return redaction;
 }
 
-void Redactor::hide_lost_objects(const Results& results, const Image& frame, Redaction& redaction) {
+void Redactor::hide_lost_objects(const Results& results, const std::set<int>& uncropped,
+                                 const Image& frame, Redaction& redaction) {
+  // A hidden object scores 1. A visible one scores 0, so it can continue a track, as a person does
+  // who has now been searched for faces, but it cannot begin one.
   Results followed{.frame = results.frame, .stages = results.stages};
   for (const Object& object : results.objects) {
-    if (hidden_.has(object.label))
-      followed.add({.stage = object.stage, .label = object.label, .box = object.box});
+    const bool is_hidden = hidden_.has(object.label) || uncropped.contains(object.id);
+    followed.add({.stage = object.stage,
+                  .label = object.label,
+                  .score = is_hidden ? 1.F : 0.F,
+                  .box = object.box});
   }
   const bool resized = std::exchange(frame_, results.frame) != results.frame;
   const bool cut = results.tracked ? results.cut : cuts_.is_cut(frame.luma);
-  tracker_.update(followed, {Selection(), 0, frames_hidden_when_lost}, cut || resized);
-  for (const auto& [last_seen, expected] : tracker_.lost_boxes()) {
-    redaction.boxes.push_back(last_seen.grown(hiding_margin));
+  tracker_.update(followed, {Selection(), 1, frames_hidden_when_lost}, cut || resized);
+  for (const auto& [last_seen, expected] : tracker_.lost_tracks()) {
+    if (last_seen->score == 0) continue;
+    redaction.boxes.push_back(last_seen->box.grown(hiding_margin));
     redaction.boxes.push_back(expected.grown(hiding_margin));
   }
 }

@@ -40,7 +40,8 @@ class Redactor {
 
  private:
   void note_external_labels(const Results& results);
-  void hide_lost_objects(const Results& results, const Image& frame, Redaction& redaction);
+  void hide_lost_objects(const Results& results, const std::set<int>& uncropped, const Image& frame,
+                         Redaction& redaction);
 
   Selection hidden_;
   std::set<std::string> declared_external_, seen_external_;

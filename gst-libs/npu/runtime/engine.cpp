@@ -98,9 +98,11 @@ Engine::Engine(Card card, LoadOptions files, const EngineOptions& options)
   files_.requests = chosen.requests;
   const std::string subject =
       fmt::format("{} cannot use {} ({} bytes)", card.backend, files_.file, file_size(files_.file));
+  const Clock::time_point start = Clock::now();
   workers_ = with_context(subject, ErrorKind::library_init, [&] {
     return std::make_shared<WorkerPool>(runtime_, files_, batch_asked_, load_timeout_);
   });
+  load_time_ = Clock::now() - start;
   batch_ = workers_->batch();
   warm_time_ = workers_->warm_time();
 
@@ -134,6 +136,7 @@ void Engine::supervise(Clock::duration timeout) {
   const std::scoped_lock held(lock_);
   if (!workers_ && !reloading_.valid()) {
     await_detached_at_exit();
+    reload_started_ = Clock::now();
     reloading_ =
         run_detached("npu-load", [&runtime = runtime_, files = files_, stamp = files_stamp_,
                                   batch = batch_asked_, limit = load_timeout_, queue = queue_] {
@@ -151,6 +154,12 @@ void Engine::supervise(Clock::duration timeout) {
                             ErrorKind::library_init, [&] { return reloading_.get(); });
     broken_ = false;
     reloading_ = {};
+  }
+  // The hung run may hold a lock in the driver that the load needs.
+  if (!workers_ && timeout > 0s && Clock::now() - reload_started_ > timeout + 10 * load_time_) {
+    broken_ = true;
+    throw Error(ErrorKind::library_init,
+                "a run has hung, and loading the model again has hung too");
   }
   if (workers_ && workers_->abandon_if_hung(timeout)) workers_.reset();
 }

@@ -58,6 +58,7 @@ class Engine {
   const int batch_asked_;
   const Clock::duration load_timeout_;
   int batch_ = 1;
+  Clock::duration load_time_{};
   Clock::duration warm_time_{};
   std::shared_ptr<const Model> model_;
   std::shared_ptr<JobQueue> queue_;
@@ -65,6 +66,7 @@ class Engine {
   mutable std::mutex lock_;              // Guards the rest.
   std::shared_ptr<WorkerPool> workers_;  ///< Null from a hang until the model is loaded again.
   std::shared_future<std::shared_ptr<WorkerPool>> reloading_;
+  Clock::time_point reload_started_;
   bool broken_ = false;  ///< The model could not be loaded again.
 };
 

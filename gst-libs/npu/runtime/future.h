@@ -59,7 +59,8 @@ struct Job {
   Clock::time_point submitted;
   uint64_t stream = 0;
   JobOptions options;
-  Inference inference;  ///< Holds the region and placement. The worker adds the rest.
+  Inference inference;      ///< Holds the region and placement. The worker adds the rest.
+  bool runs_alone = false;  ///< The job was in a batch that hung, so it joins no other.
 };
 
 }  // namespace npu

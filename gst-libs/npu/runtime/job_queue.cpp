@@ -86,6 +86,7 @@ std::vector<Job> JobQueue::take(const std::atomic<bool>& stop) {
   }
   for (; waiting_ > 0 && batch.size() < batch_; --waiting_) {
     StreamQueue& queue = next_stream();
+    if (!batch.empty() && (batch[0].runs_alone || queue.jobs.front().runs_alone)) break;
     batch.push_back(std::move(queue.jobs.front()));
     queue.jobs.pop_front();
     queue.flushed -= std::min<size_t>(queue.flushed, 1);

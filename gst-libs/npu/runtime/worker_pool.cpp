@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <deque>
 #include <future>
+#include <span>
 
 #include "npu/base/thread_pool.h"
 #include "npu/runtime/backends.h"
@@ -198,12 +199,19 @@ bool WorkerPool::abandon_if_hung(Clock::duration timeout) {
   if (oldest.jobs.empty()) return false;
   const Clock::duration own = oldest.jobs[0].options.run_timeout, limit = own > 0s ? own : timeout;
   if (limit == 0s || Clock::now() - oldest.since <= limit) return false;
+  const size_t suspects = oldest.jobs.size();
+  const bool one_stream = std::ranges::all_of(
+      oldest.jobs, [&](const Job& job) { return job.stream == oldest.jobs[0].stream; });
   state_->stopping = true;
   std::vector<Job> jobs = state_->abandon();
   held.unlock();
-  if (own > 0s) jobs[0].future->fail(hung(own));
-  // A job that has no timeout is tried once more, and fails if it hangs again.
-  jobs[0].options.run_timeout = limit;
+  if (one_stream && own > 0s) jobs[0].future->fail(hung(own));
+  // The jobs of a shared batch are tried again one by one, and so is a job that has no timeout. The
+  // one that hangs again then fails.
+  for (Job& job : std::span(jobs).first(suspects)) {
+    job.runs_alone = true;
+    if (job.options.run_timeout == 0s) job.options.run_timeout = limit;
+  }
   std::erase_if(jobs, [](const Job& job) { return !job.future->wanted(); });
   state_->queue->push_front(std::move(jobs));
   return true;

@@ -32,7 +32,7 @@ class WorkerPool {
   void start(std::shared_ptr<JobQueue> queue);
 
   /// If a run has gone on for longer than its timeout, this abandons the pool and returns true. The
-  /// first job of that run fails, and all other running jobs go back to the queue. `timeout`
+  /// run fails if it served one stream, and all other running jobs go back to the queue. `timeout`
   /// applies to a run whose own stream has none.
   bool abandon_if_hung(Clock::duration timeout);
 

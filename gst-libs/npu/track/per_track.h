@@ -32,7 +32,7 @@ class PerTrack {
     });
   }
 
-  /// `object.lasts()` must be true.
+  /// `object.has_track_key()` must be true.
   State& operator[](const Object& object) { return states_[object.track_key()]; }
   /// The number of the current frame, starting at 1.
   int64_t frame() const { return frame_; }

@@ -53,12 +53,12 @@ void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
   std::ranges::sort(results.live_tracks);
 }
 
-std::vector<std::pair<Box, Box>> Tracker::lost_boxes() const {
-  std::vector<std::pair<Box, Box>> boxes;
+std::vector<std::pair<const Object*, Box>> Tracker::lost_tracks() const {
+  std::vector<std::pair<const Object*, Box>> lost;
   for (const Track& track : tracks_) {
-    if (track.missed) boxes.emplace_back(track.last.box, track.motion.box());
+    if (track.missed) lost.emplace_back(&track.last, track.motion.box());
   }
-  return boxes;
+  return lost;
 }
 
 /// Matches detections to tracks, and removes the matched ones from `detections`.

@@ -24,9 +24,8 @@ class Tracker {
   /// detector skipped this frame, and is otherwise lost. A `cut` ends every track first.
   void update(Results& results, const TrackRules& rules, bool cut = false);
 
-  /// For each track that is lost but has not ended, where it was last seen and where it is
-  /// expected.
-  std::vector<std::pair<Box, Box>> lost_boxes() const;
+  /// For each track that is lost but has not ended, its last detection and where it is expected.
+  std::vector<std::pair<const Object*, Box>> lost_tracks() const;
 
   /// Forgets the tracks. Track numbers are never reused.
   void clear() { tracks_.clear(); }
