@@ -91,6 +91,12 @@ double overlapping_tracks_ms(float jitter) {
   return milliseconds(cpu_time() - start) / frames;
 }
 
+Json overlapping_tracks() {
+  const double steady = overlapping_tracks_ms(0.1F), trembling = overlapping_tracks_ms(3);
+  return {
+      {"steady", steady}, {"trembling", trembling}, {"met", std::max(steady, trembling) < 22.6}};
+}
+
 /// Enrols that many people, reads them back as npumatch does, and looks up 200 of them.
 void gallery_of(int people) {
   const TempFolder folder;
@@ -152,15 +158,13 @@ Json growth(const std::function<void(int)>& work, int usual) {
 int main(int count, char** arguments) try {
   using namespace npu;
   setenv("GST_NPU_MODEL_PATH", std::getenv("TINY_MODELS"), 1);
-  const Json result{
-      {"frames", growth([](int frames) { cameras_of(1, frames); }, 500)},
-      {"faces", growth(crowd_of, 20)},
-      {"crowds", growth(crowd_of, 200)},
-      {"cameras", growth([](int cameras) { cameras_of(cameras, 100); }, 4)},
-      {"gallery", growth(gallery_of, 10'000)},
-      {"added-objects", growth(added_objects, 1000)},
-      {"overlapping-tracks-ms",
-       {{"steady", overlapping_tracks_ms(0.1F)}, {"trembling", overlapping_tracks_ms(3)}}}};
+  const Json result{{"frames", growth([](int frames) { cameras_of(1, frames); }, 500)},
+                    {"faces", growth(crowd_of, 20)},
+                    {"crowds", growth(crowd_of, 200)},
+                    {"cameras", growth([](int cameras) { cameras_of(cameras, 100); }, 4)},
+                    {"gallery", growth(gallery_of, 10'000)},
+                    {"added-objects", growth(added_objects, 1000)},
+                    {"overlapping-tracks-ms", overlapping_tracks()}};
   for (const auto& [name, figures] : result.items()) std::cout << name << ' ' << figures << '\n';
   if (count > 1) write_file(arguments[1], result.dump(2) + "\n");
   return 0;
