@@ -17,6 +17,8 @@ unpack_sysroot() {
     # The cross compiler brings its own C and C++ libraries.
     [[ ! -f $deb || ${deb##*/} =~ ^lib(c6|c-|stdc|gcc) ]] || dpkg-deb -x "$deb" "$state/root"
   done
+  # Its C library lacks the iconv converters, which are needed to read UTF-16.
+  dpkg-deb --fsys-tarfile "$state"/archives/libc6_*.deb | tar -x -C "$state/root" --wildcards '*/gconv/*'
   mv "$state/root" "$sysroot"
   rm -rf "$state"
 }
@@ -40,5 +42,6 @@ cpp_link_args = ['-Wl,-rpath-link,$libraries']
 END
   options+=(--cross-file "$root/cross/$1.ini" --cross-file "$sysroot.ini")
   # shellcheck disable=SC2034
-  runner=("${qemu[@]}" -L "/usr/$triplet" -E "LD_LIBRARY_PATH=$libraries")
+  runner=("${qemu[@]}" -L "/usr/$triplet" -E "LD_LIBRARY_PATH=$libraries"
+    -E "GCONV_PATH=$sysroot/usr/lib/$triplet/gconv")
 }
