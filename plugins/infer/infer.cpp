@@ -213,7 +213,7 @@ class InferElement : public ElementWith<InferSettings> {
   /// Loads a model that was set while playing. During the load, a live stream keeps using the old
   /// model, and any other stream waits. Returns false if a flush or a stop ended the wait.
   bool follow_model() {
-    if (engine_options(applied()) != engine_options(loading_)) load(applied());
+    if (!same_engine(applied(), loading_)) load(applied());
     if (!loader_.started()) return true;
     try {
       auto stream = loader_.wait_while([&] { return !live() && queue_.is_open(); });

@@ -9,6 +9,16 @@ namespace npu {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// The fields that engine_options() reads.
+auto engine_fields(auto& of) {
+  return std::tie(of.model, of.backend, of.device, of.options, of.threads, of.requests,
+                  of.batch_size, of.timeout);
+}
+
+}  // namespace
+
 EngineOptions engine_options(const InferSettings& settings) {
   return {settings.model,      settings.backend,
           settings.device,     parse_backend_options(settings.options),
@@ -16,12 +26,12 @@ EngineOptions engine_options(const InferSettings& settings) {
           settings.batch_size, settings.timeout * 1ms};
 }
 
+bool same_engine(const InferSettings& a, const InferSettings& b) {
+  return engine_fields(a) == engine_fields(b);
+}
+
 InferSettings with_engine_of(InferSettings settings, const InferSettings& loaded) {
-  const auto fields = [](auto& of) {
-    return std::tie(of.model, of.backend, of.device, of.options, of.threads, of.requests,
-                    of.batch_size, of.timeout);
-  };
-  fields(settings) = fields(loaded);
+  engine_fields(settings) = engine_fields(loaded);
   return settings;
 }
 

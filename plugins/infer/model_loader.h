@@ -14,6 +14,9 @@ namespace npu {
 /// Throws if `settings.options` is malformed.
 EngineOptions engine_options(const InferSettings& settings);
 
+/// Whether the two agree in every field that engine_options() reads.
+bool same_engine(const InferSettings& a, const InferSettings& b);
+
 /// Returns `settings` with every field that engine_options() reads taken from `loaded`.
 InferSettings with_engine_of(InferSettings settings, const InferSettings& loaded);
 
