@@ -114,9 +114,7 @@ int info(const InfoOptions& options, Report& report) {
   report.line(
       fmt::format("{}, {:.2f} MB\n", model_arg.files.file, static_cast<double>(bytes) / 1e6));
   report.table(rows);
-  if (const Decoder* decoder =
-          model_arg.card ? find_decoder(model_arg.card->decoder.type) : nullptr;
-      decoder && decoder->output_kind == Decoder::OutputKind::embedding) {
+  if (model_arg.card && stage_output(model_arg.card->decoder).embeddings) {
     report.json()["space"] = model_arg.space();
     report.line("\nEmbedding space: " + report.json()["space"].get<std::string>());
   }

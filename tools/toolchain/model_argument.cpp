@@ -13,18 +13,18 @@ namespace npu {
 namespace fs = std::filesystem;
 
 ModelArgument::ModelArgument(const std::string& model, const std::string& wanted_backend) {
-  if (is_onnx(model)) {
-    const std::string path = files.file = locate({model, "", ""}, fs::current_path());
+  if (is_onnx(model)) files.file = locate({model, "", ""}, fs::current_path());
+  if (is_onnx(model) && !card_beside(files.file)) {
     backend = wanted_backend.empty() ? "onnxruntime" : wanted_backend;
-    if (!card_beside(path)) return;
+  } else {
+    card = card_to_run(model, wanted_backend);
+    files = load_options(*card);
+    backend = card->backend;
   }
-  card = card_to_run(model, wanted_backend);
-  files = load_options(*card);
-  backend = card->backend;
+  data_files = external_data_files(files.file);
 }
 
 std::unique_ptr<Network> ModelArgument::load(std::vector<Shape>& shapes) {
-  external_data_files(files.file);  // Names a missing file more clearly than the runtimes do.
   return with_context(fmt::format("{} cannot use {}", backend, files.file), [&] {
     std::unique_ptr<Network> network = open_backend(backend).load(files);
     if (card) {
@@ -51,20 +51,20 @@ void ModelArgument::require_float32() const {
 }
 
 std::vector<std::string> ModelArgument::paths() const {
-  std::vector<std::string> all = external_data_files(files.file);
+  std::vector<std::string> all = data_files;
   all.insert(all.end(), {files.file, files.weights, card ? card->origin : ""});
   return all;
 }
 
 size_t ModelArgument::bytes() const {
   size_t total = file_size(files.file) + (files.weights.empty() ? 0 : file_size(files.weights));
-  for (const std::string& path : external_data_files(files.file)) total += file_size(path);
+  for (const std::string& path : data_files) total += file_size(path);
   return total;
 }
 
 std::string ModelArgument::space() const {
   Model model{card.value()};
-  hash_weights(model, files.file, files.weights);
+  hash_weights(model, files.file, files.weights, data_files);
   return model.space();
 }
 

@@ -9,6 +9,7 @@ namespace npu {
 struct ModelArgument {
   std::optional<Card> card;
   LoadOptions files;
+  std::vector<std::string> data_files;  ///< The model's external data.
   std::string backend;
 
   explicit ModelArgument(const std::string& model, const std::string& wanted_backend = "");

@@ -63,8 +63,7 @@ Graph float_graph(const QuantizeOptions& options, const ModelArgument& model_arg
 /// galleries. Otherwise empty.
 std::string inherited_space(const ModelArgument& source, double cosine, Report& report) {
   constexpr double least_cosine = 0.97;
-  const Decoder* decoder = find_decoder(source.card->decoder.type);
-  if (!decoder || decoder->output_kind != Decoder::OutputKind::embedding) return "";
+  if (!stage_output(source.card->decoder).embeddings) return "";
   if (cosine >= least_cosine) return report.json()["space"] = source.space();
   report.warning(
       fmt::format("its embeddings agree with the float model's to a cosine of {:.3f}, which is "

@@ -37,8 +37,8 @@ void GalleryModel::require(const GalleryModel& other, const std::string& gallery
       ErrorKind::settings,
       "{} was made with the model {} (space {}), and embeddings from {} (space {}) "
       "cannot be compared with those. Use that model, or enrol everyone in a new gallery. The card "
-      "of a "
-      "quantised or compiled copy of that model can name the first space with its `space` key.",
+      "of a quantised or compiled copy of that model can name the first space with its `space` "
+      "key.",
       without_password(gallery), name, space, other.name, other.space);
 }
 

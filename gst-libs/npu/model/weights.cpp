@@ -101,15 +101,15 @@ std::vector<std::string> external_data_files(const std::string& model) {
   return paths;
 }
 
-void hash_weights(Model& model, const std::string& file, const std::string& weights) {
+void hash_weights(Model& model, const std::string& file, const std::string& weights,
+                  const std::vector<std::string>& data_files) {
   const Card& card = model.card;
   // A checksum in the card was verified when the file was found.
   std::string hash = (weights.empty() ? card.file : card.weights).sha256;
   if (hash.empty()) hash = sha256_of_file(weights.empty() ? file : weights);
   const std::string network = card.network.empty() ? "" : ":" + card.network;
   model.file_hash = hash + network;
-  for (const std::string& path : external_data_files(file))
-    hash = sha256_of(hash + sha256_of_file(path));
+  for (const std::string& path : data_files) hash = sha256_of(hash + sha256_of_file(path));
   model.weights_hash = hash + network;
 }
 

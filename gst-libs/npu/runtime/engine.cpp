@@ -36,17 +36,17 @@ EngineOptions with_defaults(EngineOptions options, const Runtime& runtime) {
 }
 
 /// Returns a string that changes whenever any of the model's files may have changed.
-std::string stamp_of(const LoadOptions& files) {
+std::string stamp_of(const LoadOptions& files, const std::vector<std::string>& data_files) {
   std::string stamp =
       file_stamp(files.file) + (files.weights.empty() ? "" : file_stamp(files.weights));
-  for (const std::string& path : external_data_files(files.file)) stamp += file_stamp(path);
+  for (const std::string& path : data_files) stamp += file_stamp(path);
   return stamp;
 }
 
 /// Returns a key that changes whenever loading again could give a different model.
-std::string sharing_key(const Card& card, const LoadOptions& files) {
+std::string sharing_key(const Card& card, const LoadOptions& files, const std::string& stamp) {
   std::vector<std::string> parts{
-      card.name, card.text, card.backend, files.device, join(card.decoder.labels), stamp_of(files)};
+      card.name, card.text, card.backend, files.device, join(card.decoder.labels), stamp};
   for (const auto& [key, value] : files.options) parts.insert(parts.end(), {key, value});
   return join(parts, "\n");
 }
@@ -71,7 +71,8 @@ std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
   };
   static std::mutex lock;
   static std::map<std::string, std::shared_ptr<Slot>> slots;
-  const std::string key = sharing_key(card, files);
+  const std::vector<std::string> data_files = external_data_files(files.file);
+  const std::string key = sharing_key(card, files, stamp_of(files, data_files));
   std::unique_lock held(lock);
   std::erase_if(slots, [](const auto& entry) {
     const std::unique_lock idle(entry.second->loading, std::try_to_lock);
@@ -83,14 +84,16 @@ std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
   const std::scoped_lock loading(slot->loading);
   std::shared_ptr<Engine> engine = slot->engine.lock();
   if (!engine || engine->broken())
-    slot->engine = engine = std::make_shared<Engine>(std::move(card), files, options);
+    slot->engine = engine = std::make_shared<Engine>(std::move(card), files, data_files, options);
   return engine;
 }
 
-Engine::Engine(Card card, LoadOptions files, const EngineOptions& options)
+Engine::Engine(Card card, LoadOptions files, std::vector<std::string> data_files,
+               const EngineOptions& options)
     : runtime_(open_backend(card.backend)),
       files_(std::move(files)),
-      files_stamp_(stamp_of(files_)),
+      data_files_(std::move(data_files)),
+      files_stamp_(stamp_of(files_, data_files_)),
       batch_asked_(options.batch),
       load_timeout_(options.timeout) {
   const EngineOptions chosen = with_defaults(options, runtime_);
@@ -114,7 +117,7 @@ Engine::Engine(Card card, LoadOptions files, const EngineOptions& options)
               .device = options.device,
               .requests = chosen.requests};
   model.output = stage_output(model.card.decoder);
-  hash_weights(model, files_.file, files_.weights);
+  hash_weights(model, files_.file, files_.weights, data_files_);
   model_ = std::make_shared<Model>(std::move(model));
 
   queue_ = std::make_shared<JobQueue>(chosen.requests, batch_);
@@ -138,10 +141,11 @@ void Engine::supervise(Clock::duration timeout) {
     await_detached_at_exit();
     reload_started_ = Clock::now();
     reloading_ =
-        run_detached("npu-load", [&runtime = runtime_, files = files_, stamp = files_stamp_,
-                                  batch = batch_asked_, limit = load_timeout_, queue = queue_] {
+        run_detached("npu-load", [&runtime = runtime_, files = files_, data_files = data_files_,
+                                  stamp = files_stamp_, batch = batch_asked_, limit = load_timeout_,
+                                  queue = queue_] {
           // Other weights would give embeddings of another space under the old model's name.
-          if (stamp_of(files) != stamp)
+          if (stamp_of(files, data_files) != stamp)
             throw Error("{} has changed since it was loaded", files.file);
           auto workers = std::make_shared<WorkerPool>(runtime, files, batch, limit);
           workers->start(queue);

@@ -20,8 +20,6 @@ struct EngineOptions {
   int batch = 1;
   /// How long one run may take before the runtime counts as hung; 0 means no limit.
   Clock::duration timeout{};
-
-  bool operator==(const EngineOptions&) const = default;
 };
 
 /// A loaded model that streams share: its queue of jobs and the workers that serve it. Safe to use
@@ -32,7 +30,8 @@ class Engine {
   /// engine. The first caller sets its threads, requests and batch.
   static std::shared_ptr<Engine> open(const EngineOptions& options);
 
-  Engine(Card card, LoadOptions files, const EngineOptions& options);
+  Engine(Card card, LoadOptions files, std::vector<std::string> data_files,
+         const EngineOptions& options);
 
   const std::shared_ptr<const Model>& model() const { return model_; }
   int requests() const { return files_.requests; }
@@ -54,6 +53,7 @@ class Engine {
 
   Runtime& runtime_;
   LoadOptions files_;
+  const std::vector<std::string> data_files_;  ///< The model's external data.
   const std::string files_stamp_;
   const int batch_asked_;
   const Clock::duration load_timeout_;
