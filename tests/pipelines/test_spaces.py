@@ -72,12 +72,25 @@ def test_the_hash_covers_external_data():
     assert tool("info", second)["space"] != tool("info", first)["space"]
 
 
-def test_external_data_that_is_missing_or_lies_elsewhere_is_named():
+def test_missing_external_data_is_named():
     model = with_external_data("a", 1)
-    Path("a/net.data").rename("net.data")
+    Path("a/net.data").unlink()
     assert "net.data, which is missing" in run("gst-npu", "perf", model, status=1).stderr
+
+
+def test_external_data_outside_the_models_folder_is_hashed_but_never_copied():
+    inside = tool("info", with_external_data("a", 1))["space"]
+    model = with_external_data("b", 1)
+    Path("b/net.data").rename("x.bin")
     Path(model).write_bytes(Path(model).read_bytes().replace(b"net.data", b"../x.bin"))
-    assert "not under its own folder" in run("gst-npu", "perf", model, status=1).stderr
+    enrol_red(model)
+    assert names_red(model)
+    before = tool("gallery", "list", "people.db")["model"]["space"]
+    assert before != inside
+    Path("x.bin").write_bytes(bytes(reversed(Path("x.bin").read_bytes())))
+    assert "cannot be compared" in refusal(model)
+    refused = run("gst-npu", "check", model, "--target", "horizon-x3", status=1)
+    assert "not under its own folder" in refused.stderr
 
 
 def test_cards_that_declare_one_space_share_a_gallery():

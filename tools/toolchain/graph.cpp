@@ -4,6 +4,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "npu/base/file.h"
 #include "npu/model/weights.h"
@@ -39,7 +40,13 @@ void inline_external_data(onnx::TensorProto& tensor, const std::string& model,
   if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
   std::map<std::string, std::string> entries;
   for (const auto& entry : tensor.external_data()) entries[entry.key()] = entry.value();
-  const std::string path = external_data_path(model, entries["location"]);
+  // These bytes go into files that the user passes on, so a model may not name just any file.
+  const auto location = std::filesystem::path(entries["location"]).lexically_normal();
+  if (location.empty() || location.is_absolute() || *location.begin() == "..") {
+    throw Error("{} keeps weights in '{}', which is not under its own folder", model,
+                location.string());
+  }
+  const std::string path = external_data_path(model, location);
   const std::string_view bytes = files.try_emplace(path, path).first->second.text();
   const size_t offset = parse_number<size_t>(entries["offset"]).value_or(0);
   const size_t length = parse_number<size_t>(entries["length"]).value_or(bytes.size() - offset);

@@ -76,11 +76,7 @@ std::set<std::string> onnx_data_locations(const std::string& path) try {
 }  // namespace
 
 std::string external_data_path(const std::string& model, const std::string& location) {
-  const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == "..")
-    throw Error(ErrorKind::open_read, "{} keeps weights in '{}', which is not under its own folder",
-                model, location);
-  std::string path = fs::path(model).parent_path() / relative;
+  std::string path = fs::path(model).parent_path() / location;
   if (!is_file(path))
     throw Error(ErrorKind::not_found,
                 "{} keeps weights in {}, which is missing. Copy it together with the model.", model,

@@ -11,12 +11,11 @@
 namespace npu {
 
 /// The paths of the files that a runtime reads beside the model although no card names them: an
-/// ONNX file's external data, or PaddlePaddle's parameters. Throws if one is missing or is not
-/// under the model's folder. This reads the whole of an ONNX file.
+/// ONNX file's external data, or PaddlePaddle's parameters. Throws if one is missing. This reads
+/// the whole of an ONNX file.
 std::vector<std::string> external_data_files(const std::string& model);
 
-/// The path of one external data file of an ONNX model. Throws if the file is missing or is not
-/// under the model's folder.
+/// The path of one external data file of an ONNX model. Throws if the file is missing.
 std::string external_data_path(const std::string& model, const std::string& location);
 
 /// Sets the model's two hashes. `weights` is empty unless the card names such a file, and
