@@ -22,10 +22,22 @@ constexpr Clock::duration cpu_clock_interval = 50us;
 
 Clock::duration not_negative(Clock::duration time) { return std::max(time, Clock::duration()); }
 
-/// Returns a reference, because another thread may be removing the element. `pad` may be null.
-ObjectRef<GstObject> parent_of(GstPad* pad) {
-  return ObjectRef<GstObject>(pad ? gst_object_get_parent(GST_OBJECT(pad)) : nullptr);
-}
+/// A pad's peer and the peer's element. They are referenced, because another thread may be removing
+/// them. GStreamer's own functions would run the tracing hooks for every reference, which is slow.
+struct Peer {
+  explicit Peer(GstPad* of) {
+    GST_OBJECT_LOCK(of);
+    if (GST_PAD_PEER(of)) pad.reset(g_object_ref(GST_PAD_PEER(of)));
+    GST_OBJECT_UNLOCK(of);
+    if (!pad) return;
+    GST_OBJECT_LOCK(pad.get());
+    if (GST_OBJECT_PARENT(pad.get())) element.reset(g_object_ref(GST_OBJECT_PARENT(pad.get())));
+    GST_OBJECT_UNLOCK(pad.get());
+  }
+
+  Handle<GstPad, g_object_unref> pad;
+  Handle<GstObject, g_object_unref> element;
+};
 
 /// Adds a step for each batch. Returns the time during which at least one batch was running.
 Clock::duration add_runs(Recorder& recorder, const Inferences& inferences, Step step,
@@ -91,9 +103,8 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
   if (!trace) trace = begin_trace(buffer, call.begun.wall);
   if (call.origin) query_ = {};
 
-  const ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
-  const ObjectRef<GstObject> receiver = parent_of(peer.get());
-  call.callee = TracedElement::of(receiver.get(), recorder_);
+  const Peer peer(pad);
+  call.callee = TracedElement::of(peer.element.get(), recorder_);
   if (!call.callee) {
     call.input.trace = std::move(trace);
     calls_.push_back(std::move(call));
@@ -104,9 +115,9 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
     from = (outer->callee ? outer->callee : outer->origin).get();
   }
   if (from) from->note_feeds(*call.callee);
-  call.input =
-      call.callee->enter(peer.get(), buffer, Clock::time_point(call.begun.wall), std::move(trace));
-  call.clock_wait = call.callee->clock_wait(peer.get(), buffer);
+  call.input = call.callee->enter(peer.pad.get(), buffer, Clock::time_point(call.begun.wall),
+                                  std::move(trace));
+  call.clock_wait = call.callee->clock_wait(peer.pad.get(), buffer);
   if (call.callee->role() == TracedElement::Role::postproc) {
     const auto inferences = Meta<Inferences>::find(buffer);
     if (inferences && !inferences->runs.empty()) call.decodes = inferences->model;
@@ -191,8 +202,7 @@ std::shared_ptr<FrameTrace> ThreadTracer::leave_own_thread(TracedElement& node, 
 }
 
 void ThreadTracer::begin_pull(GstPad* pad) {
-  const ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
-  const auto callee = TracedElement::of(parent_of(peer.get()).get(), recorder_);
+  const auto callee = TracedElement::of(Peer(pad).element.get(), recorder_);
   // The puller may be inside a bin, whose pads pass the call on.
   GstObject* puller = GST_OBJECT_PARENT(pad);
   ObjectRef<GstPad> inner;
