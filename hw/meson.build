@@ -117,6 +117,10 @@ if libdrm.found()
 endif
 backends += {'horizon-ipu': {'sources': files('horizon/hb_vio.cpp', 'horizon/ipu.cpp'), 'dependencies': [core, json]}}
 
+if get_option('tools')
+  subdir('toolchains')
+endif
+
 foreach name, module : backends
   modules += shared_module('npu-' + name, kwargs: module + module_defaults)
 endforeach

@@ -111,6 +111,8 @@ core_library = shared_library(
     'runtime/job_queue.cpp',
     'runtime/runtime.cpp',
     'runtime/stream.cpp',
+    'runtime/tail.cpp',
+    'runtime/tail_file.cpp',
     'runtime/worker.cpp',
     'runtime/worker_pool.cpp',
     'select/refresh.cpp',

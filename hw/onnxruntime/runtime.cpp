@@ -3,15 +3,20 @@
 // colon: cuda:1.
 #include "npu/runtime/runtime.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
+#include <mutex>
 #include <unordered_map>
 #include <utility>
 
 #include "allocator.h"
 #include "npu/base/file.h"
+#include "npu/base/handle.h"
 #include "npu/base/log.h"
 
 namespace npu {
@@ -174,6 +179,11 @@ std::string short_name(const std::string& provider) {
   return lower(provider.substr(0, provider.find("ExecutionProvider")));
 }
 
+std::string in_capitals(std::string text) {
+  for (char& letter : text) letter -= letter >= 'a' && letter <= 'z' ? 'a' - 'A' : 0;
+  return text;
+}
+
 void forward_log(void* /*context*/, OrtLoggingLevel level, const char* /*category*/,
                  const char* /*id*/, const char* /*place*/, const char* message) {
   log(level >= ORT_LOGGING_LEVEL_ERROR ? LogLevel::warning : LogLevel::debug, message);
@@ -259,11 +269,16 @@ class OnnxRuntime : public Runtime {
 
  private:
   void use_provider(Ort::SessionOptions& session, const std::string& device,
-                    ProviderOptions options) const {
+                    ProviderOptions options) {
     const size_t colon = device.find(':');
     const std::string provider = short_name(device.substr(0, colon));
     const std::string unit = colon == std::string::npos ? "" : device.substr(colon + 1);
-    device_index(provider);
+    if (const std::vector<std::string> built_in = devices();
+        std::ranges::count(built_in, provider) == 0) {
+      if (!unit.empty()) device_index(provider);
+      use_plug_in(session, provider, std::move(options));
+      return;
+    }
     if (!unit.empty() && provider != "openvino" && !parse_number<unsigned>(unit))
       throw Error(ErrorKind::settings, "the device '{}' must end in a number, as cuda:1 does",
                   device);
@@ -274,9 +289,7 @@ class OnnxRuntime : public Runtime {
       options.try_emplace("device_type", unit.empty() ? "CPU" : unit);
       session.AppendExecutionProvider("OpenVINO", options);
     } else if (provider != "cpu") {
-      std::string capitals = provider;
-      for (char& letter : capitals) letter -= letter >= 'a' && letter <= 'z' ? 'a' - 'A' : 0;
-      session.AppendExecutionProvider(capitals, options);
+      session.AppendExecutionProvider(in_capitals(provider), options);
     } else if (!options.empty()) {
       throw Error(ErrorKind::settings,
                   "the cpu device has no option '{}'. Set `device` to the provider that it is for. "
@@ -285,6 +298,51 @@ class OnnxRuntime : public Runtime {
     }
   }
 
+  /// A plug-in provider is a library of its own. The `library` option gives its path, and otherwise
+  /// the dynamic loader looks for it by its usual name.
+  void use_plug_in([[maybe_unused]] Ort::SessionOptions& session, const std::string& provider,
+                   ProviderOptions options) {
+    const auto given = options.extract("library");
+    const std::string name =
+        given ? given.mapped() : "libonnxruntime_providers_" + provider + ".so";
+    // ONNX Runtime would look for a bare name only beside itself.
+    const Handle<void, dlclose> library(dlopen(name.c_str(), RTLD_LAZY | RTLD_NODELETE));
+    link_map* loaded = nullptr;
+    if (!library || dlinfo(library.get(), RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0) {
+      throw Error(
+          ErrorKind::not_found,
+          "there is no device '{}' here. {} If it is a plug-in provider, give its path in the "
+          "option `library` ({}).{}",
+          provider, suggest(provider, devices()), dlerror(),
+          provider == "qnn" ? " To run it without a board, set the device to simulator." : "");
+    }
+#if ORT_API_VERSION >= 23
+    const std::scoped_lock held(lock_);
+    const std::string path = std::filesystem::canonical(loaded->l_name);
+    if (!plug_ins_.contains(path)) {
+      const size_t before = environment_.GetEpDevices().size();
+      environment_.RegisterExecutionProviderLibrary(
+          (in_capitals(provider) + "ExecutionProvider").c_str(), path);
+      const std::vector<Ort::ConstEpDevice> all = environment_.GetEpDevices();
+      plug_ins_[path] = {all.begin() + static_cast<ptrdiff_t>(before), all.end()};
+    }
+    const std::vector<Ort::ConstEpDevice>& offered = plug_ins_[path];
+    if (offered.empty())
+      throw Error(ErrorKind::not_found, "{} finds no device on this machine", path);
+    const auto npu = std::ranges::find(offered, OrtHardwareDeviceType_NPU,
+                                       [](Ort::ConstEpDevice one) { return one.Device().Type(); });
+    session.AppendExecutionProvider_V2(environment_, {npu == offered.end() ? offered[0] : *npu},
+                                       options);
+#else
+    throw Error(ErrorKind::library_init,
+                "plug-in providers need a build against ONNX Runtime 1.23 or later");
+#endif
+  }
+
+#if ORT_API_VERSION >= 23
+  std::mutex lock_;                                                  // Guards the plug-ins.
+  std::map<std::string, std::vector<Ort::ConstEpDevice>> plug_ins_;  ///< By the library's path.
+#endif
   OnnxAllocator allocator_;
   Ort::Env environment_{ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
 };

@@ -92,6 +92,11 @@ void print_warning(const std::string& message) {
   std::cerr << "gst-npu: warning: " << without_controls(message) << '\n';
 }
 
+void Report::note(const std::string& message) {
+  clear_progress();
+  std::cerr << message << '\n';
+}
+
 void Report::warning(const std::string& message) {
   clear_progress();
   print_warning(message);

@@ -37,6 +37,8 @@ class Report {
   void live(const std::string& text);
   /// Shown on a terminal only. `total` may be 0 if it is not known.
   void progress(const std::string& what, uint64_t done, uint64_t total);
+  /// Prints a line about the work on standard error, with --json too.
+  void note(const std::string& message);
   void warning(const std::string& message);
   void fault(const std::string& message);
   /// Returns false if standard output could not be written.

@@ -72,10 +72,9 @@ std::vector<Conformance::Check> Conformance::checks() {
 
 std::unique_ptr<Network> Conformance::load(int batch, std::vector<Shape>& shapes) {
   LoadOptions options = load_options(card_);
-  options.device = device_;
   options.threads = 1;
   options.requests = 2;
-  std::unique_ptr<Network> network = open_backend(card_.backend).load(options);
+  std::unique_ptr<Network> network = load_network(open_backend(card_.backend), options);
   shapes = resolve_input(card_.input, *network, batch);
   return network;
 }

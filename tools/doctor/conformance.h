@@ -18,7 +18,7 @@ class Conformance {
     bool needed = false;  ///< Whether the later checks depend on this one.
   };
 
-  Conformance(Card card, std::string device) : card_(std::move(card)), device_(std::move(device)) {}
+  explicit Conformance(Card card) : card_(std::move(card)) {}
 
   /// The checks must be run in order.
   std::vector<Check> checks();
@@ -43,7 +43,6 @@ class Conformance {
   std::string reloads();
 
   Card card_;
-  std::string device_;
   std::unique_ptr<Network> network_;
   std::vector<Shape> shapes_;
   std::unique_ptr<Request> request_;

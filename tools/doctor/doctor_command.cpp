@@ -60,7 +60,7 @@ struct DoctorOptions {
 
 int examine_model(const DoctorOptions& options, Report& report) {
   Diagnostics diagnostics(report);
-  Conformance suite(card_to_run(options.model, options.backend), options.device);
+  Conformance suite(card_to_run(options.model, options.backend, options.device));
   bool conforms = true;
   for (const Conformance::Check& check : suite.checks()) {
     conforms &= diagnostics.check("conformance", check.name, check.run);

@@ -150,7 +150,8 @@ void add_eval(Command top) {
                 "Its annotations or its split's list, if not the usual")
         .option("--model", options->model, "The model")
         .option("--backend", options->backend, "Its runtime")
-        .option("--device", options->device, "That runtime's device")
+        .option("--device", options->device,
+                "That runtime's device, or simulator for a compiled model")
         .option("--stages", options->stages,
                 "Part of a launch line to run instead, from npuinfer or npuresizer on")
         .option("--results", options->results,

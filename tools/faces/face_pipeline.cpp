@@ -9,6 +9,7 @@
 
 #include "gst/npu/metas.h"
 #include "npu/model/catalogue.h"
+#include "toolchain/model_argument.h"
 
 namespace npu {
 namespace {
@@ -29,7 +30,8 @@ void set_models(const Pipeline& pipeline, const FaceModels& models) {
   for (const auto& [name, model] :
        {std::pair("detector", models.detector), {"embedder", models.embedder}}) {
     g_object_set(pipeline.element(name).get(), "model", model.c_str(), "backend",
-                 models.backend.c_str(), "device", models.device.c_str(), nullptr);
+                 models.backend.c_str(), "device",
+                 device_for(model, models.backend, models.device).c_str(), nullptr);
   }
 }
 
@@ -39,7 +41,7 @@ void FaceModels::add_options(const Command& command) {
   command.option("--detector", detector, "The model that finds faces")
       .option("--embedder", embedder, "The model that makes embeddings")
       .option("--backend", backend, "The runtime for both")
-      .option("--device", device, "That runtime's device");
+      .option("--device", device, "That runtime's device, or simulator for compiled models");
 }
 
 void process_photographs(const FaceModels& models, const std::vector<std::string>& paths,

@@ -44,8 +44,8 @@ std::string numbers(std::span<const float> values) {
 
 std::string card_for(const Card& card, const std::string& file,
                      const std::optional<Colorimetry>& nv12, const std::string& space) {
-  YAML::Node top = without(YAML::Load(card.text),
-                           {"name", "file", "weights", "backend", "backends", "cost", "space"});
+  YAML::Node top = without(YAML::Load(card.text), {"name", "file", "weights", "backend", "backends",
+                                                   "cost", "space", "provenance"});
   const YAML::Node variants = without(without(YAML::Load(card.text), {})["backends"], {});
   if (const YAML::Node variant = variants[card.backend]; variant && variant.IsMap()) {
     for (const auto& entry : without(variant, {"file", "weights", "cost", "space"})) {
@@ -72,9 +72,24 @@ std::string card_for(const Card& card, const std::string& file,
   return YAML::Dump(top) + '\n';
 }
 
-std::string variant_section(const std::string& backend, const std::vector<std::string>& names) {
-  return fmt::format("backends:\n  {}:\n    file: {}\n", backend,
-                     names.size() == 1 ? to_text(names[0]) : "{name: " + to_text(names) + "}");
+std::string compiled_card(const Card& card, const InputSpec& input, const Json& keys) {
+  YAML::Node top = without(YAML::Load(card_for(card, "", std::nullopt, "")), {"options", "device"});
+  top["input"] = overlaid(without(top["input"], {"format", "mean", "scale", "std", "layout",
+                                                 "matrix", "range", "name"}),
+                          YAML::Load(input_section(input))["input"]);
+  for (const auto& [key, value] : keys.items()) {
+    top[key] = YAML::Load(to_text(value));
+    top[key].SetStyle(YAML::EmitterStyle::Block);
+  }
+  return YAML::Dump(top) + '\n';
+}
+
+std::string variant_section(const std::string& backend, const std::vector<std::string>& names,
+                            const std::string& input_keys) {
+  return fmt::format("backends:\n  {}:\n    file: {}\n    input: {{mean: 0, scale: 1{}}}\n",
+                     backend,
+                     names.size() == 1 ? to_text(names[0]) : "{name: " + to_text(names) + "}",
+                     input_keys.empty() ? "" : ", " + input_keys);
 }
 
 void write_new_card(const std::string& path, const std::string& text) {
@@ -90,8 +105,11 @@ std::string input_section(const InputSpec& input) {
   if (mean != "0") text += "  mean: " + mean + '\n';
   if (scale != "1") text += "  scale: " + scale + '\n';
   if (input.layout == Layout::nhwc) text += "  layout: nhwc\n";
+  if (input.colorimetry.range == YuvRange::limited) text += "  range: limited\n";
   if (input.fit != Fit::stretch) text += fmt::format("  fit: {}\n", fit_names.of(input.fit));
-  if (input.pad[0] != 0) text += fmt::format("  pad: {}\n", input.pad[0]);
+  if (const std::string pad = numbers(std::vector<float>(input.pad.begin(), input.pad.end()));
+      pad != "0")
+    text += "  pad: " + pad + '\n';
   if (!input.size.empty())
     text += fmt::format("  width: {}\n  height: {}\n", input.size.width, input.size.height);
   return text;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include "npu/base/json.h"
 #include "npu/model/card.h"
 
 // Cards that the toolchain writes.
@@ -12,9 +13,14 @@ namespace npu {
 std::string card_for(const Card& card, const std::string& file,
                      const std::optional<Colorimetry>& nv12, const std::string& space);
 
+/// Returns the text of a card for a model that was compiled from `card`'s, and takes `input`.
+/// `keys` are added at the top level.
+std::string compiled_card(const Card& card, const InputSpec& input, const Json& keys);
+
 /// Returns a card's `backends` section for a vendor compiler's output, which may have any of
-/// `names`.
-std::string variant_section(const std::string& backend, const std::vector<std::string>& names);
+/// `names`. The compiler builds the mean and the scale in, so the variant has none.
+std::string variant_section(const std::string& backend, const std::vector<std::string>& names,
+                            const std::string& input_keys = "");
 
 /// Writes a card. Throws if the file exists and is not empty.
 void write_new_card(const std::string& path, const std::string& text);

@@ -47,7 +47,7 @@ std::string past_limit(const YamlValue& target, const Graph& graph, const Node& 
 }
 
 int check(const CheckOptions& options, Report& report) {
-  const YamlValue target = find_target(options.target);
+  const YamlValue target = *operator_table(find_target(options.target));
   const ModelArgument model_arg(options.model);
   if (!is_onnx(model_arg.files.file))
     throw Error("{} is not ONNX, whose operators the targets' lists name", model_arg.files.file);
@@ -58,7 +58,6 @@ int check(const CheckOptions& options, Report& report) {
   } catch (const std::exception& error) {
     report.warning(fmt::format("shapes are not checked: {}", error.what()));
   }
-  check_opset(target, graph, report);
   const std::set<std::string> activations = graph.activations();
   std::map<std::string, int> counts{{"npu", 0}, {"cpu", 0}, {"unsupported", 0}, {"folded", 0}};
   Rows rows;

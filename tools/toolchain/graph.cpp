@@ -103,6 +103,7 @@ Node node_of(const onnx::NodeProto& stored) {
     if (attribute.type() == AttributeProto::INTS)
       node.integers[attribute.name()] = {attribute.ints().begin(), attribute.ints().end()};
     if (attribute.type() == AttributeProto::FLOAT) node.reals[attribute.name()] = attribute.f();
+    if (attribute.type() == AttributeProto::STRING) node.texts[attribute.name()] = attribute.s();
   }
   return node;
 }
@@ -113,7 +114,15 @@ void store(const Node& node, onnx::NodeProto& to) {
   to.set_name(node.name);
   to.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
   to.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
-  if (!node.stored.empty()) return;
+  // The node's own fields replace the stored attributes of their types.
+  std::set<std::string> lists{"axes", "kernel_shape", "pads", "perm", "split", "strides"};
+  for (int i = to.attribute_size() - 1; i >= 0; --i) {
+    const AttributeProto::AttributeType type = to.attribute(i).type();
+    if (type == AttributeProto::INTS) lists.insert(to.attribute(i).name());
+    if (type == AttributeProto::INT || type == AttributeProto::INTS ||
+        type == AttributeProto::FLOAT || type == AttributeProto::STRING)
+      to.mutable_attribute()->DeleteSubrange(i, 1);
+  }
   const auto add = [&](const std::string& name, AttributeProto::AttributeType type) {
     AttributeProto* attribute = to.add_attribute();
     attribute->set_name(name);
@@ -121,10 +130,11 @@ void store(const Node& node, onnx::NodeProto& to) {
     return attribute;
   };
   for (const auto& [name, values] : node.integers) {
-    values.size() == 1
+    values.size() == 1 && !lists.contains(name)
         ? add(name, AttributeProto::INT)->set_i(values[0])
         : add(name, AttributeProto::INTS)->mutable_ints()->Assign(values.begin(), values.end());
   }
+  for (const auto& [name, value] : node.reals) add(name, AttributeProto::FLOAT)->set_f(value);
   for (const auto& [name, text] : node.texts) add(name, AttributeProto::STRING)->set_s(text);
 }
 
@@ -223,6 +233,52 @@ std::optional<Weights> Graph::weights(const std::string& name) const {
   return result;
 }
 
+Shape Graph::integers(const Node& node, const std::string& attribute, size_t index) const {
+  if (node.integers.contains(attribute)) return node.integers.at(attribute);
+  if (index >= node.inputs.size() || !constants.contains(node.inputs[index])) return {};
+  const Tensor& tensor = constants.at(node.inputs[index]);
+  const auto all = [&](const auto* first) { return Shape(first, first + tensor.info.elements()); };
+  if (tensor.info.type == DataType::int32) return all(reinterpret_cast<int32_t*>(tensor.data));
+  return tensor.info.type == DataType::int64 ? all(reinterpret_cast<int64_t*>(tensor.data))
+                                             : Shape();
+}
+
+std::string Graph::fresh_name() {
+  std::string name;
+  do {
+    name = "q" + std::to_string(names_given_++) + ".";
+  } while (is_constant(name) || producer(name));
+  return name;
+}
+
+const Node* Graph::producer(const std::string& tensor) const {
+  const auto found = std::ranges::find_if(
+      nodes, [&](const Node& node) { return std::ranges::count(node.outputs, tensor) > 0; });
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+void Graph::replace_reads(const std::string& from, const std::string& to) {
+  // The arguments may be among the strings that are replaced.
+  const std::array names{from, to};
+  for (Node& node : nodes) std::ranges::replace(node.inputs, names[0], names[1]);
+  std::ranges::replace(outputs, names[0], names[1]);
+}
+
+void Graph::prune() {
+  std::set<std::string> needed(outputs.begin(), outputs.end());
+  for (size_t i = nodes.size(); i-- > 0;) {
+    if (std::ranges::any_of(nodes[i].outputs, [&](const std::string& name) {
+          return !name.empty() && needed.contains(name) && !constants.contains(name);
+        })) {
+      onnx::NodeProto whole;
+      store(nodes[i], whole);
+      add_names_read(whole, needed);
+    } else {
+      nodes.erase(nodes.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
+}
+
 std::vector<const Node*> Graph::consumers(const std::string& tensor) const {
   std::vector<const Node*> found;
   for (const Node& node : nodes) {
@@ -258,9 +314,11 @@ bool Graph::is_quantised() const {
 
 std::string Graph::bytes() const {
   onnx::ModelProto model;
-  model.set_ir_version(std::max<int64_t>(file_->ir_version(), 7));
+  // The vendors' tools refuse new IR versions, so this is the oldest that can hold the model.
+  model.set_ir_version(opset > 18 || file_->functions_size() > 0 ? file_->ir_version()
+                       : opset > 14                              ? 8
+                                                                 : 7);
   model.set_producer_name("gst-npu");
-  *model.mutable_opset_import() = file_->opset_import();
   *model.mutable_functions() = file_->functions();
   for (const auto& [key, value] : metadata) {
     auto* entry = model.add_metadata_props();
@@ -274,8 +332,18 @@ std::string Graph::bytes() const {
     store(node, *graph.add_node());
     add_names_read(*graph.node().rbegin(), read);
   }
+  model.add_opset_import()->set_version(opset);
+  for (const auto& set : file_->opset_import()) {
+    const bool used = file_->functions_size() > 0 ||
+                      std::ranges::count(graph.node(), set.domain(), &onnx::NodeProto::domain) > 0;
+    if (used && !set.domain().empty() && set.domain() != "ai.onnx") *model.add_opset_import() = set;
+  }
   for (const TensorInfo& input : inputs) store(input, *graph.add_input());
   for (const std::string& name : outputs) {
+    if (output_infos.contains(name)) {
+      store(output_infos.at(name), *graph.add_output());
+      continue;
+    }
     const auto& known = file_->graph().output();
     const auto own = std::ranges::find(known, name, &onnx::ValueInfoProto::name);
     (*graph.add_output() = own == known.end() ? onnx::ValueInfoProto() : *own).set_name(name);

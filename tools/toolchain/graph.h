@@ -47,6 +47,8 @@ class Graph {
   /// Changed or new weights. They hide the file's own of the same name.
   std::map<std::string, Tensor> constants;
   std::map<std::string, std::string> metadata;
+  /// Types and shapes for the outputs. They hide the file's own.
+  std::map<std::string, TensorInfo> output_infos;
   int opset = 0;
 
   bool is_constant(const std::string& name) const {
@@ -55,6 +57,9 @@ class Graph {
   Shape shape_of(const std::string& constant) const;
   /// Returns nullopt unless `name` is a float32 constant.
   std::optional<Weights> weights(const std::string& name) const;
+  /// A node's attribute of that name, or else the integers in `constants` that are its input at
+  /// `index`. Many attributes became inputs in later opsets. Empty if the node has neither.
+  Shape integers(const Node& node, const std::string& attribute, size_t index) const;
   /// Adds a constant, and returns its new name.
   template <class T>
   std::string add(DataType type, Shape shape, const std::vector<T>& values) {
@@ -65,15 +70,22 @@ class Graph {
   std::string add(const Weights& weights) {
     return add(DataType::float32, weights.shape, weights.values);
   }
-  std::string fresh_name() { return "q" + std::to_string(names_given_++) + "."; }
+  std::string fresh_name();
 
   std::vector<const Node*> consumers(const std::string& tensor) const;
+  /// Null for an input or a constant.
+  const Node* producer(const std::string& tensor) const;
   /// The only node that reads the tensor. Null unless there is exactly one and the tensor is not a
   /// graph output.
   const Node* only_consumer(const std::string& tensor) const;
   /// The tensors that depend on the input's values, and not only on its shape.
   std::set<std::string> activations() const;
   bool is_quantised() const;
+
+  /// Makes every node and output that reads `from` read `to`.
+  void replace_reads(const std::string& from, const std::string& to);
+  /// Removes the nodes that no output depends on.
+  void prune();
 
   /// Serializes the model, without unused weights.
   std::string bytes() const;

@@ -95,7 +95,8 @@ std::string propose_card(const TensorInfo& input, const Shape& shape,
 }
 
 int info(const InfoOptions& options, Report& report) {
-  ModelArgument model_arg(options.model, options.backend);
+  ModelArgument model_arg(options.model, options.backend,
+                          device_or_simulator(options.model, options.backend, ""));
   std::vector<Shape> shapes;
   const std::vector<TensorInfo> inputs = model_arg.load(shapes)->inputs();
   const std::vector<Tensor> outputs = ModelRunner(model_arg.backend, model_arg.files, shapes).run();
@@ -118,7 +119,8 @@ int info(const InfoOptions& options, Report& report) {
     report.json()["space"] = model_arg.space();
     report.line("\nEmbedding space: " + report.json()["space"].get<std::string>());
   }
-  if (is_onnx(model_arg.files.file)) add_operators(Graph(model_arg.files.file), shapes, report);
+  if (is_onnx(model_arg.files.file) && model_arg.files.tail.empty())
+    add_operators(Graph(model_arg.files.file), shapes, report);
   const std::string card = model_arg.card ? "" : propose_card(inputs.at(0), shapes[0], outputs);
   if (card.empty() && !options.output.empty())
     throw Error("{} is not written, since the model {}", options.output,

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "npu/model/catalogue.h"
+#include "npu/model/labels.h"
 #include "npu/model/search.h"
 #include "npu/model/weights.h"
 #include "toolchain/model_runner.h"
@@ -12,12 +13,14 @@ namespace npu {
 
 namespace fs = std::filesystem;
 
-ModelArgument::ModelArgument(const std::string& model, const std::string& wanted_backend) {
+ModelArgument::ModelArgument(const std::string& model, const std::string& wanted_backend,
+                             const std::string& device) {
   if (is_onnx(model)) files.file = locate({model, "", ""}, fs::current_path());
   if (is_onnx(model) && !card_beside(files.file)) {
     backend = wanted_backend.empty() ? "onnxruntime" : wanted_backend;
+    files.device = device;
   } else {
-    card = card_to_run(model, wanted_backend);
+    card = card_to_run(model, wanted_backend, device);
     files = load_options(*card);
     backend = card->backend;
   }
@@ -26,7 +29,7 @@ ModelArgument::ModelArgument(const std::string& model, const std::string& wanted
 
 std::unique_ptr<Network> ModelArgument::load(std::vector<Shape>& shapes) {
   return with_context(fmt::format("{} cannot use {}", backend, files.file), [&] {
-    std::unique_ptr<Network> network = open_backend(backend).load(files);
+    std::unique_ptr<Network> network = load_network(open_backend(backend), files);
     if (card) {
       shapes = resolve_input(card->input, *network, 1);
       return network;
@@ -62,6 +65,12 @@ size_t ModelArgument::bytes() const {
   return total;
 }
 
+std::vector<std::string> ModelArgument::labels() const {
+  if (!card->labels_file.name.empty())
+    return read_labels(locate(card->labels_file, card->folder, card->name));
+  return parse_label_map(Graph(files.file).metadata["names"]);
+}
+
 std::string ModelArgument::space() const {
   Model model{card.value()};
   hash_weights(model, files.file, files.weights, data_files);
@@ -70,6 +79,25 @@ std::string ModelArgument::space() const {
 
 void ModelArgument::require_card() const {
   if (!card) throw no_card_for(files.file);
+}
+
+std::string device_for(const std::string& model, const std::string& backend,
+                       const std::string& device) {
+  if (lower(device) != simulator_device) return device;
+  const Card card = load_card(model, backend);
+  // A float model stays where it is. Anything else is for the simulator to run or to refuse.
+  return is_onnx(card.file.name) && !can_be_simulated(card) ? "" : device;
+}
+
+std::string device_or_simulator(const std::string& model, const std::string& backend,
+                                const std::string& device) {
+  if (!device.empty()) return device_for(model, backend, device);
+  if (is_onnx(model) && !card_beside(locate({model, "", ""}, fs::current_path()))) return "";
+  const Card card = load_card(model, backend);
+  // A card that names a device needs a provider that is rarely on a PC.
+  const bool chip_is_here =
+      card.backend.empty() || (find_module(card.backend) && card.device.empty());
+  return can_be_simulated(card) && !chip_is_here ? simulator_device : "";
 }
 
 }  // namespace npu

@@ -12,7 +12,8 @@ struct ModelArgument {
   std::vector<std::string> data_files;  ///< The model's external data.
   std::string backend;
 
-  explicit ModelArgument(const std::string& model, const std::string& wanted_backend = "");
+  explicit ModelArgument(const std::string& model, const std::string& wanted_backend = "",
+                         const std::string& device = "");
 
   /// Loads the model, and sets `shapes` to its input shapes for one item. Also completes the card's
   /// `input` from the model.
@@ -25,8 +26,19 @@ struct ModelArgument {
   std::vector<std::string> paths() const;
   /// The size of the model's file and its weights.
   size_t bytes() const;
+  /// The labels from the card's label file, or else from an ONNX file's metadata.
+  std::vector<std::string> labels() const;
   /// The model's embedding space. The model must have a card.
   std::string space() const;
 };
+
+/// The device for one of a command's models. `--device simulator` applies only to compiled models,
+/// so that they can be mixed with float ones.
+std::string device_for(const std::string& model, const std::string& backend,
+                       const std::string& device);
+/// Like device_for(), but by default a compiled model is simulated unless its chip's back end is
+/// here. For commands that report nothing about speed.
+std::string device_or_simulator(const std::string& model, const std::string& backend,
+                                const std::string& device);
 
 }  // namespace npu

@@ -26,7 +26,7 @@ ModelRunner::ModelRunner(const std::string& backend, Graph graph, const std::vec
 void ModelRunner::open(const std::string& backend, const LoadOptions& options,
                        std::vector<Shape> shapes) {
   with_context(backend + " cannot run it", [&] {
-    network_ = open_backend(backend).load(options);
+    network_ = load_network(open_backend(backend), options);
     const std::vector<TensorInfo> inputs = network_->inputs();
     if (inputs.size() != shapes.size())
       throw Error("it has {} inputs, not {}", inputs.size(), shapes.size());

@@ -138,9 +138,8 @@ int perf(const PerfOptions& options, Report& report) {
       options.frames < 1) {
     throw Error("--threads must be from 1 to 64, and --cpu-threads and --frames at least 1");
   }
-  ModelArgument model_arg(options.model, options.backend);
+  ModelArgument model_arg(options.model, options.backend, options.device);
   check_outputs({options.csv, options.html}, model_arg.paths());
-  model_arg.files.device = options.device;
   model_arg.files.threads = options.cpu_threads;
   const auto [latency, fps] = measure_speed(options, model_arg, report);
   const std::vector<OperatorTime> times = time_operators(model_arg);

@@ -6,7 +6,7 @@
 #include "cli/files.h"
 #include "cli/report.h"
 #include "npu/base/file.h"
-#include "npu/decode/registry.h"
+#include "toolchain/agreement.h"
 #include "toolchain/card_text.h"
 #include "toolchain/model_argument.h"
 #include "toolchain/quantiser.h"
@@ -59,19 +59,6 @@ Graph float_graph(const QuantizeOptions& options, const ModelArgument& model_arg
   return graph;
 }
 
-/// The embedding space of the float model, if the int8 one agrees with it well enough to share its
-/// galleries. Otherwise empty.
-std::string inherited_space(const ModelArgument& source, double cosine, Report& report) {
-  constexpr double least_cosine = 0.97;
-  if (!stage_output(source.card->decoder).embeddings) return "";
-  if (cosine >= least_cosine) return report.json()["space"] = source.space();
-  report.warning(
-      fmt::format("its embeddings agree with the float model's to a cosine of {:.3f}, which is "
-                  "under {}. It needs galleries of its own.",
-                  cosine, least_cosine));
-  return "";
-}
-
 int quantize(const QuantizeOptions& options, Report& report) {
   const std::vector<Method> methods = methods_of(options);
   if (!is_onnx(options.output)) throw Error("name the file to write, as in -o int8.onnx");
@@ -95,7 +82,7 @@ int quantize(const QuantizeOptions& options, Report& report) {
   const Graph graph = float_graph(options, model_arg, shapes);
   if (Graph trial = graph; nv12) take_nv12(trial, model_arg.card->input, *nv12);
 
-  const Samples samples(options.model, "onnxruntime", options.samples, report);
+  const Samples samples({options.model, "onnxruntime"}, options.samples, report);
   Quantiser quantiser(graph, samples, options.quantiser, report);
   std::optional<Quantiser::Result> best;
   Rows rows{{"Method", "output cosine", "error", "float layers"}};

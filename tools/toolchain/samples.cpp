@@ -34,7 +34,8 @@ std::vector<std::string> choose_images(const SampleOptions& options) {
 /// no work.
 std::string input_only_model(const std::string& model, const Card& card,
                              const TempFolder& scratch) {
-  if (card.backend != "onnxruntime" || !is_onnx(card.file.name)) return model;
+  if (card.backend != "onnxruntime" || !is_onnx(card.file.name) || !card.device.empty())
+    return model;
   Graph graph(load_options(card).file);
   if (graph.inputs[0].shape.size() != 4 || graph.inputs[0].shape[0] > 1) return model;
   graph.outputs = {"shape of the input"};
@@ -55,11 +56,10 @@ void SampleOptions::add_options(const Command& command) {
       .option("--count", count, "Use at most this many of the pictures");
 }
 
-Samples::Samples(const std::string& model, const std::string& backend, const SampleOptions& options,
-                 Report& report)
+Samples::Samples(const Model& model, const SampleOptions& options, Report& report, Keep keep)
     : scratch_(std::make_unique<TempFolder>()) {
   const std::vector<std::string> paths = choose_images(options);
-  const Card card = card_to_run(model, backend);
+  const Card card = card_to_run(model.name, model.backend, model.device);
   const std::string detector =
       options.detector.empty() && card.input.fit == Fit::align ? "retinaface" : options.detector;
   if (detector.empty() && card.input.fit == Fit::enclose)
@@ -71,19 +71,24 @@ Samples::Samples(const std::string& model, const std::string& backend, const Sam
           detector.empty()
               ? ""
               : "npuinfer name=detector ! npupostproc ! npuresizer name=resizer max-objects=8 ! ") +
-      "npuinfer name=model timeout=0")});
+      "npuinfer name=model timeout=0" + (keep == Keep::results ? " ! npupostproc" : ""))});
   if (!detector.empty()) {
     g_object_set(pipeline.element("detector").get(), "model", detector.c_str(), nullptr);
     g_object_set(pipeline.element("resizer").get(), "select", options.select.c_str(), "margin",
                  options.margin, nullptr);
   }
-  g_object_set(pipeline.element("model").get(), "model",
-               input_only_model(model, card, *scratch_).c_str(), "backend", backend.c_str(),
-               "dump-dir", scratch_->path().c_str(), nullptr);
+  const std::string name =
+      keep == Keep::inputs ? input_only_model(model.name, card, *scratch_) : model.name;
+  g_object_set(pipeline.element("model").get(), "model", name.c_str(), "backend",
+               model.backend.c_str(), "device", model.device.c_str(), "dump-dir",
+               scratch_->path().c_str(), nullptr);
   size_t unreadable = 0;
   process_photographs(pipeline, paths, [&](size_t index, const PhotoResults& photo) {
     report.progress("pictures", index + 1, paths.size());
-    if (photo.unreadable.empty()) return;
+    if (photo.unreadable.empty()) {
+      if (keep == Keep::results) results_.push_back(photo.results);
+      return;
+    }
     report.warning(fmt::format("passing over {}: {}", paths[index], photo.unreadable));
     ++unreadable;
   });

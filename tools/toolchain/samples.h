@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/temp_folder.h"
 #include "npu/model/card.h"
+#include "npu/results/results.h"
 #include "npu/tensor/tensor.h"
 
 namespace npu {
@@ -24,17 +25,24 @@ struct SampleOptions {
 /// no more memory than one.
 class Samples {
  public:
+  struct Model {
+    std::string name, backend, device;
+  };
+  enum class Keep { inputs, outputs, results };  ///< Each includes those before it.
+
   /// Runs photographs through the real elements, so the samples match the inputs in deployment.
-  Samples(const std::string& model, const std::string& backend, const SampleOptions& options,
-          Report& report);
+  Samples(const Model& model, const SampleOptions& options, Report& report,
+          Keep keep = Keep::inputs);
   /// Reads an existing dump folder. `model` selects among the files of several models.
   Samples(const std::string& folder, const std::string& model);
 
   size_t size() const { return stems_.size(); }
   std::vector<Tensor> inputs(size_t index) const { return read(index, "input"); }
-  /// Available only for an existing dump folder.
+  /// Not available with Keep::inputs.
   std::vector<Tensor> outputs(size_t index) const { return read(index, "output"); }
   std::vector<Shape> shapes() const;
+  /// With Keep::results: what the pipeline found in each readable picture.
+  const std::vector<Results>& results() const { return results_; }
 
  private:
   void list(const std::string& folder, const std::string& model);
@@ -42,6 +50,7 @@ class Samples {
 
   std::unique_ptr<TempFolder> scratch_;
   std::vector<std::string> stems_;
+  std::vector<Results> results_;
 };
 
 }  // namespace npu

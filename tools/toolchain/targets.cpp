@@ -7,24 +7,29 @@ namespace npu {
 
 std::span<const BuiltInFile> built_in_targets();
 
-YamlValue find_target(const std::string& name) {
+std::string target_names() {
   std::vector<std::string> names;
-  for (const BuiltInFile& file : built_in_targets()) {
-    if (names.emplace_back(file.name) == lower(name))
-      return YamlValue::parse(std::string(file.text), name);
-  }
-  throw Error("there is no public list of operators here for --target '{}'. There are those of {}.",
-              name, join(names));
+  for (const Target& target : targets) names.emplace_back(target.name);
+  return join(names);
 }
 
-void check_opset(const YamlValue& target, const Graph& graph, Report& report) {
-  const std::vector<YamlValue> opsets = target.require("opsets").items();
-  const int least = opsets.at(0).integer(1, 99), most = opsets.at(1).integer(1, 99);
-  if (graph.opset >= least && graph.opset <= most) return;
-  report.warning(fmt::format(
-      "the model is of opset {}, and the target's compiler takes {} to {}. Export it again from "
-      "its training weights, with one of those.",
-      graph.opset, least, most));
+const Target& find_target(const std::string& name, std::vector<std::string> others) {
+  // These vendors' names stand for their best-known chips.
+  const std::string wanted = lower(name) == "rockchip" ? "rk3588"
+                             : lower(name) == "sophgo" ? "cv181x"
+                                                       : lower(name);
+  for (const Target& target : targets) {
+    if (others.emplace_back(target.name) == wanted) return target;
+  }
+  if (name.empty()) throw Error("name a chip with --target: {}", join(others));
+  throw Error("there is no --target '{}'. {}", name, suggest(name, others));
+}
+
+std::optional<YamlValue> operator_table(const Target& target) {
+  for (const BuiltInFile& file : built_in_targets()) {
+    if (file.name == target.table) return YamlValue::parse(std::string(file.text), target.table);
+  }
+  return std::nullopt;
 }
 
 }  // namespace npu

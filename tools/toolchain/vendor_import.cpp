@@ -221,8 +221,7 @@ std::string import_configuration(const std::string& path, const std::string& mod
       "# The configuration says nothing of input.fit or of the outputs. Add, for example, `fit: "
       "letterbox` above, and:\n# "
       "decoder: {type: yolov8}\n";
-  card += variant_section(found.backend, {found.compiled});
-  return found.for_the_chip.empty() ? card : card + "    input: {" + found.for_the_chip + "}\n";
+  return card + variant_section(found.backend, {found.compiled}, found.for_the_chip);
 }
 
 }  // namespace npu

@@ -14,6 +14,7 @@
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
 #include "npu/tensor/reader.h"
+#include "toolchain/agreement.h"
 #include "toolchain/difference.h"
 #include "toolchain/model_argument.h"
 #include "toolchain/rewrites.h"
@@ -23,7 +24,7 @@ namespace {
 
 struct VerifyOptions {
   std::vector<std::string> models;
-  std::string backends, dump, html;
+  std::string backends, device, dump, html;
   double least_cosine = 0.9;
   SampleOptions samples{.count = 8};
 };
@@ -126,26 +127,48 @@ std::vector<std::string> shared_layers(const Graph& first, const Graph& second) 
   return names;
 }
 
-std::vector<Layer> compare_models(const VerifyOptions& options, Report& report) {
-  std::vector<std::string> backends = split(options.backends, ",");
-  backends.resize(2, backends.empty() ? "" : backends[0]);
-  const std::array models{options.models.front(), options.models.back()};
-  const std::array model_args{ModelArgument(models[0], backends[0]),
-                              ModelArgument(models[1], backends[1])};
-  const std::array samples{Samples(models[0], backends[0], options.samples, report),
-                           Samples(models[1], backends[1], options.samples, report)};
+/// One of the two models on the command line.
+Samples::Model model_to_verify(const VerifyOptions& options, size_t side) {
+  const std::vector<std::string> backends = split(options.backends, ",");
+  const std::string& name = options.models[side % options.models.size()];
+  const std::string backend = backends.empty() ? "" : backends[side % backends.size()];
+  return {name, backend, device_or_simulator(name, backend, options.device)};
+}
+
+ModelArgument argument_for(const Samples::Model& model) {
+  return ModelArgument(model.name, model.backend, model.device);
+}
+
+/// Also sets `agreement`, if both cards have the same decoder.
+std::vector<Layer> compare_models(const VerifyOptions& options, std::optional<Agreement>& agreement,
+                                  Report& report) {
+  const std::array models{model_to_verify(options, 0), model_to_verify(options, 1)};
+  const std::array model_args{argument_for(models[0]), argument_for(models[1])};
+  for (const ModelArgument& model_arg : model_args) model_arg.require_card();
+  const Card& card = *model_args[0].card;
+  const bool alike =
+      !card.decoder.type.empty() && card.decoder.type == model_args[1].card->decoder.type;
+  const Samples::Keep keep = alike ? Agreement::needs(card) : Samples::Keep::inputs;
+  const std::array samples{Samples(models[0], options.samples, report, keep),
+                           Samples(models[1], options.samples, report, keep)};
   if (samples[0].size() != samples[1].size())
     throw Error(
         "one model is given crops and the other whole pictures. Name a --detector for both.");
+  if (alike) agreement = Agreement::compare(card, samples[0], samples[1]);
   std::array<Side, 2> sides;
   std::vector<std::string> names;
   if (std::ranges::all_of(model_args, [](const ModelArgument& one) {
-        return is_onnx(one.files.file) && one.backend != "opencv";
+        return is_onnx(one.files.file) && one.backend != "opencv" && one.files.tail.empty();
       })) {
     for (const size_t i : {0, 1}) sides[i].graph.emplace(model_args[i].files.file);
     names = shared_layers(*sides[0].graph, *sides[1].graph);
   }
   for (const size_t i : {0, 1}) {
+    // A simulator is too slow to run twice. A tail's outputs are dumped as they are, in float.
+    if (alike && !model_args[i].files.tail.empty()) {
+      sides[i].run = [&own = samples[i]](size_t sample) { return own.outputs(sample); };
+      continue;
+    }
     const auto probe = names.empty()
                            ? std::make_shared<ModelRunner>(model_args[i].backend,
                                                            model_args[i].files, samples[i].shapes())
@@ -159,7 +182,7 @@ std::vector<Layer> compare_models(const VerifyOptions& options, Report& report) 
 }
 
 std::vector<Layer> compare_with_dump(const VerifyOptions& options, Report& report) {
-  ModelArgument model_arg(options.models[0], options.backends);
+  ModelArgument model_arg = argument_for(model_to_verify(options, 0));
   std::vector<Shape> shapes;
   model_arg.load(shapes);
   const Samples dump(options.dump, model_arg.card ? model_arg.card->name : "");
@@ -169,7 +192,7 @@ std::vector<Layer> compare_with_dump(const VerifyOptions& options, Report& repor
   std::optional<Samples> again;
   if (SampleOptions all = options.samples; !all.images.empty()) {
     all.count = std::numeric_limits<int>::max();
-    again.emplace(options.models[0], options.backends, all, report);
+    again.emplace(model_to_verify(options, 0), all, report);
   }
   if (again && again->size() != dump.size()) {
     throw Error(
@@ -212,14 +235,12 @@ int verify(const VerifyOptions& options, Report& report) {
       (count == 1 && options.dump.empty() && split(options.backends, ",").size() != 2)) {
     throw Error("give two models, or one with --backends A,B, or one with --dump");
   }
-  const std::vector<std::string> backends = split(options.backends, ",");
-  for (size_t i = 0; i < 2 && !options.html.empty(); ++i) {
-    const ModelArgument model_arg(options.models[i % count],
-                                  backends.empty() ? "" : backends[i % backends.size()]);
-    check_outputs({options.html}, model_arg.paths());
-  }
-  const std::vector<Layer> layers =
-      options.dump.empty() ? compare_models(options, report) : compare_with_dump(options, report);
+  for (size_t i = 0; i < 2 && !options.html.empty(); ++i)
+    check_outputs({options.html}, argument_for(model_to_verify(options, i)).paths());
+  std::optional<Agreement> agreement;
+  const std::vector<Layer> layers = options.dump.empty()
+                                        ? compare_models(options, agreement, report)
+                                        : compare_with_dump(options, report);
   Rows rows{{"Layer", "type", "cosine", "gain", "mean error", "max error", "md5"}};
   std::string verdict;
   bool exact = true;
@@ -245,20 +266,27 @@ int verify(const VerifyOptions& options, Report& report) {
                                                        : layer.name + ", of the node " + layer.node,
         own.cosine(), own.gain());
   }
-  const int status =
-      std::ranges::any_of(layers,
-                          [&](const Layer& layer) {
-                            return layer.is_output && layer.is_wrong(options.least_cosine);
-                          })
-          ? 1
-          : 0;
-  if (!verdict.empty())
+  // Most of a detector's outputs belong to empty anchors, and may differ freely.
+  const bool by_objects =
+      agreement && agreement->kind == Agreement::Kind::objects && agreement->count > 0;
+  const bool trusted =
+      by_objects ? agreement->is_good() : std::ranges::none_of(layers, [&](const Layer& layer) {
+        return layer.is_output && layer.is_wrong(options.least_cosine);
+      });
+  const int status = trusted ? 0 : 1;
+  if (!verdict.empty() && !by_objects)
     verdict += status == 1 ? " The outputs cannot be trusted."
                            : " The outputs agree, so it may do no harm: `gst-npu eval` tells.";
   report.json()["exact"] = exact;
   if (verdict.empty())
     verdict = exact ? "They agree to the bit."
                     : fmt::format("Every layer has a cosine of at least {}.", options.least_cosine);
+  if (agreement) {
+    report.json()["agreement"] = agreement->json();
+    verdict += " Compared with the first model, " + agreement->text() + '.';
+  }
+  if (by_objects)
+    verdict += trusted ? " That is close enough." : " The second model cannot be trusted.";
   report.line(aligned(rows, Figures::right) + "\n\n" + verdict);
   if (options.html.empty()) return status;
   write_file(
@@ -277,6 +305,8 @@ void add_verify(Command top) {
       top.subcommand("verify", "Compare two models, two back ends, or a model and a board's dump");
   command.option("MODEL", options->models, "The one that is right, then the other")
       .option("--backends", options->backends, "Theirs, such as onnxruntime,openvino")
+      .option("--device", options->device,
+              "For a compiled model: simulator, unless its chip is here")
       .option("--dump", options->dump, "What npuinfer dump-dir= wrote, in place of the second")
       .option("--min-cosine", options->least_cosine, "A layer below this is wrong")
       .option("--html", options->html, "Write a page with a chart");

@@ -103,10 +103,14 @@ void parse_options(const YamlValue& section, BackendOptions& options) {
 void parse_model(const YamlValue& top, Card& card) {
   if (const auto file = top.find("file")) {
     card.file = ModelFile::parse(*file);
-    card.weights = {};
+    card.weights = card.tail = card.simulation = {};
+    card.device.clear();
     card.space.clear();  // Another file shares the space only if its own section says so.
   }
   if (const auto weights = top.find("weights")) card.weights = ModelFile::parse(*weights);
+  if (const auto tail = top.find("tail")) card.tail = ModelFile::parse(*tail);
+  if (const auto file = top.find("simulation")) card.simulation = ModelFile::parse(*file);
+  if (const auto device = top.find("device")) card.device = device->text();
   if (const auto network = top.find("network")) card.network = network->text();
   if (const auto licence = top.find("licence")) card.licence = licence->text();
   if (const auto input = top.find("input")) {
@@ -147,7 +151,8 @@ void Card::parse(const std::string& wanted_backend) {
   const YamlValue top = YamlValue::parse(text, origin);
   top.check_version(card_version);
   top.allow({"version", "name", "description", "licence", "backend", "file", "weights", "network",
-             "input", "decoder", "cost", "space", "options", "backends"});
+             "input", "decoder", "cost", "space", "options", "backends", "tail", "simulation",
+             "device", "provenance"});
   if (const auto given = top.find("name")) name = given->text();
   if (const auto given = top.find("description")) description = given->text();
   if (const auto given = top.find("backend")) backend = lower(given->text());
@@ -160,7 +165,7 @@ void Card::parse(const std::string& wanted_backend) {
     variants.push_back(lower(variant.key()));
     if (!variant.is_text())
       variant.allow({"file", "weights", "network", "licence", "input", "decoder", "cost", "space",
-                     "options"});
+                     "options", "tail", "simulation", "device"});
     if (backend.empty() && file.name.empty()) backend = lower(variant.key());
     if (lower(variant.key()) != backend) continue;
     if (variant.is_text()) {

@@ -33,9 +33,12 @@ struct Card {
   std::string description;
   std::string licence;
   std::string backend;  ///< Empty leaves the choice to the file's extension.
+  std::string device;   ///< Empty for the back end's default.
   ModelFile file;
-  ModelFile weights;    ///< For formats that have a separate weights file.
-  std::string network;  ///< The network to load from a file that holds several.
+  ModelFile tail;        ///< The last layers of a compiled model, for the host.
+  ModelFile simulation;  ///< For a simulator that cannot run the compiled file.
+  ModelFile weights;     ///< For formats that have a separate weights file.
+  std::string network;   ///< The network to load from a file that holds several.
   InputSpec input;
   DecoderSpec decoder;
   ModelFile

@@ -9,6 +9,7 @@
 #include "npu/base/log.h"
 #include "npu/model/catalogue.h"
 #include "npu/model/search.h"
+#include "npu/runtime/tail.h"
 
 namespace npu {
 namespace {
@@ -44,29 +45,15 @@ bool can_open(const std::string& backend, std::vector<std::string>& reasons) {
   }
 }
 
-}  // namespace
-
-std::vector<std::string> installed_backends() {
-  std::vector<std::string> names;
-  for (const Module* module : modules_of_kind(Runtime::module_kind)) names.push_back(module->name);
-  return names;
+std::string extension_of(const Card& card) {
+  return lower(fs::path(card.file.name).extension().string());
 }
 
-Runtime& open_backend(const std::string& name) {
-  static std::mutex lock;
-  // Never destroyed: a runtime's own static objects may be gone by the time ours would be.
-  static auto& loaded = *new std::map<std::string, Runtime*>;
-  const std::scoped_lock held(lock);
-  Runtime*& runtime = loaded[name];
-  if (!runtime) runtime = backend_module(name).create<Runtime>().release();
-  return *runtime;
-}
-
-Card card_to_run(const std::string& model, const std::string& backend) {
+Card card_with_backend(const std::string& model, const std::string& backend) {
   Card card = load_card(model, backend);
   if (!card.backend.empty()) return card;
   const std::string& file = card.file.name;
-  const std::string extension = lower(fs::path(file).extension().string());
+  const std::string extension = extension_of(card);
   std::vector<std::string> reasons;
   const std::vector<const Module*> modules = modules_of_kind(Runtime::module_kind);
   const auto reader = std::ranges::find_if(modules, [&](const Module* module) {
@@ -91,20 +78,91 @@ Card card_to_run(const std::string& model, const std::string& backend) {
   if (reasons.empty())
     reasons.push_back("build the back end for such files, or set backend to one of " +
                       join(installed_backends()));
+  if (can_be_simulated(card)) reasons.emplace_back("without a board, set the device to simulator");
   throw Error(ErrorKind::library_init, "no back end here reads {}: {}", file, join(reasons, "; "));
+}
+
+/// Returns the card, or else its first variant that is compiled and whose file is there.
+Card card_to_simulate(const std::string& model, const std::string& backend) {
+  backend_module(simulator_device);
+  Card card = load_card(model, backend);
+  for (const std::string& variant : std::vector(card.variants)) {
+    if (!backend.empty() || can_be_simulated(card)) break;
+    Card other = load_card(model, variant);
+    if (can_be_simulated(other) && search(other.file, other.folder)) card = std::move(other);
+  }
+  if (!can_be_simulated(card)) {
+    throw Error(ErrorKind::settings,
+                "the simulator runs models that were compiled for a chip, and {} is not one. Make "
+                "one with `gst-npu compile`.",
+                card.file.name);
+  }
+  card.backend = card.device = simulator_device;
+  return card;
+}
+
+}  // namespace
+
+std::vector<std::string> installed_backends() {
+  std::vector<std::string> names;
+  for (const Module* module : modules_of_kind(Runtime::module_kind)) names.push_back(module->name);
+  return names;
+}
+
+Runtime& open_backend(const std::string& name) {
+  static std::mutex lock;
+  // Never destroyed: a runtime's own static objects may be gone by the time ours would be.
+  static auto& loaded = *new std::map<std::string, Runtime*>;
+  const std::scoped_lock held(lock);
+  Runtime*& runtime = loaded[name];
+  if (!runtime) runtime = backend_module(name).create<Runtime>().release();
+  return *runtime;
+}
+
+Card card_to_run(const std::string& model, const std::string& backend, const std::string& device) {
+  if (lower(device) == simulator_device || lower(backend) == simulator_device)
+    return card_to_simulate(model, lower(backend) == simulator_device ? "" : backend);
+  Card card = card_with_backend(model, backend);
+  if (!device.empty()) card.device = device;
+  if (!find_module(card.backend) && can_be_simulated(card)) {
+    throw Error(ErrorKind::library_init,
+                "{} needs the back end {}, whose module was not built or installed here. To run it "
+                "without a board, set the device to simulator.",
+                card.file.name, card.backend);
+  }
+  return card;
+}
+
+bool can_be_simulated(const Card& card) {
+  const Module* simulator = find_module(simulator_device);
+  return simulator && std::ranges::any_of(simulator->serves, [&](const std::string& served) {
+           return served == extension_of(card) || served == card.device;
+         });
 }
 
 LoadOptions load_options(const Card& card) {
   check_options(card);
+  const auto path_of = [&](const ModelFile& file) {
+    return file.name.empty() ? "" : locate(file, card.folder, card.name);
+  };
   return with_context(card.origin, [&] {
     return LoadOptions{
         .file = locate(card.file, card.folder, card.name),
-        .weights = card.weights.name.empty() ? "" : locate(card.weights, card.folder, card.name),
+        .weights = path_of(card.weights),
+        .tail = path_of(card.tail),
+        .simulation = card.device == simulator_device ? path_of(card.simulation) : "",
+        .device = card.device,
         .network = card.network,
         .input = card.input,
         .outputs = card.decoder.outputs,
         .options = card.options};
   });
+}
+
+std::unique_ptr<Network> load_network(Runtime& runtime, const LoadOptions& options) {
+  if (options.tail.empty()) return runtime.load(options);
+  Tail tail = Tail::read(options.tail);
+  return with_tail(runtime.load(options), std::move(tail));
 }
 
 std::vector<Shape> resolve_input(InputSpec& input, const Network& network, int batch) {

@@ -22,9 +22,10 @@ using namespace std::chrono_literals;
 /// Fills in the options that the user did not set. Two requests keep a device busy while the next
 /// input is prepared. On a CPU, small networks gain more from a second request than from a second
 /// thread, and little from a fifth thread.
-EngineOptions with_defaults(EngineOptions options, const Runtime& runtime) {
+EngineOptions with_defaults(EngineOptions options, const Runtime& runtime,
+                            const std::string& device) {
   const int cores = usable_cores();
-  const bool on_cpu = runtime.uses_cpu(options.device);
+  const bool on_cpu = runtime.uses_cpu(device);
   if (options.requests == 0) {
     const bool room_for_two = !on_cpu || cores >= 2 * std::max(1, options.threads);
     options.requests = runtime.shares_weights() && room_for_two ? 2 : 1;
@@ -37,8 +38,9 @@ EngineOptions with_defaults(EngineOptions options, const Runtime& runtime) {
 
 /// Returns a string that changes whenever any of the model's files may have changed.
 std::string stamp_of(const LoadOptions& files, const std::vector<std::string>& data_files) {
-  std::string stamp =
-      file_stamp(files.file) + (files.weights.empty() ? "" : file_stamp(files.weights));
+  std::string stamp;
+  for (const std::string& path : {files.file, files.weights, files.tail, files.simulation})
+    stamp += path.empty() ? "" : file_stamp(path);
   for (const std::string& path : data_files) stamp += file_stamp(path);
   return stamp;
 }
@@ -54,10 +56,9 @@ std::string sharing_key(const Card& card, const LoadOptions& files, const std::s
 }  // namespace
 
 std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
-  Card card = card_to_run(options.model, options.backend);
+  Card card = card_to_run(options.model, options.backend, options.device);
   for (const auto& [key, value] : options.options) card.options[key] = value;
-  LoadOptions files = load_options(card);
-  files.device = options.device;
+  const LoadOptions files = load_options(card);
   if (const ModelFile& labels = card.labels_file; !labels.name.empty()) {
     card.decoder.labels = with_context(
         card.origin, [&] { return read_labels(locate(labels, card.folder, card.name)); });
@@ -96,7 +97,7 @@ Engine::Engine(Card card, LoadOptions files, std::vector<std::string> data_files
       files_stamp_(stamp_of(files_, data_files_)),
       batch_asked_(options.batch),
       load_timeout_(options.timeout) {
-  const EngineOptions chosen = with_defaults(options, runtime_);
+  const EngineOptions chosen = with_defaults(options, runtime_, files_.device);
   files_.threads = chosen.threads;
   files_.requests = chosen.requests;
   const std::string subject =
@@ -114,7 +115,7 @@ Engine::Engine(Card card, LoadOptions files, std::vector<std::string> data_files
     card.decoder.labels = parse_label_map(workers_->network().metadata("names"));
   Model model{.card = std::move(card),
               .needs = workers_->network().needs(),
-              .device = options.device,
+              .device = files_.device,
               .requests = chosen.requests};
   model.output = stage_output(model.card.decoder);
   hash_weights(model, files_.file, files_.weights, data_files_);

@@ -72,11 +72,16 @@ class Network {
   virtual std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) = 0;
 };
 
+/// The device that runs a compiled model on its vendor's simulator. Its back end has the same name.
+inline constexpr const char* simulator_device = "simulator";
+
 struct LoadOptions {
   std::string file;
-  std::string weights;  ///< Empty unless the format has a separate weights file.
-  std::string device;   ///< Empty for the runtime's default.
-  int threads = 0;      ///< Threads for each request; 0 lets the runtime choose.
+  std::string weights;     ///< Empty unless the format has a separate weights file.
+  std::string tail;        ///< The layers that the host computes after the runtime, if any.
+  std::string simulation;  ///< What a simulator runs if it cannot run `file`. May be empty.
+  std::string device;      ///< Empty for the runtime's default.
+  int threads = 0;         ///< Threads for each request; 0 lets the runtime choose.
   int requests = 1;
   std::string network;               ///< The network to load from a file that holds several.
   InputSpec input;                   ///< The card's `input` section.

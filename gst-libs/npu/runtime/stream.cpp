@@ -7,6 +7,8 @@ namespace npu {
 
 Stream::Stream(const EngineOptions& options)
     : engine_(Engine::open(options)), timeout_(options.timeout) {
+  // A simulator takes seconds where its chip takes milliseconds.
+  if (engine_->model()->device == simulator_device) timeout_ *= 60;
   static std::atomic<uint64_t> streams{0};
   id_ = ++streams;
 }

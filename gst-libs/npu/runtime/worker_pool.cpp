@@ -135,7 +135,7 @@ struct WorkerPool::State {
 WorkerPool::WorkerPool(Runtime& runtime, const LoadOptions& options, int batch,
                        Clock::duration timeout)
     : input_(options.input), state_(std::make_shared<State>()) {
-  state_->network = runtime.load(options);
+  state_->network = load_network(runtime, options);
   const std::vector<TensorInfo> inputs = state_->network->inputs();
   const std::vector<Shape> shapes = resolve_input(input_, *state_->network, batch);
   batch_ = static_cast<int>(shapes[0][0]);
@@ -145,6 +145,8 @@ WorkerPool::WorkerPool(Runtime& runtime, const LoadOptions& options, int batch,
     state_->slots.push_back(
         {Worker(state_->network->create_request(shapes), input_, inputs[0].shape[0] > 0)});
   release_free_memory();
+  // A simulator has nothing to warm, and each of its runs takes seconds.
+  if (options.device == simulator_device) return;
   warm_time_ = with_context(size_tried(inputs[0], input_.size), [&] { return warm_up(timeout); });
 }
 

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace npu {
+
+/// A vendor's compiler and simulator: Python packages in an environment of their own.
+struct Toolchain {
+  std::string name;
+  std::string package;  ///< The vendor's main package, with its pinned version.
+  std::string terms;    ///< Whose terms its use is under.
+  std::vector<std::string> conda_packages;
+  std::vector<std::string> pip_packages;  ///< All that pip installs, each with its version.
+
+  static const std::vector<Toolchain>& all();
+  /// Throws if there is none of that name.
+  static const Toolchain& find(const std::string& name);
+
+  /// The environment variable with which the user points to an installation of their own.
+  std::string variable() const;
+  /// The value of variable(), or an empty string.
+  std::string users_command() const;
+  /// Where `gst-npu toolchains install` puts it.
+  std::string folder() const;
+  /// The file in folder() that an installation writes last, and the text that it must have.
+  std::string receipt_path() const;
+  std::string receipt() const;
+
+  bool is_installed() const;
+  bool is_available() const { return !users_command().empty() || is_installed(); }
+  /// The command that starts the Python in folder().
+  std::vector<std::string> own_python() const;
+  /// The command that starts its Python. Throws unless it is available.
+  std::vector<std::string> python() const;
+};
+
+}  // namespace npu

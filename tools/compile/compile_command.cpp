@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "cli/files.h"
+#include "compile/chip_export.h"
+#include "npu/decode/registry.h"
+#include "toolchain/agreement.h"
+#include "toolchain/card_text.h"
+#include "toolchains/driver.h"
+
+namespace npu {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CompileOptions {
+  std::string model, target, output;
+  SampleOptions samples{.count = 50};
+  int verify_count = 8;
+};
+
+std::string estimate_text(const Json& estimate) {
+  if (estimate.empty()) return "the compiler gives no estimate";
+  return (estimate.contains("ms")
+              ? fmt::format("{:.2f} ms", estimate["ms"].get<double>())
+              : fmt::format("{:.2f} million cycles", estimate["cycles"].get<double>() / 1e6)) +
+         " on the NPU, by the compiler's estimate";
+}
+
+/// One run of `gst-npu compile`. Its files are made in a temporary folder, and reach the user's
+/// folder only when all have been made. The log alone is written there from the start.
+class Compilation {
+ public:
+  Compilation(const CompileOptions& options, const Target& target, const ModelArgument& source,
+              Report& report)
+      : options_(options),
+        target_(target),
+        toolchain_(Toolchain::find(target.toolchain)),
+        source_(source),
+        report_(report),
+        staging_(options.output),
+        stem_(ExportFolder::stem_of(*source.card)) {}
+
+  void run() {
+    check_destination();
+    const Samples samples({options_.model, "onnxruntime"}, options_.samples, report_);
+    const TempFolder scratch;
+    const ExportFolder folder{*source_.card, source_.files, samples, scratch.path()};
+    report_.live("Preparing the graph");
+    const PreparedModel model = prepare_model(target_, folder, true, report_);
+    write_compiler_input(target_, folder, model);
+    keys_ = {{"backend", target_.backend}, {"tail", stage(".tail.json", model.cut->tail.text())}};
+    compile(folder, model.graph);
+    keys_["provenance"]["samples"] = samples.size();
+    for (const Node& node : model.cut->host_nodes)
+      result_["nodes"].push_back({{"name", node.name}, {"type", node.type}, {"runs_on", "host"}});
+    write_card();
+    const std::optional<Agreement> agreement = verify();
+    write_card();
+    summarise(agreement);
+    for (const fs::directory_entry& entry : fs::directory_iterator(staging_.path())) {
+      if (entry.path().extension() != ".yaml")
+        fs::rename(entry, options_.output / entry.path().filename());
+    }
+    fs::rename(staging_ / (stem_ + ".yaml"), destination(".yaml"));
+  }
+
+ private:
+  std::string destination(const std::string& ending) const {
+    return fs::path(options_.output) / (stem_ + ending);
+  }
+
+  /// An earlier compile for the same target is replaced, but no other card is.
+  void check_destination() const {
+    const std::string card = destination(".yaml"), model = destination(target_.extension);
+    check_outputs({card, model}, source_.paths());
+    if (!is_file(card) && !is_file(model)) return;
+    const auto provenance =
+        is_file(card) ? YamlValue::parse(read_text(card), card).find("provenance") : std::nullopt;
+    if (!provenance || provenance->require("target").text() != target_.name)
+      throw Error("{} is there already, and was not compiled for {}. Name another folder.",
+                  is_file(card) ? card : model, target_.name);
+  }
+
+  /// Writes a file, and returns the card's entry for it.
+  Json stage(const std::string& ending, std::string_view bytes) const {
+    write_file(staging_ / (stem_ + ending), bytes);
+    return {{"name", stem_ + ending}, {"sha256", sha256_of(bytes)}};
+  }
+
+  void compile(const ExportFolder& folder, const Graph& body) {
+    const std::string log = destination(".log");
+    write_file(log, "");
+    Driver driver(toolchain_, log);
+    driver.on_progress = [&](const std::string& step) { report_.live(step); };
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder.path)) {
+      if (entry.is_regular_file())
+        driver.send_file(entry.path().lexically_relative(folder.path),
+                         FileBytes(entry.path()).text());
+    }
+    Driver::Reply reply;
+    try {
+      reply = driver.call("compile", {{"chip", target_.chip}, {"stem", stem_}});
+    } catch (const Error& error) {
+      report_.json()["log"] = log;
+      throw Error("{}'s compiler has refused {}{}:\n{}\nThe whole log is in {}", toolchain_.name,
+                  options_.model, blamed_node(body, error.what()), error.what(), log);
+    }
+    keys_["file"] = stage(target_.extension, reply.files.at("model"));
+    if (reply.files.contains("simulation"))
+      keys_["simulation"] = stage(".simulation", reply.files["simulation"]);
+    keys_.update(reply.json.at("card"));
+    keys_["provenance"] = {{"source", fs::path(source_.files.file).filename()},
+                           {"source-sha256", sha256_of_file(source_.files.file)},
+                           {"target", target_.name},
+                           {"toolchain", driver.call("version").json.at("version")},
+                           {"gst-npu", GST_NPU_VERSION}};
+    if (source_.card->cost.gops > 0) keys_["cost"] = {{"gops", source_.card->cost.gops}};
+    result_ = {{"card", destination(".yaml")},
+               {"file", destination(target_.extension)},
+               {"report", destination(".report.json")},
+               {"log", log},
+               {"target", target_.name},
+               {"toolchain", keys_["provenance"]["toolchain"]},
+               {"estimate", reply.json.at("estimate")},
+               {"nodes", reply.json.at("nodes")}};
+  }
+
+  /// Finds the node that a compiler's message is about: by its name, its output, or its type.
+  static std::string blamed_node(const Graph& body, const std::string& message) {
+    const std::vector<std::string> words = split(message, " \t\n'\"`,()[]{}=");
+    const auto mentions = [&](const std::string& name) {
+      return std::ranges::any_of(words, [&](const std::string& word) {
+        return word == name || word == name + "." || word == name + ":" || word == name + "!" ||
+               word.ends_with(":" + name);
+      });
+    };
+    auto node = std::ranges::find_if(body.nodes, [&](const Node& one) {
+      return mentions(one.name) || mentions(one.outputs[0]);
+    });
+    if (node == body.nodes.end()) node = std::ranges::find_if(body.nodes, mentions, &Node::type);
+    return node == body.nodes.end() ? ""
+                                    : fmt::format(" at the node {} ({})", node->name, node->type);
+  }
+
+  void write_card() const {
+    Card card = *source_.card;
+    if (card.decoder.labels.empty()) card.decoder.labels = source_.labels();
+    write_file(staging_ / (stem_ + ".yaml"),
+               compiled_card(card, input_on_chip(target_, card.input), keys_));
+  }
+
+  std::optional<Agreement> verify() {
+    if (options_.verify_count == 0) return std::nullopt;
+    report_.live("Running the simulator");
+    SampleOptions pictures = options_.samples;
+    pictures.count = options_.verify_count;
+    const Samples::Keep keep = Agreement::needs(*source_.card);
+    const Agreement agreement = Agreement::compare(
+        *source_.card, Samples({options_.model, "onnxruntime"}, pictures, report_, keep),
+        Samples({staging_ / (stem_ + ".yaml"), "", simulator_device}, pictures, report_, keep));
+    result_["agreement"] = agreement.json();
+    if (const std::string space = inherited_space(source_, agreement.worst_cosine, report_);
+        !space.empty())
+      keys_["space"] = result_["space"] = space;
+    if (!agreement.is_good() && agreement.kind != Agreement::Kind::embeddings) {
+      report_.warning("it is not shown to agree with the float model: " + agreement.text() +
+                      ". Calibrate on pictures that hold what it looks for.");
+    }
+    return agreement;
+  }
+
+  void summarise(const std::optional<Agreement>& agreement) {
+    std::map<std::string, std::map<std::string, int>> types;
+    std::map<std::string, int> counts{{"npu", 0}, {"cpu", 0}, {"host", 0}};
+    for (const Json& node : result_["nodes"]) {
+      ++counts[node["runs_on"]];
+      ++types[node["runs_on"]][node["type"]];
+    }
+    result_["counts"] = counts;
+    result_["version"] = 1;
+    write_file(staging_ / (stem_ + ".report.json"), to_text(result_, 2) + '\n');
+    report_.json() = result_;
+
+    const auto nodes_on = [&](const std::string& place) {
+      std::vector<std::string> parts;
+      for (const auto& [type, count] : types[place])
+        parts.push_back(fmt::format("{} {}", count, type));
+      return parts.empty() ? "nothing" : join(parts);
+    };
+    report_.table({{"Card", result_["card"]},
+                   {"Compiler", fmt::format("{}, for {}", result_["toolchain"].get<std::string>(),
+                                            target_.name)},
+                   {"On the NPU", nodes_on("npu")},
+                   {"On the CPU, in the runtime", nodes_on("cpu")},
+                   {"On the CPU, in the tail", nodes_on("host")},
+                   {"Speed", estimate_text(result_["estimate"])},
+                   {"On the simulator", agreement ? agreement->text() : "not run"}});
+  }
+
+  const CompileOptions& options_;
+  const Target& target_;
+  const Toolchain& toolchain_;
+  const ModelArgument& source_;
+  Report& report_;
+  const TempFolder staging_;
+  const std::string stem_;
+  Json keys_;    ///< What the new card has beyond the source's.
+  Json result_;  ///< The report.
+};
+
+int compile_model(const CompileOptions& options, Report& report) {
+  const Target& target = find_target(options.target);
+  if (options.output.empty()) throw Error("name a folder for the result with -o");
+  if (options.verify_count < 0) throw Error("--verify-count must not be negative");
+  ModelArgument source(options.model);
+  source.require_card();
+  if (!is_onnx(source.files.file) || can_be_simulated(*source.card))
+    throw Error("{} is not a float ONNX model, which is what the compilers take",
+                source.files.file);
+  check_exportable(source.card->input);
+  Toolchain::find(target.toolchain).python();  // Throws now if it is not installed.
+  std::vector<Shape> shapes;
+  source.load(shapes);
+  fs::create_directories(options.output);
+  Compilation(options, target, source, report).run();
+  return 0;
+}
+
+}  // namespace
+
+void add_compile(Command top) {
+  const auto options = std::make_shared<CompileOptions>();
+  const Command command =
+      top.subcommand("compile", "Compile a model for a chip, with its vendor's compiler");
+  command.option("MODEL", options->model, "As for npuinfer")
+      .option("--target", options->target, target_names())
+      .option("-o,--output", options->output,
+              "The folder for the chip's file, its card and the report")
+      .option("--verify-count", options->verify_count,
+              "Compare with the float model on this many of the pictures");
+  options->samples.add_options(command);
+  command.action([options](Report& report) { return compile_model(*options, report); });
+}
+
+}  // namespace npu

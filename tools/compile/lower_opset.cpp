@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <numeric>
+
+#include "compile/simplify.h"
+
+namespace npu {
+namespace {
+
+void move_input_to_attribute(const Graph& graph, Node& node, const std::string& attribute) {
+  if (const Shape values = graph.integers(node, attribute, 1); !values.empty())
+    node.integers[attribute] = values;
+  node.inputs.resize(1);
+}
+
+/// Before opset 13, Softmax works on all the dimensions from its axis on.
+std::vector<Node> lowered_softmax(Graph& graph, Node node, int64_t rank) {
+  const int64_t axis = (node.integer("axis", -1) + rank) % rank;
+  node.integers["axis"] = {rank - 1};
+  if (axis == rank - 1) return {node};
+  Shape order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[axis], order.back());
+  const Node before{"Transpose", node.inputs, {graph.fresh_name()}, {{"perm", order}},
+                    {},          {},          node.name + "_before"},
+      after{"Transpose", {graph.fresh_name()}, node.outputs, {{"perm", order}}, {},
+            {},          node.name + "_after"};
+  node.inputs = before.outputs;
+  node.outputs = after.inputs;
+  return {before, node, after};
+}
+
+std::vector<Node> lowered(Graph& graph, Node node, const Layers& layers) {
+  if (node.is_one_of({"Celu", "Col2Im", "DeformConv", "Einsum", "Gelu", "GreaterOrEqual",
+                      "GridSample", "GroupNormalization", "LayerNormalization", "LessOrEqual",
+                      "Trilu"})) {
+    throw Error("the node {} is a {}, which opset 11 lacks, and the compiler takes no later opset",
+                node.name, node.type);
+  }
+  // Later opsets added these, and exporters write them with their defaults.
+  for (const char* attribute :
+       {"allowzero", "antialias", "keep_aspect_ratio_policy", "noop_with_empty_axes", "num_outputs",
+        "saturate", "training_mode"}) {
+    node.integers.erase(attribute);
+    node.texts.erase(attribute);
+  }
+  if (node.type == "AveragePool") node.integers.erase("dilations");
+  if (node.type.starts_with("Reduce")) move_input_to_attribute(graph, node, "axes");
+  if (node.type == "Split") {
+    const auto rank = std::ssize(layers.at(node.inputs[0]).shape);
+    Shape& sizes = node.integers["split"] = {};
+    for (const std::string& output : node.outputs)
+      sizes.push_back(layers.at(output).shape[(node.integer("axis", 0) + rank) % rank]);
+    node.inputs.resize(1);
+  }
+  for (size_t i = 1; node.type == "Resize" && i < 3; ++i) {
+    if (node.inputs.at(i).empty()) node.inputs[i] = graph.add({{0}, {}});
+  }
+  if (node.type.ends_with("Softmax") && graph.opset >= 13)
+    return lowered_softmax(graph, node, std::ssize(layers.at(node.inputs[0]).shape));
+  const auto step = [&](const char* type, const std::string& input,
+                        std::map<std::string, float> reals = {}) {
+    return Node{
+        type, {input}, {graph.fresh_name()}, {}, std::move(reals), {}, node.name + "_" + type};
+  };
+  std::vector<Node> gate;
+  if (node.type == "HardSwish") gate = {step("HardSigmoid", node.inputs[0], {{"alpha", 1.F / 6}})};
+  if (node.type == "Mish") {
+    gate = {step("Softplus", node.inputs[0])};
+    gate.push_back(step("Tanh", gate[0].outputs[0]));
+  }
+  if (gate.empty()) return {node};
+  gate.push_back(
+      {"Mul", {node.inputs[0], gate.back().outputs[0]}, node.outputs, {}, {}, {}, node.name});
+  return gate;
+}
+
+}  // namespace
+
+void lower_to_opset_11(Graph& graph) {
+  const Layers layers = measure_layers(graph);
+  std::vector<Node> nodes;
+  for (const Node& node : graph.nodes)
+    std::ranges::move(lowered(graph, node, layers), std::back_inserter(nodes));
+  graph.nodes = std::move(nodes);
+  graph.opset = 11;
+}
+
+}  // namespace npu

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "compile/prepare.h"
+
+#include <glib.h>
+
+#include "npu/tensor/reader.h"
+#include "toolchain/difference.h"
+#include "toolchain/model_runner.h"
+#include "toolchain/rewrites.h"
+
+namespace npu {
+namespace {
+
+/// Runs the graph on the first sample, whatever layout and type its input has.
+std::vector<Tensor> outputs_on_sample(const Graph& graph, const ExportFolder& folder) {
+  const Tensor input =
+      Tensor::allocate(TensorInfo::dense("", DataType::float32, graph.inputs[0].shape));
+  const std::vector<float> levels = folder.levels(0);
+  const size_t pixels = levels.size() / folder.input().channels();
+  for (size_t i = 0; i < levels.size(); ++i) {
+    reinterpret_cast<float*>(input.data)[i] =
+        (levels[i] - folder.input().mean[i / pixels]) * folder.input().scale[i / pixels];
+  }
+  return ModelRunner("onnxruntime", graph, {input.info.shape}).run({input});
+}
+
+/// The sample as outputs_on_sample() sees it, with whole pixel levels, in the model's own form.
+Tensor rounded_sample(const ExportFolder& folder) {
+  Tensor sample = folder.samples.inputs(0).at(0);
+  if (sample.info.type != DataType::float32) return sample;
+  const std::vector<float> levels = folder.levels(0);
+  const size_t channels = folder.input().channels(), pixels = levels.size() / channels;
+  for (size_t i = 0; i < levels.size(); ++i) {
+    const size_t channel = i / pixels;
+    reinterpret_cast<float*>(
+        sample.data)[folder.input().layout == Layout::nhwc ? i % pixels * channels + channel : i] =
+        (levels[i] - folder.input().mean[channel]) * folder.input().scale[channel];
+  }
+  return sample;
+}
+
+/// `tolerance` bounds the error's length as a share of the output's.
+void require_same_outputs(const std::vector<Tensor>& expected, const std::vector<Tensor>& actual,
+                          double tolerance) {
+  for (size_t i = 0; i < expected.size(); ++i) {
+    Difference difference;
+    difference.add(real_values(expected[i]), real_values(actual.at(i)));
+    if (expected[i].info.elements() == actual[i].info.elements() &&
+        1 - difference.cosine() <= tolerance * tolerance / 2 &&
+        std::abs(difference.gain() - 1) <= tolerance)
+      continue;
+    throw Error(
+        "rewriting the model for the compiler has changed its output {} (cosine {:.5f}, gain "
+        "{:.4f}). Export it again with fixed shapes and opset 11, and without suppression.",
+        expected[i].info.name, difference.cosine(), difference.gain());
+  }
+}
+
+}  // namespace
+
+PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail,
+                            Report& report) {
+  const Graph source(folder.files.file);
+  Shape shape = folder.samples.shapes().at(0);
+  if (source.inputs[0].shape.size() != 4 || source.inputs[0].shape[0] > 1)
+    throw Error("its input is {}. Export it with a batch of 1.", to_string(source.inputs[0].shape));
+  const bool was_rounded = source.is_quantised() || source.inputs[0].type == DataType::float16;
+  if (source.is_quantised())
+    report.warning(
+        "the model is quantised already, so its weights are rounded twice. The float model would "
+        "do better.");
+
+  PreparedModel model{source};
+  Graph& graph = model.graph;
+  simplify(graph, shape, folder.input().layout.value());
+  // The BPU writes its channels last, and libdnn would rearrange them on the CPU.
+  if (with_tail)
+    model.cut =
+        cut_tail(graph, source.outputs, target.uses("horizon") ? Layout::nhwc : Layout::nchw);
+  if (graph.opset > target.newest_opset) lower_to_opset_11(graph);
+  for (size_t i = 0; !with_tail && i < source.outputs.size(); ++i) {
+    for (Node& node : graph.nodes)
+      std::ranges::replace(node.outputs, graph.outputs[i], source.outputs[i]);
+    graph.replace_reads(graph.outputs[i], source.outputs[i]);
+  }
+  if (with_tail && folder.input().layout == Layout::nchw && !was_rounded && !g_getenv("NOEQ")) {
+    const std::vector<std::string> layers = layers_of(graph);
+    Calibration calibration =
+        measure_extremes(graph, folder.samples, {layers.begin(), layers.end()}, report);
+    equalise_channels(graph, calibration);
+  }
+  graph.metadata.clear();
+
+  std::vector<Tensor> outputs = outputs_on_sample(graph, folder);
+  for (const Tensor& output : outputs) graph.output_infos[output.info.name] = output.info;
+  if (model.cut) outputs = model.cut->tail.run(outputs);
+  require_same_outputs(ModelRunner("onnxruntime", source, {shape}).run({rounded_sample(folder)}),
+                       outputs, was_rounded ? 0.45 : 0.002);
+  return model;
+}
+
+}  // namespace npu

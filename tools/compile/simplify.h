@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "npu/tensor/input_spec.h"
+#include "toolchain/graph.h"
+
+// Rewrites that bring a graph into the plain form that every vendor's compiler takes.
+namespace npu {
+
+using Layers = std::map<std::string, TensorInfo>;
+
+/// Describes every tensor of a graph whose input has a fixed shape.
+Layers measure_layers(const Graph& graph);
+
+/// Gives the graph one float32 NCHW input of that shape, folds everything that does not depend on
+/// the picture into constants, undoes quantisation and float16, and replaces awkward operators.
+/// `shape` is in the model's own `layout`. The outputs keep their order, but not their names.
+void simplify(Graph& graph, Shape shape, Layout layout);
+
+/// Rewrites a simplified graph for opset 11. Throws, naming the node, if it has no such form.
+void lower_to_opset_11(Graph& graph);
+
+}  // namespace npu

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <glib.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "cli/command.h"
+#include "cli/report.h"
+#include "toolchain/targets.h"
+#include "toolchains/driver.h"
+
+namespace npu {
+namespace {
+
+std::string find_conda() {
+  for (const char* name : {"micromamba", "mamba", "conda"}) {
+    if (const Handle<char, g_free> path{g_find_program_in_path(name)}) return path.get();
+  }
+  throw Error(
+      "the vendors' packages need their own versions of Python, which come from conda-forge. Put "
+      "micromamba, mamba or conda on the PATH, and try again.");
+}
+
+/// Runs a program with its output appended to `log`. The lock is on that file, so it holds
+/// for as long as the program runs, even if this process is killed.
+void run_installer(std::vector<std::string> words, const std::vector<std::string>& packages,
+                   FILE* log, const std::string& log_path) {
+  words.insert(words.end(), packages.begin(), packages.end());
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  GPid process = 0;
+  int status = 1;
+  if (g_spawn_async_with_fds(
+          nullptr, arguments.data(), nullptr,
+          static_cast<GSpawnFlags>(G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD), nullptr,
+          nullptr, &process, -1, fileno(log), fileno(log), nullptr))
+    waitpid(process, &status, 0);
+  if (status == 0) return;
+  std::vector<std::string> said = split(FileBytes(log_path).text(), "\n");
+  said.erase(said.begin(), said.end() - std::min<ptrdiff_t>(4, std::ssize(said)));
+  throw Error("the installation has failed:\n{}\nThe whole log is in {}. It is safe to try again.",
+              join(said, "\n"), log_path);
+}
+
+void install_toolchain(const Toolchain& toolchain, Report& report) {
+  const std::string folder = toolchain.folder(), log_path = folder + ".log";
+  std::filesystem::create_directories(std::filesystem::path(folder).parent_path());
+  // The log is also the lock, so two installations of one toolchain take turns.
+  const Handle<FILE, close_file> log(std::fopen(log_path.c_str(), "ae"));
+  if (!log || flock(fileno(log.get()), LOCK_EX) != 0)
+    throw errno_error(ErrorKind::open_write, "cannot write " + log_path);
+  if (toolchain.is_installed()) {
+    report.line(fmt::format("{} is installed already, in {}.", toolchain.name, folder));
+    return;
+  }
+  report.note(fmt::format("{} comes under {}", toolchain.package, toolchain.terms));
+  const std::string conda = find_conda();
+  std::filesystem::resize_file(log_path, 0);
+  std::filesystem::remove_all(folder);
+  report.note(fmt::format("{} 1/3: Python, from conda-forge", toolchain.name));
+  run_installer(
+      {conda, "create", "-y", "-q", "-p", folder, "--override-channels", "-c", "conda-forge"},
+      toolchain.conda_packages, log.get(), log_path);
+  report.note(fmt::format("{} 2/3: {} packages, through pip", toolchain.name,
+                          toolchain.pip_packages.size()));
+  std::vector<std::string> pip = toolchain.own_python();
+  pip.insert(pip.end(), {"-m", "pip", "install", "--no-deps", "--no-compile", "--no-input"});
+  run_installer(pip, toolchain.pip_packages, log.get(), log_path);
+  report.note(fmt::format("{} 3/3: a first start", toolchain.name));
+  const std::string version =
+      Driver(toolchain, log_path, toolchain.own_python()).call("version").json.at("version");
+  write_file(toolchain.receipt_path(), toolchain.receipt());
+  report.line(fmt::format("Installed {} in {}.", version, folder));
+}
+
+Json describe_toolchain(const Toolchain& toolchain) {
+  std::vector<std::string> chips;
+  for (const Target& target : targets) {
+    if (target.uses(toolchain.name)) chips.emplace_back(target.name);
+  }
+  const std::string own = toolchain.users_command();
+  return {{"name", toolchain.name},       {"installed", toolchain.is_available()},
+          {"package", toolchain.package}, {"targets", chips},
+          {"terms", toolchain.terms},     {"place", own.empty() ? toolchain.folder() : own}};
+}
+
+int list_toolchains(Report& report) {
+  Rows rows{{"Name", "package", "targets", "installed"}};
+  for (const Toolchain& toolchain : Toolchain::all()) {
+    const Json& entry = report.json()["toolchains"].emplace_back(describe_toolchain(toolchain));
+    const std::string place = entry["place"];
+    rows.push_back({toolchain.name, toolchain.package, join(entry["targets"]),
+                    !toolchain.users_command().empty() ? "your own: " + place
+                    : toolchain.is_installed()         ? place
+                                                       : "no"});
+  }
+  report.table(rows);
+  return 0;
+}
+
+int install_toolchains(const std::vector<std::string>& names, Report& report) {
+  if (names.empty())
+    throw Error("name the toolchains to install. `gst-npu toolchains list` shows them.");
+  for (const std::string& name : names) Toolchain::find(name);
+#ifndef __x86_64__
+  throw Error("the vendors publish their toolchains only for x86-64");
+#endif
+  for (const std::string& name : names) {
+    const Toolchain& toolchain = Toolchain::find(name);
+    install_toolchain(toolchain, report);
+    if (!toolchain.users_command().empty())
+      report.warning(toolchain.variable() +
+                     " is set, so that toolchain is used in place of this one");
+    report.json()["toolchains"].push_back(describe_toolchain(toolchain));
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_toolchains(Command top) {
+  const Command command =
+      top.subcommand("toolchains", "List and install the vendors' compilers and simulators");
+  command.subcommand("list", "Show which are installed").action(list_toolchains);
+  const auto names = std::make_shared<std::vector<std::string>>();
+  command
+      .subcommand("install", "Install them, each in an environment of its own in the user's cache")
+      .option("NAME", *names, "horizon, rockchip, sophgo or qualcomm")
+      .action([names](Report& report) { return install_toolchains(*names, report); });
+}
+
+}  // namespace npu
