@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Publishes to an MQTT broker, with at-least-once delivery. Lines wait in a bounded queue. A
-// background thread sends them, and reconnects when needed.
+// background thread connects, and reconnects when needed. libmosquitto's own thread serves each
+// connection, as its manual requires of a client that connects without blocking.
 #include "npu/publish/sink.h"
 
 #include <mosquitto.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <mutex>
 
@@ -74,34 +76,47 @@ class MqttClient {
 
   /// Connects, and sends until the connection ends. Returns the reason why it ended.
   std::string run_connection(const BackgroundThread::Pause& pause) {
-    connected_ = false;
-    refusal_.clear();
+    connected_ = ended_ = false;
+    cause_.clear();
     const Handle<mosquitto, mosquitto_destroy> client(mosquitto_new(nullptr, true, this));
     int result = client ? set_up(client.get()) : MOSQ_ERR_NOMEM;
     if (result == MOSQ_ERR_SUCCESS)
       result = mosquitto_connect_async(client.get(), address_.host.c_str(), address_.port,
                                        keep_alive_seconds);
+    if (result == MOSQ_ERR_SUCCESS) result = mosquitto_loop_start(client.get());
+    if (result != MOSQ_ERR_SUCCESS) return cause_.empty() ? mosquitto_strerror(result) : cause_;
+
     const Clock::time_point deadline = Clock::now() + keep_alive_seconds * 1s;
-    while (result == MOSQ_ERR_SUCCESS && pause(0s)) {
-      if (!connected_ && Clock::now() > deadline) return "it does not answer";
-      if (connected_) result = send_some(client.get());
-      if (result == MOSQ_ERR_SUCCESS) result = mosquitto_loop(client.get(), 20, 1);
+    while (!ended_ && (connected_ || Clock::now() < deadline) && pause(10ms)) {
+      if (connected_) send_some(client.get());
     }
-    if (result == MOSQ_ERR_SUCCESS) mosquitto_disconnect(client.get());
-    return refusal_.empty() ? mosquitto_strerror(result) : refusal_;
+    mosquitto_disconnect(client.get());
+    // While it is still connecting, the thread has nothing to say goodbye on, and is cancelled.
+    mosquitto_loop_stop(client.get(), !connected_ && !ended_);
+    return cause_.empty() ? "it does not answer" : cause_;
+  }
+
+  void note_cause(const char* text) {
+    const std::scoped_lock held(cause_lock_);
+    if (cause_.empty()) cause_ = text;
   }
 
   int set_up(mosquitto* client) const {
     mosquitto_connect_callback_set(client, [](mosquitto*, void* self, int answer) {
       static_cast<MqttClient*>(self)->on_answer(answer);
     });
-    mosquitto_publish_callback_set(client, [](mosquitto*, void* self, int id) {
+    mosquitto_publish_callback_set(client, [](mosquitto* own, void* self, int id) {
       static_cast<MqttClient*>(self)->on_confirmation(id);
+      static_cast<MqttClient*>(self)->send_some(own);
+    });
+    mosquitto_disconnect_callback_set(client, [](mosquitto* own, void* self, int result) {
+      static_cast<MqttClient*>(self)->note_cause(mosquitto_strerror(result));
+      static_cast<MqttClient*>(self)->ended_ = true;
+      mosquitto_disconnect(own);  // Otherwise the library would reconnect by itself.
     });
     // Only libmosquitto's log says what is wrong with a certificate.
     mosquitto_log_callback_set(client, [](mosquitto*, void* self, int level, const char* text) {
-      if (level == MOSQ_LOG_ERR && static_cast<MqttClient*>(self)->refusal_.empty())
-        static_cast<MqttClient*>(self)->refusal_ = text;
+      if (level == MOSQ_LOG_ERR) static_cast<MqttClient*>(self)->note_cause(text);
     });
     mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1);
     const int result =
@@ -114,22 +129,21 @@ class MqttClient {
                                                         nullptr, nullptr, nullptr);
   }
 
-  /// Only this thread changes unconfirmed_, so it can publish without holding the lock. add() then
-  /// never waits for the network.
-  int send_some(mosquitto* client) {
-    {
-      const std::scoped_lock held(lock_);
-      while (!queue_.empty() && unconfirmed_.size() < most_unconfirmed)
-        unconfirmed_.push_back({take_oldest()});
-    }
+  /// Publishing only queues a message for the library's thread, so add() never waits for the
+  /// network. A message that the library does not take is tried again the next time.
+  void send_some(mosquitto* client) {
+    const std::scoped_lock held(lock_);
+    while (!queue_.empty() && unconfirmed_.size() < most_unconfirmed)
+      unconfirmed_.push_back({take_oldest()});
     for (Sent& sent : unconfirmed_) {
       if (sent.id != 0) continue;
-      const int result =
-          mosquitto_publish(client, &sent.id, address_.topic.c_str(),
-                            static_cast<int>(sent.message.size()), sent.message.data(), 1, false);
-      if (result != MOSQ_ERR_SUCCESS) return result;
+      if (mosquitto_publish(client, &sent.id, address_.topic.c_str(),
+                            static_cast<int>(sent.message.size()), sent.message.data(), 1,
+                            false) == MOSQ_ERR_SUCCESS)
+        continue;
+      sent.id = 0;
+      return;
     }
-    return MOSQ_ERR_SUCCESS;
   }
 
   std::string take_oldest() {
@@ -141,7 +155,7 @@ class MqttClient {
 
   void on_answer(int answer) {
     connected_ = answer == 0;
-    if (!connected_) refusal_ = mosquitto_connack_string(answer);
+    if (!connected_) note_cause(mosquitto_connack_string(answer));
     const std::scoped_lock held(lock_);
     if (connected_) status_.warning.clear();
     status_.connections += connected_ ? 1 : 0;
@@ -156,9 +170,9 @@ class MqttClient {
 
   const MqttAddress address_;
   const size_t capacity_;
-  // Only the background thread uses these two.
-  bool connected_ = false;
-  std::string refusal_;
+  std::atomic<bool> connected_{false}, ended_{false};
+  std::mutex cause_lock_;  // Guards the cause while the library's thread runs.
+  std::string cause_;      ///< The first reason given for the end of this connection.
 
   mutable std::mutex lock_;  // Guards the rest.
   std::condition_variable emptied_;

@@ -92,22 +92,26 @@ IpuConfig read_x3(const Section& pym) {
   return config;
 }
 
-IpuConfig read_iot(const Section& vps) {
+/// The file has two forms. In one, the channels and the feedback size have objects of their own. In
+/// the other, all three sections are one group.
+IpuConfig read_iot(const Section& vps, const Section& ipu, const Section& feedback) {
+  constexpr int channels = 7;
   IpuConfig config{{}, {}, read_layers(vps / "pym", x3)};
-  const Section ipu = vps / "ipu";
-  for (int number = 0; ipu.has(fmt::format("chn{}", number)); ++number) {
-    const Section channel = ipu / fmt::format("chn{}", number);
-    if (!channel.on("pym_chn_en")) continue;
+  for (int number = 0; number < channels; ++number) {
+    const std::string name = fmt::format("chn{}", number);
+    if (!ipu.has(name) || !(ipu / name).on("pym_chn_en")) continue;
+    const Section channel = ipu / name;
     if (channel.on("roi_en")) {
       const Size size = channel.has("roi_w") ? channel.size("roi_w", "roi_h")
                                              : channel.size("roi_width", "roi_height");
       config.crop_scale.crop = {channel.number("roi_x"), channel.number("roi_y"), size.width,
                                 size.height};
     }
-    config.layer_0 = config.crop_scale.scale = channel.size("scale_w", "scale_h");
+    config.layer_0 = config.crop_scale.scale =
+        channel.has("width") ? channel.size("width", "height") : channel.size("scale_w", "scale_h");
     return config;
   }
-  config.layer_0 = (vps / "feedback").size("fb_width", "fb_height");
+  config.layer_0 = feedback.size("fb_width", "fb_height");
   return config;
 }
 
@@ -118,9 +122,16 @@ IpuConfig read_hb_vio(const std::string& path) {
   return with_context(path, [&] {
     const Section top(json, "");
     if (top.has("pipeline0")) return read_x3(top / "pipeline0" / "pym");
-    if (top.has("pipeline")) return read_iot(top / "pipeline" / "vps");
+    if (top.has("pipeline")) {
+      const Section vps = top / "pipeline" / "vps";
+      return read_iot(vps, vps / "ipu", vps.has("feedback") ? vps / "feedback" : vps);
+    }
+    if (top.has("cam0")) {
+      const Section group = top / "cam0" / "grp0";
+      return read_iot(group, group, group);
+    }
     if (top.has("ipu")) return read_x2(top / "ipu");
-    throw Error("this is no hb_vio file, which has ipu, pipeline0 or pipeline at the top");
+    throw Error("this is no hb_vio file, which has ipu, pipeline0, pipeline or cam0 at the top");
   });
 }
 

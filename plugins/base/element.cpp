@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "base/element.h"
 
+#include "gst/npu/allocation.h"
+
 #include <algorithm>
 #include <span>
 
@@ -117,7 +119,11 @@ bool Element::sink_query(GstQuery* query) {
       change->objection = error.what();
     }
   }
-  return gst_pad_query_default(sink_, GST_OBJECT(self_), query);
+  const bool answered = gst_pad_query_default(sink_, GST_OBJECT(self_), query);
+  if (answered || query->type != GST_QUERY_ALLOCATION || !leads_to_fakesink(src_)) return answered;
+  // Without this, a decoder would copy each padded frame for a sink that never reads it.
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  return true;
 }
 
 bool Element::src_query(GstQuery* query) {
@@ -172,6 +178,7 @@ bool Element::on_sink_event(Event event) {
                     "the frame is {}, past the limit of {} pixels a side. Scale it down first.",
                     to_string(size_of(offered)), max_side);
       }
+      refuse_compressed_frames(caps);
       info_ = offered;
       upstream_metas_.reset();
       live_.reset();

@@ -191,6 +191,13 @@ class InferElement : public ElementWith<InferSettings> {
           "{} is already loaded with other threads, requests or batch-size, and keeps those.",
           engine.model()->card.name));
     }
+    if (engine.ignores_normalisation()) {
+      warn_once(fmt::format("The mean and scale in {} are ignored, because {} normalises as its "
+                            "compiler was told to. If that was the same, give this file `mean: 0` "
+                            "and `scale: 1` in the card.",
+                            engine.model()->card.origin, engine.model()->card.file.name),
+                ErrorKind::settings);
+    }
     update_latency(engine, settings);
   }
 

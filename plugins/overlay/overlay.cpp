@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npuoverlay: ... ! npupostproc ! npuoverlay blur=face ! videoconvert ! autovideosink
 #include "base/registration.h"
+#include "gst/npu/allocator.h"
 #include "npu/base/modules.h"
 #include "npu/draw/annotate.h"
 #include "npu/preprocess/layer_plan.h"
@@ -47,6 +48,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
 
   void stop() override {
     sub_stream_.clear();
+    pool_.clear();
     redactor_ = {};
     caps_due_ = false;
   }
@@ -62,8 +64,10 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     if (caps_due_ || (layer_ != 0 && size_of(out) != sub_stream_.last_size())) send_caps(out);
     // Remove the layers, which would still show what is about to be blurred.
     Meta<Layers>::take(buffer.get());
-    if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() || blurs_)
+    if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() || blurs_) {
+      if (has_foreign_dmabuf(buffer.get())) buffer = copied(buffer.get(), out);
       draw(MappedFrame(buffer.get(), out, GST_MAP_READWRITE).image(), results);
+    }
     return push(std::move(buffer));
   }
 
@@ -99,6 +103,15 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   }
 
  private:
+  /// A hardware decoder may predict later frames from this one, and not mark it as read-only.
+  Buffer copied(GstBuffer* frame, const GstVideoInfo& layout) {
+    const MappedFrame from(frame, layout, GST_MAP_READ);
+    Buffer made = pool_.make(nv12_like(layout, size_of(layout)), frame,
+                             [&](const Image& to) { copy(from.image(), to); });
+    copy_metas(frame, made.get(), true);
+    return made;
+  }
+
   void send_caps(const GstVideoInfo& out) {
     sub_stream_.set_last_size(size_of(out));
     caps_due_ = false;
@@ -168,6 +181,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   std::atomic<int> layer_{0};  ///< The layer that is being output.
   int frames_without_layer_ = 0;
   SubStream sub_stream_;
+  FramePool pool_;
   bool caps_due_ = false;
 };
 

@@ -18,7 +18,7 @@ std::string input_shape(const InputSpec& input, const char* separator) {
 
 /// `model` is the lines of the configuration that name the float model.
 std::string write_for_horizon(const Target& target, const ExportFolder& folder,
-                              const std::string& model) {
+                              const std::string& model, int bits) {
   constexpr const char* configuration = R"(model_parameters:
   {model}
   march: '{chip}'
@@ -37,7 +37,7 @@ calibration_parameters:
   calibration_type: 'max'
   max_percentile: 0.99999
   per_channel: True
-compiler_parameters:
+{wide}compiler_parameters:
   compile_mode: 'latency'
   optimize_level: 'O1'  # O3 can take a quarter of an hour or more.
 )";
@@ -52,7 +52,7 @@ compiler_parameters:
   write_file(folder.path / "hb_mapper.yaml",
              fmt::format(
                  configuration, arg("model", model), arg("chip", target.chip),
-                 arg("stem", folder.stem()), arg("on_chip", pixel_format_names.of(on_chip)),
+                 arg("wide", bits == 16 ? "  optimization: 'set_all_nodes_int16'\n" : ""), arg("stem", folder.stem()), arg("on_chip", pixel_format_names.of(on_chip)),
                  arg("layout", on_chip == PixelFormat::nv12 ? "" : "  input_layout_rt: 'NHWC'\n"),
                  arg("format", pixel_format_names.of(input.format)),
                  arg("shape", input_shape(input, "x")), arg("mean", folder.listed(input.mean, " ")),
@@ -62,7 +62,7 @@ compiler_parameters:
 }
 
 /// Rockchip's compiler reads pictures as RGB, unless it is told that the model wants BGR.
-std::string write_for_rockchip(const Target& target, const ExportFolder& folder) {
+std::string write_for_rockchip(const Target& target, const ExportFolder& folder, int bits) {
   constexpr const char* configuration = R"(models:
   name: '{}'
   platform: onnx
@@ -73,6 +73,7 @@ std::string write_for_rockchip(const Target& target, const ExportFolder& folder)
     mean_values: [[{}]]
     std_values: [[{}]]
     quant_img_RGB2BGR: {}
+    quantized_dtype: {}
 )";
   const InputSpec& input = folder.input();
   std::array<float, 4> deviations{};
@@ -81,7 +82,7 @@ std::string write_for_rockchip(const Target& target, const ExportFolder& folder)
   write_file(folder.path / "rknn_convert.yml",
              fmt::format(configuration, folder.stem(), prepared_name(folder),
                          folder.listed(input.mean, ", "), folder.listed(deviations, ", "),
-                         input.format == PixelFormat::bgr));
+                         input.format == PixelFormat::bgr, bits == 16 ? "w16a16i" : "w8a8"));
   return fmt::format("python -m rknn.api.rknn_convert -t {} -i rknn_convert.yml -o .", target.chip);
 }
 
@@ -91,13 +92,13 @@ system=$(ldd /bin/sh | sed -n 's|.*=> \(.*\)/libc\.so\.6 .*|\1|p')
 export LD_PRELOAD="$system/libc.so.6 $system/libm.so.6 $system/libpthread.so.0"
 )";
 
-std::string write_for_sophgo(const Target& target, const ExportFolder& folder) {
+std::string write_for_sophgo(const Target& target, const ExportFolder& folder, int bits) {
   constexpr const char* script = R"(model_transform.py --model_name model --model_def './{}' \
   --input_shapes '[[{}]]' --pixel_format {} --mean={} --scale={} --mlir model.mlir
 run_calibration.py model.mlir --data_list images.txt --input_num {} --tune_num 0 \
-  --cali_method {} -o calibration.txt
-model_deploy.py --mlir model.mlir --processor {} --quantize INT8 --calibration_table calibration.txt \
-  --fuse_preprocess --customization_format {} --quant_output --model './{}.cvimodel'
+  --cali_method mse -o calibration.txt
+model_deploy.py --mlir model.mlir --processor {} --quantize {} \
+  --calibration_table calibration.txt --fuse_preprocess --customization_format {} --model './{}.cvimodel'
 )";
   const InputSpec& input = folder.input();
   const PixelFormat on_chip = input_on_chip(target, input).format;
@@ -106,7 +107,7 @@ model_deploy.py --mlir model.mlir --processor {} --quantize INT8 --calibration_t
              sophgo_preamble +
                  fmt::format(script, prepared_name(folder), input_shape(input, ","),
                              pixel_format_names.of(input.format), folder.listed(input.mean, ","),
-                             folder.listed(input.scale, ","), folder.samples.size(), getenv("CM") ? getenv("CM") : "mse", target.chip,
+                             folder.listed(input.scale, ","), folder.samples.size(), target.chip, bits == 16 ? "BF16" : "INT8 --quant_output",
                              on_chip == PixelFormat::nv12   ? "YUV_NV12"
                              : on_chip == PixelFormat::gray ? "GRAYSCALE"
                              : on_chip == PixelFormat::rgb  ? "RGB_PLANAR"
@@ -115,7 +116,7 @@ model_deploy.py --mlir model.mlir --processor {} --quantize INT8 --calibration_t
   return "sh convert.sh";
 }
 
-void write_for_qualcomm(const ExportFolder& folder) {
+void write_for_qualcomm(const ExportFolder& folder, int bits) {
   const InputSpec& input = folder.input();
   const Tensor tensor = Tensor::allocate(TensorInfo::dense(
       "", DataType::uint8, {1, input.channels(), input.size.height, input.size.width}));
@@ -123,8 +124,8 @@ void write_for_qualcomm(const ExportFolder& folder) {
     std::ranges::copy(folder.levels(sample), tensor.data);
     write_npy(folder.path / folder.sample_name(sample, "npy"), tensor);
   }
-  write_file(folder.path / "normalisation.json",
-             fmt::format(R"({{"mean": [{}], "scale": [{}]}})", folder.listed(input.mean, ", "),
+  write_file(folder.path / "settings.json",
+             fmt::format(R"({{"bits": {}, "mean": [{}], "scale": [{}]}})", bits, folder.listed(input.mean, ", "),
                          folder.listed(input.scale, ", ")));
 }
 
@@ -137,7 +138,7 @@ std::string export_caffe_for_horizon(const Target& target, const ExportFolder& f
   return write_for_horizon(
       target, folder,
       fmt::format("prototxt: './{}'\n  caffe_model: './{}'", folder.copy(folder.files.file),
-                  folder.copy(folder.files.weights)));
+                  folder.copy(folder.files.weights)), 8);
 }
 
 }  // namespace
@@ -163,11 +164,11 @@ std::string write_compiler_input(const Target& target, const ExportFolder& folde
     return write_for_horizon(
         target, folder,
         fmt::format("onnx_model: './{}'{}", prepared_name(folder),
-                    model.cut ? "\n  remove_node_type: 'Dequantize'" : ""));
+                    model.cut ? "\n  remove_node_type: 'Dequantize'" : ""), model.bits);
   }
-  if (target.uses("rockchip")) return write_for_rockchip(target, folder);
-  if (target.uses("sophgo")) return write_for_sophgo(target, folder);
-  write_for_qualcomm(folder);
+  if (target.uses("rockchip")) return write_for_rockchip(target, folder, model.bits);
+  if (target.uses("sophgo")) return write_for_sophgo(target, folder, model.bits);
+  write_for_qualcomm(folder, model.bits);
   return "";
 }
 
@@ -178,7 +179,7 @@ std::string export_for_chip(const Target& target, const ExportFolder& folder, Re
     folder.write_card(target.backend, {compiled, "model_output/" + compiled});
     if (!is_onnx(folder.files.file)) return export_caffe_for_horizon(target, folder);
   }
-  const PreparedModel model = prepare_model(target, folder, !target.uses("horizon"), report);
+  const PreparedModel model = prepare_model(target, folder, !target.uses("horizon"), 8, report);
   if (model.cut) {
     const std::string tail = folder.stem() + ".tail.json";
     write_file(folder.path / tail, model.cut->tail.text());

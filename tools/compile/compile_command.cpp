@@ -15,6 +15,7 @@ struct CompileOptions {
   std::string model, target, output;
   SampleOptions samples{.count = 50};
   int verify_count = 8;
+  int bits = 0;  ///< 0 is 8, and then 16 if that does not agree with the float model.
 };
 
 std::string estimate_text(const Json& estimate) {
@@ -42,18 +43,16 @@ class Compilation {
   void run() {
     check_destination();
     const Samples samples({options_.model, "onnxruntime"}, options_.samples, report_);
-    const TempFolder scratch;
-    const ExportFolder folder{*source_.card, source_.files, samples, scratch.path()};
-    report_.live("Preparing the graph");
-    const PreparedModel model = prepare_model(target_, folder, true, report_);
-    write_compiler_input(target_, folder, model);
-    keys_ = {{"backend", target_.backend}, {"tail", stage(".tail.json", model.cut->tail.text())}};
-    compile(folder, model.graph);
-    keys_["provenance"]["samples"] = samples.size();
-    for (const Node& node : model.cut->host_nodes)
-      result_["nodes"].push_back({{"name", node.name}, {"type", node.type}, {"runs_on", "host"}});
-    write_card();
-    const std::optional<Agreement> agreement = verify();
+    write_file(destination(".log"), "");
+    std::optional<Agreement> agreement = attempt(samples, options_.bits == 0 ? 8 : options_.bits);
+    if (agreement && agreement->is_poor() && options_.bits == 0 && target_.has_16_bits()) {
+      report_.note(fmt::format("With 8 bits, {}. Compiling again with 16 bits, which is slower.",
+                               agreement->text()));
+      const Json first = agreement->json();
+      agreement = attempt(samples, 16);
+      result_["agreement_with_8_bits"] = first;
+    }
+    if (agreement) judge(*agreement);
     write_card();
     summarise(agreement);
     for (const fs::directory_entry& entry : fs::directory_iterator(staging_.path())) {
@@ -64,6 +63,23 @@ class Compilation {
   }
 
  private:
+  /// Compiles into the temporary folder, and compares the result with the float model.
+  std::optional<Agreement> attempt(const Samples& samples, int bits) {
+    const TempFolder scratch;
+    const ExportFolder folder{*source_.card, source_.files, samples, scratch.path()};
+    report_.live("Preparing the graph");
+    const PreparedModel model = prepare_model(target_, folder, true, bits, report_);
+    write_compiler_input(target_, folder, model);
+    keys_ = {{"backend", target_.backend}, {"tail", stage(".tail.json", model.cut->tail.text())}};
+    compile(folder, model.graph);
+    keys_["provenance"]["samples"] = samples.size();
+    keys_["provenance"]["bits"] = result_["bits"] = bits;
+    for (const Node& node : model.cut->host_nodes)
+      result_["nodes"].push_back({{"name", node.name}, {"type", node.type}, {"runs_on", "host"}});
+    write_card();
+    return verify();
+  }
+
   std::string destination(const std::string& ending) const {
     return fs::path(options_.output) / (stem_ + ending);
   }
@@ -88,7 +104,6 @@ class Compilation {
 
   void compile(const ExportFolder& folder, const Graph& body) {
     const std::string log = destination(".log");
-    write_file(log, "");
     Driver driver(toolchain_, log);
     driver.on_progress = [&](const std::string& step) { report_.live(step); };
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder.path)) {
@@ -154,18 +169,23 @@ class Compilation {
     SampleOptions pictures = options_.samples;
     pictures.count = options_.verify_count;
     const Samples::Keep keep = Agreement::needs(*source_.card);
-    const Agreement agreement = Agreement::compare(
+    return Agreement::compare(
         *source_.card, Samples({options_.model, "onnxruntime"}, pictures, report_, keep),
         Samples({staging_ / (stem_ + ".yaml"), "", simulator_device}, pictures, report_, keep));
+  }
+
+  /// Passes on the float model's embedding space if the two agree, and warns if they do not.
+  void judge(const Agreement& agreement) {
     result_["agreement"] = agreement.json();
     if (const std::string space = inherited_space(source_, agreement.worst_cosine, report_);
         !space.empty())
       keys_["space"] = result_["space"] = space;
-    if (!agreement.is_good() && agreement.kind != Agreement::Kind::embeddings) {
-      report_.warning("it is not shown to agree with the float model: " + agreement.text() +
-                      ". Calibrate on pictures that hold what it looks for.");
-    }
-    return agreement;
+    if (agreement.is_good() || agreement.kind == Agreement::Kind::embeddings) return;
+    report_.warning(fmt::format("it is not shown to agree with the float model: {}. {}",
+                                agreement.text(),
+                                agreement.is_poor() && result_["bits"] == 8
+                                    ? "This model loses too much in 8 bits."
+                                    : "Try more pictures that hold what it looks for."));
   }
 
   void summarise(const std::optional<Agreement>& agreement) {
@@ -187,8 +207,8 @@ class Compilation {
       return parts.empty() ? "nothing" : join(parts);
     };
     report_.table({{"Card", result_["card"]},
-                   {"Compiler", fmt::format("{}, for {}", result_["toolchain"].get<std::string>(),
-                                            target_.name)},
+                   {"Compiler", fmt::format("{}, for {}, in {} bits", result_["toolchain"].get<std::string>(),
+                                            target_.name, result_["bits"].get<int>())},
                    {"On the NPU", nodes_on("npu")},
                    {"On the CPU, in the runtime", nodes_on("cpu")},
                    {"On the CPU, in the tail", nodes_on("host")},
@@ -211,6 +231,8 @@ int compile_model(const CompileOptions& options, Report& report) {
   const Target& target = find_target(options.target);
   if (options.output.empty()) throw Error("name a folder for the result with -o");
   if (options.verify_count < 0) throw Error("--verify-count must not be negative");
+  if (options.bits != 0 && options.bits != 8 && (options.bits != 16 || !target.has_16_bits()))
+    throw Error("--bits must be 8{} for {}", target.has_16_bits() ? " or 16" : "", target.name);
   ModelArgument source(options.model);
   source.require_card();
   if (!is_onnx(source.files.file) || can_be_simulated(*source.card))
@@ -235,6 +257,8 @@ void add_compile(Command top) {
       .option("--target", options->target, target_names())
       .option("-o,--output", options->output,
               "The folder for the chip's file, its card and the report")
+      .option("--bits", options->bits,
+              "8 or 16. Otherwise 8, and then 16 if that does not agree with the float model")
       .option("--verify-count", options->verify_count,
               "Compare with the float model on this many of the pictures");
   options->samples.add_options(command);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "compile/prepare.h"
 
-#include <glib.h>
-
 #include "npu/tensor/reader.h"
 #include "toolchain/difference.h"
 #include "toolchain/model_runner.h"
@@ -58,7 +56,7 @@ void require_same_outputs(const std::vector<Tensor>& expected, const std::vector
 
 }  // namespace
 
-PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail,
+PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail, int bits,
                             Report& report) {
   const Graph source(folder.files.file);
   Shape shape = folder.samples.shapes().at(0);
@@ -70,7 +68,7 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
         "the model is quantised already, so its weights are rounded twice. The float model would "
         "do better.");
 
-  PreparedModel model{source};
+  PreparedModel model{source, {}, bits};
   Graph& graph = model.graph;
   simplify(graph, shape, folder.input().layout.value());
   // The BPU writes its channels last, and libdnn would rearrange them on the CPU.
@@ -83,11 +81,13 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
       std::ranges::replace(node.outputs, graph.outputs[i], source.outputs[i]);
     graph.replace_reads(graph.outputs[i], source.outputs[i]);
   }
-  if (with_tail && folder.input().layout == Layout::nchw && !was_rounded && !g_getenv("NOEQ")) {
-    const std::vector<std::string> layers = layers_of(graph);
-    Calibration calibration =
-        measure_extremes(graph, folder.samples, {layers.begin(), layers.end()}, report);
-    equalise_channels(graph, calibration);
+  Calibration calibration;
+  // The samples fit the graph only if its input has kept its layout and type.
+  if (folder.input().layout == Layout::nchw && source.inputs[0].type == DataType::float32) {
+    std::set<std::string> tensors{graph.inputs[0].name};
+    std::ranges::copy(layers_of(graph), std::inserter(tensors, tensors.end()));
+    calibration = measure_extremes(graph, folder.samples, tensors, report);
+    equalise_channels(graph, calibration, true);
   }
   graph.metadata.clear();
 
@@ -96,6 +96,9 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   if (model.cut) outputs = model.cut->tail.run(outputs);
   require_same_outputs(ModelRunner("onnxruntime", source, {shape}).run({rounded_sample(folder)}),
                        outputs, was_rounded ? 0.45 : 0.002);
+  // Rockchip rounds to a grid of its own, and Sophgo's 16 bits are for the weights too.
+  if (!target.uses("rockchip") && (bits == 8 || !target.uses("sophgo")))
+    round_weights(graph, calibration);
   return model;
 }
 

@@ -12,11 +12,12 @@ namespace npu {
 struct PreparedModel {
   Graph graph;  ///< With a cut, only the body.
   std::optional<Cut> cut;
+  int bits = 8;  ///< Of the values between layers: 8 or 16.
 };
 
-/// Simplifies the folder's model, cuts off its tail if asked to, and lowers its opset. Throws
-/// unless the result gives the same outputs as the model on the first sample.
-PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail,
+/// Simplifies the folder's model, cuts off its tail if asked to, lowers its opset, and conditions
+/// its weights for quantising. Throws if the rewriting changes the outputs for the first sample.
+PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail, int bits,
                             Report& report);
 
 }  // namespace npu

@@ -200,6 +200,65 @@ void fold_biases(Graph& graph) {
   graph.prune();
 }
 
+/// Follows Slice nodes back from a tensor. If together they take every second row and column of a
+/// feature map, returns that map, and the first row and column.
+std::optional<std::pair<std::string, Shape>> halving_of(const Graph& graph, std::string tensor) {
+  Shape firsts(4), steps(4, 1);
+  for (const Node* slice = nullptr; (slice = graph.producer(tensor)) && slice->type == "Slice";
+       tensor = slice->inputs[0]) {
+    const Shape starts = graph.integers(*slice, "starts", 1), axes = graph.integers(*slice, "axes", 3),
+                strides = graph.integers(*slice, "steps", 4);
+    if (axes.size() != starts.size() || strides.size() != starts.size()) return std::nullopt;
+    for (size_t i = 0; i < axes.size(); ++i) {
+      firsts.at((axes[i] + 4) % 4) += starts[i];
+      steps.at((axes[i] + 4) % 4) *= strides[i];
+    }
+  }
+  const auto [least, most] = std::ranges::minmax(firsts);
+  if (steps != Shape{1, 1, 2, 2} || least < 0 || most > 1) return std::nullopt;
+  return {{tensor, {firsts[2], firsts[3]}}};
+}
+
+/// YOLOX and early YOLOv5 stack four interleaved quarters of the picture, which NPUs leave to the
+/// CPU. The convolution after them can do the same with a kernel and a stride twice as large.
+void fold_focus(Graph& graph, const Layers& layers) {
+  for (Node& conv : graph.nodes) {
+    const Node* stack = conv.type == "Conv" ? graph.producer(conv.inputs[0]) : nullptr;
+    if (!stack || stack->type != "Concat" || stack->inputs.size() != 4 ||
+        stack->integer("axis", 0) != 1 || conv.integer("group", 1) != 1 ||
+        conv.integer("strides", 1) != 1 || conv.integer("dilations", 1) != 1)
+      continue;
+    const std::optional<Weights> small = graph.weights(conv.inputs[1]);
+    std::vector<std::pair<std::string, Shape>> quarters;
+    for (const std::string& name : stack->inputs) {
+      const auto quarter = halving_of(graph, name);
+      if (quarter && (quarters.empty() || quarter->first == quarters[0].first))
+        quarters.push_back(*quarter);
+    }
+    if (!small || small->shape.size() != 4 || quarters.size() != 4) continue;
+    const Shape &whole = layers.at(quarters[0].first).shape,
+                &stacked = layers.at(conv.inputs[0]).shape;
+    if (stacked != Shape{1, 4 * whole[1], whole[2] / 2, whole[3] / 2} || (whole[2] | whole[3]) % 2 != 0)
+      continue;
+    const int64_t channels = whole[1], height = small->shape[2], width = small->shape[3];
+    Weights large{{small->shape[0], channels, 2 * height, 2 * width},
+                  std::vector<float>(small->values.size())};
+    for (int64_t i = 0; i < std::ssize(small->values); ++i) {
+      const int64_t plane = i / (height * width);
+      const Shape& first = quarters[plane / channels % 4].second;
+      const int64_t row = 2 * (i / width % height) + first[0], column = 2 * (i % width) + first[1],
+                    to = plane / (4 * channels) * channels + plane % channels;
+      large.values[(to * 2 * height + row) * 2 * width + column] += small->values[i];
+    }
+    conv.inputs[0] = quarters[0].first;
+    conv.inputs[1] = graph.add(large);
+    conv.integers["kernel_shape"] = {2 * height, 2 * width};
+    conv.integers["strides"] = {2, 2};
+    for (int64_t& pad : conv.integers.try_emplace("pads", Shape(4)).first->second) pad *= 2;
+  }
+  graph.prune();
+}
+
 }  // namespace
 
 Layers measure_layers(const Graph& graph) { return measure_layers(graph, {graph.inputs[0].shape}); }
@@ -222,6 +281,7 @@ void simplify(Graph& graph, Shape shape, Layout layout) {
   const Layers layers = measure_layers(graph);
   normalise_reshapes(graph, layers);
   convolve_dense_layers(graph, layers);
+  fold_focus(graph, layers);
   fold_biases(graph);
   fold_batch_norms(graph);
 }

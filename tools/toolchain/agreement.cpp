@@ -90,6 +90,11 @@ bool Agreement::is_good() const {
   }
 }
 
+bool Agreement::is_poor() const {
+  const bool is_counted = kind == Kind::objects || kind == Kind::classes;
+  return !is_good() && (!is_counted || count - matched + invented > 1);
+}
+
 std::string Agreement::text() const {
   if (kind == Kind::objects && count == 0)
     return "the reference finds no sure object in these pictures";

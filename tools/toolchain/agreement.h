@@ -26,6 +26,8 @@ struct Agreement {
   static Agreement compare(const Card& card, const Samples& reference, const Samples& other);
 
   bool is_good() const;
+  /// Not good, and by more than one chance miss among few samples.
+  bool is_poor() const;
   std::string text() const;
   Json json() const;
 };

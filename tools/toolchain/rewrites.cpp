@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace npu {
 namespace {
@@ -29,6 +30,17 @@ void scale_outputs(Graph& graph, Node& conv, std::span<const float> gains,
     bias.values[i] = bias.values[i] * gains[i] + (shifts.empty() ? 0 : shifts[i]);
   conv.inputs[1] = graph.add(kernel);
   conv.inputs[2] = graph.add(bias);
+}
+
+bool is_relu6(const Graph& graph, const Node& node) {
+  const auto limit = [&](const char* attribute, size_t index) {
+    if (node.reals.contains(attribute)) return std::vector{node.reals.at(attribute)};
+    return graph.weights(index < node.inputs.size() ? node.inputs[index] : "")
+        .value_or(Weights())
+        .values;
+  };
+  return node.type == "Clip" && limit("min", 1) == std::vector{0.F} &&
+         limit("max", 2) == std::vector{6.F};
 }
 
 /// Returns channel gains that balance the activations against the weights that read them. A
@@ -100,11 +112,13 @@ void fold_batch_norms(Graph& graph) {
   }
 }
 
-void equalise_channels(Graph& graph, Calibration& calibration) {
+void equalise_channels(Graph& graph, Calibration& calibration, bool through_relu6) {
   for (Node& conv : graph.nodes) {
     std::vector<std::string> between{conv.outputs[0]};
     const Node* next = graph.only_consumer(between[0]);
-    if (next && next->is_one_of({"Relu", "LeakyRelu"})) between.push_back(next->outputs[0]);
+    const bool clips = through_relu6 && next && is_relu6(graph, *next);
+    if (clips || (next && next->is_one_of({"Relu", "LeakyRelu"})))
+      between.push_back(next->outputs[0]);
     const std::vector<const Node*> readers = graph.consumers(between.back());
     const auto takes_scales = [&](const Node* reader) {
       return kernel_of(graph, *reader) && reader->inputs[0] == between.back();
@@ -115,8 +129,11 @@ void equalise_channels(Graph& graph, Calibration& calibration) {
       continue;
     }
     const bool leaks = next && next->type == "LeakyRelu" && calibration.contains(between[0]);
-    const std::vector<float> gains =
-        gains_for(graph, calibration[leaks ? between[0] : between.back()], readers);
+    const Statistics& before = calibration[leaks ? between[0] : between.back()];
+    std::vector<float> gains = gains_for(graph, before, readers);
+    // A channel that comes near the limit must keep its size, and no other may be brought to it.
+    for (size_t i = 0; clips && i < gains.size(); ++i)
+      gains[i] = std::max(1.F, std::min(gains[i], 5.5F / (before.channels[i].high + 1e-3F)));
     scale_outputs(graph, conv, gains);
     for (const Node* reader : readers) {
       Weights kernel = *kernel_of(graph, *reader);
@@ -133,6 +150,28 @@ void equalise_channels(Graph& graph, Calibration& calibration) {
         channel = {channel.low * gains[i], channel.high * gains[i], channel.mean * gains[i]};
       }
     }
+  }
+}
+
+void round_weights(Graph& graph, const Calibration& calibration) {
+  for (Node& conv : graph.nodes) {
+    std::optional<Weights> kernel = kernel_of(graph, conv);
+    if (!kernel || !calibration.contains(conv.inputs[0])) continue;
+    const std::vector<Statistics::Channel>& inputs = calibration.at(conv.inputs[0]).channels;
+    std::vector<float> shifts(kernel->shape[0]);
+    const size_t each = kernel->values.size() / shifts.size();
+    for (size_t first = 0; first < kernel->values.size(); first += each) {
+      const auto [low, high] = std::ranges::minmax(std::span(kernel->values).subspan(first, each));
+      const float step = std::max({-low, high, 1e-20F}) / 127;
+      for (size_t i = first; i < first + each; ++i) {
+        float& weight = kernel->values[i];
+        const float rounded = std::nearbyint(weight / step) * step;
+        shifts[i / each] += (std::exchange(weight, rounded) - rounded) *
+                            static_cast<float>(inputs.at(input_channel(conv, *kernel, i)).mean);
+      }
+    }
+    conv.inputs[1] = graph.add(*kernel);
+    scale_outputs(graph, conv, std::vector(shifts.size(), 1.F), shifts);
   }
 }
 

@@ -4,7 +4,7 @@
 #include "npu/tensor/input_spec.h"
 #include "toolchain/calibration.h"
 
-// Changes to a float graph that leave its outputs as they were.
+// Changes to a float graph that leave its outputs as they were, unless they say otherwise.
 namespace npu {
 
 /// The channel of a convolution's input that the weight at that index multiplies.
@@ -14,7 +14,12 @@ void fold_batch_norms(Graph& graph);
 
 /// Scales the channels between two convolutions towards a common range, since they must share 256
 /// levels. The weights on both sides absorb the scales, and `calibration` is updated to match.
-void equalise_channels(Graph& graph, Calibration& calibration);
+/// `through_relu6` also enlarges the small channels before a ReLU6, which changes the outputs for a
+/// picture that takes such a channel far past its calibrated range.
+void equalise_channels(Graph& graph, Calibration& calibration, bool through_relu6 = false);
+/// Rounds each convolution's weights to int8, with a step for each output channel, and takes the
+/// mean error that this causes out of its bias. The outputs change by the rest of the error.
+void round_weights(Graph& graph, const Calibration& calibration);
 /// The gain of each channel of a tensor, or nullopt if the tensor was not equalised.
 std::optional<Weights> equalisation_of(const Graph& graph, const std::string& tensor);
 

@@ -17,6 +17,7 @@ struct Target {
   int newest_opset;
   const char* table;  ///< Its list of operators in tools/toolchain/targets, or an empty string.
 
+  bool has_16_bits() const { return std::string_view(name) != "horizon-x3"; }
   bool uses(std::string_view vendor) const { return vendor == toolchain; }
 };
 

@@ -91,6 +91,21 @@ void offer_pool(GstQuery* allocation, MemoryNeeds needs) {
   }
 }
 
+bool leads_to_fakesink(GstPad* pad) {
+  ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
+  while (const ObjectRef<GstElement> element{peer ? gst_pad_get_parent_element(peer.get()) : nullptr}) {
+    const std::string_view type = G_OBJECT_TYPE_NAME(element.get());
+    if (type == "GstFakeSink") {
+      gboolean shows = FALSE;
+      g_object_get(element.get(), "signal-handoffs", &shows, nullptr);
+      return !shows;
+    }
+    if (type != "GstQueue") return false;
+    peer.reset(gst_pad_get_peer(ObjectRef<GstPad>(gst_element_get_static_pad(element.get(), "src")).get()));
+  }
+  return false;
+}
+
 void add_held_frames(GstQuery* allocation, unsigned frames) {
   for (guint i = 0; i < gst_query_get_n_allocation_pools(allocation); ++i) {
     const Offer offer(allocation, i);

@@ -16,4 +16,7 @@ void offer_pool(GstQuery* allocation, MemoryNeeds needs);
 /// Tells the source that `frames` more buffers will be held downstream.
 void add_held_frames(GstQuery* allocation, unsigned frames);
 
+/// Whether the pad's buffers go to a fakesink that shows them to nobody, with only queues between.
+bool leads_to_fakesink(GstPad* pad);
+
 }  // namespace npu

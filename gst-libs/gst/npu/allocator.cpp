@@ -92,9 +92,13 @@ ObjectRef<GstAllocator> make_allocator(MemoryKind kind) {
   return ObjectRef<GstAllocator>(GST_ALLOCATOR(made));
 }
 
+bool has_foreign_dmabuf(GstBuffer* buffer) {
+  return gst_buffer_n_memory(buffer) > 0 && is_foreign_dmabuf(gst_buffer_peek_memory(buffer, 0));
+}
+
 Buffer with_persistent_mappings(GstBuffer* buffer, GstMapFlags access) {
   const guint count = gst_buffer_n_memory(buffer);
-  if (count == 0 || !is_foreign_dmabuf(gst_buffer_peek_memory(buffer, 0))) return nullptr;
+  if (!has_foreign_dmabuf(buffer)) return nullptr;
   // Shared memory must be copied before a write, and only mapping the original buffer does that.
   if ((access & GST_MAP_WRITE) && !gst_buffer_is_all_memory_writable(buffer)) return nullptr;
   Buffer stand_in(gst_buffer_new());

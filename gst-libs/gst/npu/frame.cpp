@@ -42,6 +42,18 @@ bool read_caps(const GstCaps* caps, GstVideoInfo& info) {
   return gst_video_info_from_caps(&info, caps);
 }
 
+void refuse_compressed_frames(const GstCaps* caps) {
+  for (const char* field : {"arm-afbc", "rfbc"}) {
+    int value = 0;
+    if (gst_structure_get_int(gst_caps_get_structure(caps, 0), field, &value) && value != 0) {
+      throw Error(ErrorKind::format,
+                  "the caps say {}={}: the frames are compressed (AFBC or RFBC), and only linear "
+                  "frames can be read. Turn that off in the decoder.",
+                  field, value);
+    }
+  }
+}
+
 Colorimetry colorimetry_of(const GstVideoInfo& info) {
   Colorimetry result;
   result.range =

@@ -18,6 +18,9 @@ inline std::optional<double> in_seconds(GstClockTime time) {
 /// Like gst_video_info_from_caps(), but converts DMA_DRM caps to the pixel format that they name.
 bool read_caps(const GstCaps* caps, GstVideoInfo& info);
 
+/// Throws for the caps with which Rockchip's decoders mark compressed frames as NV12.
+void refuse_compressed_frames(const GstCaps* caps);
+
 Colorimetry colorimetry_of(const GstVideoInfo& info);
 
 /// Returns `info` with the format NV12 and the given size.

@@ -48,15 +48,26 @@ std::optional<TensorReader> DecoderInput::table(int rows, int columns) const {
   return only;
 }
 
+bool DecoderInput::has_channels_last() const {
+  int votes = 0;
+  for (const Tensor& tensor : tensors) {
+    const Shape& shape = tensor.info.shape;
+    const auto is_grid = [&](size_t at) { return shape[at] * size.width == shape[at + 1] * size.height; };
+    if (shape.size() == 4) votes += (is_grid(1) ? 1 : 0) - (is_grid(2) ? 1 : 0);
+  }
+  return votes > 0;
+}
+
 std::vector<TensorReader> DecoderInput::maps(Size grid) const {
   std::vector<TensorReader> found;
   for (const Tensor& tensor : tensors) {
     const auto channels = static_cast<int>(tensor.info.elements() / grid.height / grid.width);
-    if (const auto first = TensorReader::shaped(tensor, {channels, grid.height, grid.width})) {
-      found.push_back(*first);
-    } else if (const auto last =
-                   TensorReader::shaped(tensor, {grid.height, grid.width, channels})) {
+    const auto first = TensorReader::shaped(tensor, {channels, grid.height, grid.width}),
+               last = TensorReader::shaped(tensor, {grid.height, grid.width, channels});
+    if (last && (!first || has_channels_last())) {
       found.push_back(last->channels_first());
+    } else if (first) {
+      found.push_back(*first);
     }
   }
   // One that has its channels last may be mistaken for a map of another level.
@@ -102,6 +113,16 @@ TensorReader DecoderInput::finest_map(const char* expected) const {
   }
   if (!best) mismatch(expected);
   return *best;
+}
+
+bool DecoderInput::holds_logits(const TensorReader& map, int plane) const {
+  if (spec.activation) return spec.activation != Activation::none;
+  // Most cells show nothing, and a logit there is far below zero. A few cells are enough to tell.
+  const int width = map.shape()[2], cells = std::min(map.shape()[1] * width, 64);
+  for (int i = 0; i < cells; ++i) {
+    if (std::abs(map(plane, i / width, i % width) - 0.5F) > 0.55F) return true;
+  }
+  return false;
 }
 
 void softmax(std::span<float> values) {

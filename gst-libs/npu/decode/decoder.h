@@ -32,10 +32,16 @@ struct DecoderInput {
   std::vector<TensorReader> tables(int rows, int columns) const;
   /// Returns the table of that shape, or nullopt unless there is exactly one.
   std::optional<TensorReader> table(int rows, int columns) const;
+  /// Whether most feature maps have their channels last. It settles the layout of a map with as
+  /// many channels as rows and columns.
+  bool has_channels_last() const;
   /// Channels-first views of the tensors that are feature maps on `grid`, in either layout.
   std::vector<TensorReader> maps(Size grid) const;
   std::optional<TensorReader> map(Size grid, int channels) const;
   TensorReader as_map(const Tensor& tensor) const { return TensorReader(tensor).as_map_of(size); }
+  /// Whether a plane of scores still needs a sigmoid: as the card says, or else as its values show.
+  /// Rockchip's exports apply it in the model, and D-Robotics' do not.
+  bool holds_logits(const TensorReader& map, int plane) const;
   /// The only tensor that has at most one side above 1. Throws unless there is exactly one.
   std::vector<float> only_vector(const char* expected) const;
   /// How many values the smallest tensor has.
@@ -65,6 +71,8 @@ struct Decoded {
   std::vector<Tensor> features;
   /// Some of the values read were NaN or infinite, or an embedding was all zeros.
   bool invalid = false;
+  /// The quantisation step of the scores, if they share a tensor with boxes; otherwise 0.
+  float score_step = 0;
   bool truncated = false;  ///< Objects were left out because of `top-k` or the limit on candidates.
 };
 

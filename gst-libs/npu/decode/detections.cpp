@@ -5,10 +5,27 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include "npu/simd/kernels.h"
 
 namespace npu {
+
+float quantisation_step(const Tensor& tensor) {
+  const std::vector<float>& scales = tensor.info.quantisation.scales;
+  if (!scales.empty()) return std::ranges::min(scales);
+  const TensorReader table(tensor);
+  const int columns = table.shape()[2], count = std::min(table.shape()[1] * columns, 1 << 16);
+  float step = 0;
+  for (int i = 0; i < count; ++i) {
+    // Euclid's algorithm, with room for rounding.
+    for (float rest = std::abs(table(0, i / columns, i % columns)); rest > 0.02F && rest < 1e6F;)
+      rest = std::abs(std::remainder(std::exchange(step, rest), rest));
+    if (step > 0 && step < 0.5F) return 0;
+  }
+  return step;
+}
+
 void Detections::offer_rows(const TensorReader& scores) {
   const float* values = scores.dense_floats();
   if (!values) {

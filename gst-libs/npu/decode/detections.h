@@ -100,6 +100,10 @@ Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
 /// scores, and perhaps N masks. Returns nullopt for any other shapes.
 std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_units);
 
+/// For Decoded::score_step. A model may have dequantised its output itself, so for floats this
+/// looks for a step of 0.5 or more that divides the values. It returns 0 if there is none.
+float quantisation_step(const Tensor& tensor);
+
 /// Makes a mask from one plane of probabilities or logits, which covers `box`.
 Mask mask_of(const TensorReader& planes, int plane, const Box& box, bool logits);
 

@@ -43,17 +43,20 @@ Decoded decode_tables(const DecoderInput& input, bool multiplied, const char* ex
                        {static_cast<int>(tables.size()) - 1, cell.row, kind});
     }
   }
-  return detections.resolve(input, [&](Anchor anchor) {
+  Decoded decoded = detections.resolve(input, [&](Anchor anchor) {
     const auto at = [&](int i) { return tables[anchor.level](0, anchor.index, i); };
     return box_of(anchor.index, {at(0), at(1), at(2), at(3)});
   });
+  if (decoded.objects.empty() && !tables.empty())
+    decoded.score_step = quantisation_step(input.tensors[0]);
+  return decoded;
 }
 
 /// `place` converts an anchor's four values to a centre within the cell and a size relative to the
 /// anchor.
-Decoded decode_maps(const DecoderInput& input, Box (*place)(std::array<float, 4>, bool logits)) {
-  const std::vector<AnchorLevel>& levels = input.spec.anchors;
-  const bool logits = input.spec.activation != Activation::none;
+Decoded decode_maps(const DecoderInput& input, const std::vector<AnchorLevel>& levels,
+                    Box (*place)(std::array<float, 4>, bool logits)) {
+  bool logits = true;
   const auto real = [&](float value) { return logits ? sigmoid(value) : value; };
   Detections detections(input.spec, default_threshold, default_top_k);
   std::vector<TensorReader> maps;
@@ -68,6 +71,7 @@ Decoded decode_maps(const DecoderInput& input, Box (*place)(std::array<float, 4>
     }
     input.require_labels(values - first_class);
     const TensorReader& map = maps.emplace_back(found[0]);
+    if (level == 0) logits = input.holds_logits(map, 4);
     for (int which = 0; which < anchors; ++which) {
       for (const auto& cell :
            map.cells_at_least(logits ? logit(detections.threshold()) : detections.threshold(),
@@ -108,7 +112,7 @@ Decoded decode_yolov3(const DecoderInput& input) {
         input, true, "tables of Nx(5 + classes), or decoder.anchors for raw maps",
         [&](int, std::array<float, 4> values) { return centred(input, values, Units::fractions); });
   }
-  return decode_maps(input, [](std::array<float, 4> raw, bool logits) {
+  return decode_maps(input, input.spec.anchors, [](std::array<float, 4> raw, bool logits) {
     return Box{logits ? sigmoid(raw[0]) : raw[0], logits ? sigmoid(raw[1]) : raw[1],
                std::exp(raw[2]), std::exp(raw[3])};
   });
@@ -120,19 +124,27 @@ Decoded decode_yolov5(const DecoderInput& input) {
         input, false, "1xNx(5 + classes), or decoder.anchors for raw maps",
         [&](int, std::array<float, 4> values) { return centred(input, values, Units::pixels); });
   }
-  return decode_maps(input, [](std::array<float, 4> raw, bool logits) {
+  return decode_maps(input, input.spec.anchors, [](std::array<float, 4> raw, bool logits) {
     for (float& value : raw) value = 2 * (logits ? sigmoid(value) : value);
     return Box{raw[0] - 0.5F, raw[1] - 0.5F, raw[2] * raw[2], raw[3] * raw[3]};
   });
 }
 
 Decoded decode_yolox(const DecoderInput& input) {
+  if (input.tensors.size() == 3) {
+    // Each cell has one anchor, of the cell's own size.
+    static const std::vector<AnchorLevel> levels{
+        {8, {}, {{8, 8}}}, {16, {}, {{16, 16}}}, {32, {}, {{32, 32}}}};
+    return decode_maps(input, levels, [](std::array<float, 4> raw, bool /*logits*/) {
+      return Box{raw[0], raw[1], std::exp(raw[2]), std::exp(raw[3])};
+    });
+  }
   const auto cells = [&](int stride) {
     return grid_of(input.size, stride).width * grid_of(input.size, stride).height;
   };
   const int rows = cells(8) + cells(16) + cells(32);
   const std::string expected =
-      fmt::format("1x{}x(5 + classes) for an input of {}", rows, to_string(input.size));
+      fmt::format("1x{}x(5 + classes) for an input of {}, or three maps", rows, to_string(input.size));
   if (input.tensors.size() != 1 || TensorReader(input.tensors[0]).shape()[1] != rows)
     input.mismatch(expected);
   return decode_tables(input, false, expected.c_str(), [&](int row, std::array<float, 4> values) {
@@ -175,9 +187,18 @@ const bool yolov5_added = register_decoder({
 const bool yolox_added = register_decoder({
     .name = "yolox",
     .description = "A raw table of N×(5 + classes), with a row for each cell at strides 8, 16 and "
-                   "32. The threshold is 0.25, and `top-k` is 300.",
+                   "32, or a map for each of those strides. The threshold is 0.25, and `top-k` is "
+                   "300.",
+    .keys = {"activation"},
     .has_classes = true,
-    .fit = [](const DecoderInput& input) { return has_row_per_anchor(input) ? 80 : 0; },
+    .fit =
+        [](const DecoderInput& input) {
+          // Maps whose channels divide by three are more likely those of YOLOv5's three anchors.
+          const std::vector<TensorReader> maps = input.maps(grid_of(input.size, 8));
+          const bool has_maps =
+              input.tensors.size() == 3 && !maps.empty() && maps[0].shape()[0] % 3 != 0;
+          return has_maps || has_row_per_anchor(input) ? 80 : 0;
+        },
     .decode = decode_yolox,
     .labels = class_labels,
     .default_input =

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // YOLOv8 and its successors, which have no objectness. The output is one table with a column for
 // each anchor, plus a map of prototypes if the model has masks. A model truncated for an NPU gives
-// a map of boxes and a map of classes for each stride.
+// a map of boxes and a map of classes for each stride, and a map of mask weights if it has masks.
 #include <algorithm>
 
 #include "npu/decode/detections.h"
@@ -78,7 +78,7 @@ std::optional<Decoded> decode_anchor_free_table(const DecoderInput& input) {
   const Box whole = Box::of(input.size);
   const Point unit =
       input.spec.units == Units::fractions ? Point{whole.width, whole.height} : Point{1, 1};
-  return detections.resolve(
+  Decoded decoded = detections.resolve(
       input,
       [&](Anchor anchor) {
         const auto at = [&](int row) { return (*table)(0, row, anchor.index); };
@@ -89,24 +89,76 @@ std::optional<Decoded> decode_anchor_free_table(const DecoderInput& input) {
           weights[i] = (*table)(0, 4 + classes + i, anchor.index);
         if (prototypes) object.mask = combine(*prototypes, weights, object.box, input.size);
       });
+  if (decoded.objects.empty()) {
+    decoded.score_step =
+        quantisation_step(input.tensors[input.tensors[0].data == table->data() ? 0 : 1]);
+  }
+  return decoded;
 }
 
-/// Each edge's distance is the mean of a distribution over sixteen steps.
+/// The maps of one stride.
+struct Head {
+  TensorReader boxes, scores;
+  std::optional<TensorReader> mask_weights;
+};
+
+/// The mean of a map's first row.
+float level_of(const TensorReader& map) {
+  float sum = 0;
+  for (int channel = 0; channel < map.shape()[0]; ++channel) {
+    for (int x = 0; x < map.shape()[2]; ++x) sum += map(channel, 0, x);
+  }
+  return sum / static_cast<float>(map.shape()[0] * map.shape()[2]);
+}
+
+/// Rockchip's exports give boxes, scores, the scores' sum and then the mask weights. D-Robotics'
+/// give the scores first, and no sum. A box has 16 or 17 steps for each edge, or plain distances.
+std::optional<Head> find_head(std::vector<TensorReader> maps, int mask_channels) {
+  const auto channels_of = [](const TensorReader& map) { return map.shape()[0]; };
+  std::optional<TensorReader> weights;
+  for (size_t i = maps.size(); i-- > 0 && !weights;) {
+    if (channels_of(maps[i]) != mask_channels) continue;
+    weights = maps[i];
+    maps.erase(maps.begin() + static_cast<ptrdiff_t>(i));
+  }
+  if (maps.size() < 2 || (mask_channels > 0 && !weights)) return std::nullopt;
+  for (const int channels : {64, 68, 4}) {
+    const auto boxes = std::ranges::find(maps, channels, channels_of);
+    if (boxes == maps.end()) continue;
+    Head head{*boxes, maps[boxes == maps.begin() ? 1 : 0], weights};
+    // Where the two have the same shape, the boxes are the ones with the larger values.
+    if (channels_of(head.scores) == channels && level_of(head.scores) > level_of(head.boxes) + 0.5F)
+      std::swap(head.boxes, head.scores);
+    return head;
+  }
+  return std::nullopt;
+}
+
+/// In cells. With several steps for each edge, it is the mean of their distribution.
+float edge_distance(const TensorReader& boxes, int edge, int row, int column) {
+  const int steps = boxes.shape()[0] / 4;
+  if (steps == 1) return boxes(edge, row, column);
+  std::array<float, 17> shares{};
+  for (int i = 0; i < steps; ++i) shares[i] = boxes(edge * steps + i, row, column);
+  softmax(std::span(shares).first(steps));
+  float mean = 0;
+  for (int i = 0; i < steps; ++i) mean += static_cast<float>(i) * shares[i];
+  return mean;
+}
+
 std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
-  constexpr int steps = 16;
-  const bool logits = input.spec.activation != Activation::none;
+  const std::vector<TensorReader> prototypes = input.maps(grid_of(input.size, 4));
+  std::vector<float> weights(prototypes.size() == 1 ? prototypes[0].shape()[0] : 0);
   Detections detections(input.spec, ultralytics_threshold, ultralytics_top_k);
-  std::vector<TensorReader> boxes;
+  std::vector<Head> heads;
+  bool logits = true;
   for (int level = 0; level < 3; ++level) {
     const Size grid = grid_of(input.size, 8 << level);
-    std::vector<TensorReader> maps = input.maps(grid);
-    // With 64 classes the two maps have the same shape, so the boxes must come first.
-    const auto box_map =
-        std::ranges::find(maps, 4 * steps, [](const TensorReader& map) { return map.shape()[0]; });
-    if (box_map == maps.end() || maps.size() < 2) return std::nullopt;
-    boxes.push_back(*box_map);
-    const TensorReader& scores = maps[box_map == maps.begin() ? 1 : 0];
+    const std::optional<Head> head = find_head(input.maps(grid), static_cast<int>(weights.size()));
+    if (!head) return std::nullopt;
+    const TensorReader& scores = heads.emplace_back(*head).scores;
     input.require_labels(scores.shape()[0]);
+    if (level == 0) logits = input.holds_logits(scores, 0);
     std::vector<TensorReader::Cell> cells;
     for (int kind = 0; kind < scores.shape()[0]; ++kind) {
       for (const auto& cell : scores.cells_at_least(
@@ -118,21 +170,27 @@ std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
       detections.offer(logits ? sigmoid(cell.value) : cell.value, {level, cell.column, cell.row});
     }
   }
-  return detections.resolve(input, [&](Anchor anchor) {
-    const TensorReader& map = boxes[anchor.level];
-    const std::div_t cell = std::div(anchor.index, map.shape()[2]);
-    const auto distance = [&](int edge) {
-      std::array<float, steps> shares{};
-      for (int i = 0; i < steps; ++i) shares[i] = map(edge * steps + i, cell.quot, cell.rem);
-      softmax(shares);
-      float mean = 0;
-      for (int i = 0; i < steps; ++i) mean += static_cast<float>(i) * shares[i];
-      return mean;
-    };
-    return Affine::translation(cell.rem + 0.5, cell.quot + 0.5)
-        .then(Affine::scaling(8 << anchor.level, 8 << anchor.level))(
-            between_corners(-distance(0), -distance(1), distance(2), distance(3)));
-  });
+  const auto cell_of = [&](Anchor anchor) {
+    return std::div(anchor.index, heads[anchor.level].boxes.shape()[2]);
+  };
+  return detections.resolve(
+      input,
+      [&](Anchor anchor) {
+        const std::div_t cell = cell_of(anchor);
+        const auto distance = [&](int edge) {
+          return edge_distance(heads[anchor.level].boxes, edge, cell.quot, cell.rem);
+        };
+        return Affine::translation(cell.rem + 0.5, cell.quot + 0.5)
+            .then(Affine::scaling(8 << anchor.level, 8 << anchor.level))(
+                between_corners(-distance(0), -distance(1), distance(2), distance(3)));
+      },
+      [&](Anchor anchor, Object& object) {
+        const std::optional<TensorReader>& map = heads[anchor.level].mask_weights;
+        if (!map) return;
+        const std::div_t cell = cell_of(anchor);
+        for (int i = 0; i < std::ssize(weights); ++i) weights[i] = (*map)(i, cell.quot, cell.rem);
+        object.mask = combine(prototypes[0], weights, object.box, input.size);
+      });
 }
 
 Decoded decode_yolov8(const DecoderInput& input) {
@@ -142,21 +200,22 @@ Decoded decode_yolov8(const DecoderInput& input) {
   input.mismatch(
       fmt::format("1x(4 + classes)xN with a column for each cell at strides 8, 16 and 32 of {}, "
                   "and perhaps prototypes; or maps of "
-                  "64 channels and of the classes at those strides",
+                  "boxes (64, 68 or 4 channels) and of the classes at those strides",
                   to_string(input.size)));
 }
 
 const bool yolov8_added = register_decoder({
     .name = "yolov8",
     .description = "A table of (4 + classes)×N, with mask weights and prototypes if the model has "
-                   "them. It also reads a map of 64 channels and a map of the classes at strides "
-                   "8, 16 and 32. The threshold is 0.25, and `top-k` is 300.",
+                   "them. It also reads the maps that NPU exports of YOLOv6, v8, 11 and 26 give at strides 8, 16 and 32: "
+"boxes of 64, 68 or 4 channels, classes, and perhaps mask weights. The threshold is 0.25, and `top-k` is 300.",
     .keys = {"activation", "units"},
     .has_classes = true,
     .fit =
         [](const DecoderInput& input) {
           const Shape& shape = input.tensors[0].info.shape;
-          return shape.size() == 3 && shape[1] < shape[2] ? 80 : 0;
+          const bool has_maps = shape.size() == 4 && input.tensors.size() >= 6;
+ return has_maps || (shape.size() == 3 && shape[1] < shape[2]) ? 80 : 0;
         },
     .decode = decode_yolov8,
     .labels = class_labels,

@@ -72,7 +72,7 @@ void Postprocessor::prepare_for(const std::shared_ptr<const Model>& model) {
   if (overrides_.top_k) spec_.top_k = overrides_.top_k;
   if (!overrides_.labels.empty()) spec_.labels = overrides_.labels;
   decoder_ = with_context(model->card.origin, [&] { return &require_decoder(spec_.type); });
-  proven_ = false;
+  proven_ = warned_of_step_ = false;
 
   warnings_.clear();
   if (const auto unread = unread_keys(spec_, *decoder_);
@@ -112,6 +112,12 @@ Decoded Postprocessor::decode(const Inference& inference, const Object* subject)
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::format) throw;
     throw Error(ErrorKind::format, "{}{}", error.what(), better_decoder(*decoder_, input));
+  }
+  if (decoded.score_step > 0.25F && !proven_ && !std::exchange(warned_of_step_, true)) {
+    warnings_.push_back(fmt::format(
+        "The output of {} is quantised with one step, {:.3g}, for boxes and scores, so it cannot "
+        "hold scores of 0 to 1. Leave its last layers in float, as `gst-npu compile` does.",
+        model_->card.name, decoded.score_step));
   }
   if (proven_ || output_.open || decoded.objects.empty()) return decoded;
   if (const std::string reason = why_implausible(decoded.objects, input.size); !reason.empty()) {

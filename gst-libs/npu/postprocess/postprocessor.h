@@ -31,7 +31,7 @@ class Postprocessor {
   /// values such as NaN, but what could be read is still added.
   void apply(const Inferences& inferences, Results& results);
 
-  /// Mistakes in the selection or in the last model's card, as messages for the user.
+  /// Mistakes in the selection or in the last model or its card, as messages for the user.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   void forget_tracks() { memory_.clear(); }
@@ -54,6 +54,7 @@ class Postprocessor {
   StageOutput output_;
   std::vector<std::string> warnings_;
   bool proven_ = false;  ///< The model has given plausible objects, so the card fits it.
+  bool warned_of_step_ = false;
 };
 
 }  // namespace npu

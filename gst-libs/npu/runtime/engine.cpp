@@ -110,6 +110,8 @@ Engine::Engine(Card card, LoadOptions files, std::vector<std::string> data_files
   batch_ = workers_->batch();
   warm_time_ = workers_->warm_time();
 
+  ignores_normalisation_ =
+      card.input.mean != workers_->input().mean || card.input.scale != workers_->input().scale;
   card.input = workers_->input();
   if (card.decoder.labels.empty())
     card.decoder.labels = parse_label_map(workers_->network().metadata("names"));

@@ -39,6 +39,8 @@ class Engine {
   int batch() const { return batch_; }
   /// Whether the engine has the threads, requests and batch that `options` asks for, if any.
   bool satisfies(const EngineOptions& options) const;
+  /// Whether the card gives a mean or a scale, which the compiled model's own replace.
+  bool ignores_normalisation() const { return ignores_normalisation_; }
   /// How long a full batch took, once the model was warm.
   Clock::duration warm_time() const { return warm_time_; }
 
@@ -58,6 +60,7 @@ class Engine {
   const int batch_asked_;
   const Clock::duration load_timeout_;
   int batch_ = 1;
+  bool ignores_normalisation_ = false;
   Clock::duration load_time_{};
   Clock::duration warm_time_{};
   std::shared_ptr<const Model> model_;

@@ -55,7 +55,7 @@ def compile_folder(chip: str, stem: str) -> Compiled:
 
     source = f"{stem}-npu.onnx"
     name = onnx.load(source).graph.input[0].name
-    given = json.loads(Path("normalisation.json").read_text())
+    given = json.loads(Path("settings.json").read_text())
     mean, scale = (numpy.float32(given[key]).reshape(-1, 1, 1) for key in ("mean", "scale"))
 
     class Samples:
@@ -66,7 +66,15 @@ def compile_folder(chip: str, stem: str) -> Compiled:
             return {name: (numpy.load(path) - mean) * scale} if path else None
 
     progress("Calibrating")
-    quantization.quantize(source, "model.onnx", get_qnn_qdq_config(source, Samples(), per_channel=True))
+    kinds = quantization.QuantType
+    settings = get_qnn_qdq_config(
+        source,
+        Samples(),
+        activation_type=kinds.QUInt16 if given["bits"] == 16 else kinds.QUInt8,
+        weight_type=kinds.QInt8,
+        per_channel=True,
+    )
+    quantization.quantize(source, "model.onnx", settings)
     progress("Compiling")
     card = {"device": "qnn", "options": {"backend_type": "htp"}}
     return Compiled(Path("model.onnx"), check(chip), card=card)

@@ -34,7 +34,8 @@ def version() -> str:
 @contextlib.contextmanager
 def printed_lines() -> Iterator[list[str]]:
     """Collects what the toolkit's native code prints, and copies it to the log. Refuses with the
-    toolkit's own error lines if the block fails, or if the toolkit only prints them."""
+    toolkit's own error lines if the block fails, or if its registers cannot hold a layer, which it
+    only prints."""
     lines: list[str] = []
     saved = os.dup(2)
     failure = None
@@ -56,7 +57,7 @@ def printed_lines() -> Iterator[list[str]]:
     errors = [re.sub(r"^E (RKNN: \[.*?\] )?", "", line) for line in lines if line.startswith("E ")]
     if failure:
         errors.append(str(failure).strip().splitlines()[-1])
-    if errors:
+    if failure or any("REGTASK" in error for error in errors):
         raise Refusal("\n".join([e for e in dict.fromkeys(errors) if "Traceback" not in e][:4]))
 
 
@@ -109,10 +110,11 @@ def describe(lines: list[str]) -> Json:
     native = {found[1]: found for line in lines if (found := row.search(line))}
     outputs = []
     for output in graph.output:
-        known = ranges.get(output.name + "_int8") or ranges[output.name]
+        known = next(ranges[key] for key in (output.name + "_int8", output.name + "_int16", output.name) if key in ranges)
         outputs.append(
             {
                 "name": output.name,
+                "type": known["dtype"],
                 "scales": known["scale"],
                 "zero_points": known["zero_point"],
                 "shape": [side.dim_value for side in output.type.tensor_type.shape.dim],
@@ -178,7 +180,7 @@ def load(options: dict[str, str]) -> Simulator:
         """The simulator dequantises its outputs, and this gives back the chip's integers."""
         reals = rknn.inference([levels], data_format="nhwc")
         return [
-            numpy.rint(real / output["scales"][0] + output["zero_points"][0]).astype("int8")
+            numpy.rint(real / output["scales"][0] + output["zero_points"][0]).astype(output["type"])
             for real, output in zip(reals, known["outputs"], strict=True)
         ]
 
