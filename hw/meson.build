@@ -42,6 +42,13 @@ sdks = {
     'library': 'rknnrt',
     'or': 'rknnmrt',
   },
+  'sophgo': {
+    'sources': files('sophgo/runtime.cpp'),
+    'header': 'cviruntime.h',
+    'library': 'cviruntime',
+    'beside': ['cvikernel'],
+    'dependencies': [glib],
+  },
 }
 
 # For `gst-npu doctor`, which also lists the back ends that were not built.
@@ -78,7 +85,7 @@ foreach name, sdk : sdks
     )
     continue
   endif
-  needs = [core, library] + (sdk.get('openmp', false) ? [dependency('openmp', required: false)] : [])
+  needs = [core, library] + sdk.get('dependencies', []) + (sdk.get('openmp', false) ? [dependency('openmp', required: false)] : [])
   foreach other : sdk.get('beside', [])
     needs += cxx.find_library(other, dirs: folders, required: false)
   endforeach

@@ -50,11 +50,12 @@ const Dialect x3{"pym", {"roi_x_", "roi_y_", "roi_w_", "roi_h_"}};
 
 LayerRequests read_layers(const Section& parent, const Dialect& dialect) {
   LayerRequests layers;
-  // A factor of 0 turns the layer off, whatever its other keys say.
+  // A factor of 0 turns the layer off, whatever its other keys say. So does leaving it out.
   const auto read = [&](const char* object, int number, int index) {
     const Section section = parent / (dialect.prefix + object);
     const std::string suffix = std::to_string(number);
-    const int factor = section.number("factor_" + suffix, 0, 63);
+    const bool left_out = !section.has("factor_" + suffix) && !section.has(dialect.region_keys[2] + suffix);
+    const int factor = left_out ? 0 : section.number("factor_" + suffix, 0, 63);
     if (factor == 0) return;
     const auto part = [&](size_t i) { return section.number(dialect.region_keys[i] + suffix); };
     layers.numbered.push_back({index, factor, Rect{part(0), part(1), part(2), part(3)}});

@@ -15,6 +15,8 @@ const Toolchain& toolchain_for(const std::string& file) {
                                                     : "horizon");
 }
 
+}  // namespace
+
 TensorInfo described_tensor(const Json& json) {
   TensorInfo info = TensorInfo::dense(
       json.at("name"), data_type_names.parse(json.at("type").get<std::string>()), json.at("shape"));
@@ -22,8 +24,6 @@ TensorInfo described_tensor(const Json& json) {
                        json.value("zero_points", std::vector<int32_t>()), json.value("axis", 0)};
   return info;
 }
-
-}  // namespace
 
 Simulation::Simulation(const LoadOptions& options) : driver_(toolchain_for(options.file)) {
   driver_.send_file("model", FileBytes(options.file).text());

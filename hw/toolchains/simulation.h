@@ -6,6 +6,9 @@
 
 namespace npu {
 
+/// A dense tensor, from a driver's description of an input or an output.
+TensorInfo described_tensor(const Json& json);
+
 /// A compiled model that is loaded in its vendor's simulator.
 class Simulation {
  public:

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "npu/base/yaml.h"
+#include "toolchains/simulation.h"
 
 namespace standin {
 
@@ -27,7 +28,35 @@ Picture byte_picture(const uint8_t* data, const std::string& order, std::array<i
   };
 }
 
+std::shared_ptr<CompiledModel> CompiledModel::find_real(std::string_view file) {
+  const char* cards = std::getenv("NPU_SDK_CARDS");
+  for (const std::string& path : npu::split(cards ? cards : "", ":")) {
+    const npu::Card card = npu::card_to_run(path, "", npu::simulator_device);
+    const npu::LoadOptions options = npu::load_options(card);
+    if (npu::FileBytes(options.file).text() != file) continue;
+    auto model = std::make_shared<CompiledModel>();
+    model->simulation_ = std::make_shared<npu::Simulation>(options);
+    model->name = card.name;
+    model->input = npu::pixel_format_names.of(card.input.format);
+    model->size = card.input.size;
+    for (const npu::Json& output : model->simulation_->description().at("outputs")) {
+      const npu::TensorInfo info = npu::described_tensor(output);
+      model->outputs.push_back({info.name, info.shape, 0, info, output.value("stored_shape", info.shape)});
+    }
+    return model;
+  }
+  return nullptr;
+}
+
+std::vector<npu::Tensor> CompiledModel::simulate(const std::function<const uint8_t*(int y)>& row) {
+  const npu::TensorInfo& wanted = simulation_->input();
+  std::vector<uint8_t> dense;
+  for (int y = 0; y < wanted.shape[1]; ++y) dense.insert(dense.end(), row(y), row(y) + wanted.strides[1]);
+  return simulation_->run(dense);
+}
+
 std::vector<std::shared_ptr<CompiledModel>> CompiledModel::parse(std::string_view text) try {
+  if (const std::shared_ptr<CompiledModel> real = find_real(text)) return {real};
   std::vector<std::shared_ptr<CompiledModel>> models;
   for (const npu::YamlValue& item : npu::YamlValue::parse(std::string(text), "").items()) {
     CompiledModel& model = *models.emplace_back(std::make_shared<CompiledModel>());

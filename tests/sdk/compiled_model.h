@@ -10,6 +10,10 @@
 #include "chip.h"
 #include "npu/runtime/backends.h"
 
+namespace npu {
+class Simulation;
+}
+
 // A stand-in's model file is YAML, which says what a vendor's compiler would have been told:
 //
 //   - card: retinaface   # whose ONNX file runs, with its mean and scale built in
@@ -17,6 +21,10 @@
 //     ranges: [8, 1, 16] # the largest size of each output, for quantising it
 //     segments: 2        # NNIE; 3 leaves one to the CPU
 //     memory: 1000       # SigmaStar's variable buffer
+//
+// The Horizon and Rockchip stand-ins also take a file from the vendor's real compiler, if one of
+// the cards in NPU_SDK_CARDS names it. The vendor's simulator then runs it, and the tensors have the
+// types, scales and padding that the toolchain reports.
 namespace standin {
 
 using Colour = std::array<float, 3>;  ///< Red, green and blue.
@@ -33,6 +41,9 @@ class CompiledModel {
     std::string name;
     npu::Shape shape;
     float range;
+    /// For a really compiled model: the tensor without padding, and its shape on the chip.
+    std::optional<npu::TensorInfo> real;
+    npu::Shape stored_shape;
   };
 
   /// Returns an empty list if the text is not a stand-in's model file.
@@ -41,12 +52,20 @@ class CompiledModel {
   /// Returns each output's values, without padding.
   std::vector<std::vector<float>> run(const Picture& picture);
 
+  bool is_real() const { return simulation_ != nullptr; }
+  /// Runs a really compiled model. `row` gives the address of each of the input's rows. Returns an
+  /// array for each of `outputs`.
+  std::vector<npu::Tensor> simulate(const std::function<const uint8_t*(int y)>& row);
+
   std::string name, input;
   npu::Size size;
   int segments = 1, memory = 1000;
   std::vector<Output> outputs;
 
  private:
+  static std::shared_ptr<CompiledModel> find_real(std::string_view file);
+
+  std::shared_ptr<npu::Simulation> simulation_;
   npu::Card card_;
   std::unique_ptr<npu::Network> network_;
   std::unique_ptr<npu::Request> request_;
@@ -70,6 +89,17 @@ void store(uint8_t* to, size_t bytes, const std::vector<float>& values, Encode e
     const size_t offset = place(i) * sizeof element;
     require(offset + sizeof element <= bytes, "an output does not fit its memory");
     std::memcpy(to + offset, &element, sizeof element);
+  }
+}
+
+/// Like store(), for values that already have their type.
+template <class Place>
+void store(uint8_t* to, size_t bytes, const npu::Tensor& values, Place place) {
+  const size_t size = element_bytes(values.info.type);
+  std::fill_n(to, bytes, 0x7F);
+  for (int i = 0; i < values.info.elements(); ++i) {
+    require((place(i) + 1) * size <= bytes, "an output does not fit its memory");
+    std::memcpy(to + place(i) * size, values.data + i * size, size);
   }
 }
 

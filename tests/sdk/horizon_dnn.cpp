@@ -84,6 +84,26 @@ void describe_output(Output& output, const CompiledModel::Output& made, bool shi
     properties.scale = {output.scales.data(), output.zero_points.data(), channels, channels};
 }
 
+void describe_real_output(Output& output, const CompiledModel::Output& made) {
+  const npu::TensorInfo& real = *made.real;
+  const int size = element_bytes(real.type);
+  hbDNNTensorProperties& properties = output.properties;
+  properties = {real.type == npu::DataType::float32 ? HB_DNN_TENSOR_TYPE_F32
+                : size == 4                         ? HB_DNN_TENSOR_TYPE_S32
+                : size == 2                         ? HB_DNN_TENSOR_TYPE_S16
+                                                    : HB_DNN_TENSOR_TYPE_S8,
+                HB_DNN_LAYOUT_NHWC};
+  properties.validShape = properties.alignedShape = {4, {1, 1, 1, 1}};
+  std::ranges::copy(real.shape, properties.validShape.dimensionSize);
+  std::ranges::copy(made.stored_shape, properties.alignedShape.dimensionSize);
+  properties.alignedByteSize = static_cast<int32_t>(npu::TensorInfo{.shape = made.stored_shape}.elements()) * size;
+  output.scales = real.quantisation.scales;
+  if (output.scales.empty()) return;
+  properties.quantiType = SCALE;
+  properties.quantizeAxis = real.quantisation.axis;
+  properties.scale = {output.scales.data(), nullptr, static_cast<int32_t>(output.scales.size()), 0};
+}
+
 int32_t initialise(const Call& call, hbPackedDNNHandle_t* handle, std::string_view text) {
   const auto compiled = CompiledModel::parse(text);
   if (call.fails() || compiled.empty()) return HB_DNN_INVALID_MODEL;
@@ -94,7 +114,8 @@ int32_t initialise(const Call& call, hbPackedDNNHandle_t* handle, std::string_vi
     describe_input(model);
     for (const auto& made : one->outputs) {
       const bool shifted = model.outputs.size() % 2 == 0;
-      describe_output(model.outputs.emplace_back(), made, shifted);
+      Output& output = model.outputs.emplace_back();
+      made.real ? describe_real_output(output, made) : describe_output(output, made, shifted);
     }
   }
   count("packed models", 1);
@@ -153,6 +174,24 @@ void write(const Output& output, const std::vector<float>& values, uint8_t* to) 
   };
   properties.quantiType == SHIFT ? store(to, properties.alignedByteSize, values, shifted, rows)
                                  : store(to, properties.alignedByteSize, values, scaled, rows);
+}
+
+void simulate(const Task& task) {
+  const Model& model = *task.model;
+  const hbDNNTensor& input = task.inputs[0];
+  picture_of(model, input);  // For its checks.
+  const int height = model.compiled->size.height, stride = input.properties.alignedShape.dimensionSize[3];
+  const std::vector<npu::Tensor> outputs = model.compiled->simulate([&](int y) {
+    return device_view(input.sysMem[y / height].phyAddr + y % height * stride, model.compiled->size.width);
+  });
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const hbDNNTensorProperties& properties = model.outputs[i].properties;
+    const int32_t *valid = properties.validShape.dimensionSize, *stored = properties.alignedShape.dimensionSize;
+    store(device_view(task.outputs[i].sysMem[0].phyAddr, properties.alignedByteSize),
+          properties.alignedByteSize, outputs[i], [&](int at) {
+            return in_rows(valid[2], stored[2])(at / valid[3]) * stored[3] + at % valid[3];
+          });
+  }
 }
 
 int32_t submit(const char* name, hbDNNTaskHandle_t* handle, Task task, const hbDNNTensor* outputs,
@@ -292,6 +331,10 @@ int32_t hbDNNWaitTaskDone(hbDNNTaskHandle_t handle, int32_t) {
   task.waited = true;
   if (call.fails()) return call.times_out() ? HB_DNN_TIMEOUT : HB_DNN_RUN_TASK_FAILED;
   const Model& model = *task.model;
+  if (model.compiled->is_real()) {
+    simulate(task);
+    return HB_DNN_SUCCESS;
+  }
   for (size_t item = 0; item < task.inputs.size(); ++item) {
     Picture picture = picture_of(model, task.inputs[item]);
     if (!task.rois.empty())

@@ -11,7 +11,7 @@ standins = shared_library(
     'sigmastar.cpp',
   ),
   include_directories: sdk_headers,
-  dependencies: core,
+  dependencies: [core, toolchains],
   override_options: ['optimization=1'],
   build_by_default: false,
 )
@@ -29,6 +29,7 @@ foreach name : ['hisilicon', 'horizon', 'horizon-vps', 'rockchip', 'sigmastar']
     build_by_default: false,
   )
 endforeach
+subdir('sophgo')
 test_backends += static_library(
   'earlier-sigmastar',
   sdks['sigmastar']['sources'],

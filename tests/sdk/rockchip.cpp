@@ -60,6 +60,22 @@ rknn_tensor_attr input_of(const CompiledModel& model) {
           -128};
 }
 
+rknn_tensor_attr with_real_storage(rknn_tensor_attr attributes, const CompiledModel::Output& output) {
+  const npu::TensorInfo& real = *output.real;
+  if (attributes.fmt == RKNN_TENSOR_NC1HWC2) {
+    attributes.n_dims = output.stored_shape.size();
+    std::ranges::copy(output.stored_shape, attributes.dims);
+  }
+  attributes.type = real.type == npu::DataType::int8    ? RKNN_TENSOR_INT8
+                    : real.type == npu::DataType::int16 ? RKNN_TENSOR_INT16
+                                                        : RKNN_TENSOR_FLOAT16;
+  attributes.qnt_type = RKNN_TENSOR_QNT_AFFINE_ASYMMETRIC;
+  attributes.scale = real.quantisation.scale(0);
+  attributes.zp = static_cast<int32_t>(real.quantisation.zero_point(0));
+  attributes.size_with_stride = npu::TensorInfo{.shape = output.stored_shape}.elements() * element_bytes(real.type);
+  return attributes;
+}
+
 /// Outputs are int8 if that is precise enough, and otherwise fixed-point int16.
 rknn_tensor_attr output_of(const CompiledModel& model, uint32_t index, bool native) {
   const CompiledModel::Output& output = model.outputs.at(index);
@@ -68,6 +84,7 @@ rknn_tensor_attr output_of(const CompiledModel& model, uint32_t index, bool nati
   uint32_t* dims = attributes.dims;
   std::ranges::copy(output.shape, dims);
   if (attributes.n_dims == 4) attributes.fmt = native ? RKNN_TENSOR_NC1HWC2 : RKNN_TENSOR_NCHW;
+  if (output.real) return with_real_storage(attributes, output);
   if (attributes.fmt == RKNN_TENSOR_NC1HWC2) {
     dims[1] = rounded_up(dims[1], channel_block) / channel_block;
     dims[attributes.n_dims++] = channel_block;
@@ -83,13 +100,18 @@ rknn_tensor_attr output_of(const CompiledModel& model, uint32_t index, bool nati
   return attributes;
 }
 
-void write(const rknn_tensor_attr& attributes, const std::vector<float>& values, uint8_t* to) {
-  const int cells = static_cast<int>(attributes.dims[2] * attributes.dims[3]);
-  const auto place = [&](int i) {
+/// For `store`.
+auto places_in(const rknn_tensor_attr& attributes) {
+  return [=](int i) {
     if (attributes.fmt != RKNN_TENSOR_NC1HWC2) return i;
-    const int channel = i / cells;
-    return (channel / channel_block * cells + i % cells) * channel_block + channel % channel_block;
+    const auto cells = static_cast<int>(attributes.dims[2] * attributes.dims[3]),
+               block = static_cast<int>(attributes.dims[4]), channel = i / cells;
+    return (channel / block * cells + i % cells) * block + channel % block;
   };
+}
+
+void write(const rknn_tensor_attr& attributes, const std::vector<float>& values, uint8_t* to) {
+  const auto place = places_in(attributes);
   const auto affine = [&](float value, int) {
     return quantised<int8_t>(value / attributes.scale + static_cast<float>(attributes.zp));
   };
@@ -210,12 +232,21 @@ int rknn_run(rknn_context handle, void*) {
   if (call.fails()) return call.times_out() ? RKNN_ERR_TIMEOUT : RKNN_ERR_FAIL;
   const Memory& input = *context.attached["data"];
   if (!input.mapped) clean(input.virt_addr, input.size);
-  const auto values =
-      model.run(byte_picture(input.mapped ? input.mapped : device_view(input.physical, input.size),
-                             model.input, {3, static_cast<int>(input_of(model).w_stride) * 3, 1}));
-  for (uint32_t i = 0; i < values.size(); ++i) {
+  const uint8_t* pixels = input.mapped ? input.mapped : device_view(input.physical, input.size);
+  const int stride = static_cast<int>(input_of(model).w_stride) * 3;
+  std::vector<npu::Tensor> simulated;
+  std::vector<std::vector<float>> values;
+  if (model.is_real()) {
+    simulated = model.simulate([&](int y) { return pixels + y * stride; });
+  } else {
+    values = model.run(byte_picture(pixels, model.input, {3, stride, 1}));
+  }
+  for (uint32_t i = 0; i < model.outputs.size(); ++i) {
     const Memory& output = *context.attached[model.outputs[i].name];
-    write(output_of(model, i, true), values[i], device_view(output.physical, output.size));
+    const rknn_tensor_attr attributes = output_of(model, i, true);
+    uint8_t* to = device_view(output.physical, output.size);
+    model.is_real() ? store(to, attributes.size_with_stride, simulated[i], places_in(attributes))
+                    : write(attributes, values[i], to);
     invalidate(output.virt_addr, output.size);
   }
   return RKNN_SUCC;

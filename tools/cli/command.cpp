@@ -64,6 +64,11 @@ template const Command& Command::option(const std::string&, double&, const std::
 template const Command& Command::option(const std::string&, std::vector<std::string>&,
                                         const std::string&) const;
 
+const Command& Command::flag(const std::string& name, bool& value, const std::string& help) const {
+  app_->add_flag(name, value, help);
+  return *this;
+}
+
 void Command::action(Action work) const {
   app_->add_flag("--json", outcome_->json, "Print the result as JSON");
   app_->callback([outcome = outcome_, chosen = std::move(work)] { outcome->chosen = chosen; });

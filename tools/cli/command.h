@@ -28,6 +28,8 @@ class Command {
   /// holds the default, and must live as long as the action.
   template <class Value>
   const Command& option(const std::string& name, Value& value, const std::string& help) const;
+  /// An option that takes no value.
+  const Command& flag(const std::string& name, bool& value, const std::string& help) const;
   /// Sets what the command does, and adds the --json option.
   void action(Action work) const;
 

@@ -35,9 +35,9 @@ calibration_parameters:
   cal_data_dir: './calibration'
   cal_data_type: 'float32'
   calibration_type: 'max'
-  max_percentile: 0.99999
   per_channel: True
-{wide}compiler_parameters:
+  {width}
+compiler_parameters:
   compile_mode: 'latency'
   optimize_level: 'O1'  # O3 can take a quarter of an hour or more.
 )";
@@ -52,7 +52,7 @@ calibration_parameters:
   write_file(folder.path / "hb_mapper.yaml",
              fmt::format(
                  configuration, arg("model", model), arg("chip", target.chip),
-                 arg("wide", bits == 16 ? "  optimization: 'set_all_nodes_int16'\n" : ""), arg("stem", folder.stem()), arg("on_chip", pixel_format_names.of(on_chip)),
+                 arg("width", bits == 16 ? "optimization: 'set_all_nodes_int16'" : "max_percentile: 0.99999"), arg("stem", folder.stem()), arg("on_chip", pixel_format_names.of(on_chip)),
                  arg("layout", on_chip == PixelFormat::nv12 ? "" : "  input_layout_rt: 'NHWC'\n"),
                  arg("format", pixel_format_names.of(input.format)),
                  arg("shape", input_shape(input, "x")), arg("mean", folder.listed(input.mean, " ")),
@@ -67,7 +67,7 @@ std::string write_for_rockchip(const Target& target, const ExportFolder& folder,
   name: '{}'
   platform: onnx
   model_file_path: './{}'
-  quantize: true
+  quantize: {}
   dataset: './images.txt'
   configs:
     mean_values: [[{}]]
@@ -76,13 +76,15 @@ std::string write_for_rockchip(const Target& target, const ExportFolder& folder,
     quantized_dtype: {}
 )";
   const InputSpec& input = folder.input();
+  // The RV1106 has no float16. The others run activations on the CPU in int16, but not in float16.
+  const bool is_float = bits == 16 && std::string_view(target.chip) != "rv1106";
   std::array<float, 4> deviations{};
   std::ranges::transform(input.scale, deviations.begin(), [](float scale) { return 1 / scale; });
   write_file(folder.path / "images.txt", folder.write_pictures());
   write_file(folder.path / "rknn_convert.yml",
-             fmt::format(configuration, folder.stem(), prepared_name(folder),
+             fmt::format(configuration, folder.stem(), prepared_name(folder), !is_float,
                          folder.listed(input.mean, ", "), folder.listed(deviations, ", "),
-                         input.format == PixelFormat::bgr, bits == 16 ? "w16a16i" : "w8a8"));
+                         input.format == PixelFormat::bgr, bits == 16 && !is_float ? "w16a16i_dfp" : "w8a8"));
   return fmt::format("python -m rknn.api.rknn_convert -t {} -i rknn_convert.yml -o .", target.chip);
 }
 
@@ -170,6 +172,13 @@ std::string write_compiler_input(const Target& target, const ExportFolder& folde
   if (target.uses("sophgo")) return write_for_sophgo(target, folder, model.bits);
   write_for_qualcomm(folder, model.bits);
   return "";
+}
+
+std::string sophgo_check_script(const Target& target) {
+  return fmt::format(
+      "{}model_transform.py --model_name model --model_def model.onnx --mlir model.mlir\n"
+      "model_deploy.py --mlir model.mlir --processor {} --quantize BF16 --model model.cvimodel\n",
+      sophgo_preamble, target.chip);
 }
 
 std::string export_for_chip(const Target& target, const ExportFolder& folder, Report& report) {

@@ -13,6 +13,9 @@ InputSpec input_on_chip(const Target& target, InputSpec input);
 std::string write_compiler_input(const Target& target, const ExportFolder& folder,
                                  const PreparedModel& model);
 
+/// A shell script that takes model.onnx through Sophgo's compiler with no calibration.
+std::string sophgo_check_script(const Target& target);
+
 /// Fills the folder for `gst-npu export`: the compiler's input, the float model, and a card for
 /// both models. Returns the command to run there.
 std::string export_for_chip(const Target& target, const ExportFolder& folder, Report& report);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "cli/files.h"
 #include "compile/chip_export.h"
+#include "compile/placement.h"
 #include "npu/decode/registry.h"
 #include "toolchain/agreement.h"
 #include "toolchain/card_text.h"
@@ -137,23 +138,6 @@ class Compilation {
                {"toolchain", keys_["provenance"]["toolchain"]},
                {"estimate", reply.json.at("estimate")},
                {"nodes", reply.json.at("nodes")}};
-  }
-
-  /// Finds the node that a compiler's message is about: by its name, its output, or its type.
-  static std::string blamed_node(const Graph& body, const std::string& message) {
-    const std::vector<std::string> words = split(message, " \t\n'\"`,()[]{}=");
-    const auto mentions = [&](const std::string& name) {
-      return std::ranges::any_of(words, [&](const std::string& word) {
-        return word == name || word == name + "." || word == name + ":" || word == name + "!" ||
-               word.ends_with(":" + name);
-      });
-    };
-    auto node = std::ranges::find_if(body.nodes, [&](const Node& one) {
-      return mentions(one.name) || mentions(one.outputs[0]);
-    });
-    if (node == body.nodes.end()) node = std::ranges::find_if(body.nodes, mentions, &Node::type);
-    return node == body.nodes.end() ? ""
-                                    : fmt::format(" at the node {} ({})", node->name, node->type);
   }
 
   void write_card() const {

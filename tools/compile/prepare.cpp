@@ -89,6 +89,8 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
     calibration = measure_extremes(graph, folder.samples, tensors, report);
     equalise_channels(graph, calibration, true);
   }
+  // The X5 gives a depthwise convolution only 8 bits of input.
+  if (bits == 16 && target.uses("horizon")) fill_depthwise_kernels(graph, 128);
   graph.metadata.clear();
 
   std::vector<Tensor> outputs = outputs_on_sample(graph, folder);

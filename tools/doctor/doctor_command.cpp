@@ -13,6 +13,7 @@
 #include "npu/runtime/backends.h"
 #include "npu/simd/kernels.h"
 #include "npu/version.h"
+#include "toolchains/toolchain.h"
 
 namespace npu {
 namespace {
@@ -80,6 +81,28 @@ std::vector<std::string> backends_to_list() {
   return names;
 }
 
+/// What the project's tests have run for each maker's chips. docs/backends.md says the same.
+void print_chips(Report& report) {
+  constexpr std::array<std::array<const char*, 2>, 6> tested{{
+      {"horizon", "the real compiler and simulator; the back end only on a stand-in"},
+      {"rockchip", "the real compiler and simulator; the back end only on a stand-in"},
+      {"sophgo", "the real compiler, and the back end on the real runtime library over its simulator"},
+      {"qualcomm", "the real compiler, and the back end on the real provider's emulated HTP"},
+      {"sigmastar", "only a stand-in"},
+      {"hisilicon", "only a stand-in"},
+  }};
+  Rows rows{{"Chips", "toolchain here", "what has run"}};
+  for (const auto& [name, what] : tested) {
+    const auto toolchain = std::ranges::find(Toolchain::all(), name, &Toolchain::name);
+    const bool exists = toolchain != Toolchain::all().end(), is_here = exists && toolchain->is_available();
+    rows.push_back({name, is_here ? "yes" : exists ? "not installed" : "none", what});
+    report.json()["chips"].push_back({{"name", name}, {"toolchain", is_here}, {"tested", what}, {"tested_on_a_board", false}});
+  }
+  report.line("");
+  report.table(rows);
+  report.line("Nothing has run on a board.\n");
+}
+
 int examine_machine(Report& report) {
   Diagnostics diagnostics(report);
   const bool has_plugin = diagnostics.check("gstreamer", "plugin", [] {
@@ -109,6 +132,7 @@ int examine_machine(Report& report) {
     has_kernels |= diagnostics.check("simd", name, [&] { return simd_state(name); });
   }
   diagnostics.print();
+  print_chips(report);
   report.json()["cache"] = cache_folder();
   report.line("Models are downloaded to " + cache_folder() + ".");
   return has_plugin && has_backend && has_kernels ? 0 : 1;

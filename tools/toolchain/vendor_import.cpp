@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <regex>
 
 #include "npu/base/file.h"
 #include "npu/base/json.h"
@@ -21,6 +23,7 @@ struct Imported {
   std::string backend, compiled;
   std::string for_the_chip;  ///< The `input` keys for the compiled model's variant.
   std::string remark;
+  bool normalises_itself = true;  ///< Whether the compiled model has the mean and scale built in.
 };
 
 /// A configuration's values by lower-case key, each with its line number for error messages.
@@ -62,6 +65,15 @@ class Keys {
     }
     return result;
   }
+  /// One over each of channels().
+  std::array<float, 4> reciprocals(const std::string& key) const {
+    std::array<float, 4> values = channels(key);
+    for (float& value : std::span(values).first(3)) {
+      if (value == 0) fail(key, "a number other than 0");
+      value = 1 / value;
+    }
+    return values;
+  }
 
  private:
   std::string path_;
@@ -95,10 +107,11 @@ Imported from_hb_mapper(const std::string& text, const std::string& path) {
 
   InputSpec& input = result.input;
   constexpr std::array formats{PixelFormat::rgb, PixelFormat::bgr, PixelFormat::yuv444,
-                               PixelFormat::gray, PixelFormat::rgb};
+                               PixelFormat::gray, PixelFormat::rgb, PixelFormat::yuv444, PixelFormat::yuv444, PixelFormat::yuv444};
   const size_t format =
-      keys.choice("input_type_train", {"rgb", "bgr", "yuv444", "gray", "featuremap"});
+      keys.choice("input_type_train", {"rgb", "bgr", "yuv444", "gray", "featuremap", "yuv444_128", "yuv_bt601_full", "yuv_bt601_video"});
   input.format = formats.at(format);
+  if (format == 7) input.colorimetry.range = YuvRange::limited;
   if (format == 4)
     result.remark =
         "# Its input is a featuremap, which the application prepares: set format, mean and scale "
@@ -106,13 +119,17 @@ Imported from_hb_mapper(const std::string& text, const std::string& path) {
   if (!keys.text("input_layout_train").empty() &&
       keys.choice("input_layout_train", {"nchw", "nhwc"}) == 1)
     input.layout = Layout::nhwc;
+  if (keys.text("norm_type").empty() && !(keys.text("mean_value") + keys.text("scale_value")).empty())
+    result.remark += "# hb_mapper ignores mean_value and scale_value without a norm_type, and so does this card.\n";
   const size_t norm =
-      (keys.text("norm_type") + keys.text("mean_value") + keys.text("scale_value")).empty()
+      keys.text("norm_type").empty()
           ? 0
           : keys.choice("norm_type",
                         {"no_preprocess", "data_mean", "data_scale", "data_mean_and_scale"});
   if (norm % 2 == 1) input.mean = keys.channels("mean_value");
   if (norm >= 2) input.scale = keys.channels("scale_value");
+  // A model of yuv444_128 takes its levels less 128.
+  for (float& mean : std::span(input.mean).first(3)) mean += format == 5 ? 128 : 0;
   if (const std::vector<std::string> sides = split(lower(keys.text("input_shape")), "x");
       !sides.empty()) {
     const size_t first = input.layout == Layout::nhwc ? 1 : 2;
@@ -185,13 +202,104 @@ Imported from_sigmastar(const std::vector<std::string>& all, const std::string& 
     if (!keys.text(colour).empty()) input.mean.at(i) = keys.channels(colour)[0];
     ++i;
   }
-  for (size_t i = 0; i < 3 && !keys.text("std_value").empty(); ++i) {
-    if (keys.channels("std_value")[i] == 0) keys.fail("std_value", "a number other than 0");
-    input.scale[i] = 1 / keys.channels("std_value")[i];
-  }
+  if (!keys.text("std_value").empty()) input.scale = keys.reciprocals("std_value");
   // The means and scales are given in RGB order, whatever the model's order.
   if (input.format == PixelFormat::bgr)
     std::swap(input.mean[0], input.mean[2]), std::swap(input.scale[0], input.scale[2]);
+  return result;
+}
+
+/// Adds every value in a YAML tree by its own key, whatever section holds it.
+void add_leaves(const YamlValue& section, Keys& keys) {
+  const std::function<std::string(const YamlValue&)> flattened = [&](const YamlValue& value) {
+    if (!value.is_list()) return value.is_text() ? value.text() : "";
+    std::vector<std::string> parts;
+    for (const YamlValue& item : value.items()) parts.push_back(flattened(item));
+    return join(parts, " ");
+  };
+  for (const YamlValue& entry : section.entries()) {
+    if (!entry.is_text() && !entry.is_list() && !entry.entries().empty()) {
+      keys.set(entry.key(), "a section", entry.line());
+      add_leaves(entry, keys);
+    } else {
+      keys.set(entry.key(), flattened(entry), entry.line());
+    }
+  }
+}
+
+/// Reads the last two numbers of a shape such as 1,3,320,320 as a height and a width.
+Size size_in_shape(const Keys& keys, const std::string& key, Layout layout) {
+  const std::vector<std::string> sides = split(keys.text(key), " ,[]");
+  if (sides.empty()) return {};
+  const size_t last = sides.size() - (layout == Layout::nhwc ? 2 : 1);
+  const Size size = sides.size() != 3 && sides.size() != 4
+                        ? Size()
+                        : Size{parse_number<int>(sides[last]).value_or(0),
+                               parse_number<int>(sides[last - 1]).value_or(0)};
+  if (size.empty()) keys.fail(key, "the shape of one picture, such as 1,3,224,224");
+  return size;
+}
+
+/// Reads the files of rknn_convert, and those of the model zoo's earlier converter.
+Imported from_rknn(const std::string& text, const std::string& path) {
+  Keys keys(path);
+  add_leaves(YamlValue::parse(text, path), keys);
+  if (!keys.text("in_1").empty()) keys.fail("in_1", "one input, since a picture fills only one");
+  const bool caffe = !keys.text("prototxt_file_path").empty();
+  Imported result{base_name(keys.require(caffe ? "prototxt_file_path" : "model_file_path")),
+                  base_name(keys.text("caffemodel_file_path")), {}, "rockchip"};
+  result.compiled = fs::path(keys.text("name").empty() ? result.file : keys.text("name") + ".rknn")
+                        .replace_extension(".rknn");
+  InputSpec& input = result.input;
+  const bool is_bgr = !keys.text("img_type").empty()
+                          ? keys.choice("img_type", {"rgb", "bgr"}) == 1
+                          : !keys.text("quant_img_rgb2bgr").empty() &&
+                                keys.choice("quant_img_rgb2bgr", {"false", "true"}) == 1;
+  input.format = is_bgr ? PixelFormat::bgr : PixelFormat::rgb;
+  if (const std::vector<std::string> both = split(keys.text("channel_mean_value"), " "); !both.empty()) {
+    if (both.size() < 2) keys.fail("channel_mean_value", "the means, and then one deviation");
+    keys.set("mean_values", join({both.begin(), both.end() - 1}, " "), 0);
+    keys.set("std_values", both.back(), 0);
+  }
+  if (!keys.text("mean_values").empty()) input.mean = keys.channels("mean_values");
+  if (!keys.text("std_values").empty()) input.scale = keys.reciprocals("std_values");
+  for (const char* key : {"shape", "input_size_list", "input-size-list"}) {
+    const std::string shape = keys.text(key);
+    if (shape.ends_with(",3")) input.layout = Layout::nhwc;
+    if (!shape.empty()) input.size = size_in_shape(keys, key, input.layout.value_or(Layout::nchw));
+  }
+  return result;
+}
+
+/// Reads the arguments of model_transform and model_deploy from a shell script.
+Imported from_tpu_mlir(const std::vector<std::string>& all, const std::string& path) {
+  Keys keys(path);
+  for (size_t i = 0; i < all.size(); ++i) {
+    static const std::regex argument(R"(--(\w+)(?:[= \t]+(?!--)("[^"]*"|'[^']*'|[^\s\\]+))?)");
+    const std::string line = all[i].substr(0, std::min<size_t>(all[i].find('#'), 4096));
+    for (std::sregex_iterator found(line.begin(), line.end(), argument), end; found != end; ++found)
+      keys.set((*found)[1], (*found)[2].matched ? join(split((*found)[2].str(), "'\""), "") : "yes", i + 1);
+  }
+  if (keys.require("model_def").find('$') != std::string::npos)
+    keys.fail("model_def", "a file's name, since the script is not run");
+  const bool names_result = keys.text("model").ends_with(".cvimodel") && keys.text("model").find('$') == std::string::npos;
+  Imported result{base_name(keys.text("model_def")), base_name(keys.text("model_data")), {}, "sophgo",
+                  names_result ? base_name(keys.text("model")) : "model.cvimodel"};
+  result.normalises_itself = !keys.text("fuse_preprocess").empty();
+  InputSpec& input = result.input;
+  constexpr std::array formats{PixelFormat::bgr, PixelFormat::rgb, PixelFormat::gray};
+  input.format = formats.at(
+      keys.text("pixel_format").empty() ? 0 : keys.choice("pixel_format", {"bgr", "rgb", "gray"}));
+  if (keys.text("channel_format") == "nhwc") input.layout = Layout::nhwc;
+  if (!keys.text("mean").empty()) input.mean = keys.channels("mean");
+  if (!keys.text("scale").empty()) input.scale = keys.channels("scale");
+  if (!keys.text("keep_aspect_ratio").empty()) {
+    input.fit = keys.text("keep_ratio_mode") == "short_side_scale" ? Fit::center_crop
+                : keys.text("pad_type") == "normal"                ? Fit::letterbox_corner
+                                                                   : Fit::letterbox;
+  }
+  if (!keys.text("pad_value").empty()) input.pad.fill(static_cast<uint8_t>(keys.channels("pad_value")[0]));
+  input.size = size_in_shape(keys, "input_shapes", input.layout.value_or(Layout::nchw));
   return result;
 }
 
@@ -206,9 +314,13 @@ std::string import_configuration(const std::string& path, const std::string& mod
     found = from_nnie(lines(text), path);
   } else if (plain.find("model_parameters") != std::string::npos) {
     found = from_hb_mapper(text, path);
+  } else if (plain.find("_file_path") != std::string::npos) {
+    found = from_rknn(text, path);
+  } else if (plain.find("model_transform") != std::string::npos) {
+    found = from_tpu_mlir(lines(text), path);
   } else {
     throw Error(
-        "{} has none of hb_mapper's model_parameters, NNIE's [prototxt_file] and SigmaStar's "
+        "{} has none of hb_mapper's model_parameters, Rockchip's model_file_path, Sophgo's model_transform, NNIE's [prototxt_file] and SigmaStar's "
         "[INPUT_CONFIG]",
         path);
   }
@@ -221,6 +333,8 @@ std::string import_configuration(const std::string& path, const std::string& mod
       "# The configuration says nothing of input.fit or of the outputs. Add, for example, `fit: "
       "letterbox` above, and:\n# "
       "decoder: {type: yolov8}\n";
+  if (!found.normalises_itself)
+    return card + fmt::format("backends:\n  {}: {}\n", found.backend, to_text(found.compiled));
   return card + variant_section(found.backend, {found.compiled}, found.for_the_chip);
 }
 

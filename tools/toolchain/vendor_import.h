@@ -5,8 +5,8 @@
 
 namespace npu {
 
-/// Converts hb_mapper's YAML, the NNIE mapper's .cfg or SigmaStar's input_config.ini to the text of
-/// a card. `model` names the model file if the configuration does not.
+/// Converts a vendor compiler's configuration to the text of a card.
+/// `model` names the model file if the configuration does not.
 std::string import_configuration(const std::string& path, const std::string& model);
 
 }  // namespace npu

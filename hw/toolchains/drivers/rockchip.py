@@ -2,7 +2,8 @@
 
 Its simulator cannot load an .rknn file, and runs only a graph that was built in the same process.
 So a model is built in the toolkit's two steps. The first step's files are kept as a zip archive,
-from which the simulator repeats the second step.
+from which the simulator repeats the second step. A float16 model needs no calibration, so its
+archive holds the ONNX file and the configuration.
 """
 
 import contextlib
@@ -84,10 +85,14 @@ def layers_in(lines: list[str]) -> tuple[list[Json], int]:
     return nodes, sum(int(cycles) for _, _, cycles, _ in rows)
 
 
+def shape_of(port: Any) -> list[int]:
+    return [side.dim_value for side in port.type.tensor_type.shape.dim]
+
+
 def check(chip: str) -> list[Json]:
     import onnx
 
-    shape = [side.dim_value for side in onnx.load("model.onnx").graph.input[0].type.tensor_type.shape.dim]
+    shape = shape_of(onnx.load("model.onnx").graph.input[0])
     numpy.save("sample.npy", numpy.random.default_rng(0).random(shape, "float32"))
     Path("samples.txt").write_text("sample.npy\n")
     with printed_lines() as lines:
@@ -98,52 +103,65 @@ def check(chip: str) -> list[Json]:
     return layers_in(lines)[0]
 
 
-def describe(lines: list[str]) -> Json:
-    """The input's shape, and each output's name, quantisation and shapes."""
-    import onnx
+def describe_output(output: Any, lines: list[str]) -> Json:
     import yaml
 
-    graph = onnx.load("graph.onnx").graph
-    _, channels, height, width = (s.dim_value for s in graph.input[0].type.tensor_type.shape.dim)
-    ranges = yaml.safe_load(Path(STEP_FILES[2]).read_text())["quantize_parameters"]
-    row = re.compile(r"OutputOperator +(\S+) +(\w+) +(\w+) +\([\d,]+\) +\(([\d,]+)\)")
-    native = {found[1]: found for line in lines if (found := row.search(line))}
-    outputs = []
-    for output in graph.output:
-        known = next(ranges[key] for key in (output.name + "_int8", output.name + "_int16", output.name) if key in ranges)
-        outputs.append(
-            {
-                "name": output.name,
-                "type": known["dtype"],
-                "scales": known["scale"],
-                "zero_points": known["zero_point"],
-                "shape": [side.dim_value for side in output.type.tensor_type.shape.dim],
-                "stored_shape": json.loads(f"[{native[output.name][4]}]"),
-            }
-        )
-    picture = tensor(graph.input[0].name, "uint8", [1, height, width, channels])
-    return {"version": SIMULATION_VERSION, "input": picture, "outputs": outputs}
+    row = re.compile(rf"OutputOperator +{output.name} +(\w+) +\w+ +\([\d,]+\) +\(([\d,]+)\)")
+    kind, stored = next(found.groups() for line in lines if (found := row.search(line)))
+    known = tensor(output.name, kind.lower(), shape_of(output))
+    known["stored_shape"] = json.loads(f"[{stored}]")
+    if kind.startswith("INT"):
+        ranges = yaml.safe_load(Path(STEP_FILES[2]).read_text())["quantize_parameters"]
+        own = ranges.get(f"{output.name}_{kind.lower()}") or ranges[output.name]
+        known |= {"scales": own["scale"], "zero_points": own["zero_point"]}
+    return known
+
+
+def configured(settings: Json, verbose: bool = False) -> Any:
+    rknn = toolkit(verbose)
+    rknn.config(**settings)
+    require(rknn.load_onnx("graph.onnx"))
+    return rknn
+
+
+def built(float_settings: Json | None, verbose: bool = False) -> Any:
+    """Builds a float16 model with those settings, or else from the first step's files."""
+    if float_settings:
+        rknn = configured(float_settings, verbose)
+        require(rknn.build(do_quantization=False))
+    else:
+        rknn = toolkit(verbose)
+        require(rknn.hybrid_quantization_step2(*STEP_FILES))
+    return rknn
 
 
 def compile_folder(chip: str, stem: str) -> Compiled:
+    import onnx
     import yaml
 
-    settings = yaml.safe_load(Path("rknn_convert.yml").read_text())["models"]
-    Path(settings["model_file_path"]).rename("graph.onnx")
-    progress("Calibrating")
-    with printed_lines():
-        rknn = toolkit()
-        rknn.config(target_platform=chip, **settings["configs"])
-        require(rknn.load_onnx("graph.onnx"))
-        require(rknn.hybrid_quantization_step1(settings["dataset"]))
+    given = yaml.safe_load(Path("rknn_convert.yml").read_text())["models"]
+    settings = given["configs"] | {"target_platform": chip}
+    float_settings = None if given["quantize"] else settings
+    Path(given["model_file_path"]).rename("graph.onnx")
+    if given["quantize"]:
+        progress("Calibrating")
+        with printed_lines():
+            require(configured(settings).hybrid_quantization_step1(given["dataset"]))
     progress("Compiling")
     with printed_lines() as lines:
-        rknn = toolkit(verbose=True)
-        require(rknn.hybrid_quantization_step2(*STEP_FILES))
-        require(rknn.export_rknn("model.rknn"))
+        require(built(float_settings, verbose=True).export_rknn("model.rknn"))
+
+    graph = onnx.load("graph.onnx").graph
+    _, channels, height, width = shape_of(graph.input[0])
+    known = {
+        "version": SIMULATION_VERSION,
+        "input": tensor(graph.input[0].name, "uint8", [1, height, width, channels]),
+        "outputs": [describe_output(output, lines) for output in graph.output],
+        "float_settings": float_settings,
+    }
     with zipfile.ZipFile("simulation", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("tensors.json", json.dumps(describe(lines)))
-        for name in STEP_FILES:
+        archive.writestr("model.json", json.dumps(known))
+        for name in ["graph.onnx"] if float_settings else STEP_FILES:
             archive.write(name)
     nodes, cycles = layers_in(lines)
     return Compiled(Path("model.rknn"), nodes, {"cycles": cycles}, Path("simulation"))
@@ -166,22 +184,23 @@ def load(options: dict[str, str]) -> Simulator:
             " `simulation` file, which `gst-npu compile` writes."
         )
     with zipfile.ZipFile("simulation") as archive:
-        known = json.loads(archive.read("tensors.json"))
+        known = json.loads(archive.read("model.json"))
         if known["version"] > SIMULATION_VERSION:
             raise Refusal("its simulation file is from a later gst-npu")
-        PlainUnpickler(io.BytesIO(archive.read("graph.data"))).load()
-        archive.extractall(members=STEP_FILES)
+        if not known["float_settings"]:
+            PlainUnpickler(io.BytesIO(archive.read("graph.data"))).load()
+        archive.extractall(members=["graph.onnx"] if known["float_settings"] else STEP_FILES)
     with printed_lines():
-        rknn = toolkit()
-        require(rknn.hybrid_quantization_step2(*STEP_FILES))
+        rknn = built(known["float_settings"])
         require(rknn.init_runtime())
 
+    def as_on_chip(real: Any, output: Json) -> Any:
+        """The simulator gives float32, whatever the chip would."""
+        if "scales" in output:
+            real = numpy.rint(real / output["scales"][0] + output["zero_points"][0])
+        return real.astype(output["type"])
+
     def run(levels: Any) -> list[Any]:
-        """The simulator dequantises its outputs, and this gives back the chip's integers."""
-        reals = rknn.inference([levels], data_format="nhwc")
-        return [
-            numpy.rint(real / output["scales"][0] + output["zero_points"][0]).astype(output["type"])
-            for real, output in zip(reals, known["outputs"], strict=True)
-        ]
+        return list(map(as_on_chip, rknn.inference([levels], data_format="nhwc"), known["outputs"]))
 
     return Simulator(known["input"], run, known["outputs"], {"layout": "nhwc"})

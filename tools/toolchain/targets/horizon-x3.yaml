@@ -1,8 +1,7 @@
-description: Horizon X3 BPU (RDK X3), ONNX opsets 10 and 11
+description: Horizon X3 BPU (RDK X3), ONNX opsets up to 11
 source: Model operator support list (RDK X3 ONNX table), D-Robotics/rdk_doc,
   docs/07_Advanced_development/04_toolchain_development/intermediate/supported_op_list.md, commit
   532ca0f075421096602dbb8e24fb01dd2f519879
-opsets: [10, 11]
 npu: [Add, ArgMax, AveragePool, BatchNormalization, Clip, Concat, Constant, ConstantOfShape, Conv,
   ConvTranspose, Cos, DepthToSpace, Div, Dropout, Exp, Gemm, GlobalAveragePool, GlobalMaxPool, LSTM,
   LeakyRelu, MatMul, MaxPool, Mul, PRelu, Pad, Pow, Reciprocal, ReduceMean, Relu, Resize, Shape,

@@ -1,8 +1,7 @@
-description: Horizon X5 BPU (RDK X5), ONNX opsets 10 and 11
+description: Horizon X5 BPU (RDK X5), ONNX opsets up to 11
 source: Model operator support list (RDK X5 ONNX table), D-Robotics/rdk_doc,
   docs/07_Advanced_development/04_toolchain_development/intermediate/supported_op_list.md, commit
   532ca0f075421096602dbb8e24fb01dd2f519879
-opsets: [10, 11]
 npu: [Abs, Acos, Acosh, Add, ArgMax, ArgMin, Asin, Asinh, Atan, Atanh, AveragePool,
   BatchNormalization, Ceil, Clip, Concat, Constant, ConstantOfShape, Conv, ConvTranspose, Cos, Cosh,
   DepthToSpace, Div, Dropout, Elu, Erf, Exp, Expand, Flatten, Floor, Gather, GatherElements, Gemm,

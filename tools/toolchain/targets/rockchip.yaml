@@ -1,7 +1,6 @@
 description: Rockchip RKNN-Toolkit2, ONNX opset 19; the list does not tell NPU from CPU
 source: RKNNToolkit2 OPs Support, airockchip/rknn-toolkit2, doc/RKNNToolKit2_OP_Support-2.3.0.md,
   commit a8dd54d41e92c95b4f95780ed0534362b2c98b92
-opsets: [1, 19]
 npu: [Add, And, ArgMax, ArgMin, AveragePool, BatchNormalization, Cast, Clip, Concat, Constant,
   ConstantOfShape, Conv, ConvTranspose, Cos, DepthToSpace, DequantizeLinear, Div, Dropout, Elu,
   Equal, Erf, Exp, Expand, EyeLike, Flatten, Floor, Gather, GatherElements, Gemm, GlobalAveragePool,

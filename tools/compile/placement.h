@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "compile/simplify.h"
+#include "npu/base/json.h"
+#include "npu/base/yaml.h"
+
+namespace npu {
+
+/// Works out from a target's table where its compiler would put each node. An entry has `name`,
+/// `type`, `shape`, `reason` and `runs_on`: npu, cpu, unsupported or folded. `layers` may be empty.
+Json predict_placement(const YamlValue& table, const Graph& graph, const Layers& layers);
+
+/// " at the node NAME (TYPE)", for the node that a compiler's message is about. Empty if it names
+/// none.
+std::string blamed_node(const Graph& graph, const std::string& message);
+
+}  // namespace npu
