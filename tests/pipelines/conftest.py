@@ -6,6 +6,13 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from servers import UNSANITIZED
 
+TOOLCHAINS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gst-npu/toolchains")
+
+
+def pytest_configure(config):
+    for mark in ("slow", "chips"):
+        config.addinivalue_line("markers", mark)
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
@@ -26,6 +33,19 @@ def assets(monkeypatch):
         pytest.skip("needs the real models: set GST_NPU_ASSETS")
     monkeypatch.setenv("GST_NPU_MODEL_PATH", str(folder / "models"), prepend=":")
     return folder
+
+
+@pytest.fixture
+def toolchain(monkeypatch):
+    """Gives a function that lends the test the user's own toolchain of a name, and its folder."""
+
+    def lend(name):
+        if not (TOOLCHAINS / name / "gst-npu-receipt.txt").exists():
+            pytest.skip(f"needs `gst-npu toolchains install {name}`")
+        monkeypatch.setenv(f"GST_NPU_TOOLCHAIN_{name.upper()}", str(TOOLCHAINS / name))
+        return TOOLCHAINS / name
+
+    return lend
 
 
 @pytest.fixture

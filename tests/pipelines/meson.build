@@ -7,20 +7,19 @@ executable(
   build_by_default: false,
 )
 
-# scripts/test-slow runs the tests that are marked as slow.
-foreach name, marks : {'pipelines': 'not slow', 'slow': 'slow'}
+# scripts/test-slow runs the tests that are marked as slow, and scripts/test-chips those for chips.
+foreach name, marks : {'pipelines': 'not slow and not chips', 'slow': 'slow', 'chips': 'chips'}
   test(
     name,
     system_python,
     args: [
       ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', '-m', marks, meson.current_source_dir()],
       '--override-ini=junit_family=xunit1',
-      '--override-ini=markers=slow',
       '--junitxml=' + reports / name + '.xml',
     ],
     env: test_env + {'BUILD': meson.project_build_root()},
     depends: [test_needs, product],
     suite: name,
-    timeout: 1200,
+    timeout: name == 'chips' ? 3600 : 1200,
   )
 endforeach

@@ -63,7 +63,7 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   if (source.inputs[0].shape.size() != 4 || source.inputs[0].shape[0] > 1)
     throw Error("its input is {}. Export it with a batch of 1.", to_string(source.inputs[0].shape));
   const bool was_rounded = source.is_quantised() || source.inputs[0].type == DataType::float16;
-  if (source.is_quantised())
+  if (source.is_quantised() && bits == 8)
     report.warning(
         "the model is quantised already, so its weights are rounded twice. The float model would "
         "do better.");

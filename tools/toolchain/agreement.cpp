@@ -46,6 +46,15 @@ void compare_objects(const Card& card, const Results& expected, const Results& a
         is_sure(object, actual) && !has_match(object, expected, same_place_iou) ? 1 : 0;
 }
 
+/// Between two close classes any rounding decides, so only a class of probability 0.5 counts.
+void compare_classes(std::vector<float> expected, const std::vector<float>& actual, Agreement& agreement) {
+  if (const auto [low, high] = std::ranges::minmax(expected); low < 0 || high > 1) softmax(expected);
+  const auto best = std::ranges::max_element(expected);
+  if (*best < 0.5F) return;
+  ++agreement.count;
+  if (best - expected.begin() == std::ranges::max_element(actual) - actual.begin()) ++agreement.matched;
+}
+
 /// The values of all the outputs, one after another.
 std::vector<float> all_outputs(const Samples& samples, size_t index) {
   std::vector<float> all;
@@ -68,11 +77,8 @@ Agreement Agreement::compare(const Card& card, const Samples& reference, const S
     difference.add(expected, actual);
     agreement.worst_cosine = std::min(agreement.worst_cosine, difference.cosine());
     agreement.mean_cosine += difference.cosine() / static_cast<double>(reference.size());
-    if (agreement.kind == Kind::objects) continue;
-    ++agreement.count;
-    if (agreement.kind == Kind::classes && std::ranges::max_element(expected) - expected.begin() ==
-                                               std::ranges::max_element(actual) - actual.begin())
-      ++agreement.matched;
+    if (agreement.kind == Kind::classes) compare_classes(expected, actual, agreement);
+    if (agreement.kind == Kind::embeddings || agreement.kind == Kind::tensors) ++agreement.count;
   }
   for (size_t i = 0; agreement.kind == Kind::objects && i < reference.results().size(); ++i)
     compare_objects(card, reference.results()[i], other.results().at(i), agreement);
@@ -84,7 +90,7 @@ bool Agreement::is_good() const {
     case Kind::objects:
       return count > 0 && matched >= least_share_found * count &&
              invented <= (1 - least_share_found) * count + 1;
-    case Kind::classes: return matched >= least_share_of_classes * count;
+    case Kind::classes: return count > 0 && matched >= least_share_of_classes * count;
     case Kind::embeddings: return worst_cosine >= least_embedding_cosine;
     default: return worst_cosine >= least_tensor_cosine;
   }
@@ -103,7 +109,7 @@ std::string Agreement::text() const {
         "it finds {} of the reference's {} sure objects at an IoU of {}, and {} others", matched,
         count, same_object_iou, invented);
   if (kind == Kind::classes)
-    return fmt::format("it gives the same class for {} of {} samples", matched, count);
+    return fmt::format("it gives the same class for {} of the {} samples that the reference is sure of", matched, count);
   return fmt::format(
       "its {} have a cosine of {:.3f} at worst and {:.3f} on average, over {} samples",
       kind == Kind::embeddings ? "embeddings" : "outputs", worst_cosine, mean_cosine, count);

@@ -13,9 +13,9 @@ struct Agreement {
   static constexpr EnumNames<Kind, 4> kind_names{{"objects", "embeddings", "classes", "tensors"}};
 
   Kind kind = Kind::tensors;
-  /// What was compared: the reference's sure objects, or else the samples.
+  /// What was compared: the objects or classes that the reference is sure of, or else the samples.
   int count = 0;
-  int matched = 0;   ///< The sure objects that were found, or the samples with the same best class.
+  int matched = 0;   ///< The sure objects or classes that the other model gives too.
   int invented = 0;  ///< Sure objects where the reference has none.
   /// Of the outputs of each sample, taken together.
   double worst_cosine = 1, mean_cosine = 0;

@@ -15,12 +15,16 @@ cpu: [Abs, Acos, Acosh, And, ArgMin, Asin, Asinh, Atan, Atanh, Cast, Ceil, Cosh,
   ReduceSumSquare, Reshape, ReverseSequence, RoiAlign, Round, ScatterElements, ScatterND, Selu,
   Sign, Sinh, Softmax, Softsign, Squeeze, Sub, Tan, ThresholdedRelu, Tile, TopK, Transpose,
   Unsqueeze, Where]
+# These rules come from what hb_mapper 1.24.3 does with the built-in models.
+absorbed-by: [Gemm, MatMul, Sigmoid]
+follow-their-readers: [Concat, Relu]
+only-maps-and-vectors: [Add, Concat, Div, Exp, Mul, Slice]
 limits:
   Add: {channels: 2048}
   ArgMax: {channels: 64}
-  AveragePool: {kernel: 7, stride: 185}
+  AveragePool: {kernel: 8, stride: 185}
   Concat: {channels: 2048}
-  Conv: {kernel: 7, channels: 4096}
+  Conv: {kernel: 7, dilation: [1, 2, 4, 8, 16], channels: 4096}
   ConvTranspose: {kernel: 14, stride: 4, dilation: 1, channels: 2048}
   MaxPool: {kernel: 64, stride: 185, dilation: 1}
   Mul: {channels: 2048}

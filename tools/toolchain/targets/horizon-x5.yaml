@@ -16,6 +16,9 @@ cpu: [And, Cast, CumSum, DequantizeLinear, Equal, EyeLike, GRU, GatherND, Global
   RandomUniform, RandomUniformLike, Range, ReduceL1, ReduceL2, ReduceLogSum, ReduceLogSumExp,
   ReduceMin, ReduceProd, ReduceSumSquare, ReverseSequence, RoiAlign, ScatterElements, ScatterND,
   Softmax, ThresholdedRelu, Where]
+# These rules come from what hb_mapper 1.24.3 does with the built-in models.
+absorbed-by: [Gemm, MatMul, Sigmoid]
+follow-their-readers: [Concat, Reshape, Transpose]
 limits:
   ArgMax: {channels: 8191}
   ArgMin: {channels: 8191}

@@ -1,9 +1,9 @@
-description: Rockchip RKNN-Toolkit2, ONNX opset 19; the list does not tell NPU from CPU
+description: Rockchip RKNN-Toolkit2, ONNX opsets up to 19
 source: RKNNToolkit2 OPs Support, airockchip/rknn-toolkit2, doc/RKNNToolKit2_OP_Support-2.3.0.md,
   commit a8dd54d41e92c95b4f95780ed0534362b2c98b92
 npu: [Add, And, ArgMax, ArgMin, AveragePool, BatchNormalization, Cast, Clip, Concat, Constant,
   ConstantOfShape, Conv, ConvTranspose, Cos, DepthToSpace, DequantizeLinear, Div, Dropout, Elu,
-  Equal, Erf, Exp, Expand, EyeLike, Flatten, Floor, Gather, GatherElements, Gemm, GlobalAveragePool,
+  Equal, Erf, Expand, EyeLike, Flatten, Floor, Gather, GatherElements, Gemm, GlobalAveragePool,
   GlobalMaxPool, Greater, GreaterOrEqual, GRU, HardSigmoid, HardSwish, Identity, If,
   InstanceNormalization, LayerNormalization, LeakyRelu, Less, LessOrEqual, Log, LogSoftmax,
   LpNormalization, LRN, LSTM, MatMul, Max, MaxPool, MaxRoiPool, MaxUnpool,
@@ -11,3 +11,9 @@ npu: [Add, And, ArgMax, ArgMin, AveragePool, BatchNormalization, Cast, Clip, Con
   ReduceMean, ReduceMin, ReduceSum, Relu, Reshape, Resize, ReverseSequence, RoiAlign, ScatterND,
   Shape, Sigmoid, Sin, Size, Slice, Softmax, Softplus, SpaceToDepth, Split, Sqrt, Squeeze, Sub,
   Tanh, Tile, Transpose, Unsqueeze, Where]
+# Rockchip's list does not tell the NPU from the CPU. These come from what RKNN-Toolkit2 2.5.0 does
+# with the built-in models on the RK3588.
+cpu: [Exp]
+limits:
+  Div: {computed inputs: 1}
+  Slice: {stride: 1}
