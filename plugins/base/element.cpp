@@ -119,11 +119,8 @@ bool Element::sink_query(GstQuery* query) {
       change->objection = error.what();
     }
   }
-  const bool answered = gst_pad_query_default(sink_, GST_OBJECT(self_), query);
-  if (answered || query->type != GST_QUERY_ALLOCATION || !leads_to_fakesink(src_)) return answered;
-  // Without this, a decoder would copy each padded frame for a sink that never reads it.
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-  return true;
+  return gst_pad_query_default(sink_, GST_OBJECT(self_), query) ||
+         (query->type == GST_QUERY_ALLOCATION && answer_for_fakesink(query, src_));
 }
 
 bool Element::src_query(GstQuery* query) {

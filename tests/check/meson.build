@@ -3,6 +3,7 @@ check_tests = executable(
   files(
     'api_test.cpp',
     'blur_test.cpp',
+    'board_sources_test.cpp',
     'events_test.cpp',
     'exchange_test.cpp',
     'frames_test.cpp',

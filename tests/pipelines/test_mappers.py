@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from product import RED, TINY, decoded, frame_of, launch, portrait, run, tool
+from product import RED, TINY, decoded, frame_of, launch, portrait, tool
 from test_toolchain import images, network  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("images")
@@ -39,6 +39,36 @@ NNIE = """# [norm_type] 0
 [mean_file] ./elsewhere/mean.txt
 [norm_type] 5"""
 
+RKNN_ZOO = """model_file_path: ./net.onnx
+graph:
+  in_0:
+    shape: 1,3,32,32
+    mean_values: 100,110,120
+    std_values: 60
+    img_type: BGR
+"""
+RKNN_CONVERT = """models:
+  name: net
+  model_file_path: net.onnx
+  configs:
+    mean_values: [[100, 110, 120]]
+    std_values: [[60, 60, 60]]
+    quant_img_RGB2BGR: True
+"""
+TPU_MLIR = """# --pixel_format rgb
+model_transform.py --model_name net --model_def ../net.onnx --input_shapes [[1,3,32,32]] \\
+  --mean 100.0,110.0,120.0 --scale="0.0166667,0.0166667,0.0166667" --mlir net.mlir
+model_deploy.py --mlir net.mlir --quantize INT8 --processor cv181x --model net.cvimodel
+"""
+CONFIGURATIONS = {
+    "horizon": HB_MAPPER,
+    "sigmastar": SIGMASTAR,
+    "nnie": NNIE,
+    "rknn-zoo": RKNN_ZOO,
+    "rknn-convert": RKNN_CONVERT,
+    "sophgo": TPU_MLIR,
+}
+
 
 def input_of(model):
     launch(
@@ -48,7 +78,7 @@ def input_of(model):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("text", [HB_MAPPER, SIGMASTAR, NNIE], ids=["horizon", "sigmastar", "nnie"])
+@pytest.mark.parametrize("text", CONFIGURATIONS.values(), ids=CONFIGURATIONS)
 def test_an_imported_card_gives_the_tensor_that_the_configuration_means(text, encoding):
     Path("mean.txt").write_text("100\n110\n120\n")
     Path("config").write_text(text, encoding, newline="\r\n")
@@ -63,7 +93,8 @@ def test_an_imported_card_gives_the_tensor_that_the_configuration_means(text, en
         (HB_MAPPER.replace("'bgr'", "'bgr;bgr'"), "one input"),
         (SIGMASTAR.replace("= 60", "= 0"), "config:8: std_value"),
         (NNIE.replace("] 5", "] 4"), "mean image"),
-        (HB_MAPPER.replace("norm_type", "nrom_type"), "'norm_type' is missing"),
+        (RKNN_ZOO + "  in_1:\n    shape: 1,4\n", "one input"),
+        (TPU_MLIR.replace("../net.onnx", "$MODEL"), "config:2: model_def"),
         ("<html>", "has none of"),
     ],
 )
@@ -71,6 +102,18 @@ def test_a_bad_configuration_gets_its_line_and_cause(text, cause):
     Path("config").write_text(text)
     assert cause in tool("import", "config", "-o", "card.yaml", status=1)["error"]
     assert not Path("card.yaml").exists()
+
+
+def test_hb_mappers_rarer_settings_mean_what_they_do_to_it():
+    def card(old, new):
+        Path("config").write_text(HB_MAPPER.replace(old, new))
+        return tool("import", "config")["card"]
+
+    assert "format: yuv444\n  mean: [228, 238, 248]" in card("'bgr'", "yuv444_128")
+    assert "format: yuv444\n  mean: [100, 110, 120]" in card("'bgr'", "yuv_bt601_full")
+    assert "range: limited" in card("'bgr'", "yuv_bt601_video")
+    without = card("norm_type", "# norm_type")
+    assert "hb_mapper ignores mean_value" in without and "100" not in without
 
 
 def test_configurations_that_people_published(assets):
@@ -86,7 +129,7 @@ def test_configurations_that_people_published(assets):
 
 
 @pytest.mark.parametrize(
-    ("target", "file"), [("horizon-x5", "hb_mapper.yaml"), ("sigmastar", "input_config.ini")]
+    ("target", "file"), [("horizon-x5", "hb_mapper.yaml"), ("sigmastar", "input_config.ini"), ("rk3588", "rknn_convert.yml"), ("cv181x", "convert.sh")]
 )
 def test_export_holds_the_pipelines_pixels_and_imports_again(target, file):
     # Of one hue, since videoconvert and the command place chroma differently.
@@ -95,7 +138,7 @@ def test_export_holds_the_pipelines_pixels_and_imports_again(target, file):
     assert tool("export", network(), "--target", target, *IMAGES, "-o", "out")["samples"] == 6
     tensor = input_of("net.onnx")
     levels = tensor[0] * 60 + np.reshape([100, 110, 120], (3, 1, 1))
-    if target == "sigmastar":
+    if target != "horizon-x5":
         written = np.transpose(Image.open("out/calibration/0000.png"), (2, 0, 1))[::-1]
     else:
         written = np.fromfile("out/calibration/0000.bin", np.float32).reshape(3, 32, 32)
@@ -139,8 +182,8 @@ def test_the_exported_card_serves_the_laptop_and_the_board():
     """A stand-in does hb_mapper's job, and the board's."""
     Path("mine.onnx").write_bytes((TINY / "squares.onnx").read_bytes())
     Path("mine.yaml").write_text((TINY / "squares.yaml").read_text())
-    done = run("gst-npu", "export", "mine.onnx", "--target", "horizon-x3", *IMAGES, "-o", "out")
-    assert "of opset 12" in done.stderr
+    tool("export", "mine.onnx", "--target", "horizon-x3", *IMAGES, "-o", "out")
+    assert tool("info", "out/mine-npu.onnx")["opset"] == 11
     portrait("wide.png", (RED, 40, 20, 60), size=(320, 120))
 
     def box(model):

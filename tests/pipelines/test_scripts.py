@@ -131,6 +131,8 @@ def documented_lines():
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         text = page.read_text().replace("\\\n", " ")
         for number, line in enumerate(re.findall(r"^\s*gst-launch-1\.0 (.*)$", text, re.M)):
+            if "device=simulator" in line:
+                continue  # test_chips.py runs these, with the commands before them.
             yield pytest.param(line, id=f"{page.stem}-{number}")
 
 

@@ -114,10 +114,22 @@ def test_check_says_where_each_node_runs():
 
     x3 = places(network(kernel=9), "horizon-x3")
     assert x3["first"] == ("cpu", "kernel of 9, past the limit of 7")
-    assert (x3["second"][0], x3["flat"][0]) == ("npu", "cpu")
+    assert (x3["second"][0], x3["flat"][0]) == ("npu", "npu")
     assert places("net.onnx", "horizon-x5")["first"][0] == "npu"
     assert places(network(last="Softsign"), "rockchip", status=1)["last"][0] == "unsupported"
     assert "horizon-x3" in tool("check", "net.onnx", "--target", "x9", status=1)["error"]
+
+
+@pytest.mark.parametrize(
+    ("opset", "target", "status"),
+    [(8, "horizon-x3", 0), (12, "horizon-x5", 1), (19, "rk3588", 0), (20, "rv1106", 1)],
+)
+def test_check_fails_on_an_opset_that_the_target_refuses(opset, target, status):
+    model = onnx.load(network())
+    model.opset_import[0].version = opset
+    onnx.save(model, "net.onnx")
+    result = tool("check", "net.onnx", "--target", target, status=status)
+    assert (f"refuses opset {opset}" in result.get("refusal", "")) == (status == 1)
 
 
 @pytest.mark.parametrize("method", ["max", "percentile", "kl", "mix", "auto"])

@@ -99,6 +99,15 @@ def test_every_kind_of_input_conforms_and_finds_the_squares(three, backend, kind
     assert_three(f"{three} ! {recognise(detector, f'{embedder} batch-size=2')}")
 
 
+@pytest.mark.parametrize("backend", ["rockchip", "horizon"])
+def test_a_mean_that_the_compiled_model_overrides_gets_a_warning(backend):
+    model = compiled(backend, "colour.onnx")
+    line = f"videotestsrc num-buffers=1 ! npupyramid ! npuinfer model={model} ! fakesink"
+    assert "WARNING" not in run("gst-launch-1.0", *line.split()).stdout
+    model.with_suffix(".yaml").write_text("input: {mean: 127.5}\ndecoder: {type: embedding}")
+    assert "mean and scale in" in run("gst-launch-1.0", *line.split()).stdout
+
+
 @pytest.mark.parametrize(
     ("backend", "detector", "kinds"),
     [

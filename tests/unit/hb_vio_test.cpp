@@ -56,6 +56,15 @@ TEST(HbVio, ReadsTheVendorsOwnFilesInAllThreeDialects) {
   }
 }
 
+TEST(HbVio, ReadsAnIotFileWhoseGroupIsAtTheTop) {
+  const IpuConfig config = read(R"({"cam0": {"grp0": {"fb_width": 1920, "fb_height": 1080,
+    "chn6": {"pym_chn_en": 1, "width": 1280, "height": 720},
+    "pym": {"pym_ctrl_config": {"ds_layer_en": 8, "us_layer_en": 0}, "pym_ds_config":
+      {"roi_x_1": 0, "roi_y_1": 0, "roi_w_1": 1280, "roi_h_1": 720, "factor_1": 32}}}}})");
+  EXPECT_EQ(config.layer_0, (Size{1280, 720}));
+  EXPECT_EQ(geometry(config), "1:852x480 4:640x360 8:320x180");
+}
+
 TEST(HbVio, ComplaintsNameTheKeyOrTheLine) {
   EXPECT_THAT(error_of([] { read(x2_file(64)); }), HasSubstr("ipu.pymid_ds_config.factor_2 is 64"));
   EXPECT_THAT(error_of([] { read("{\n\"ipu\": {,}}"); }), HasSubstr("line 2"));

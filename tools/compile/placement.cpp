@@ -101,7 +101,7 @@ Json predict_placement(const YamlValue& table, const Graph& graph, const Layers&
                   {"runs_on", place},
                   {"reason", reason}};
   }
-  // Arithmetic on a vector that the CPU has made stays there.
+  // Arithmetic on a vector that the CPU has made stays there, and so does that for a divisor.
   for (size_t i = 0; i < entries.size(); ++i) {
     const Node& node = graph.nodes[i];
     const auto is_from_cpu = [&](const std::string& name) {
@@ -109,9 +109,12 @@ Json predict_placement(const YamlValue& table, const Graph& graph, const Layers&
       return before && before->type != "Reshape" && entries[before - graph.nodes.data()]["runs_on"] == "cpu" &&
              layers.contains(name) && layers.at(name).shape.size() != 4;
     };
-    if (entries[i]["runs_on"] == "npu" && lists(table, "only-maps-and-vectors", node.type) &&
-        std::ranges::any_of(node.inputs, is_from_cpu))
-      entries[i].update({{"runs_on", "cpu"}, {"reason", "its input is a vector on the CPU"}});
+    if (entries[i]["runs_on"] != "npu" || !lists(table, "only-maps-and-vectors", node.type)) continue;
+    const Node* next = graph.only_consumer(node.outputs[0]);
+    const bool makes_divisor = next && next->type == "Div" && next->inputs[1] == node.outputs[0] &&
+                               figures_of(graph, node, layers)["computed inputs"] == 2;
+    if (makes_divisor || std::ranges::any_of(node.inputs, is_from_cpu))
+      entries[i].update({{"runs_on", "cpu"}, {"reason", "it works on vectors beside a node on the CPU"}});
   }
   return entries;
 }

@@ -60,6 +60,33 @@ struct Offer {
   }
 };
 
+/// Marks a video meta in a query as one that no sink has asked for.
+constexpr const char* for_fakesink = "npu-for-fakesink";
+
+bool reads_video_meta(GstQuery* allocation) {
+  guint index = 0;
+  const GstStructure* parameters = nullptr;
+  if (!gst_query_find_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, &index)) return false;
+  gst_query_parse_nth_allocation_meta(allocation, index, &parameters);
+  return !parameters || !gst_structure_has_name(parameters, for_fakesink);
+}
+
+/// Whether the pad's buffers go to a fakesink that shows them to nobody, with only queues between.
+bool leads_to_fakesink(GstPad* pad) {
+  ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
+  while (const ObjectRef<GstElement> element{peer ? gst_pad_get_parent_element(peer.get()) : nullptr}) {
+    const std::string_view type = G_OBJECT_TYPE_NAME(element.get());
+    if (type == "GstFakeSink") {
+      gboolean shows = FALSE;
+      g_object_get(element.get(), "signal-handoffs", &shows, nullptr);
+      return !shows;
+    }
+    if (type != "GstQueue") return false;
+    peer.reset(gst_pad_get_peer(ObjectRef<GstPad>(gst_element_get_static_pad(element.get(), "src")).get()));
+  }
+  return false;
+}
+
 }  // namespace
 
 void offer_pool(GstQuery* allocation, MemoryNeeds needs) {
@@ -79,8 +106,7 @@ void offer_pool(GstQuery* allocation, MemoryNeeds needs) {
   const ObjectRef<GstBufferPool> pool(
       GST_BUFFER_POOL(gst_object_ref_sink(g_object_new(pool_type(), nullptr))));
   reinterpret_cast<Pool*>(pool.get())->needs = needs;
-  reinterpret_cast<Pool*>(pool.get())->may_pad =
-      gst_query_find_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, nullptr);
+  reinterpret_cast<Pool*>(pool.get())->may_pad = reads_video_meta(allocation);
   GstStructure* config = gst_buffer_pool_get_config(pool.get());
   gst_buffer_pool_config_set_params(config, caps, info.size, first.least, 0);
   gst_buffer_pool_set_config(pool.get(), config);
@@ -91,19 +117,11 @@ void offer_pool(GstQuery* allocation, MemoryNeeds needs) {
   }
 }
 
-bool leads_to_fakesink(GstPad* pad) {
-  ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
-  while (const ObjectRef<GstElement> element{peer ? gst_pad_get_parent_element(peer.get()) : nullptr}) {
-    const std::string_view type = G_OBJECT_TYPE_NAME(element.get());
-    if (type == "GstFakeSink") {
-      gboolean shows = FALSE;
-      g_object_get(element.get(), "signal-handoffs", &shows, nullptr);
-      return !shows;
-    }
-    if (type != "GstQueue") return false;
-    peer.reset(gst_pad_get_peer(ObjectRef<GstPad>(gst_element_get_static_pad(element.get(), "src")).get()));
-  }
-  return false;
+bool answer_for_fakesink(GstQuery* allocation, GstPad* pad) {
+  if (!leads_to_fakesink(pad)) return false;
+  g_autoptr(GstStructure) mark = gst_structure_new_empty(for_fakesink);
+  gst_query_add_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, mark);
+  return true;
 }
 
 void add_held_frames(GstQuery* allocation, unsigned frames) {

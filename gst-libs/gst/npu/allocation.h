@@ -16,7 +16,8 @@ void offer_pool(GstQuery* allocation, MemoryNeeds needs);
 /// Tells the source that `frames` more buffers will be held downstream.
 void add_held_frames(GstQuery* allocation, unsigned frames);
 
-/// Whether the pad's buffers go to a fakesink that shows them to nobody, with only queues between.
-bool leads_to_fakesink(GstPad* pad);
+/// If the pad leads only to a fakesink, says that padded frames are welcome, and returns true.
+/// Otherwise a hardware decoder would copy each frame for a sink that never reads it.
+bool answer_for_fakesink(GstQuery* allocation, GstPad* pad);
 
 }  // namespace npu

@@ -1,0 +1,165 @@
+"""`toolchains`, `compile` and device=simulator, on small models.
+
+A test is skipped without its vendor's toolchain. scripts/test installs Rockchip's and Qualcomm's,
+and scripts/test-chips the other two.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from product import decoded, frame_of, launch, launch_fault, run, tool
+from test_toolchain import embedding, images, network  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("images")
+IMAGES = ["--images", "my images"]
+VENDORS = {"rk3588": "rockchip", "qualcomm": "qualcomm", "horizon-x3": "horizon", "cv181x": "sophgo"}
+TARGETS = [
+    "rk3588",
+    "qualcomm",
+    pytest.param("horizon-x3", marks=pytest.mark.chips),
+    pytest.param("cv181x", marks=pytest.mark.chips),
+]
+
+
+def as_on_the_board(target, cards, folder, monkeypatch):
+    """Sets up what stands for the board's runtime, and returns the properties that npuinfer needs."""
+    packages = next(folder.glob("lib/python3.*/site-packages"))
+    if target == "qualcomm":
+        library = packages / "onnxruntime_qnn/libonnxruntime_providers_qnn.so"
+        return f"options=library={library},soc_model=57,htp_arch=75"
+    if target == "cv181x":
+        # The system's libraries come first, because the package has copies of its own.
+        system = ["libm.so.6", "libpthread.so.0", "libstdc++.so.6", "libgcc_s.so.1", "libglib-2.0.so.0"]
+        monkeypatch.setenv("LD_PRELOAD", " ".join([*system, f"{packages}/tpu_mlir/lib/libcviruntime.so"]))
+        monkeypatch.setenv("GST_NPU_MODULE_PATH", f"{os.environ['BUILD']}/tests/sdk/sophgo", prepend=":")
+    monkeypatch.setenv("NPU_SDK_CARDS", ":".join(map(str, cards)))
+    return ""
+
+
+def published(line):
+    """Like launch(), for vendors' libraries that print."""
+    run("gst-launch-1.0", *shlex.split(f"{line} ! npupublish embeddings=true location=seen.jsonl ! fakesink"))
+    frames = [json.loads(line) for line in Path("seen.jsonl").read_text().splitlines()]
+    Path("seen.jsonl").unlink()
+    return frames
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_compiled_model_agrees_on_the_simulator_and_through_the_boards_back_end(target, toolchain, monkeypatch):
+    folder = toolchain(VENDORS[target])
+    result = tool("compile", network(), "--target", target, *IMAGES, "-o", "my chip")
+    assert result["bits"] == 8 and result["counts"]["npu"] >= 4 and result["agreement"]["good"]
+    assert result["space"] == tool("info", "net.onnx")["space"]
+    assert json.loads(Path(result["report"]).read_text())["counts"] == result["counts"]
+    assert f"target: {target}" in Path(result["card"]).read_text()
+
+    simulated = embedding(f"'{result['card']}' device=simulator")
+    assert np.dot(simulated, embedding("net.onnx")) > 0.99
+    assert tool("verify", "net.onnx", result["card"], *IMAGES, "--device", "simulator")["agreement"]["good"]
+    properties = as_on_the_board(target, [result["card"]], folder, monkeypatch)
+    stages = f"npupyramid ! npuinfer model='{result['card']}' {properties} ! npupostproc"
+    (frame,) = published(f"{decoded('my images/0.png')} ! {stages}")
+    assert frame["embedding"] == simulated
+
+
+@pytest.mark.parametrize("target", [target for target in TARGETS if target != "qualcomm"])
+def test_an_exported_folder_compiles_as_it_is(target, toolchain):
+    folder = toolchain(VENDORS[target])
+    command = tool("export", network(), "--target", target, *IMAGES, "-o", "out")["next"]
+    run("sh", "-c", command, cwd="out", env=os.environ | {"PATH": f"{folder}/bin:{os.environ['PATH']}"})
+    assert len([*Path("out").glob("net.rknn"), *Path("out").glob("net.cvimodel"), *Path("out").glob("*/net.bin")]) == 1
+
+
+def test_a_refusal_names_the_node_and_keeps_the_log_and_the_last_result(toolchain):
+    toolchain("rockchip")
+    network(last="Softsign")
+    model = onnx.load("net.onnx")
+    next(node for node in model.graph.node if node.name == "last").op_type = "Shrink"
+    onnx.save(model, "net.onnx")
+    result = tool("compile", "net.onnx", "--target", "rk3588", *IMAGES, "-o", "out", status=1)
+    assert "at the node last (Shrink)" in result["error"]
+    assert [path.name for path in Path("out").iterdir()] == ["net.log"]
+    assert "Shrink" in Path(result["log"]).read_text()
+    checked = tool("check", "net.onnx", "--target", "rk3588", status=1)
+    assert checked["asked_compiler"] and "at the node last (Shrink)" in checked["refusal"]
+
+
+def test_compile_replaces_no_card_of_the_users(toolchain):
+    toolchain("qualcomm")
+    before = Path(network()).with_suffix(".yaml").read_text()
+    assert tool("compile", "net.onnx", "--target", "qualcomm", *IMAGES, "-o", ".", status=1)["error"]
+    assert Path("net.yaml").read_text() == before
+
+
+def test_without_a_toolchain_the_message_says_how_to_get_it():
+    listed = tool("toolchains", "list")["toolchains"]
+    assert {entry["name"]: entry["installed"] for entry in listed} == dict.fromkeys(VENDORS.values(), False)
+    result = tool("compile", network(), "--target", "rv1106", *IMAGES, "-o", "out", status=1)
+    assert "gst-npu toolchains install rockchip" in result["error"] and not Path("out").exists()
+    assert "rockchip" in tool("toolchains", "install", "rokchip", status=1)["error"]
+    line = "videotestsrc num-buffers=1 ! npupyramid ! npuinfer model=net.onnx device=simulator ! fakesink"
+    assert "gst-npu compile" in launch_fault(line)
+
+
+def test_a_toolchain_can_be_any_command_that_starts_its_python(toolchain, monkeypatch):
+    python = toolchain("qualcomm") / "bin/python"
+    monkeypatch.setenv("GST_NPU_TOOLCHAIN_QUALCOMM", f"""sh -c 'echo Welcome; cd /; exec {python} "$@"' -""")
+    assert tool("check", network(), "--target", "qualcomm")["counts"]["npu"] >= 4
+    monkeypatch.setenv("GST_NPU_TOOLCHAIN_QUALCOMM", "/usr/bin/python3")
+    assert "onnxruntime_qnn" in tool("check", "net.onnx", "--target", "qualcomm", status=1)["error"]
+
+
+@pytest.mark.chips
+def test_an_interrupted_installation_does_not_count_and_can_be_repeated():
+    command = ["gst-npu", "toolchains", "install", "qualcomm"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as first:
+        assert "Qualcomm's own licence" in first.stderr.readline()
+        next(line for line in first.stderr if "2/3" in line)
+        os.killpg(first.pid, 2)
+    assert not any(entry["installed"] for entry in tool("toolchains", "list")["toolchains"])
+    assert "Installed onnxruntime-qnn" in run(*command).stdout
+    assert "already" in run(*command).stdout
+
+
+@pytest.mark.parametrize(
+    "model", ["retinaface", "yunet", "scrfd", "ultraface", "yolox-nano", "yolov5n", "yolov8n-seg"]
+)
+def test_the_body_and_the_tail_find_what_the_whole_model_does(assets, model):
+    picture = assets / "data/demo/two_people.jpg"
+    Path("photos").mkdir()
+    Path("photos/two.jpg").symlink_to(picture)
+    tool("export", model, "--target", "rk3588", "--images", "photos", "-o", "out")
+    card = Path(f"out/{model}.yaml").read_text().split("backends:")[0]
+    card = card.replace(f"file: {model}.onnx", f"file: {model}-npu.onnx\ntail: {model}.tail.json")
+    Path("out/cut.yaml").write_text(card)
+    whole, cut = (frame_of(picture, f"npuinfer model={name} ! npupostproc threshold=0.6")["objects"] for name in (model, "out/cut.yaml"))
+    assert len(cut) == len(whole) >= 2
+    # The YOLOv8 file rounds its activations, and the body does not.
+    pixels = 25 if model == "yolov8n-seg" else 2
+    assert np.allclose(*(sorted(one["box"] for one in found) for found in (whole, cut)), atol=pixels)
+    assert not {"Softmax", "Slice", "Reshape"} & {node.op_type for node in onnx.load(f"out/{model}-npu.onnx").graph.node[-6:]}
+
+
+def test_a_convolution_with_signed_integer_weights_runs():
+    nodes = [
+        helper.make_node("DynamicQuantizeLinear", ["image"], ["levels", "step", "zero"]),
+        helper.make_node("ConvInteger", ["levels", "weights", "zero"], ["sums"]),
+        helper.make_node("Cast", ["sums"], ["scores"], to=onnx.TensorProto.FLOAT),
+    ]
+    weights = numpy_helper.from_array(np.int8(2 * np.eye(3) - 1).reshape(3, 3, 1, 1), "weights")
+    image, scores = (helper.make_tensor_value_info(name, 1, [1, 3, 1, 1]) for name in ("image", "scores"))
+    graph = helper.make_graph(nodes, "net", [image], [scores], [weights])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7), "net.onnx")
+    Path("net.yaml").write_text("decoder: {type: classification, labels: [red, green, blue]}")
+    runtime = next(entry for entry in tool("doctor")["backends"] if entry["name"] == "onnxruntime")
+    if int(runtime["detail"].split(".")[1]) < 24:
+        pytest.skip("the system's ONNX Runtime is too old for this")
+    (frame,) = launch("videotestsrc num-buffers=1 pattern=red ! npupyramid ! npuinfer model=net.onnx ! npupostproc ! npupublish ! fakesink")
+    assert frame["classes"][0]["label"] == "red"
