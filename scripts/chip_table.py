@@ -67,7 +67,9 @@ def measure(folder: Path, target: str, model: str) -> Json:
     result = tool("compile", model, "--target", target, "--images", images, "-o", folder / target)
     result.pop("nodes", None)
     if "card" in result:
-        verdict = tool("verify", model, result["card"], "--images", pictures / "verify", "--count", "50")
+        verdict = tool(
+            "verify", model, result["card"], "--images", pictures / "verify", "--count", "50"
+        )
         result |= {key: verdict[key] for key in ("agreement", "error") if key in verdict}
     result |= {"target": target, "model": model}
     print(row_of(result), flush=True)
@@ -75,7 +77,19 @@ def measure(folder: Path, target: str, model: str) -> Json:
 
 
 def score_lfw(data: Path, embedder: str | Path) -> float:
-    return float(tool("eval", "lfw", data / "lfw", "--folds", "1", "--device", "simulator", "--embedder", embedder)["accuracy"])
+    return float(
+        tool(
+            "eval",
+            "lfw",
+            data / "lfw",
+            "--folds",
+            "1",
+            "--device",
+            "simulator",
+            "--embedder",
+            embedder,
+        )["accuracy"]
+    )
 
 
 def accuracy_of(agreement: Json) -> str:
@@ -95,7 +109,11 @@ def row_of(result: Json) -> str:
     counts, estimate = result["counts"], result["estimate"]
     speed = "none"
     if estimate:
-        speed = f"{estimate['ms']:.2f} ms" if "ms" in estimate else f"{estimate['cycles'] / 1e6:.2f} M cycles"
+        speed = (
+            f"{estimate['ms']:.2f} ms"
+            if "ms" in estimate
+            else f"{estimate['cycles'] / 1e6:.2f} M cycles"
+        )
     share = f"{counts['npu']} of {counts['npu'] + counts['cpu']}"
     return f"{start} in {result['bits']} bits | {share} | {speed} | {accuracy_of(result['agreement'])} |"
 
@@ -122,7 +140,9 @@ def main(assets: str, output: str, *chosen: str) -> None:
         rows = list(pool.map(lambda job: measure(folder, *job), jobs))
         embedders = {t: folder / t / "mobilefacenet.yaml" for t in LFW_TARGETS if t in targets}
         models = {"float": "mobilefacenet", **embedders} if embedders else {}
-        lfw = dict(zip(models, pool.map(lambda m: score_lfw(data, m), models.values()), strict=True))
+        lfw = dict(
+            zip(models, pool.map(lambda m: score_lfw(data, m), models.values()), strict=True)
+        )
     (folder / "results.json").write_text(json.dumps({"rows": rows, "lfw": lfw}, indent=1))
     if not chosen:
         marked = re.compile(r"(<!-- chip_table.py -->\n).*(<!-- end -->)", re.DOTALL)

@@ -54,7 +54,8 @@ LayerRequests read_layers(const Section& parent, const Dialect& dialect) {
   const auto read = [&](const char* object, int number, int index) {
     const Section section = parent / (dialect.prefix + object);
     const std::string suffix = std::to_string(number);
-    const bool left_out = !section.has("factor_" + suffix) && !section.has(dialect.region_keys[2] + suffix);
+    const bool left_out =
+        !section.has("factor_" + suffix) && !section.has(dialect.region_keys[2] + suffix);
     const int factor = left_out ? 0 : section.number("factor_" + suffix, 0, 63);
     if (factor == 0) return;
     const auto part = [&](size_t i) { return section.number(dialect.region_keys[i] + suffix); };

@@ -29,7 +29,8 @@ void require_whole(const FileBytes& file) {
   if (file.size() <= header_bytes || !file.text().starts_with("CviModel"))
     throw Error("it is not a cvimodel file");
   const Handle<GChecksum, g_checksum_free> md5(g_checksum_new(G_CHECKSUM_MD5));
-  g_checksum_update(md5.get(), file.data() + header_bytes, static_cast<gssize>(file.size() - header_bytes));
+  g_checksum_update(md5.get(), file.data() + header_bytes,
+                    static_cast<gssize>(file.size() - header_bytes));
   std::array<uint8_t, 16> digest{};
   gsize length = digest.size();
   g_checksum_get_digest(md5.get(), digest.data(), &length);
@@ -48,9 +49,10 @@ DataType type_of(const CVI_TENSOR& tensor) {
     case CVI_FMT_INT8: return DataType::int8;
     case CVI_FMT_UINT8: return DataType::uint8;
     default:
-      throw Error("the tensor {} has cviruntime's type {}, which gst-npu does not read. Compile a "
-                  "BF16 model without --quant_input and --quant_output.",
-                  tensor.name, static_cast<int>(tensor.fmt));
+      throw Error(
+          "the tensor {} has cviruntime's type {}, which gst-npu does not read. Compile a "
+          "BF16 model without --quant_input and --quant_output.",
+          tensor.name, static_cast<int>(tensor.fmt));
   }
 }
 
@@ -71,13 +73,15 @@ std::optional<PixelFormat> format_of(const CVI_TENSOR& input) {
     case CVI_NN_PIXEL_GRAYSCALE: return PixelFormat::gray;
     case CVI_NN_PIXEL_TENSOR: return std::nullopt;
     default:
-      throw Error("its input has cviruntime's pixel format {}. Compile it for YUV_NV12, RGB or BGR.",
-                  static_cast<int>(input.pixel_format));
+      throw Error(
+          "its input has cviruntime's pixel format {}. Compile it for YUV_NV12, RGB or BGR.",
+          static_cast<int>(input.pixel_format));
   }
 }
 
 bool is_packed(const CVI_TENSOR& input) {
-  return input.pixel_format == CVI_NN_PIXEL_RGB_PACKED || input.pixel_format == CVI_NN_PIXEL_BGR_PACKED;
+  return input.pixel_format == CVI_NN_PIXEL_RGB_PACKED ||
+         input.pixel_format == CVI_NN_PIXEL_BGR_PACKED;
 }
 
 TensorInfo input_info(const CVI_TENSOR& input) {
@@ -110,12 +114,15 @@ class Instance {
   explicit Instance(const FileBytes& file) {
     const std::scoped_lock held(library_lock);
     CVI_MODEL_HANDLE model = nullptr;
-    if (CVI_NN_RegisterModelFromBuffer(reinterpret_cast<const int8_t*>(file.data()), file.size(), &model) != 0)
-      throw Error("libcviruntime does not take it. It may be for another chip, or a later library.");
+    if (CVI_NN_RegisterModelFromBuffer(reinterpret_cast<const int8_t*>(file.data()), file.size(),
+                                       &model) != 0)
+      throw Error(
+          "libcviruntime does not take it. It may be for another chip, or a later library.");
     model_.reset(model);
     check(CVI_NN_GetInputOutputTensors(model, &inputs_, &input_count_, &outputs_, &output_count_),
           "CVI_NN_GetInputOutputTensors");
-    if (input_count_ != 1) throw Error("it has {} inputs, but a picture fills only one", input_count_);
+    if (input_count_ != 1)
+      throw Error("it has {} inputs, but a picture fills only one", input_count_);
   }
   Instance(const Instance&) = delete;
   ~Instance() {
@@ -128,7 +135,8 @@ class Instance {
   /// The outputs are copied, because the next run overwrites the library's.
   std::vector<Tensor> run() {
     const std::scoped_lock held(library_lock);
-    check(CVI_NN_Forward(model_.get(), inputs_, input_count_, outputs_, output_count_), "CVI_NN_Forward");
+    check(CVI_NN_Forward(model_.get(), inputs_, input_count_, outputs_, output_count_),
+          "CVI_NN_Forward");
     std::vector<Tensor> results;
     for (CVI_TENSOR& output : std::span(outputs_, output_count_)) {
       const Tensor& result = results.emplace_back(Tensor::allocate(output_info(output)));
@@ -147,7 +155,8 @@ class SophgoRequest : public Request {
  public:
   explicit SophgoRequest(std::shared_ptr<Instance> instance)
       : instance_(std::move(instance)),
-        input_{input_info(instance_->input()), static_cast<uint8_t*>(CVI_NN_TensorPtr(&instance_->input()))} {
+        input_{input_info(instance_->input()),
+               static_cast<uint8_t*>(CVI_NN_TensorPtr(&instance_->input()))} {
     if (!input_.data) throw Error("libcviruntime gives no memory for the input");
     std::memset(input_.data, 0, instance_->input().mem_size);
   }
@@ -183,7 +192,8 @@ class SophgoNetwork : public Network {
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& /*shapes*/) override {
-    return std::make_unique<SophgoRequest>(first_.use_count() == 1 ? first_ : std::make_shared<Instance>(file_));
+    return std::make_unique<SophgoRequest>(
+        first_.use_count() == 1 ? first_ : std::make_shared<Instance>(file_));
   }
 
  private:

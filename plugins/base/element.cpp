@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "base/element.h"
 
-#include "gst/npu/allocation.h"
-
 #include <algorithm>
 #include <span>
+
+#include "gst/npu/allocation.h"
 
 namespace npu {
 namespace {

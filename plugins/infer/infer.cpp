@@ -426,7 +426,9 @@ ElementClass infer_class() {
               property("model", &S::model,
                        "A built-in card's name, a card's path, or a model file beside its card"),
               property("backend", &S::backend, "The runtime; the model file decides if unset"),
-              property("device", &S::device, "The back end's device or core; its default if unset"),
+              property("device", &S::device,
+                       "The back end's device or core, or simulator to run a compiled model on its "
+                       "vendor's simulator"),
               property("options", &S::options,
                        "Options for the back end, as key=value pairs with commas between. They "
                        "replace the card's options of the same keys"),

@@ -64,7 +64,8 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     if (caps_due_ || (layer_ != 0 && size_of(out) != sub_stream_.last_size())) send_caps(out);
     // Remove the layers, which would still show what is about to be blurred.
     Meta<Layers>::take(buffer.get());
-    if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() || blurs_) {
+    if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() ||
+        blurs_) {
       if (has_foreign_dmabuf(buffer.get())) buffer = copied(buffer.get(), out);
       draw(MappedFrame(buffer.get(), out, GST_MAP_READWRITE).image(), results);
     }

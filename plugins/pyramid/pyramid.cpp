@@ -18,7 +18,8 @@ bool would_starve(GstBuffer* buffer, int held) {
   g_autoptr(GstStructure) config = gst_buffer_pool_get_config(buffer->pool);
   guint size = 0, most = 0;
   gst_buffer_pool_config_get_params(config, nullptr, &size, nullptr, &most);
-  // libcamerasrc never configures its pool, and its cameras have four buffers unless told otherwise.
+  // libcamerasrc never configures its pool, and its cameras have four buffers unless told
+  // otherwise.
   if (size == 0) most = 4;
   return most != 0 && most < held + 2U;
 }

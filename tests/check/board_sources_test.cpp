@@ -23,7 +23,8 @@ TEST(BoardSources, TheOverlayLeavesADecodersOwnFrameAsItWas) {
   const ObjectRef<GstAllocator> allocator(gst_dmabuf_allocator_new());
   const auto frame_in_it = [&] {
     Buffer buffer(gst_buffer_new());
-    gst_buffer_append_memory(buffer.get(), gst_dmabuf_allocator_alloc(allocator.get(), dup(descriptor), frame_info.size));
+    gst_buffer_append_memory(buffer.get(), gst_dmabuf_allocator_alloc(
+                                               allocator.get(), dup(descriptor), frame_info.size));
     return buffer;
   };
   paint(frame_in_it().get(), frame_info, one_face);
@@ -47,8 +48,10 @@ TEST(BoardSources, FramesOfAPoolThatWasNeverConfiguredAreCopied) {
 
 TEST(BoardSources, CompressedFramesAreRefused) {
   const auto ending = [](const std::string& field) {
-    return TestPipeline("videotestsrc num-buffers=1 ! video/x-raw,format=NV12 ! capssetter caps=video/x-raw," +
-                        field + " ! npupyramid ! fakesink")
+    return TestPipeline(
+               "videotestsrc num-buffers=1 ! video/x-raw,format=NV12 ! capssetter "
+               "caps=video/x-raw," +
+               field + " ! npupyramid ! fakesink")
         .play_to_end();
   };
   EXPECT_THAT(ending("arm-afbc=1"), HasSubstr("compressed (AFBC"));
@@ -57,14 +60,17 @@ TEST(BoardSources, CompressedFramesAreRefused) {
 
 TEST(BoardSources, PaddedFramesAreWelcomeOnlyIfNothingWillReadThemAsDense) {
   const auto welcomes_padding = [](const std::string& sink) {
-    const TestPipeline pipeline("videotestsrc num-buffers=1 ! video/x-raw,format=NV12 ! npupyramid name=first ! " +
-                                detect + " ! queue ! " + sink);
+    const TestPipeline pipeline(
+        "videotestsrc num-buffers=1 ! video/x-raw,format=NV12 ! npupyramid name=first ! " + detect +
+        " ! queue ! " + sink);
     EXPECT_TRUE(pipeline.go(GST_STATE_PAUSED));
     EXPECT_EQ(pipeline.play_to_end(), "EOS");
-    const ObjectRef<GstPad> pad(gst_element_get_static_pad(pipeline.element("first").get(), "sink"));
+    const ObjectRef<GstPad> pad(
+        gst_element_get_static_pad(pipeline.element("first").get(), "sink"));
     gst_pad_send_event(pad.get(), gst_event_new_flush_start());
     gst_pad_send_event(pad.get(), gst_event_new_flush_stop(FALSE));
-    g_autoptr(GstQuery) query = gst_query_new_allocation(Caps(gst_pad_get_current_caps(pad.get())).get(), TRUE);
+    g_autoptr(GstQuery) query =
+        gst_query_new_allocation(Caps(gst_pad_get_current_caps(pad.get())).get(), TRUE);
     gst_pad_query(pad.get(), query);
     return gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr) != FALSE;
   };

@@ -28,12 +28,16 @@ def results():
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("model", ["retinaface", "mobilefacenet", "yunet", "yolox-nano", "mobilenet-v2"])
+@pytest.mark.parametrize(
+    "model", ["retinaface", "mobilefacenet", "yunet", "yolox-nano", "mobilenet-v2"]
+)
 def test_each_model_agrees_with_its_float_model(results, request, target, model):
     (row,) = (row for row in results["rows"] if (row["target"], row["model"]) == (target, model))
     assert "error" not in row
     if (target, model) == ("horizon-x3", "yolox-nano"):
-        request.applymarker(pytest.mark.xfail(reason="it needs 16 bits, which the X3 lacks", strict=True))
+        request.applymarker(
+            pytest.mark.xfail(reason="it needs 16 bits, which the X3 lacks", strict=True)
+        )
     assert row["agreement"]["good"], row["agreement"]
 
 
@@ -43,7 +47,9 @@ def test_lfw_is_within_half_a_point(results, target):
 
 
 @pytest.mark.parametrize("target", VENDORS)
-def test_the_portraits_are_named_from_the_float_models_gallery(assets, toolchain, monkeypatch, target):
+def test_the_portraits_are_named_from_the_float_models_gallery(
+    assets, toolchain, monkeypatch, target
+):
     folder = toolchain(VENDORS[target])
     cards = [CHIPS / target / f"{model}.yaml" for model in ("retinaface", "mobilefacenet")]
     for name, file in PORTRAITS.items():
@@ -51,7 +57,9 @@ def test_the_portraits_are_named_from_the_float_models_gallery(assets, toolchain
 
     def frame_of(file, properties):
         stages = recognise(*(f"{card} {properties}" for card in cards))
-        return published(f"{decoded(assets / 'data/demo' / file)} ! {stages} ! npumatch gallery=people.db")[0]
+        return published(
+            f"{decoded(assets / 'data/demo' / file)} ! {stages} ! npumatch gallery=people.db"
+        )[0]
 
     for name, file in PORTRAITS.items():
         simulated = frame_of(file, "device=simulator")
@@ -60,13 +68,18 @@ def test_the_portraits_are_named_from_the_float_models_gallery(assets, toolchain
     assert on_board["objects"] == simulated["objects"]
 
 
-@pytest.mark.parametrize(("target", "vendor"), [("horizon-x5", "horizon"), ("rk3576", "rockchip"), ("rv1106", "rockchip")])
+@pytest.mark.parametrize(
+    ("target", "vendor"),
+    [("horizon-x5", "horizon"), ("rk3576", "rockchip"), ("rv1106", "rockchip")],
+)
 def test_the_boards_back_end_reads_16_bit_heads(assets, toolchain, monkeypatch, target, vendor):
     card = CHIPS / target / "yolox-nano.yaml"
     source = decoded(assets / "data/demo/two_people.jpg")
     as_on_the_board(target, [card], toolchain(vendor), monkeypatch)
     simulated, on_board = (
-        published(f"{source} ! npupyramid ! npuinfer model={card} {device} ! npupostproc")[0]["objects"]
+        published(f"{source} ! npupyramid ! npuinfer model={card} {device} ! npupostproc")[0][
+            "objects"
+        ]
         for device in ("device=simulator", "")
     )
     assert on_board == simulated and len(simulated) >= 2
@@ -85,8 +98,16 @@ def test_sophgos_back_end_conforms_and_refuses_a_damaged_file(toolchain, monkeyp
 @pytest.mark.parametrize(
     ("file", "card", "target"),
     [
-        ("retinaface/mnet.25_resize.onnx", "input: {fit: letterbox}\ndecoder: {type: retinaface}", "horizon-x3"),
-        ("yunet/yunet_n_dynamic.onnx", "input: {format: bgr, width: 320, height: 256, fit: letterbox}\ndecoder: {type: yunet}", "cv181x"),
+        (
+            "retinaface/mnet.25_resize.onnx",
+            "input: {fit: letterbox}\ndecoder: {type: retinaface}",
+            "horizon-x3",
+        ),
+        (
+            "yunet/yunet_n_dynamic.onnx",
+            "input: {format: bgr, width: 320, height: 256, fit: letterbox}\ndecoder: {type: yunet}",
+            "cv181x",
+        ),
         ("scrfd", "", "horizon-x5"),
         ("ultraface", "", "rk3566"),
         ("yolov5n", "", "qualcomm"),
@@ -100,10 +121,25 @@ def test_other_exports_compile_and_find_the_same_objects(assets, toolchain, file
         Path(model).symlink_to(assets / "models" / file)
         Path("other.yaml").write_text(card)
     images = CHIPS / "pictures" / ("objects" if "yolo" in file else "crowds") / "calibrate"
-    result = tool("compile", model, "--target", target, "--images", images, "--count", 16, "--verify-count", 0, "-o", "out")
+    result = tool(
+        "compile",
+        model,
+        "--target",
+        target,
+        "--images",
+        images,
+        "--count",
+        16,
+        "--verify-count",
+        0,
+        "-o",
+        "out",
+    )
     source = f"{decoded(assets / 'data/demo/two_people.jpg')} ! npupyramid"
     expected, found = (
-        published(f"{source} ! npuinfer model={name} ! npupostproc threshold={threshold}")[0]["objects"]
+        published(f"{source} ! npuinfer model={name} ! npupostproc threshold={threshold}")[0][
+            "objects"
+        ]
         for name, threshold in ((model, 0.65), (f"{result['card']} device=simulator", 0.3))
     )
     assert len(expected) >= 2
@@ -117,12 +153,19 @@ def test_the_tables_agree_with_the_compiler(assets, toolchain, target, model):
     toolchain("rockchip" if target == "rk3588" else "horizon")
     command = ["gst-npu", "check", model, "--target", target, "--json"]
     tables, compiler = (
-        json.loads(subprocess.run([*command, *flags], capture_output=True).stdout) for flags in (["--tables"], [])
+        json.loads(subprocess.run([*command, *flags], capture_output=True).stdout)
+        for flags in (["--tables"], [])
     )
     assert tables["accepted"] == compiler["accepted"]
     rearranging = ("Reshape", "Transpose", "Concat", "Slice", "Squeeze", "Unsqueeze", "Flatten")
-    predicted = {node["name"]: node["runs_on"] for node in tables["nodes"] if node["type"] not in rearranging}
-    differing = [node["name"] for node in compiler["nodes"] if predicted.get(node["name"], node["runs_on"]) != node["runs_on"]]
+    predicted = {
+        node["name"]: node["runs_on"] for node in tables["nodes"] if node["type"] not in rearranging
+    }
+    differing = [
+        node["name"]
+        for node in compiler["nodes"]
+        if predicted.get(node["name"], node["runs_on"]) != node["runs_on"]
+    ]
     assert differing == []
 
 

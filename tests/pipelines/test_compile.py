@@ -19,7 +19,12 @@ from test_toolchain import embedding, images, network  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("images")
 IMAGES = ["--images", "my images"]
-VENDORS = {"rk3588": "rockchip", "qualcomm": "qualcomm", "horizon-x3": "horizon", "cv181x": "sophgo"}
+VENDORS = {
+    "rk3588": "rockchip",
+    "qualcomm": "qualcomm",
+    "horizon-x3": "horizon",
+    "cv181x": "sophgo",
+}
 TARGETS = [
     "rk3588",
     "qualcomm",
@@ -36,23 +41,38 @@ def as_on_the_board(target, cards, folder, monkeypatch):
         return f"options=library={library},soc_model=57,htp_arch=75"
     if target == "cv181x":
         # The system's libraries come first, because the package has copies of its own.
-        system = ["libm.so.6", "libpthread.so.0", "libstdc++.so.6", "libgcc_s.so.1", "libglib-2.0.so.0"]
-        monkeypatch.setenv("LD_PRELOAD", " ".join([*system, f"{packages}/tpu_mlir/lib/libcviruntime.so"]))
-        monkeypatch.setenv("GST_NPU_MODULE_PATH", f"{os.environ['BUILD']}/tests/sdk/sophgo", prepend=":")
+        system = [
+            "libm.so.6",
+            "libpthread.so.0",
+            "libstdc++.so.6",
+            "libgcc_s.so.1",
+            "libglib-2.0.so.0",
+        ]
+        monkeypatch.setenv(
+            "LD_PRELOAD", " ".join([*system, f"{packages}/tpu_mlir/lib/libcviruntime.so"])
+        )
+        monkeypatch.setenv(
+            "GST_NPU_MODULE_PATH", f"{os.environ['BUILD']}/tests/sdk/sophgo", prepend=":"
+        )
     monkeypatch.setenv("NPU_SDK_CARDS", ":".join(map(str, cards)))
     return ""
 
 
 def published(line):
     """Like launch(), for vendors' libraries that print."""
-    run("gst-launch-1.0", *shlex.split(f"{line} ! npupublish embeddings=true location=seen.jsonl ! fakesink"))
+    run(
+        "gst-launch-1.0",
+        *shlex.split(f"{line} ! npupublish embeddings=true location=seen.jsonl ! fakesink"),
+    )
     frames = [json.loads(line) for line in Path("seen.jsonl").read_text().splitlines()]
     Path("seen.jsonl").unlink()
     return frames
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_a_compiled_model_agrees_on_the_simulator_and_through_the_boards_back_end(target, toolchain, monkeypatch):
+def test_a_compiled_model_agrees_on_the_simulator_and_through_the_boards_back_end(
+    target, toolchain, monkeypatch
+):
     folder = toolchain(VENDORS[target])
     result = tool("compile", network(), "--target", target, *IMAGES, "-o", "my chip")
     assert result["bits"] == 8 and result["counts"]["npu"] >= 4 and result["agreement"]["good"]
@@ -62,7 +82,9 @@ def test_a_compiled_model_agrees_on_the_simulator_and_through_the_boards_back_en
 
     simulated = embedding(f"'{result['card']}' device=simulator")
     assert np.dot(simulated, embedding("net.onnx")) > 0.99
-    assert tool("verify", "net.onnx", result["card"], *IMAGES, "--device", "simulator")["agreement"]["good"]
+    assert tool("verify", "net.onnx", result["card"], *IMAGES, "--device", "simulator")[
+        "agreement"
+    ]["good"]
     properties = as_on_the_board(target, [result["card"]], folder, monkeypatch)
     stages = f"npupyramid ! npuinfer model='{result['card']}' {properties} ! npupostproc"
     (frame,) = published(f"{decoded('my images/0.png')} ! {stages}")
@@ -73,8 +95,23 @@ def test_a_compiled_model_agrees_on_the_simulator_and_through_the_boards_back_en
 def test_an_exported_folder_compiles_as_it_is(target, toolchain):
     folder = toolchain(VENDORS[target])
     command = tool("export", network(), "--target", target, *IMAGES, "-o", "out")["next"]
-    run("sh", "-c", command, cwd="out", env=os.environ | {"PATH": f"{folder}/bin:{os.environ['PATH']}"})
-    assert len([*Path("out").glob("net.rknn"), *Path("out").glob("net.cvimodel"), *Path("out").glob("*/net.bin")]) == 1
+    run(
+        "sh",
+        "-c",
+        command,
+        cwd="out",
+        env=os.environ | {"PATH": f"{folder}/bin:{os.environ['PATH']}"},
+    )
+    assert (
+        len(
+            [
+                *Path("out").glob("net.rknn"),
+                *Path("out").glob("net.cvimodel"),
+                *Path("out").glob("*/net.bin"),
+            ]
+        )
+        == 1
+    )
 
 
 def test_a_refusal_names_the_node_and_keeps_the_log_and_the_last_result(toolchain):
@@ -94,13 +131,17 @@ def test_a_refusal_names_the_node_and_keeps_the_log_and_the_last_result(toolchai
 def test_compile_replaces_no_card_of_the_users(toolchain):
     toolchain("qualcomm")
     before = Path(network()).with_suffix(".yaml").read_text()
-    assert tool("compile", "net.onnx", "--target", "qualcomm", *IMAGES, "-o", ".", status=1)["error"]
+    assert tool("compile", "net.onnx", "--target", "qualcomm", *IMAGES, "-o", ".", status=1)[
+        "error"
+    ]
     assert Path("net.yaml").read_text() == before
 
 
 def test_without_a_toolchain_the_message_says_how_to_get_it():
     listed = tool("toolchains", "list")["toolchains"]
-    assert {entry["name"]: entry["installed"] for entry in listed} == dict.fromkeys(VENDORS.values(), False)
+    assert {entry["name"]: entry["installed"] for entry in listed} == dict.fromkeys(
+        VENDORS.values(), False
+    )
     result = tool("compile", network(), "--target", "rv1106", *IMAGES, "-o", "out", status=1)
     assert "gst-npu toolchains install rockchip" in result["error"] and not Path("out").exists()
     assert "rockchip" in tool("toolchains", "install", "rokchip", status=1)["error"]
@@ -110,7 +151,9 @@ def test_without_a_toolchain_the_message_says_how_to_get_it():
 
 def test_a_toolchain_can_be_any_command_that_starts_its_python(toolchain, monkeypatch):
     python = toolchain("qualcomm") / "bin/python"
-    monkeypatch.setenv("GST_NPU_TOOLCHAIN_QUALCOMM", f"""sh -c 'echo Welcome; cd /; exec {python} "$@"' -""")
+    monkeypatch.setenv(
+        "GST_NPU_TOOLCHAIN_QUALCOMM", f"""sh -c 'echo Welcome; cd /; exec {python} "$@"' -"""
+    )
     assert tool("check", network(), "--target", "qualcomm")["counts"]["npu"] >= 4
     monkeypatch.setenv("GST_NPU_TOOLCHAIN_QUALCOMM", "/usr/bin/python3")
     assert "onnxruntime_qnn" in tool("check", "net.onnx", "--target", "qualcomm", status=1)["error"]
@@ -119,7 +162,9 @@ def test_a_toolchain_can_be_any_command_that_starts_its_python(toolchain, monkey
 @pytest.mark.chips
 def test_an_interrupted_installation_does_not_count_and_can_be_repeated():
     command = ["gst-npu", "toolchains", "install", "qualcomm"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as first:
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as first:
         assert "Qualcomm's own licence" in first.stderr.readline()
         next(line for line in first.stderr if "2/3" in line)
         os.killpg(first.pid, 2)
@@ -139,12 +184,19 @@ def test_the_body_and_the_tail_find_what_the_whole_model_does(assets, model):
     card = Path(f"out/{model}.yaml").read_text().split("backends:")[0]
     card = card.replace(f"file: {model}.onnx", f"file: {model}-npu.onnx\ntail: {model}.tail.json")
     Path("out/cut.yaml").write_text(card)
-    whole, cut = (frame_of(picture, f"npuinfer model={name} ! npupostproc threshold=0.6")["objects"] for name in (model, "out/cut.yaml"))
+    whole, cut = (
+        frame_of(picture, f"npuinfer model={name} ! npupostproc threshold=0.6")["objects"]
+        for name in (model, "out/cut.yaml")
+    )
     assert len(cut) == len(whole) >= 2
     # The YOLOv8 file rounds its activations, and the body does not.
     pixels = 25 if model == "yolov8n-seg" else 2
-    assert np.allclose(*(sorted(one["box"] for one in found) for found in (whole, cut)), atol=pixels)
-    assert not {"Softmax", "Slice", "Reshape"} & {node.op_type for node in onnx.load(f"out/{model}-npu.onnx").graph.node[-6:]}
+    assert np.allclose(
+        *(sorted(one["box"] for one in found) for found in (whole, cut)), atol=pixels
+    )
+    assert not {"Softmax", "Slice", "Reshape"} & {
+        node.op_type for node in onnx.load(f"out/{model}-npu.onnx").graph.node[-6:]
+    }
 
 
 def test_a_convolution_with_signed_integer_weights_runs():
@@ -154,12 +206,19 @@ def test_a_convolution_with_signed_integer_weights_runs():
         helper.make_node("Cast", ["sums"], ["scores"], to=onnx.TensorProto.FLOAT),
     ]
     weights = numpy_helper.from_array(np.int8(2 * np.eye(3) - 1).reshape(3, 3, 1, 1), "weights")
-    image, scores = (helper.make_tensor_value_info(name, 1, [1, 3, 1, 1]) for name in ("image", "scores"))
+    image, scores = (
+        helper.make_tensor_value_info(name, 1, [1, 3, 1, 1]) for name in ("image", "scores")
+    )
     graph = helper.make_graph(nodes, "net", [image], [scores], [weights])
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7), "net.onnx")
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7),
+        "net.onnx",
+    )
     Path("net.yaml").write_text("decoder: {type: classification, labels: [red, green, blue]}")
     runtime = next(entry for entry in tool("doctor")["backends"] if entry["name"] == "onnxruntime")
     if int(runtime["detail"].split(".")[1]) < 24:
         pytest.skip("the system's ONNX Runtime is too old for this")
-    (frame,) = launch("videotestsrc num-buffers=1 pattern=red ! npupyramid ! npuinfer model=net.onnx ! npupostproc ! npupublish ! fakesink")
+    (frame,) = launch(
+        "videotestsrc num-buffers=1 pattern=red ! npupyramid ! npuinfer model=net.onnx ! npupostproc ! npupublish ! fakesink"
+    )
     assert frame["classes"][0]["label"] == "red"

@@ -129,7 +129,13 @@ def test_configurations_that_people_published(assets):
 
 
 @pytest.mark.parametrize(
-    ("target", "file"), [("horizon-x5", "hb_mapper.yaml"), ("sigmastar", "input_config.ini"), ("rk3588", "rknn_convert.yml"), ("cv181x", "convert.sh")]
+    ("target", "file"),
+    [
+        ("horizon-x5", "hb_mapper.yaml"),
+        ("sigmastar", "input_config.ini"),
+        ("rk3588", "rknn_convert.yml"),
+        ("cv181x", "convert.sh"),
+    ],
 )
 def test_export_holds_the_pipelines_pixels_and_imports_again(target, file):
     # Of one hue, since videoconvert and the command place chroma differently.

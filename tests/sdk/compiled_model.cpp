@@ -41,7 +41,8 @@ std::shared_ptr<CompiledModel> CompiledModel::find_real(std::string_view file) {
     model->size = card.input.size;
     for (const npu::Json& output : model->simulation_->description().at("outputs")) {
       const npu::TensorInfo info = npu::described_tensor(output);
-      model->outputs.push_back({info.name, info.shape, 0, info, output.value("stored_shape", info.shape)});
+      model->outputs.push_back(
+          {info.name, info.shape, 0, info, output.value("stored_shape", info.shape)});
     }
     return model;
   }
@@ -51,7 +52,8 @@ std::shared_ptr<CompiledModel> CompiledModel::find_real(std::string_view file) {
 std::vector<npu::Tensor> CompiledModel::simulate(const std::function<const uint8_t*(int y)>& row) {
   const npu::TensorInfo& wanted = simulation_->input();
   std::vector<uint8_t> dense;
-  for (int y = 0; y < wanted.shape[1]; ++y) dense.insert(dense.end(), row(y), row(y) + wanted.strides[1]);
+  for (int y = 0; y < wanted.shape[1]; ++y)
+    dense.insert(dense.end(), row(y), row(y) + wanted.strides[1]);
   return simulation_->run(dense);
 }
 

@@ -23,8 +23,8 @@ class Simulation;
 //     memory: 1000       # SigmaStar's variable buffer
 //
 // The Horizon and Rockchip stand-ins also take a file from the vendor's real compiler, if one of
-// the cards in NPU_SDK_CARDS names it. The vendor's simulator then runs it, and the tensors have the
-// types, scales and padding that the toolchain reports.
+// the cards in NPU_SDK_CARDS names it. The vendor's simulator then runs it, and the tensors have
+// the types, scales and padding that the toolchain reports.
 namespace standin {
 
 using Colour = std::array<float, 3>;  ///< Red, green and blue.

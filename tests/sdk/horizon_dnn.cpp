@@ -96,7 +96,8 @@ void describe_real_output(Output& output, const CompiledModel::Output& made) {
   properties.validShape = properties.alignedShape = {4, {1, 1, 1, 1}};
   std::ranges::copy(real.shape, properties.validShape.dimensionSize);
   std::ranges::copy(made.stored_shape, properties.alignedShape.dimensionSize);
-  properties.alignedByteSize = static_cast<int32_t>(npu::TensorInfo{.shape = made.stored_shape}.elements()) * size;
+  properties.alignedByteSize =
+      static_cast<int32_t>(npu::TensorInfo{.shape = made.stored_shape}.elements()) * size;
   output.scales = real.quantisation.scales;
   if (output.scales.empty()) return;
   properties.quantiType = SCALE;
@@ -180,13 +181,16 @@ void simulate(const Task& task) {
   const Model& model = *task.model;
   const hbDNNTensor& input = task.inputs[0];
   picture_of(model, input);  // For its checks.
-  const int height = model.compiled->size.height, stride = input.properties.alignedShape.dimensionSize[3];
+  const int height = model.compiled->size.height,
+            stride = input.properties.alignedShape.dimensionSize[3];
   const std::vector<npu::Tensor> outputs = model.compiled->simulate([&](int y) {
-    return device_view(input.sysMem[y / height].phyAddr + y % height * stride, model.compiled->size.width);
+    return device_view(input.sysMem[y / height].phyAddr + y % height * stride,
+                       model.compiled->size.width);
   });
   for (size_t i = 0; i < outputs.size(); ++i) {
     const hbDNNTensorProperties& properties = model.outputs[i].properties;
-    const int32_t *valid = properties.validShape.dimensionSize, *stored = properties.alignedShape.dimensionSize;
+    const int32_t *valid = properties.validShape.dimensionSize,
+                  *stored = properties.alignedShape.dimensionSize;
     store(device_view(task.outputs[i].sysMem[0].phyAddr, properties.alignedByteSize),
           properties.alignedByteSize, outputs[i], [&](int at) {
             return in_rows(valid[2], stored[2])(at / valid[3]) * stored[3] + at % valid[3];

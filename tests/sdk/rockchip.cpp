@@ -60,7 +60,8 @@ rknn_tensor_attr input_of(const CompiledModel& model) {
           -128};
 }
 
-rknn_tensor_attr with_real_storage(rknn_tensor_attr attributes, const CompiledModel::Output& output) {
+rknn_tensor_attr with_real_storage(rknn_tensor_attr attributes,
+                                   const CompiledModel::Output& output) {
   const npu::TensorInfo& real = *output.real;
   if (attributes.fmt == RKNN_TENSOR_NC1HWC2) {
     attributes.n_dims = output.stored_shape.size();
@@ -72,7 +73,8 @@ rknn_tensor_attr with_real_storage(rknn_tensor_attr attributes, const CompiledMo
   attributes.qnt_type = RKNN_TENSOR_QNT_AFFINE_ASYMMETRIC;
   attributes.scale = real.quantisation.scale(0);
   attributes.zp = static_cast<int32_t>(real.quantisation.zero_point(0));
-  attributes.size_with_stride = npu::TensorInfo{.shape = output.stored_shape}.elements() * element_bytes(real.type);
+  attributes.size_with_stride =
+      npu::TensorInfo{.shape = output.stored_shape}.elements() * element_bytes(real.type);
   return attributes;
 }
 

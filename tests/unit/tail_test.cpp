@@ -10,11 +10,14 @@ namespace tail_test {
 
 /// Transposes a 2x3 head, and adds a constant to each of its columns.
 Tail example() {
-  return {.arrays = {{{2, 3}, "head0"}, {{2}, "", "", {10, 20}}, {{3, 2}, "", "result"}},
-          .steps = {{Tail::Operation::add, {3, 2}, {{2, 0, {2, 1}}, {0, 0, {1, 3}}, {1, 0, {0, 1}}}}}};
+  return {
+      .arrays = {{{2, 3}, "head0"}, {{2}, "", "", {10, 20}}, {{3, 2}, "", "result"}},
+      .steps = {{Tail::Operation::add, {3, 2}, {{2, 0, {2, 1}}, {0, 0, {1, 3}}, {1, 0, {0, 1}}}}}};
 }
 
-Tail saved_and_read(const std::string& text) { return Tail::read(TempFolder().write("tail.json", text)); }
+Tail saved_and_read(const std::string& text) {
+  return Tail::read(TempFolder().write("tail.json", text));
+}
 
 TEST(Tail, ComputesFromQuantisedOutputsUnderTheCompilersNames) {
   Tensor head = Tensor::allocate(TensorInfo::dense("head0_Conv", DataType::uint8, {1, 2, 3, 1}));

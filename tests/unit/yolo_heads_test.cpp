@@ -11,10 +11,12 @@ namespace yolo_heads_test {
 constexpr int side = 64, row = 3, column = 2;
 
 /// A map with `usual` everywhere. At stride 8, the object's cell has `own` in its first channels.
-Tensor map_of(Layout layout, int stride, int channels, float usual, const std::vector<float>& own = {}) {
+Tensor map_of(Layout layout, int stride, int channels, float usual,
+              const std::vector<float>& own = {}) {
   const int grid = side / stride;
   const Tensor map = Tensor::allocate(TensorInfo::dense(
-      "map", DataType::float32, layout == Layout::nchw ? Shape{1, channels, grid, grid} : Shape{1, grid, grid, channels}));
+      "map", DataType::float32,
+      layout == Layout::nchw ? Shape{1, channels, grid, grid} : Shape{1, grid, grid, channels}));
   auto* values = reinterpret_cast<float*>(map.data);
   std::fill_n(values, map.info.elements(), usual);
   const int cell = row * grid + column;
@@ -51,8 +53,10 @@ TEST(YoloHeads, RockchipsHaveProbabilitiesAndTheirSum) {
       SCOPED_TRACE(fmt::format("{} steps, {} classes", steps, classes));
       std::vector<Tensor> plain, with_masks;
       for (const int stride : {8, 16, 32}) {
-        const std::array maps{boxes_of(Layout::nchw, stride, steps), map_of(Layout::nchw, stride, classes, 0, {0, 0.9}),
-                              map_of(Layout::nchw, stride, 1, 0, {0.9}), map_of(Layout::nchw, stride, 32, -1, std::vector(32, 1.F))};
+        const std::array maps{boxes_of(Layout::nchw, stride, steps),
+                              map_of(Layout::nchw, stride, classes, 0, {0, 0.9}),
+                              map_of(Layout::nchw, stride, 1, 0, {0.9}),
+                              map_of(Layout::nchw, stride, 32, -1, std::vector(32, 1.F))};
         plain.insert(plain.end(), maps.begin(), maps.end() - 1);
         with_masks.insert(with_masks.end(), maps.begin(), maps.end());
       }
@@ -72,7 +76,8 @@ TEST(YoloHeads, DRoboticsHaveLogitsFirstAndChannelsLast) {
       SCOPED_TRACE(fmt::format("{} steps, {} classes", steps, classes));
       std::vector<Tensor> outputs;
       for (const int stride : {8, 16, 32}) {
-        outputs.insert(outputs.end(), {map_of(Layout::nhwc, stride, classes, -9, {-9, logit(0.9)}), boxes_of(Layout::nhwc, stride, steps),
+        outputs.insert(outputs.end(), {map_of(Layout::nhwc, stride, classes, -9, {-9, logit(0.9)}),
+                                       boxes_of(Layout::nhwc, stride, steps),
                                        map_of(Layout::nhwc, stride, 32, -1, std::vector(32, 1.F))});
       }
       outputs.push_back(map_of(Layout::nhwc, 4, 32, 1));
@@ -83,13 +88,17 @@ TEST(YoloHeads, DRoboticsHaveLogitsFirstAndChannelsLast) {
 
 TEST(YoloHeads, YoloxAndYolov5MapsGetASigmoidOnlyIfTheyLackOne) {
   for (const bool logits : {false, true}) {
-    const auto stored = [&](float probability) { return logits ? logit(probability) : probability; };
+    const auto stored = [&](float probability) {
+      return logits ? logit(probability) : probability;
+    };
     std::vector<Tensor> yolox, yolov5;
     DecoderSpec with_anchors{.type = "yolov5"};
     for (const int stride : {8, 16, 32}) {
       const float none = stored(0.0001), sure = stored(0.9999), score = stored(0.9);
-      yolox.push_back(map_of(Layout::nchw, stride, 7, none, {1.5, 0.5, std::log(4.F), std::log(4.F), sure, none, score}));
-      yolov5.push_back(map_of(Layout::nchw, stride, 7, none, {sure, stored(0.5), stored(0.5), stored(0.5), sure, none, score}));
+      yolox.push_back(map_of(Layout::nchw, stride, 7, none,
+                             {1.5, 0.5, std::log(4.F), std::log(4.F), sure, none, score}));
+      yolov5.push_back(map_of(Layout::nchw, stride, 7, none,
+                              {sure, stored(0.5), stored(0.5), stored(0.5), sure, none, score}));
       with_anchors.anchors.push_back({stride, {}, {{32, 32}}});
     }
     expect_the_object({.type = "yolox"}, yolox);
@@ -99,9 +108,12 @@ TEST(YoloHeads, YoloxAndYolov5MapsGetASigmoidOnlyIfTheyLackOne) {
 
 TEST(YoloHeads, ATableTellsAStepThatCannotHoldScores) {
   const auto step_of = [](const std::vector<float>& centres) {
-    const Tensor table = Tensor::allocate(TensorInfo::dense("table", DataType::float32, {1, 6, 84}));
+    const Tensor table =
+        Tensor::allocate(TensorInfo::dense("table", DataType::float32, {1, 6, 84}));
     std::ranges::copy(centres, reinterpret_cast<float*>(table.data));
-    return require_decoder("yolov8").decode({{.type = "yolov8"}, {side, side}, {&table, 1}}).score_step;
+    return require_decoder("yolov8")
+        .decode({{.type = "yolov8"}, {side, side}, {&table, 1}})
+        .score_step;
   };
   EXPECT_NEAR(step_of({27.5, 12.5, 20}), 2.5, 1e-4);
   EXPECT_EQ(step_of({27.43, 12.61, 20.08}), 0);

@@ -55,14 +55,18 @@ int print_verdict(const Verdict& verdict, const std::string& title, int opset, R
       rows.push_back({node["runs_on"], node["type"], node["name"], node["shape"], node["reason"]});
   }
   const bool is_taken = verdict.refusal.empty() && counts["unsupported"] == 0;
-  report.json().update({{"nodes", verdict.nodes}, {"counts", counts}, {"opset", opset},
-                        {"source", verdict.source}, {"accepted", is_taken}});
+  report.json().update({{"nodes", verdict.nodes},
+                        {"counts", counts},
+                        {"opset", opset},
+                        {"source", verdict.source},
+                        {"accepted", is_taken}});
   report.table(rows);
   report.line(fmt::format("{}{}.", rows.empty() ? "" : "\n", title));
   if (!verdict.nodes.empty()) {
-    report.line(fmt::format("The model is of opset {}. {} nodes run on the NPU, {} on the CPU, and {} "
-                            "not at all; {} fold into constants.",
-                            opset, counts["npu"], counts["cpu"], counts["unsupported"], counts["folded"]));
+    report.line(
+        fmt::format("The model is of opset {}. {} nodes run on the NPU, {} on the CPU, and {} "
+                    "not at all; {} fold into constants.",
+                    opset, counts["npu"], counts["cpu"], counts["unsupported"], counts["folded"]));
   }
   if (!verdict.refusal.empty()) report.line(report.json()["refusal"] = verdict.refusal);
   if (!is_taken || counts["cpu"] > 0)
@@ -93,11 +97,13 @@ int check(const CheckOptions& options, Report& report) {
   const bool asks = !table || (takes_opset && !options.tables_only &&
                                Toolchain::find(target.toolchain).is_available());
   report.json()["asked_compiler"] = asks;
-  if (asks) return print_verdict(ask_compiler(target, graph, shapes, layers), target.name, graph.opset, report);
+  if (asks)
+    return print_verdict(ask_compiler(target, graph, shapes, layers), target.name, graph.opset,
+                         report);
   Verdict verdict{predict_placement(*table, graph, layers), table->require("source").text()};
   if (!takes_opset) {
-    verdict.refusal = fmt::format("The compiler refuses opset {}: it takes none past {}.", graph.opset,
-                                  target.newest_opset);
+    verdict.refusal = fmt::format("The compiler refuses opset {}: it takes none past {}.",
+                                  graph.opset, target.newest_opset);
   }
   return print_verdict(verdict, table->require("description").text(), graph.opset, report);
 }

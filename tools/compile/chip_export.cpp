@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "npu/base/file.h"
+#include "npu/decode/registry.h"
 #include "npu/tensor/npy.h"
 
 namespace npu {
@@ -52,7 +53,9 @@ compiler_parameters:
   write_file(folder.path / "hb_mapper.yaml",
              fmt::format(
                  configuration, arg("model", model), arg("chip", target.chip),
-                 arg("width", bits == 16 ? "optimization: 'set_all_nodes_int16'" : "max_percentile: 0.99999"), arg("stem", folder.stem()), arg("on_chip", pixel_format_names.of(on_chip)),
+                 arg("width", bits == 16 ? "optimization: 'set_all_nodes_int16'"
+                                         : "max_percentile: 0.99999"),
+                 arg("stem", folder.stem()), arg("on_chip", pixel_format_names.of(on_chip)),
                  arg("layout", on_chip == PixelFormat::nv12 ? "" : "  input_layout_rt: 'NHWC'\n"),
                  arg("format", pixel_format_names.of(input.format)),
                  arg("shape", input_shape(input, "x")), arg("mean", folder.listed(input.mean, " ")),
@@ -84,7 +87,8 @@ std::string write_for_rockchip(const Target& target, const ExportFolder& folder,
   write_file(folder.path / "rknn_convert.yml",
              fmt::format(configuration, folder.stem(), prepared_name(folder), !is_float,
                          folder.listed(input.mean, ", "), folder.listed(deviations, ", "),
-                         input.format == PixelFormat::bgr, bits == 16 && !is_float ? "w16a16i_dfp" : "w8a8"));
+                         input.format == PixelFormat::bgr,
+                         bits == 16 && !is_float ? "w16a16i_dfp" : "w8a8"));
   return fmt::format("python -m rknn.api.rknn_convert -t {} -i rknn_convert.yml -o .", target.chip);
 }
 
@@ -98,23 +102,27 @@ std::string write_for_sophgo(const Target& target, const ExportFolder& folder, i
   constexpr const char* script = R"(model_transform.py --model_name model --model_def './{}' \
   --input_shapes '[[{}]]' --pixel_format {} --mean={} --scale={} --mlir model.mlir
 run_calibration.py model.mlir --data_list images.txt --input_num {} --tune_num 0 \
-  --cali_method mse -o calibration.txt
+  --cali_method {} -o calibration.txt
 model_deploy.py --mlir model.mlir --processor {} --quantize {} \
   --calibration_table calibration.txt --fuse_preprocess --customization_format {} --model './{}.cvimodel'
 )";
   const InputSpec& input = folder.input();
   const PixelFormat on_chip = input_on_chip(target, input).format;
+  // A detector's objects are its rare large values, which must not be clipped.
+  const bool is_detector = stage_output(folder.card.decoder).labels != nullptr;
   write_file(folder.path / "images.txt", folder.write_pictures());
-  write_file(folder.path / "convert.sh",
-             sophgo_preamble +
-                 fmt::format(script, prepared_name(folder), input_shape(input, ","),
-                             pixel_format_names.of(input.format), folder.listed(input.mean, ","),
-                             folder.listed(input.scale, ","), folder.samples.size(), target.chip, bits == 16 ? "BF16" : "INT8 --quant_output",
-                             on_chip == PixelFormat::nv12   ? "YUV_NV12"
-                             : on_chip == PixelFormat::gray ? "GRAYSCALE"
-                             : on_chip == PixelFormat::rgb  ? "RGB_PLANAR"
-                                                            : "BGR_PLANAR",
-                             folder.stem()));
+  write_file(
+      folder.path / "convert.sh",
+      sophgo_preamble + fmt::format(script, prepared_name(folder), input_shape(input, ","),
+                                    pixel_format_names.of(input.format),
+                                    folder.listed(input.mean, ","), folder.listed(input.scale, ","),
+                                    folder.samples.size(), is_detector ? "max" : "mse", target.chip,
+                                    bits == 16 ? "BF16" : "INT8 --quant_output",
+                                    on_chip == PixelFormat::nv12   ? "YUV_NV12"
+                                    : on_chip == PixelFormat::gray ? "GRAYSCALE"
+                                    : on_chip == PixelFormat::rgb  ? "RGB_PLANAR"
+                                                                   : "BGR_PLANAR",
+                                    folder.stem()));
   return "sh convert.sh";
 }
 
@@ -127,8 +135,8 @@ void write_for_qualcomm(const ExportFolder& folder, int bits) {
     write_npy(folder.path / folder.sample_name(sample, "npy"), tensor);
   }
   write_file(folder.path / "settings.json",
-             fmt::format(R"({{"bits": {}, "mean": [{}], "scale": [{}]}})", bits, folder.listed(input.mean, ", "),
-                         folder.listed(input.scale, ", ")));
+             fmt::format(R"({{"bits": {}, "mean": [{}], "scale": [{}]}})", bits,
+                         folder.listed(input.mean, ", "), folder.listed(input.scale, ", ")));
 }
 
 std::string export_caffe_for_horizon(const Target& target, const ExportFolder& folder) {
@@ -140,7 +148,8 @@ std::string export_caffe_for_horizon(const Target& target, const ExportFolder& f
   return write_for_horizon(
       target, folder,
       fmt::format("prototxt: './{}'\n  caffe_model: './{}'", folder.copy(folder.files.file),
-                  folder.copy(folder.files.weights)), 8);
+                  folder.copy(folder.files.weights)),
+      8);
 }
 
 }  // namespace
@@ -152,7 +161,8 @@ InputSpec input_on_chip(const Target& target, InputSpec input) {
   if (!target.uses("rockchip") && input.format != PixelFormat::gray && input.size.width % 2 == 0 &&
       input.size.height % 2 == 0) {
     input.format = PixelFormat::nv12;
-    input.colorimetry = {YuvMatrix::bt601, target.uses("sophgo") ? YuvRange::limited : YuvRange::full};
+    input.colorimetry = {YuvMatrix::bt601,
+                         target.uses("sophgo") ? YuvRange::limited : YuvRange::full};
     input.layout.reset();
   }
   return input;
@@ -163,10 +173,10 @@ std::string write_compiler_input(const Target& target, const ExportFolder& folde
   write_file(folder.path / prepared_name(folder), model.graph.bytes());
   if (target.uses("horizon")) {
     // A tail reads the BPU's integers itself.
-    return write_for_horizon(
-        target, folder,
-        fmt::format("onnx_model: './{}'{}", prepared_name(folder),
-                    model.cut ? "\n  remove_node_type: 'Dequantize'" : ""), model.bits);
+    return write_for_horizon(target, folder,
+                             fmt::format("onnx_model: './{}'{}", prepared_name(folder),
+                                         model.cut ? "\n  remove_node_type: 'Dequantize'" : ""),
+                             model.bits);
   }
   if (target.uses("rockchip")) return write_for_rockchip(target, folder, model.bits);
   if (target.uses("sophgo")) return write_for_sophgo(target, folder, model.bits);

@@ -190,14 +190,15 @@ class Compilation {
         parts.push_back(fmt::format("{} {}", count, type));
       return parts.empty() ? "nothing" : join(parts);
     };
-    report_.table({{"Card", result_["card"]},
-                   {"Compiler", fmt::format("{}, for {}, in {} bits", result_["toolchain"].get<std::string>(),
-                                            target_.name, result_["bits"].get<int>())},
-                   {"On the NPU", nodes_on("npu")},
-                   {"On the CPU, in the runtime", nodes_on("cpu")},
-                   {"On the CPU, in the tail", nodes_on("host")},
-                   {"Speed", estimate_text(result_["estimate"])},
-                   {"On the simulator", agreement ? agreement->text() : "not run"}});
+    report_.table(
+        {{"Card", result_["card"]},
+         {"Compiler", fmt::format("{}, for {}, in {} bits", result_["toolchain"].get<std::string>(),
+                                  target_.name, result_["bits"].get<int>())},
+         {"On the NPU", nodes_on("npu")},
+         {"On the CPU, in the runtime", nodes_on("cpu")},
+         {"On the CPU, in the tail", nodes_on("host")},
+         {"Speed", estimate_text(result_["estimate"])},
+         {"On the simulator", agreement ? agreement->text() : "not run"}});
   }
 
   const CompileOptions& options_;

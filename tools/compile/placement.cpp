@@ -10,12 +10,15 @@ bool lists(const YamlValue& target, const char* key, const std::string& type) {
 }
 
 /// The node's figures that a table may limit.
-std::map<std::string, int64_t> figures_of(const Graph& graph, const Node& node, const Layers& layers) {
+std::map<std::string, int64_t> figures_of(const Graph& graph, const Node& node,
+                                          const Layers& layers) {
   std::map<std::string, int64_t> own{{"kernel", node.integer("kernel_shape", 1)},
                                      {"stride", node.integer("strides", 1)},
                                      {"dilation", node.integer("dilations", 1)}};
-  const Shape input = layers.contains(node.inputs.at(0)) ? layers.at(node.inputs[0]).shape : Shape();
-  const Shape output = layers.contains(node.outputs[0]) ? layers.at(node.outputs[0]).shape : Shape();
+  const Shape input =
+      layers.contains(node.inputs.at(0)) ? layers.at(node.inputs[0]).shape : Shape();
+  const Shape output =
+      layers.contains(node.outputs[0]) ? layers.at(node.outputs[0]).shape : Shape();
   const bool weighted = node.type.starts_with("Conv") && graph.is_constant(node.inputs.at(1));
   if (const Shape kernel = weighted ? graph.shape_of(node.inputs[1]) : Shape(); kernel.size() > 2) {
     own["kernel"] = *std::max_element(kernel.begin() + 2, kernel.end());
@@ -28,14 +31,18 @@ std::map<std::string, int64_t> figures_of(const Graph& graph, const Node& node, 
     own["kernel"] = own["stride"] = 1;
   // Exporters give a Slice its steps only if they skip, or as ones for a cut across channels.
   if (node.type == "Slice" && node.inputs.size() > 4 && input.size() == 4 && output.size() == 4)
-    own["stride"] = std::max(input[2] / std::max<int64_t>(output[2], 1), input[3] / std::max<int64_t>(output[3], 1));
-  own["computed inputs"] = std::ranges::count_if(node.inputs, [&](const auto& name) { return layers.contains(name); });
+    own["stride"] = std::max(input[2] / std::max<int64_t>(output[2], 1),
+                             input[3] / std::max<int64_t>(output[3], 1));
+  own["computed inputs"] =
+      std::ranges::count_if(node.inputs, [&](const auto& name) { return layers.contains(name); });
   return own;
 }
 
 /// Describes the first of the target's limits that the node exceeds, or returns an empty string.
-std::string past_limit(const YamlValue& table, const Graph& graph, const Node& node, const Layers& layers) {
-  const size_t rank = layers.contains(node.outputs[0]) ? layers.at(node.outputs[0]).shape.size() : 4;
+std::string past_limit(const YamlValue& table, const Graph& graph, const Node& node,
+                       const Layers& layers) {
+  const size_t rank =
+      layers.contains(node.outputs[0]) ? layers.at(node.outputs[0]).shape.size() : 4;
   if (rank != 2 && rank != 4 && lists(table, "only-maps-and-vectors", node.type))
     return fmt::format("a rank of {}, where the NPU needs 2 or 4", rank);
   const auto all = table.find("limits");
@@ -53,11 +60,14 @@ std::string past_limit(const YamlValue& table, const Graph& graph, const Node& n
 }
 
 /// Whether the compiler absorbs a change of shape or layout into a neighbour on the NPU.
-bool is_absorbed(const YamlValue& table, const Graph& graph, const Node& node, const Layers& layers) {
+bool is_absorbed(const YamlValue& table, const Graph& graph, const Node& node,
+                 const Layers& layers) {
   if (!table.find("absorbed-by")) return false;
-  if (node.type == "Reshape" && layers.contains(node.inputs[0]) && layers.contains(node.outputs[0])) {
+  if (node.type == "Reshape" && layers.contains(node.inputs[0]) &&
+      layers.contains(node.outputs[0])) {
     const Shape& from = layers.at(node.inputs[0]).shape;
-    if (from.size() == 4 && from[1] == 1 && layers.at(node.outputs[0]).shape == Shape{from[0], from[2], from[3], 1})
+    if (from.size() == 4 && from[1] == 1 &&
+        layers.at(node.outputs[0]).shape == Shape{from[0], from[2], from[3], 1})
       return true;
   }
   if (node.type == "Transpose" && node.integers.contains("perm")) {
@@ -66,7 +76,8 @@ bool is_absorbed(const YamlValue& table, const Graph& graph, const Node& node, c
   }
   const Node* next = graph.only_consumer(node.outputs[0]);
   return node.is_one_of({"Reshape", "Flatten", "Concat"}) && next &&
-         (lists(table, "absorbed-by", next->type) || (next->type == "Concat" && is_absorbed(table, graph, *next, layers)));
+         (lists(table, "absorbed-by", next->type) ||
+          (next->type == "Concat" && is_absorbed(table, graph, *next, layers)));
 }
 
 }  // namespace
@@ -82,7 +93,9 @@ Json predict_placement(const YamlValue& table, const Graph& graph, const Layers&
     std::string place, reason;
     const Node* before = node.inputs.empty() ? nullptr : graph.producer(node.inputs[0]);
     // Two slices in a row become one.
-    if (!activations.contains(output) || (node.type == "Slice" && before && before->type == "Slice" && graph.only_consumer(node.inputs[0]))) {
+    if (!activations.contains(output) ||
+        (node.type == "Slice" && before && before->type == "Slice" &&
+         graph.only_consumer(node.inputs[0]))) {
       place = "folded";
     } else if (is_absorbed(table, graph, node, layers)) {
       place = "npu";
@@ -90,7 +103,8 @@ Json predict_placement(const YamlValue& table, const Graph& graph, const Layers&
       place = lists(table, "cpu", node.type) ? "cpu" : "unsupported";
     } else {
       reason = past_limit(table, graph, node, layers);
-      if (reason.empty() && lists(table, "follow-their-readers", node.type) && !read_on_npu.contains(output))
+      if (reason.empty() && lists(table, "follow-their-readers", node.type) &&
+          !read_on_npu.contains(output))
         reason = "nothing on the NPU reads it";
       place = reason.empty() ? "npu" : "cpu";
     }
@@ -106,33 +120,35 @@ Json predict_placement(const YamlValue& table, const Graph& graph, const Layers&
     const Node& node = graph.nodes[i];
     const auto is_from_cpu = [&](const std::string& name) {
       const Node* before = graph.producer(name);
-      return before && before->type != "Reshape" && entries[before - graph.nodes.data()]["runs_on"] == "cpu" &&
-             layers.contains(name) && layers.at(name).shape.size() != 4;
+      return before && before->type != "Reshape" &&
+             entries[before - graph.nodes.data()]["runs_on"] == "cpu" && layers.contains(name) &&
+             layers.at(name).shape.size() != 4;
     };
-    if (entries[i]["runs_on"] != "npu" || !lists(table, "only-maps-and-vectors", node.type)) continue;
+    if (entries[i]["runs_on"] != "npu" || !lists(table, "only-maps-and-vectors", node.type))
+      continue;
     const Node* next = graph.only_consumer(node.outputs[0]);
     const bool makes_divisor = next && next->type == "Div" && next->inputs[1] == node.outputs[0] &&
                                figures_of(graph, node, layers)["computed inputs"] == 2;
     if (makes_divisor || std::ranges::any_of(node.inputs, is_from_cpu))
-      entries[i].update({{"runs_on", "cpu"}, {"reason", "it works on vectors beside a node on the CPU"}});
+      entries[i].update(
+          {{"runs_on", "cpu"}, {"reason", "it works on vectors beside a node on the CPU"}});
   }
   return entries;
 }
 
 std::string blamed_node(const Graph& graph, const std::string& message) {
-    const std::vector<std::string> words = split(message, " \t\n'\"`,()[]{}=");
-    const auto mentions = [&](const std::string& name) {
-      return std::ranges::any_of(words, [&](const std::string& word) {
-        return word == name || word == name + "." || word == name + ":" || word == name + "!" ||
-               word.ends_with(":" + name);
-      });
-    };
-    auto node = std::ranges::find_if(graph.nodes, [&](const Node& one) {
-      return mentions(one.name) || mentions(one.outputs[0]);
+  const std::vector<std::string> words = split(message, " \t\n'\"`,()[]{}=");
+  const auto mentions = [&](const std::string& name) {
+    return std::ranges::any_of(words, [&](const std::string& word) {
+      return word == name || word == name + "." || word == name + ":" || word == name + "!" ||
+             word.ends_with(":" + name);
     });
-    if (node == graph.nodes.end()) node = std::ranges::find_if(graph.nodes, mentions, &Node::type);
-    return node == graph.nodes.end() ? ""
-                                    : fmt::format(" at the node {} ({})", node->name, node->type);
-  }
+  };
+  auto node = std::ranges::find_if(
+      graph.nodes, [&](const Node& one) { return mentions(one.name) || mentions(one.outputs[0]); });
+  if (node == graph.nodes.end()) node = std::ranges::find_if(graph.nodes, mentions, &Node::type);
+  return node == graph.nodes.end() ? ""
+                                   : fmt::format(" at the node {} ({})", node->name, node->type);
+}
 
 }  // namespace npu

@@ -56,8 +56,8 @@ void require_same_outputs(const std::vector<Tensor>& expected, const std::vector
 
 }  // namespace
 
-PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail, int bits,
-                            Report& report) {
+PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail,
+                            int bits, Report& report) {
   const Graph source(folder.files.file);
   Shape shape = folder.samples.shapes().at(0);
   if (source.inputs[0].shape.size() != 4 || source.inputs[0].shape[0] > 1)
@@ -89,8 +89,8 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
     calibration = measure_extremes(graph, folder.samples, tensors, report);
     equalise_channels(graph, calibration, true);
   }
-  // The X5 gives a depthwise convolution only 8 bits of input.
-  if (bits == 16 && target.uses("horizon")) fill_depthwise_kernels(graph, 128);
+  // The X5 gives a strided depthwise convolution only 8 bits of input.
+  if (bits == 16 && target.uses("horizon")) fill_strided_depthwise_kernels(graph);
   graph.metadata.clear();
 
   std::vector<Tensor> outputs = outputs_on_sample(graph, folder);

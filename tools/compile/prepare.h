@@ -17,7 +17,7 @@ struct PreparedModel {
 
 /// Simplifies the folder's model, cuts off its tail if asked to, lowers its opset, and conditions
 /// its weights for quantising. Throws if the rewriting changes the outputs for the first sample.
-PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail, int bits,
-                            Report& report);
+PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail,
+                            int bits, Report& report);
 
 }  // namespace npu

@@ -206,7 +206,8 @@ std::optional<std::pair<std::string, Shape>> halving_of(const Graph& graph, std:
   Shape firsts(4), steps(4, 1);
   for (const Node* slice = nullptr; (slice = graph.producer(tensor)) && slice->type == "Slice";
        tensor = slice->inputs[0]) {
-    const Shape starts = graph.integers(*slice, "starts", 1), axes = graph.integers(*slice, "axes", 3),
+    const Shape starts = graph.integers(*slice, "starts", 1),
+                axes = graph.integers(*slice, "axes", 3),
                 strides = graph.integers(*slice, "steps", 4);
     if (axes.size() != starts.size() || strides.size() != starts.size()) return std::nullopt;
     for (size_t i = 0; i < axes.size(); ++i) {
@@ -238,7 +239,8 @@ void fold_focus(Graph& graph, const Layers& layers) {
     if (!small || small->shape.size() != 4 || quarters.size() != 4) continue;
     const Shape &whole = layers.at(quarters[0].first).shape,
                 &stacked = layers.at(conv.inputs[0]).shape;
-    if (stacked != Shape{1, 4 * whole[1], whole[2] / 2, whole[3] / 2} || (whole[2] | whole[3]) % 2 != 0)
+    if (stacked != Shape{1, 4 * whole[1], whole[2] / 2, whole[3] / 2} ||
+        (whole[2] | whole[3]) % 2 != 0)
       continue;
     const int64_t channels = whole[1], height = small->shape[2], width = small->shape[3];
     Weights large{{small->shape[0], channels, 2 * height, 2 * width},

@@ -86,7 +86,8 @@ void print_chips(Report& report) {
   constexpr std::array<std::array<const char*, 2>, 6> tested{{
       {"horizon", "the real compiler and simulator; the back end only on a stand-in"},
       {"rockchip", "the real compiler and simulator; the back end only on a stand-in"},
-      {"sophgo", "the real compiler, and the back end on the real runtime library over its simulator"},
+      {"sophgo",
+       "the real compiler, and the back end on the real runtime library over its simulator"},
       {"qualcomm", "the real compiler, and the back end on the real provider's emulated HTP"},
       {"sigmastar", "only a stand-in"},
       {"hisilicon", "only a stand-in"},
@@ -94,9 +95,11 @@ void print_chips(Report& report) {
   Rows rows{{"Chips", "toolchain here", "what has run"}};
   for (const auto& [name, what] : tested) {
     const auto toolchain = std::ranges::find(Toolchain::all(), name, &Toolchain::name);
-    const bool exists = toolchain != Toolchain::all().end(), is_here = exists && toolchain->is_available();
+    const bool exists = toolchain != Toolchain::all().end(),
+               is_here = exists && toolchain->is_available();
     rows.push_back({name, is_here ? "yes" : exists ? "not installed" : "none", what});
-    report.json()["chips"].push_back({{"name", name}, {"toolchain", is_here}, {"tested", what}, {"tested_on_a_board", false}});
+    report.json()["chips"].push_back(
+        {{"name", name}, {"toolchain", is_here}, {"tested", what}, {"tested_on_a_board", false}});
   }
   report.line("");
   report.table(rows);

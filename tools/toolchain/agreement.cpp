@@ -46,13 +46,17 @@ void compare_objects(const Card& card, const Results& expected, const Results& a
         is_sure(object, actual) && !has_match(object, expected, same_place_iou) ? 1 : 0;
 }
 
-/// Between two close classes any rounding decides, so only a class of probability 0.5 counts.
-void compare_classes(std::vector<float> expected, const std::vector<float>& actual, Agreement& agreement) {
-  if (const auto [low, high] = std::ranges::minmax(expected); low < 0 || high > 1) softmax(expected);
+/// Between two close classes any rounding decides, so a class counts only if it is three times as
+/// likely as any other.
+void compare_classes(std::vector<float> expected, const std::vector<float>& actual,
+                     Agreement& agreement) {
+  if (const auto [low, high] = std::ranges::minmax(expected); low < 0 || high > 1)
+    softmax(expected);
   const auto best = std::ranges::max_element(expected);
-  if (*best < 0.5F) return;
+  if (std::ranges::count_if(expected, [&](float share) { return 3 * share > *best; }) > 1) return;
   ++agreement.count;
-  if (best - expected.begin() == std::ranges::max_element(actual) - actual.begin()) ++agreement.matched;
+  if (best - expected.begin() == std::ranges::max_element(actual) - actual.begin())
+    ++agreement.matched;
 }
 
 /// The values of all the outputs, one after another.
@@ -109,7 +113,9 @@ std::string Agreement::text() const {
         "it finds {} of the reference's {} sure objects at an IoU of {}, and {} others", matched,
         count, same_object_iou, invented);
   if (kind == Kind::classes)
-    return fmt::format("it gives the same class for {} of the {} samples that the reference is sure of", matched, count);
+    return fmt::format(
+        "it gives the same class for {} of the {} samples that the reference is sure of", matched,
+        count);
   return fmt::format(
       "its {} have a cosine of {:.3f} at worst and {:.3f} on average, over {} samples",
       kind == Kind::embeddings ? "embeddings" : "outputs", worst_cosine, mean_cosine, count);

@@ -39,7 +39,8 @@ void add_import(Command top) {
   const auto options = std::make_shared<ImportOptions>();
   top.subcommand("import", "Make a card of a vendor mapper's configuration")
       .option("CONFIG", options->configuration,
-              "hb_mapper's or RKNN's YAML, a TPU-MLIR shell script, NNIE's .cfg or SigmaStar's input_config.ini")
+              "hb_mapper's or RKNN's YAML, a TPU-MLIR shell script, NNIE's .cfg or SigmaStar's "
+              "input_config.ini")
       .option("-o,--output", options->output, "The card to write; it is printed if there is none")
       .option("--model", options->model,
               "The float model's file, if the configuration does not name it")

@@ -86,7 +86,11 @@ std::string device_for(const std::string& model, const std::string& backend,
   if (lower(device) != simulator_device) return device;
   const Card card = load_card(model, backend);
   // A float model stays where it is. Anything else is for the simulator to run or to refuse.
-  return is_onnx(card.file.name) && !can_be_simulated(card) ? "" : device;
+  const bool has_compiled_variant =
+      backend.empty() && std::ranges::any_of(card.variants, [&](const std::string& variant) {
+        return can_be_simulated(load_card(model, variant));
+      });
+  return is_onnx(card.file.name) && !can_be_simulated(card) && !has_compiled_variant ? "" : device;
 }
 
 std::string device_or_simulator(const std::string& model, const std::string& backend,

@@ -175,16 +175,18 @@ void round_weights(Graph& graph, const Calibration& calibration) {
   }
 }
 
-void fill_depthwise_kernels(Graph& graph, int most_channels) {
+void fill_strided_depthwise_kernels(Graph& graph) {
   for (Node& conv : graph.nodes) {
     const int64_t groups = conv.integer("group", 1);
     const std::optional<Weights> kernel = kernel_of(graph, conv);
-    if (!kernel || groups == 1 || groups > most_channels || kernel->shape[1] != 1) continue;
+    if (!kernel || groups == 1 || conv.integer("strides", 1) == 1 || kernel->shape[1] != 1)
+      continue;
     Weights full{kernel->shape, std::vector<float>(kernel->values.size() * groups)};
     full.shape[1] = groups;
     const size_t each = kernel->values.size() / kernel->shape[0];
     for (size_t i = 0; i < kernel->values.size(); ++i)
-      full.values[(i / each * groups + input_channel(conv, *kernel, i)) * each + i % each] = kernel->values[i];
+      full.values[(i / each * groups + input_channel(conv, *kernel, i)) * each + i % each] =
+          kernel->values[i];
     conv.inputs[1] = graph.add(full);
     conv.integers["group"] = {1};
   }

@@ -20,8 +20,8 @@ void equalise_channels(Graph& graph, Calibration& calibration, bool through_relu
 /// Rounds each convolution's weights to int8, with a step for each output channel, and takes the
 /// mean error that this causes out of its bias. The outputs change by the rest of the error.
 void round_weights(Graph& graph, const Calibration& calibration);
-/// Turns each depthwise convolution of at most that many channels into a full one.
-void fill_depthwise_kernels(Graph& graph, int most_channels);
+/// Turns each depthwise convolution that has a stride into a full one.
+void fill_strided_depthwise_kernels(Graph& graph);
 /// The gain of each channel of a tensor, or nullopt if the tensor was not equalised.
 std::optional<Weights> equalisation_of(const Graph& graph, const std::string& tensor);
 

@@ -106,10 +106,12 @@ Imported from_hb_mapper(const std::string& text, const std::string& path) {
       ".bin";
 
   InputSpec& input = result.input;
-  constexpr std::array formats{PixelFormat::rgb, PixelFormat::bgr, PixelFormat::yuv444,
-                               PixelFormat::gray, PixelFormat::rgb, PixelFormat::yuv444, PixelFormat::yuv444, PixelFormat::yuv444};
+  constexpr std::array formats{PixelFormat::rgb,    PixelFormat::bgr,   PixelFormat::yuv444,
+                               PixelFormat::gray,   PixelFormat::rgb,   PixelFormat::yuv444,
+                               PixelFormat::yuv444, PixelFormat::yuv444};
   const size_t format =
-      keys.choice("input_type_train", {"rgb", "bgr", "yuv444", "gray", "featuremap", "yuv444_128", "yuv_bt601_full", "yuv_bt601_video"});
+      keys.choice("input_type_train", {"rgb", "bgr", "yuv444", "gray", "featuremap", "yuv444_128",
+                                       "yuv_bt601_full", "yuv_bt601_video"});
   input.format = formats.at(format);
   if (format == 7) input.colorimetry.range = YuvRange::limited;
   if (format == 4)
@@ -119,13 +121,15 @@ Imported from_hb_mapper(const std::string& text, const std::string& path) {
   if (!keys.text("input_layout_train").empty() &&
       keys.choice("input_layout_train", {"nchw", "nhwc"}) == 1)
     input.layout = Layout::nhwc;
-  if (keys.text("norm_type").empty() && !(keys.text("mean_value") + keys.text("scale_value")).empty())
-    result.remark += "# hb_mapper ignores mean_value and scale_value without a norm_type, and so does this card.\n";
-  const size_t norm =
-      keys.text("norm_type").empty()
-          ? 0
-          : keys.choice("norm_type",
-                        {"no_preprocess", "data_mean", "data_scale", "data_mean_and_scale"});
+  if (keys.text("norm_type").empty() &&
+      !(keys.text("mean_value") + keys.text("scale_value")).empty())
+    result.remark +=
+        "# hb_mapper ignores mean_value and scale_value without a norm_type, and so does this "
+        "card.\n";
+  const size_t norm = keys.text("norm_type").empty()
+                          ? 0
+                          : keys.choice("norm_type", {"no_preprocess", "data_mean", "data_scale",
+                                                      "data_mean_and_scale"});
   if (norm % 2 == 1) input.mean = keys.channels("mean_value");
   if (norm >= 2) input.scale = keys.channels("scale_value");
   // A model of yuv444_128 takes its levels less 128.
@@ -247,7 +251,9 @@ Imported from_rknn(const std::string& text, const std::string& path) {
   if (!keys.text("in_1").empty()) keys.fail("in_1", "one input, since a picture fills only one");
   const bool caffe = !keys.text("prototxt_file_path").empty();
   Imported result{base_name(keys.require(caffe ? "prototxt_file_path" : "model_file_path")),
-                  base_name(keys.text("caffemodel_file_path")), {}, "rockchip"};
+                  base_name(keys.text("caffemodel_file_path")),
+                  {},
+                  "rockchip"};
   result.compiled = fs::path(keys.text("name").empty() ? result.file : keys.text("name") + ".rknn")
                         .replace_extension(".rknn");
   InputSpec& input = result.input;
@@ -256,7 +262,8 @@ Imported from_rknn(const std::string& text, const std::string& path) {
                           : !keys.text("quant_img_rgb2bgr").empty() &&
                                 keys.choice("quant_img_rgb2bgr", {"false", "true"}) == 1;
   input.format = is_bgr ? PixelFormat::bgr : PixelFormat::rgb;
-  if (const std::vector<std::string> both = split(keys.text("channel_mean_value"), " "); !both.empty()) {
+  if (const std::vector<std::string> both = split(keys.text("channel_mean_value"), " ");
+      !both.empty()) {
     if (both.size() < 2) keys.fail("channel_mean_value", "the means, and then one deviation");
     keys.set("mean_values", join({both.begin(), both.end() - 1}, " "), 0);
     keys.set("std_values", both.back(), 0);
@@ -278,12 +285,17 @@ Imported from_tpu_mlir(const std::vector<std::string>& all, const std::string& p
     static const std::regex argument(R"(--(\w+)(?:[= \t]+(?!--)("[^"]*"|'[^']*'|[^\s\\]+))?)");
     const std::string line = all[i].substr(0, std::min<size_t>(all[i].find('#'), 4096));
     for (std::sregex_iterator found(line.begin(), line.end(), argument), end; found != end; ++found)
-      keys.set((*found)[1], (*found)[2].matched ? join(split((*found)[2].str(), "'\""), "") : "yes", i + 1);
+      keys.set((*found)[1], (*found)[2].matched ? join(split((*found)[2].str(), "'\""), "") : "yes",
+               i + 1);
   }
   if (keys.require("model_def").find('$') != std::string::npos)
     keys.fail("model_def", "a file's name, since the script is not run");
-  const bool names_result = keys.text("model").ends_with(".cvimodel") && keys.text("model").find('$') == std::string::npos;
-  Imported result{base_name(keys.text("model_def")), base_name(keys.text("model_data")), {}, "sophgo",
+  const bool names_result = keys.text("model").ends_with(".cvimodel") &&
+                            keys.text("model").find('$') == std::string::npos;
+  Imported result{base_name(keys.text("model_def")),
+                  base_name(keys.text("model_data")),
+                  {},
+                  "sophgo",
                   names_result ? base_name(keys.text("model")) : "model.cvimodel"};
   result.normalises_itself = !keys.text("fuse_preprocess").empty();
   InputSpec& input = result.input;
@@ -298,7 +310,8 @@ Imported from_tpu_mlir(const std::vector<std::string>& all, const std::string& p
                 : keys.text("pad_type") == "normal"                ? Fit::letterbox_corner
                                                                    : Fit::letterbox;
   }
-  if (!keys.text("pad_value").empty()) input.pad.fill(static_cast<uint8_t>(keys.channels("pad_value")[0]));
+  if (!keys.text("pad_value").empty())
+    input.pad.fill(static_cast<uint8_t>(keys.channels("pad_value")[0]));
   input.size = size_in_shape(keys, "input_shapes", input.layout.value_or(Layout::nchw));
   return result;
 }
@@ -320,7 +333,8 @@ std::string import_configuration(const std::string& path, const std::string& mod
     found = from_tpu_mlir(lines(text), path);
   } else {
     throw Error(
-        "{} has none of hb_mapper's model_parameters, Rockchip's model_file_path, Sophgo's model_transform, NNIE's [prototxt_file] and SigmaStar's "
+        "{} has none of hb_mapper's model_parameters, Rockchip's model_file_path, Sophgo's "
+        "model_transform, NNIE's [prototxt_file] and SigmaStar's "
         "[INPUT_CONFIG]",
         path);
   }

@@ -74,7 +74,8 @@ bool reads_video_meta(GstQuery* allocation) {
 /// Whether the pad's buffers go to a fakesink that shows them to nobody, with only queues between.
 bool leads_to_fakesink(GstPad* pad) {
   ObjectRef<GstPad> peer(gst_pad_get_peer(pad));
-  while (const ObjectRef<GstElement> element{peer ? gst_pad_get_parent_element(peer.get()) : nullptr}) {
+  while (const ObjectRef<GstElement> element{peer ? gst_pad_get_parent_element(peer.get())
+                                                  : nullptr}) {
     const std::string_view type = G_OBJECT_TYPE_NAME(element.get());
     if (type == "GstFakeSink") {
       gboolean shows = FALSE;
@@ -82,7 +83,8 @@ bool leads_to_fakesink(GstPad* pad) {
       return !shows;
     }
     if (type != "GstQueue") return false;
-    peer.reset(gst_pad_get_peer(ObjectRef<GstPad>(gst_element_get_static_pad(element.get(), "src")).get()));
+    peer.reset(gst_pad_get_peer(
+        ObjectRef<GstPad>(gst_element_get_static_pad(element.get(), "src")).get()));
   }
   return false;
 }

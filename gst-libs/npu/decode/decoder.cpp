@@ -52,7 +52,9 @@ bool DecoderInput::has_channels_last() const {
   int votes = 0;
   for (const Tensor& tensor : tensors) {
     const Shape& shape = tensor.info.shape;
-    const auto is_grid = [&](size_t at) { return shape[at] * size.width == shape[at + 1] * size.height; };
+    const auto is_grid = [&](size_t at) {
+      return shape[at] * size.width == shape[at + 1] * size.height;
+    };
     if (shape.size() == 4) votes += (is_grid(1) ? 1 : 0) - (is_grid(2) ? 1 : 0);
   }
   return votes > 0;

@@ -143,8 +143,8 @@ Decoded decode_yolox(const DecoderInput& input) {
     return grid_of(input.size, stride).width * grid_of(input.size, stride).height;
   };
   const int rows = cells(8) + cells(16) + cells(32);
-  const std::string expected =
-      fmt::format("1x{}x(5 + classes) for an input of {}, or three maps", rows, to_string(input.size));
+  const std::string expected = fmt::format("1x{}x(5 + classes) for an input of {}, or three maps",
+                                           rows, to_string(input.size));
   if (input.tensors.size() != 1 || TensorReader(input.tensors[0]).shape()[1] != rows)
     input.mismatch(expected);
   return decode_tables(input, false, expected.c_str(), [&](int row, std::array<float, 4> values) {

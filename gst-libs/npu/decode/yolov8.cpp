@@ -207,15 +207,17 @@ Decoded decode_yolov8(const DecoderInput& input) {
 const bool yolov8_added = register_decoder({
     .name = "yolov8",
     .description = "A table of (4 + classes)×N, with mask weights and prototypes if the model has "
-                   "them. It also reads the maps that NPU exports of YOLOv6, v8, 11 and 26 give at strides 8, 16 and 32: "
-"boxes of 64, 68 or 4 channels, classes, and perhaps mask weights. The threshold is 0.25, and `top-k` is 300.",
+                   "them. It also reads the maps that NPU exports of YOLOv6, v8, 11 and 26 give at "
+                   "strides 8, 16 and 32: "
+                   "boxes of 64, 68 or 4 channels, classes, and perhaps mask weights. The "
+                   "threshold is 0.25, and `top-k` is 300.",
     .keys = {"activation", "units"},
     .has_classes = true,
     .fit =
         [](const DecoderInput& input) {
           const Shape& shape = input.tensors[0].info.shape;
           const bool has_maps = shape.size() == 4 && input.tensors.size() >= 6;
- return has_maps || (shape.size() == 3 && shape[1] < shape[2]) ? 80 : 0;
+          return has_maps || (shape.size() == 3 && shape[1] < shape[2]) ? 80 : 0;
         },
     .decode = decode_yolov8,
     .labels = class_labels,

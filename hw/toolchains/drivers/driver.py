@@ -133,7 +133,9 @@ class Service:
             numpy.frombuffer(self.payload, wanted["type"]).reshape(wanted["shape"])
         )
         pairs = list(zip(self.simulator.outputs, arrays, strict=True))
-        outputs = [known | tensor(known["name"], array.dtype, array.shape) for known, array in pairs]
+        outputs = [
+            known | tensor(known["name"], array.dtype, array.shape) for known, array in pairs
+        ]
         return {"outputs": outputs}, {known["name"]: array.tobytes() for known, array in pairs}
 
 

@@ -130,7 +130,9 @@ def run_on_bpu(part: Json, inputs: list[Any]) -> list[Any]:
     for index, (feature, array) in enumerate(zip(part["input features"], inputs, strict=True)):
         is_picture = is_from_pyramid(feature)
         _, height, width, channels = feature["valid dim"]
-        files.append(f"input{index}." + (("y" if channels == 1 else "yuv") if is_picture else "bin"))
+        files.append(
+            f"input{index}." + (("y" if channels == 1 else "yuv") if is_picture else "bin")
+        )
         sizes.append(f"{height}x{width}" if is_picture else "")
         strides.append(str(width + -width % 16) if is_picture else "")
         if is_picture:
@@ -174,7 +176,9 @@ def load(options: dict[str, str]) -> Simulator:
         raise Refusal(f"the simulator takes a picture that goes straight to the BPU, not {kind}")
     first = features[port.name]
     shape = first["valid dim"]
-    picture = tensor(port.name, "uint8", [1, shape[1] * 3 // 2, shape[2]] if kind == "NV12" else shape)
+    picture = tensor(
+        port.name, "uint8", [1, shape[1] * 3 // 2, shape[2]] if kind == "NV12" else shape
+    )
 
     def run(levels: Any) -> list[Any]:
         # From memory, the BPU reads signed bytes.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The part of libcviruntime's interface that hw/sophgo uses. The tests run the vendor's real library,
-// so the numbers and the layout of the tensor here must be the library's own.
+// The part of libcviruntime's interface that hw/sophgo uses. The tests run the vendor's real
+// library, so the numbers and the layout of the tensor here must be the library's own.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,13 @@
 using CVI_RC = int;
 using CVI_MODEL_HANDLE = void*;
 
-enum CVI_FMT { CVI_FMT_FP32 = 0, CVI_FMT_INT32 = 1, CVI_FMT_INT16 = 4, CVI_FMT_INT8 = 6, CVI_FMT_UINT8 = 7 };
+enum CVI_FMT {
+  CVI_FMT_FP32 = 0,
+  CVI_FMT_INT32 = 1,
+  CVI_FMT_INT16 = 4,
+  CVI_FMT_INT8 = 6,
+  CVI_FMT_UINT8 = 7
+};
 enum CVI_NN_PIXEL_FORMAT_E {
   CVI_NN_PIXEL_RGB_PACKED,
   CVI_NN_PIXEL_BGR_PACKED,
@@ -43,8 +49,9 @@ struct CVI_TENSOR {
 
 extern "C" {
 CVI_RC CVI_NN_RegisterModelFromBuffer(const int8_t* file, uint32_t size, CVI_MODEL_HANDLE* model);
-CVI_RC CVI_NN_GetInputOutputTensors(CVI_MODEL_HANDLE model, CVI_TENSOR** inputs, int32_t* input_count,
-                                    CVI_TENSOR** outputs, int32_t* output_count);
+CVI_RC CVI_NN_GetInputOutputTensors(CVI_MODEL_HANDLE model, CVI_TENSOR** inputs,
+                                    int32_t* input_count, CVI_TENSOR** outputs,
+                                    int32_t* output_count);
 CVI_RC CVI_NN_Forward(CVI_MODEL_HANDLE model, CVI_TENSOR* inputs, int32_t input_count,
                       CVI_TENSOR* outputs, int32_t output_count);
 CVI_RC CVI_NN_CleanupModel(CVI_MODEL_HANDLE model);
