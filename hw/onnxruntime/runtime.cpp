@@ -217,6 +217,13 @@ void append_nvidia_provider(Ort::SessionOptions& session, const std::string& pro
   }
 }
 
+/// Microsoft's own builds report to Microsoft, and store an identifier for the machine. Only this
+/// variable stops all of that.
+Ort::Env make_environment() {
+  setenv("ORT_DISABLE_TELEMETRY", "1", 0);
+  return {ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
+}
+
 class OnnxRuntime : public Runtime {
  public:
   OnnxRuntime() {
@@ -344,7 +351,7 @@ class OnnxRuntime : public Runtime {
   std::map<std::string, std::vector<Ort::ConstEpDevice>> plug_ins_;  ///< By the library's path.
 #endif
   OnnxAllocator allocator_;
-  Ort::Env environment_{ORT_LOGGING_LEVEL_WARNING, "gst-npu", forward_log, nullptr};
+  Ort::Env environment_ = make_environment();
 };
 
 }  // namespace

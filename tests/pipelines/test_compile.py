@@ -114,12 +114,9 @@ def test_an_exported_folder_compiles_as_it_is(target, toolchain):
     )
 
 
-def test_a_refusal_names_the_node_and_keeps_the_log_and_the_last_result(toolchain):
+def test_a_refusal_names_the_node_and_keeps_the_log(toolchain):
     toolchain("rockchip")
-    network(last="Softsign")
-    model = onnx.load("net.onnx")
-    next(node for node in model.graph.node if node.name == "last").op_type = "Shrink"
-    onnx.save(model, "net.onnx")
+    network(last="Shrink")
     result = tool("compile", "net.onnx", "--target", "rk3588", *IMAGES, "-o", "out", status=1)
     assert "at the node last (Shrink)" in result["error"]
     assert [path.name for path in Path("out").iterdir()] == ["net.log"]
@@ -197,6 +194,14 @@ def test_the_body_and_the_tail_find_what_the_whole_model_does(assets, model):
     assert not {"Softmax", "Slice", "Reshape"} & {
         node.op_type for node in onnx.load(f"out/{model}-npu.onnx").graph.node[-6:]
     }
+
+
+def test_onnx_runtime_stores_no_identifier_for_telemetry(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.delenv("CI", raising=False)
+    assert len(embedding(network())) == 64
+    assert not [*tmp_path.rglob("Microsoft"), *tmp_path.rglob(".ses")]
 
 
 def test_a_convolution_with_signed_integer_weights_runs():

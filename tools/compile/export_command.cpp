@@ -41,7 +41,7 @@ int export_model(const ExportOptions& options, Report& report) {
   const std::filesystem::path folder = new_folder(options.output);
   ModelArgument model_arg(options.model);
   model_arg.require_card();
-  model_arg.require_float32();
+  if (!chip) model_arg.require_float32();
   check_source(target, chip, model_arg.card->file.name);
   check_exportable(model_arg.card->input);
   std::vector<Shape> shapes;

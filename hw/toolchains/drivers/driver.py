@@ -165,6 +165,7 @@ def serve(vendor: ModuleType) -> None:
     """Answers calls in a child process. When the input closes or the child dies, this process ends
     whatever the child started, and removes the working folder."""
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     folder = tempfile.mkdtemp(prefix="gst-npu-toolchain-")

@@ -54,7 +54,12 @@ def compile_folder(chip: str, stem: str) -> Compiled:
     from onnxruntime.quantization.execution_providers.qnn import get_qnn_qdq_config
 
     source = f"{stem}-npu.onnx"
-    name = onnx.load(source).graph.input[0].name
+    model = onnx.load(source)
+    name = model.graph.input[0].name
+    # A scale for each channel needs opset 13.
+    if next(opset.version for opset in model.opset_import if not opset.domain) < 13:
+        model.ir_version = max(model.ir_version, 7)
+        onnx.save(onnx.version_converter.convert_version(model, 13), source)
     given = json.loads(Path("settings.json").read_text())
     mean, scale = (numpy.float32(given[key]).reshape(-1, 1, 1) for key in ("mean", "scale"))
 

@@ -35,8 +35,8 @@ def version() -> str:
 @contextlib.contextmanager
 def printed_lines() -> Iterator[list[str]]:
     """Collects what the toolkit's native code prints, and copies it to the log. Refuses with the
-    toolkit's own error lines if the block fails, or if its registers cannot hold a layer, which it
-    only prints."""
+    toolkit's own error lines if the block fails, or if the chip cannot run a layer, which the
+    toolkit only prints."""
     lines: list[str] = []
     saved = os.dup(2)
     failure = None
