@@ -67,7 +67,7 @@ class OpenCvRequest : public Request {
         names_(outputs.empty() ? net.getUnconnectedOutLayersNames() : outputs),
         pools_(names_.size()) {
     for (const std::string& name : outputs) {
-      if (net.getLayerId(name) >= 0) continue;
+      if (net_.getLayerId(name) >= 0) continue;
       throw Error("decoder.outputs names '{}', but the model gives {}", name,
                   join(net.getUnconnectedOutLayersNames()));
     }

@@ -87,6 +87,9 @@ Driver::Reply Driver::call(const std::string& function, Json arguments, std::str
   send({{"function", function}, {"arguments", std::move(arguments)}}, payload);
   for (;;) {
     Reply reply = receive();
+    if (reply.json.contains("failure"))
+      throw Error(ErrorKind::library_run, "the {} toolchain has failed: {}", toolchain_.name,
+                  reply.json["failure"].get<std::string>());
     if (reply.json.contains("error")) throw Error("{}", reply.json["error"].get<std::string>());
     if (!reply.json.contains("progress")) return reply;
     if (on_progress) on_progress(reply.json["progress"]);

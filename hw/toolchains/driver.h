@@ -31,7 +31,8 @@ class Driver {
 
   /// Writes a file in the driver's private working folder.
   void send_file(const std::string& name, std::string_view bytes);
-  /// Calls a function of the vendor's driver. Throws the driver's own message if that fails.
+  /// Calls a function of the vendor's driver. Throws the driver's own message if that fails. The
+  /// kind is ErrorKind::library_run if the fault lies with the toolchain, and not with the model.
   Reply call(const std::string& function, Json arguments = Json::object(),
              std::string_view payload = {});
   /// Ends the process, and with it a call in progress. Any thread may call this.

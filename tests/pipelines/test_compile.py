@@ -125,13 +125,21 @@ def test_a_refusal_names_the_node_and_keeps_the_log(toolchain):
     assert checked["asked_compiler"] and "at the node last (Shrink)" in checked["refusal"]
 
 
-def test_compile_replaces_no_card_of_the_users(toolchain):
+def test_compile_replaces_only_its_own_result(toolchain):
     toolchain("qualcomm")
     before = Path(network()).with_suffix(".yaml").read_text()
     assert tool("compile", "net.onnx", "--target", "qualcomm", *IMAGES, "-o", ".", status=1)[
         "error"
     ]
     assert Path("net.yaml").read_text() == before
+
+    command = ["compile", "net.onnx", "--target", "qualcomm", *IMAGES, "-o", "out"]
+    tool(*command)
+    tool(*command)
+    network(kernel=5)
+    assert "not compiled from this model" in tool(*command, status=1)["error"]
+    Path("out/net.yaml").unlink()
+    assert "there already" in tool(*command, status=1)["error"]
 
 
 def test_without_a_toolchain_the_message_says_how_to_get_it():
@@ -194,6 +202,41 @@ def test_the_body_and_the_tail_find_what_the_whole_model_does(assets, model):
     assert not {"Softmax", "Slice", "Reshape"} & {
         node.op_type for node in onnx.load(f"out/{model}-npu.onnx").graph.node[-6:]
     }
+
+
+def with_output_changed(source, index, kind):
+    """Writes changed.onnx, in which that output has been through one more node."""
+    model = onnx.load(source)
+    name = model.graph.output[index].name
+    for node in model.graph.node:
+        node.output[:] = ["unchanged" if output == name else output for output in node.output]
+    model.graph.node.append(helper.make_node(kind, ["unchanged"], [name]))
+    onnx.save(model, "changed.onnx")
+    return "changed.onnx"
+
+
+def test_verify_judges_a_detector_by_its_boxes_and_its_landmarks(assets):
+    Path("changed.yaml").write_text(
+        "input: {format: bgr, mean: [104, 117, 123], fit: letterbox}\ndecoder: {type: retinaface}"
+    )
+    source, pictures = tool("info", "retinaface")["file"], ["--images", assets / "data/demo"]
+    same = tool("verify", "retinaface", with_output_changed(source, 2, "Identity"), *pictures)
+    assert same["agreement"]["matched"] == same["agreement"]["count"] >= 4
+    mirrored = tool(
+        "verify", "retinaface", with_output_changed(source, 2, "Neg"), *pictures, status=1
+    )
+    assert mirrored["agreement"]["matched"] == 0
+
+
+def test_a_feature_map_beside_an_embedding_does_not_hide_its_error():
+    model = onnx.load(network())
+    model.graph.output.append(helper.make_tensor_value_info("last", 1, [1, 32, 32, 32]))
+    onnx.save(model, "net.onnx")
+    Path("changed.yaml").write_text(Path("net.yaml").read_text())
+    result = tool(
+        "verify", "net.onnx", with_output_changed("net.onnx", 0, "Neg"), *IMAGES, status=1
+    )
+    assert result["agreement"]["worst_cosine"] == pytest.approx(-1)
 
 
 def test_onnx_runtime_stores_no_identifier_for_telemetry(tmp_path, monkeypatch):

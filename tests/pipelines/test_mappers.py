@@ -116,6 +116,11 @@ def test_hb_mappers_rarer_settings_mean_what_they_do_to_it():
     assert "hb_mapper ignores mean_value" in without and "100" not in without
 
 
+def test_a_rockchip_shape_may_have_its_channels_last():
+    Path("config").write_text(RKNN_CONVERT + "  subgraphs: {input_size_list: [[1, 96, 128, 3]]}\n")
+    assert "layout: nhwc\n  width: 128\n  height: 96" in tool("import", "config")["card"]
+
+
 def test_configurations_that_people_published(assets):
     files = [
         path

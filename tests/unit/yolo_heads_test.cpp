@@ -72,7 +72,6 @@ TEST(YoloHeads, DRoboticsHaveLogitsFirstAndChannelsLast) {
   for (const int steps : {16, 1}) {
     // With 8 classes, the map at stride 8 is a cube.
     for (const int classes : {2, 4, 8, 64}) {
-      if (steps == 1 && classes == 64) continue;
       SCOPED_TRACE(fmt::format("{} steps, {} classes", steps, classes));
       std::vector<Tensor> outputs;
       for (const int stride : {8, 16, 32}) {
@@ -104,6 +103,17 @@ TEST(YoloHeads, YoloxAndYolov5MapsGetASigmoidOnlyIfTheyLackOne) {
     expect_the_object({.type = "yolox"}, yolox);
     expect_the_object(with_anchors, yolov5);
   }
+}
+
+TEST(YoloHeads, RetinaFacesMapsAreNotTakenForPlainDistances) {
+  std::vector<Tensor> outputs;
+  for (const int stride : {8, 16, 32}) {
+    for (const int channels : {4, 8, 20})
+      outputs.push_back(map_of(Layout::nchw, stride, channels, 0));
+  }
+  const DecoderSpec spec{.type = "yolov8"};
+  EXPECT_THAT(error_of([&] { require_decoder(spec.type).decode({spec, {side, side}, outputs}); }),
+              HasSubstr("the yolov8 decoder expects"));
 }
 
 TEST(YoloHeads, ATableTellsAStepThatCannotHoldScores) {

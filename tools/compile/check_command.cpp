@@ -34,6 +34,7 @@ Verdict ask_compiler(const Target& target, Graph graph, const std::vector<Shape>
   try {
     verdict.nodes = driver.call("check", {{"chip", target.chip}}).json.at("nodes");
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::library_run) throw;
     verdict.refusal = fmt::format("The compiler refuses the model{}:\n{}",
                                   blamed_node(graph, error.what()), error.what());
   }

@@ -44,16 +44,26 @@ class Compilation {
   void run() {
     check_destination();
     const Samples samples({options_.model, "onnxruntime"}, options_.samples, report_);
-    write_file(destination(".log"), "");
     std::optional<Agreement> agreement = attempt(samples, options_.bits == 0 ? 8 : options_.bits);
     if (agreement && agreement->is_poor() && options_.bits == 0 && target_.has_16_bits()) {
       report_.note(fmt::format("With 8 bits, {}. Compiling again with 16 bits, which is slower.",
                                agreement->text()));
       const Json first = agreement->json();
-      agreement = attempt(samples, 16);
-      result_["agreement_with_8_bits"] = first;
+      try {
+        agreement = attempt(samples, 16);
+        result_["agreement_with_8_bits"] = first;
+      } catch (const Error& error) {
+        report_.warning(fmt::format("going back to 8 bits, because {}", error.what()));
+        agreement = attempt(samples, 8);
+      }
     }
-    if (agreement) judge(*agreement);
+    if (agreement) {
+      judge(*agreement);
+    } else if (stage_output(source_.card->decoder).embeddings) {
+      report_.warning(
+          "its embeddings were not compared with the float model's, so it needs galleries of its "
+          "own");
+    }
     write_card();
     summarise(agreement);
     for (const fs::directory_entry& entry : fs::directory_iterator(staging_.path())) {
@@ -85,16 +95,27 @@ class Compilation {
     return fs::path(options_.output) / (stem_ + ending);
   }
 
-  /// An earlier compile for the same target is replaced, but no other card is.
+  /// An earlier compile of the same model for the same target is replaced, but nothing else is. The
+  /// log is only ever appended to.
   void check_destination() const {
-    const std::string card = destination(".yaml"), model = destination(target_.extension);
-    check_outputs({card, model}, source_.paths());
-    if (!is_file(card) && !is_file(model)) return;
+    std::vector<std::string> paths;
+    for (const char* ending :
+         {".yaml", target_.extension, ".tail.json", ".simulation", ".report.json"})
+      paths.push_back(destination(ending));
+    check_outputs(paths, source_.paths());
+    const auto taken =
+        std::ranges::find_if(paths, [](const std::string& path) { return is_file(path); });
+    if (taken == paths.end()) return;
+    const std::string& card = paths[0];
     const auto provenance =
         is_file(card) ? YamlValue::parse(read_text(card), card).find("provenance") : std::nullopt;
-    if (!provenance || provenance->require("target").text() != target_.name)
-      throw Error("{} is there already, and was not compiled for {}. Name another folder.",
-                  is_file(card) ? card : model, target_.name);
+    if (!provenance || provenance->require("target").text() != target_.name ||
+        provenance->require("source-sha256").text() != sha256_of_file(source_.files.file)) {
+      throw Error(
+          "{} is there already, and was not compiled from this model for {}. Name another folder, "
+          "or remove that model's files.",
+          *taken, target_.name);
+    }
   }
 
   /// Writes a file, and returns the card's entry for it.
@@ -117,6 +138,8 @@ class Compilation {
       reply = driver.call("compile", {{"chip", target_.chip}, {"stem", stem_}});
     } catch (const Error& error) {
       report_.json()["log"] = log;
+      if (error.kind() == ErrorKind::library_run)
+        throw Error("{}\nThe whole log is in {}", error.what(), log);
       throw Error("{}'s compiler has refused {}{}:\n{}\nThe whole log is in {}", toolchain_.name,
                   options_.model, blamed_node(body, error.what()), error.what(), log);
     }

@@ -74,9 +74,27 @@ std::vector<Node> lowered(Graph& graph, Node node, const Layers& layers) {
   return gate;
 }
 
+/// Since opset 18, operators have gained little but new types.
+void lower_to_recent_opset(Graph& graph, int opset) {
+  for (Node& node : graph.nodes) {
+    if (node.is_one_of({"AffineGrid", "Attention", "Gelu", "RMSNormalization", "Swish"})) {
+      throw Error("the node {} is a {}, which is too new. Export the model with opset {}.",
+                  node.name, node.type, opset);
+    }
+    node.integers.erase("saturate");
+    if (node.type == "AveragePool" && node.integer("dilations", 1) == 1)
+      node.integers.erase("dilations");
+  }
+  graph.opset = opset;
+}
+
 }  // namespace
 
-void lower_to_opset_11(Graph& graph) {
+void lower_opset(Graph& graph, int opset) {
+  if (opset > 11) {
+    lower_to_recent_opset(graph, opset);
+    return;
+  }
   const Layers layers = measure_layers(graph);
   std::vector<Node> nodes;
   for (const Node& node : graph.nodes)

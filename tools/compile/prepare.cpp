@@ -62,7 +62,10 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   Shape shape = folder.samples.shapes().at(0);
   if (source.inputs[0].shape.size() != 4 || source.inputs[0].shape[0] > 1)
     throw Error("its input is {}. Export it with a batch of 1.", to_string(source.inputs[0].shape));
-  const bool was_rounded = source.is_quantised() || source.inputs[0].type == DataType::float16;
+  // A model that rounds its own values differs from the float graph that it becomes.
+  const double tolerance = source.is_quantised()                        ? 0.45
+                           : source.inputs[0].type == DataType::float16 ? 0.03
+                                                                        : 0.002;
   if (source.is_quantised() && bits == 8)
     report.warning(
         "the model is quantised already, so its weights are rounded twice. The float model would "
@@ -75,7 +78,7 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   if (with_tail)
     model.cut =
         cut_tail(graph, source.outputs, target.uses("horizon") ? Layout::nhwc : Layout::nchw);
-  if (graph.opset > target.newest_opset) lower_to_opset_11(graph);
+  if (graph.opset > target.newest_opset) lower_opset(graph, target.newest_opset);
   for (size_t i = 0; !with_tail && i < source.outputs.size(); ++i) {
     for (Node& node : graph.nodes)
       std::ranges::replace(node.outputs, graph.outputs[i], source.outputs[i]);
@@ -97,7 +100,7 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   for (const Tensor& output : outputs) graph.output_infos[output.info.name] = output.info;
   if (model.cut) outputs = model.cut->tail.run(outputs);
   require_same_outputs(ModelRunner("onnxruntime", source, {shape}).run({rounded_sample(folder)}),
-                       outputs, was_rounded ? 0.45 : 0.002);
+                       outputs, tolerance);
   // Rockchip rounds to a grid of its own, and Sophgo's 16 bits are for the weights too.
   if (!target.uses("rockchip") && (bits == 8 || !target.uses("sophgo")))
     round_weights(graph, calibration);

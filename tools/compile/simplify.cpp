@@ -85,6 +85,9 @@ void restore_float_layer(Graph& graph, Node& node) {
 
 void undo_quantisation(Graph& graph) {
   for (Node& node : graph.nodes) {
+    if (node.type.starts_with("QLinear") || node.type == "QGemm")
+      throw Error("the node {} is a {}, which cannot be undone. Start from the float model.",
+                  node.name, node.type);
     if (node.is_one_of({"ConvInteger", "MatMulInteger"})) restore_float_layer(graph, node);
     if (node.type != "DequantizeLinear") continue;
     if (const Node* before = graph.producer(node.inputs[0]);

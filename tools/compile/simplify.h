@@ -17,7 +17,8 @@ Layers measure_layers(const Graph& graph);
 /// `shape` is in the model's own `layout`. The outputs keep their order, but not their names.
 void simplify(Graph& graph, Shape shape, Layout layout);
 
-/// Rewrites a simplified graph for opset 11. Throws, naming the node, if it has no such form.
-void lower_to_opset_11(Graph& graph);
+/// Rewrites a simplified graph for opset 11, or for 18 or later. Throws, naming the node, if it has
+/// no such form.
+void lower_opset(Graph& graph, int opset);
 
 }  // namespace npu

@@ -10,6 +10,7 @@ namespace {
 
 constexpr double least_embedding_cosine = 0.97, least_share_found = 0.95,
                  least_share_of_classes = 0.9, least_tensor_cosine = 0.9;
+constexpr double least_mask_iou = 0.7;
 constexpr float same_object_iou = 0.8F, same_place_iou = 0.3F;
 
 Agreement::Kind kind_for(const Card& card) {
@@ -23,6 +24,30 @@ Agreement::Kind kind_for(const Card& card) {
                                                     : tensors;
 }
 
+/// Whether the landmarks are within a tenth of the box on average, and the masks mostly overlap.
+bool has_same_details(const Object& object, const Object& other, Size frame) {
+  if (object.landmarks.size() != other.landmarks.size() ||
+      object.mask.has_value() != other.mask.has_value())
+    return false;
+  float distance = 0;
+  for (size_t i = 0; i < object.landmarks.size(); ++i)
+    distance += std::hypot(object.landmarks[i].x - other.landmarks[i].x,
+                           object.landmarks[i].y - other.landmarks[i].y);
+  if (distance > 0.1F * std::max(object.box.width, object.box.height) *
+                     static_cast<float>(object.landmarks.size()))
+    return false;
+  if (!object.mask || !other.mask) return true;
+  const Rect rect = object.box.pixels_in(frame);
+  const std::vector<uint8_t> first = rasterise(*object.mask, rect),
+                             second = rasterise(*other.mask, rect);
+  int both = 0, either = 0;
+  for (size_t i = 0; i < first.size(); ++i) {
+    both += first[i] & second[i];
+    either += first[i] | second[i];
+  }
+  return both >= least_mask_iou * either;
+}
+
 /// An object just above the threshold comes and goes with any rounding, so it does not count.
 void compare_objects(const Card& card, const Results& expected, const Results& actual,
                      Agreement& agreement) {
@@ -30,28 +55,51 @@ void compare_objects(const Card& card, const Results& expected, const Results& a
   const auto is_sure = [&](const Object& object, const Results& results) {
     return object.score >= sure && object.stage == std::ssize(results.stages) - 1;
   };
-  const auto has_match = [](const Object& object, const Results& among, float least_iou) {
+  const auto has_match = [](const Object& object, const Results& among, bool closely) {
     return std::ranges::any_of(among.objects, [&](const Object& other) {
       return other.stage == object.stage && other.label == object.label &&
-             iou(other.box, object.box) >= least_iou;
+             iou(other.box, object.box) >= (closely ? same_object_iou : same_place_iou) &&
+             (!closely || has_same_details(object, other, among.frame));
     });
   };
   for (const Object& object : expected.objects) {
     if (!is_sure(object, expected)) continue;
     ++agreement.count;
-    agreement.matched += has_match(object, actual, same_object_iou) ? 1 : 0;
+    agreement.matched += has_match(object, actual, true) ? 1 : 0;
   }
   for (const Object& object : actual.objects)
-    agreement.invented +=
-        is_sure(object, actual) && !has_match(object, expected, same_place_iou) ? 1 : 0;
+    agreement.invented += is_sure(object, actual) && !has_match(object, expected, false) ? 1 : 0;
+}
+
+/// For scores that are each a yes or a no.
+void compare_decisions(const std::vector<float>& expected, const std::vector<float>& actual,
+                       bool logits, Agreement& agreement) {
+  const auto probability = [&](float score) { return logits ? sigmoid(score) : score; };
+  bool is_sure = true, is_same = true;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    is_sure &= std::abs(probability(expected[i]) - 0.5F) >= 0.25F;
+    is_same &= (probability(expected[i]) > 0.5F) == (probability(actual[i]) > 0.5F);
+  }
+  agreement.count += is_sure ? 1 : 0;
+  agreement.matched += is_sure && is_same ? 1 : 0;
 }
 
 /// Between two close classes any rounding decides, so a class counts only if it is three times as
 /// likely as any other.
-void compare_classes(std::vector<float> expected, const std::vector<float>& actual,
-                     Agreement& agreement) {
-  if (const auto [low, high] = std::ranges::minmax(expected); low < 0 || high > 1)
-    softmax(expected);
+void compare_classes(const Card& card, std::vector<float> expected,
+                     const std::vector<float>& actual, Agreement& agreement) {
+  if (expected.size() != actual.size()) {
+    ++agreement.count;
+    return;
+  }
+  const auto [low, high] = std::ranges::minmax(expected);
+  const bool logits =
+      card.decoder.activation ? card.decoder.activation != Activation::none : low < 0 || high > 1;
+  if (expected.size() == 1 || card.decoder.activation == Activation::sigmoid) {
+    compare_decisions(expected, actual, logits, agreement);
+    return;
+  }
+  if (logits) softmax(expected);
   const auto best = std::ranges::max_element(expected);
   if (std::ranges::count_if(expected, [&](float share) { return 3 * share > *best; }) > 1) return;
   ++agreement.count;
@@ -59,12 +107,20 @@ void compare_classes(std::vector<float> expected, const std::vector<float>& actu
     ++agreement.matched;
 }
 
-/// The values of all the outputs, one after another.
-std::vector<float> all_outputs(const Samples& samples, size_t index) {
-  std::vector<float> all;
-  for (const Tensor& tensor : samples.outputs(index))
-    std::ranges::copy(real_values(tensor), std::back_inserter(all));
-  return all;
+/// The values of each output that may be the result. Embeddings and classes are vectors, so a
+/// feature map beside them is left out.
+std::vector<std::vector<float>> outputs_of(const Samples& samples, size_t index,
+                                           Agreement::Kind kind) {
+  std::vector<std::vector<float>> outputs;
+  for (const Tensor& tensor : samples.outputs(index)) {
+    const bool is_vector =
+        std::ranges::count_if(tensor.info.shape, [](int64_t side) { return side > 1; }) <= 1;
+    const bool needs_vector =
+        kind == Agreement::Kind::embeddings || kind == Agreement::Kind::classes;
+    if (tensor.info.elements() > 0 && (is_vector || !needs_vector))
+      outputs.push_back(real_values(tensor));
+  }
+  return outputs;
 }
 
 }  // namespace
@@ -76,12 +132,17 @@ Samples::Keep Agreement::needs(const Card& card) {
 Agreement Agreement::compare(const Card& card, const Samples& reference, const Samples& other) {
   Agreement agreement{.kind = kind_for(card)};
   for (size_t i = 0; i < reference.size(); ++i) {
-    const std::vector<float> expected = all_outputs(reference, i), actual = all_outputs(other, i);
-    Difference difference;
-    difference.add(expected, actual);
-    agreement.worst_cosine = std::min(agreement.worst_cosine, difference.cosine());
-    agreement.mean_cosine += difference.cosine() / static_cast<double>(reference.size());
-    if (agreement.kind == Kind::classes) compare_classes(expected, actual, agreement);
+    const auto expected = outputs_of(reference, i, agreement.kind),
+               actual = outputs_of(other, i, agreement.kind);
+    double cosine = expected.size() == actual.size() && !expected.empty() ? 1 : 0;
+    for (size_t k = 0; k < std::min(expected.size(), actual.size()); ++k) {
+      Difference difference;
+      difference.add(expected[k], actual[k]);
+      cosine = std::min(cosine, difference.cosine());
+      if (agreement.kind == Kind::classes) compare_classes(card, expected[k], actual[k], agreement);
+    }
+    agreement.worst_cosine = std::min(agreement.worst_cosine, cosine);
+    agreement.mean_cosine += cosine / static_cast<double>(reference.size());
     if (agreement.kind == Kind::embeddings || agreement.kind == Kind::tensors) ++agreement.count;
   }
   for (size_t i = 0; agreement.kind == Kind::objects && i < reference.results().size(); ++i)

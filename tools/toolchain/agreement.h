@@ -17,7 +17,7 @@ struct Agreement {
   int count = 0;
   int matched = 0;   ///< The sure objects or classes that the other model gives too.
   int invented = 0;  ///< Sure objects where the reference has none.
-  /// Of the outputs of each sample, taken together.
+  /// Each sample counts with its worst output.
   double worst_cosine = 1, mean_cosine = 0;
 
   /// What compare() needs the samples of such a model to keep.

@@ -271,9 +271,10 @@ Imported from_rknn(const std::string& text, const std::string& path) {
   if (!keys.text("mean_values").empty()) input.mean = keys.channels("mean_values");
   if (!keys.text("std_values").empty()) input.scale = keys.reciprocals("std_values");
   for (const char* key : {"shape", "input_size_list", "input-size-list"}) {
-    const std::string shape = keys.text(key);
-    if (shape.ends_with(",3")) input.layout = Layout::nhwc;
-    if (!shape.empty()) input.size = size_in_shape(keys, key, input.layout.value_or(Layout::nchw));
+    const std::vector<std::string> sides = split(keys.text(key), " ,[]");
+    if (sides.empty()) continue;
+    if (sides.back() == "3" || sides.back() == "1") input.layout = Layout::nhwc;
+    input.size = size_in_shape(keys, key, input.layout.value_or(Layout::nchw));
   }
   return result;
 }

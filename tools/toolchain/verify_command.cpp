@@ -22,10 +22,12 @@
 namespace npu {
 namespace {
 
+constexpr double usual_least_cosine = 0.9;
+
 struct VerifyOptions {
   std::vector<std::string> models;
   std::string backends, device, dump, html;
-  double least_cosine = 0.9;
+  double least_cosine = usual_least_cosine;
   SampleOptions samples{.count = 8};
 };
 
@@ -266,9 +268,10 @@ int verify(const VerifyOptions& options, Report& report) {
                                                        : layer.name + ", of the node " + layer.node,
         own.cosine(), own.gain());
   }
-  // Most of a detector's outputs belong to empty anchors, and may differ freely.
-  const bool by_objects =
-      agreement && agreement->kind == Agreement::Kind::objects && agreement->count > 0;
+  // Most of a detector's outputs belong to empty anchors, and may differ freely, unless the user
+  // has set a bound for them.
+  const bool by_objects = agreement && agreement->kind == Agreement::Kind::objects &&
+                          agreement->count > 0 && options.least_cosine == usual_least_cosine;
   const bool trusted =
       by_objects ? agreement->is_good() : std::ranges::none_of(layers, [&](const Layer& layer) {
         return layer.is_output && layer.is_wrong(options.least_cosine);

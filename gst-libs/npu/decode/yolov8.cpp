@@ -122,12 +122,17 @@ std::optional<Head> find_head(std::vector<TensorReader> maps, int mask_channels)
     maps.erase(maps.begin() + static_cast<ptrdiff_t>(i));
   }
   if (maps.size() < 2 || (mask_channels > 0 && !weights)) return std::nullopt;
-  for (const int channels : {64, 68, 4}) {
+  constexpr std::array box_channels{64, 68, 4};
+  for (const int channels : box_channels) {
     const auto boxes = std::ranges::find(maps, channels, channels_of);
     if (boxes == maps.end()) continue;
     Head head{*boxes, maps[boxes == maps.begin() ? 1 : 0], weights};
-    // Where the two have the same shape, the boxes are the ones with the larger values.
-    if (channels_of(head.scores) == channels && level_of(head.scores) > level_of(head.boxes) + 0.5F)
+    // Any other map beside such small boxes shows that the model is of another family.
+    if (channels != 64 && maps.size() > (maps.size() > 2 && channels_of(maps[2]) == 1 ? 3U : 2U))
+      return std::nullopt;
+    // If either could be the boxes, they are the map with the larger values.
+    if (std::ranges::count(box_channels, channels_of(head.scores)) > 0 &&
+        level_of(head.scores) > level_of(head.boxes) + 0.5F)
       std::swap(head.boxes, head.scores);
     return head;
   }

@@ -83,6 +83,8 @@ def run_tool(*words: str | Path, watch: Callable[[str], None] = lambda line: Non
             sys.stderr.write(line)
             printed.append(line)
             watch(line)
+    if process.returncode in (-signal.SIGKILL, 127, 128 + signal.SIGKILL):
+        raise OSError(f"{words[0]} was killed, or lacks a program: status {process.returncode}")
     if process.returncode != 0:
         raise Refusal(cause_in(printed) or f"{words[0]} ended with status {process.returncode}")
     return "".join(printed)
@@ -158,7 +160,8 @@ def answer_calls(vendor: ModuleType) -> None:
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             last = "\n".join(str(error).strip().splitlines()[-3:])
-            reply({"error": f"{type(error).__name__}: {last}"})
+            is_own = isinstance(error, ImportError | OSError | MemoryError)
+            reply({"failure" if is_own else "error": f"{type(error).__name__}: {last}"})
 
 
 def serve(vendor: ModuleType) -> None:

@@ -92,9 +92,15 @@ def shape_of(port: Any) -> list[int]:
 def check(chip: str) -> list[Json]:
     import onnx
 
-    shape = shape_of(onnx.load("model.onnx").graph.input[0])
-    numpy.save("sample.npy", numpy.random.default_rng(0).random(shape, "float32"))
-    Path("samples.txt").write_text("sample.npy\n")
+    graph = onnx.load("model.onnx").graph
+    weights = {constant.name for constant in graph.initializer}
+    names = []
+    for port in (port for port in graph.input if port.name not in weights):
+        names.append(f"sample{len(names)}.npy")
+        kind = onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)
+        values = numpy.random.default_rng(0).random(shape_of(port), "float32")
+        numpy.save(names[-1], values if kind.kind == "f" else values.astype(kind))
+    Path("samples.txt").write_text(" ".join(names) + "\n")
     with printed_lines() as lines:
         rknn = toolkit(verbose=True)
         rknn.config(target_platform=chip)
