@@ -9,7 +9,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import onnx  # type: ignore[import-not-found]
+import onnx
 import torch  # type: ignore[import-not-found]
 import torchvision  # type: ignore[import-not-found]
 

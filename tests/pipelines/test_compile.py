@@ -116,13 +116,28 @@ def test_an_exported_folder_compiles_as_it_is(target, toolchain):
 
 def test_a_refusal_names_the_node_and_keeps_the_log(toolchain):
     toolchain("rockchip")
-    network(last="Shrink")
+    assert (
+        tool("check", network(last="Shrink"), "--target", "rk3588", status=1)["counts"][
+            "unsupported"
+        ]
+        == 1
+    )
+    model = onnx.load(network())
+    model.graph.node.extend(
+        [
+            helper.make_node("NonZero", ["last"], ["places"], "search"),
+            helper.make_node("Cast", ["places"], ["reals"], to=onnx.TensorProto.FLOAT),
+            helper.make_node("ReduceMax", ["reals"], ["furthest"]),
+        ]
+    )
+    model.graph.output.append(helper.make_tensor_value_info("furthest", 1, [1, 1]))
+    onnx.save(model, "net.onnx")
     result = tool("compile", "net.onnx", "--target", "rk3588", *IMAGES, "-o", "out", status=1)
-    assert "at the node last (Shrink)" in result["error"]
+    assert "at the node search (NonZero)" in result["error"]
     assert [path.name for path in Path("out").iterdir()] == ["net.log"]
-    assert "Shrink" in Path(result["log"]).read_text()
+    assert "NonZero" in Path(result["log"]).read_text()
     checked = tool("check", "net.onnx", "--target", "rk3588", status=1)
-    assert checked["asked_compiler"] and "at the node last (Shrink)" in checked["refusal"]
+    assert checked["asked_compiler"] and "at the node search (NonZero)" in checked["refusal"]
 
 
 def test_compile_replaces_only_its_own_result(toolchain):

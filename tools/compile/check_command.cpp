@@ -44,6 +44,7 @@ Verdict ask_compiler(const Target& target, Graph graph, const std::vector<Shape>
     entry["shape"] = is_known ? to_string(layers.at(node->outputs[0]).shape) : "";
     entry["reason"] = "";
   }
+  mark_unlisted_nodes(target, verdict.nodes);
   return verdict;
 }
 

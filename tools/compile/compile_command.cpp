@@ -198,7 +198,13 @@ class Compilation {
   void summarise(const std::optional<Agreement>& agreement) {
     std::map<std::string, std::map<std::string, int>> types;
     std::map<std::string, int> counts{{"npu", 0}, {"cpu", 0}, {"host", 0}};
+    mark_unlisted_nodes(target_, result_["nodes"]);
     for (const Json& node : result_["nodes"]) {
+      if (node["runs_on"] == "unsupported") {
+        report_.warning(
+            fmt::format("a board may not run the node {} ({}): {}", node["name"].get<std::string>(),
+                        node["type"].get<std::string>(), node["reason"].get<std::string>()));
+      }
       ++counts[node["runs_on"]];
       ++types[node["runs_on"]][node["type"]];
     }

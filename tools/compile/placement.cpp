@@ -136,6 +136,20 @@ Json predict_placement(const YamlValue& table, const Graph& graph, const Layers&
   return entries;
 }
 
+void mark_unlisted_nodes(const Target& target, Json& nodes) {
+  const std::optional<YamlValue> table = operator_table(target);
+  if (!table || !target.uses("rockchip")) return;
+  for (Json& node : nodes) {
+    const std::string type = node["type"];
+    // The names of the compiler's own operators begin with "ex".
+    if (node["runs_on"] != "cpu" || type.starts_with("ex") || lists(*table, "npu", type) ||
+        lists(*table, "cpu", type))
+      continue;
+    node.update({{"runs_on", "unsupported"},
+                 {"reason", "the compiler takes it, but Rockchip does not list it as supported"}});
+  }
+}
+
 std::string blamed_node(const Graph& graph, const std::string& message) {
   const std::vector<std::string> words = split(message, " \t\n'\"`,()[]{}=");
   const auto mentions = [&](const std::string& name) {

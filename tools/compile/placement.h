@@ -3,13 +3,17 @@
 
 #include "compile/simplify.h"
 #include "npu/base/json.h"
-#include "npu/base/yaml.h"
+#include "toolchain/targets.h"
 
 namespace npu {
 
 /// Works out from a target's table where its compiler would put each node. An entry has `name`,
 /// `type`, `shape`, `reason` and `runs_on`: npu, cpu, unsupported or folded. `layers` may be empty.
 Json predict_placement(const YamlValue& table, const Graph& graph, const Layers& layers);
+
+/// Rockchip's compiler leaves any operator that it does not know to the CPU, where the board's
+/// runtime does not know it either. This marks such nodes as unsupported, going by the table.
+void mark_unlisted_nodes(const Target& target, Json& nodes);
 
 /// " at the node NAME (TYPE)", for the node that a compiler's message is about. Empty if it names
 /// none.

@@ -184,6 +184,8 @@ Graph::Graph(const std::string& path, int least_opset,
   file_ = model;
   opset = opset_of(*model);
   onnx::GraphProto& graph = *model->mutable_graph();
+  std::set<std::string> names;
+  for (const onnx::NodeProto& node : graph.node()) names.insert(node.name());
   for (const onnx::NodeProto& node : graph.node()) {
     if (node.output().empty())
       throw Error("{} is damaged: a {} has no output", path, node.op_type());
@@ -191,6 +193,9 @@ Graph::Graph(const std::string& path, int least_opset,
       (*graph.add_initializer() = node.attribute(0).t()).set_name(node.output(0));
     } else {
       nodes.push_back(node_of(node));
+      // A node without a name is named after its output, which may be another node's name.
+      while (node.name().empty() && !names.insert(nodes.back().name).second)
+        nodes.back().name += '_';
     }
   }
   for (int i = 0; i < graph.initializer_size(); ++i) stored_[graph.initializer(i).name()] = i;

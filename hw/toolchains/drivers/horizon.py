@@ -165,7 +165,7 @@ def load(options: dict[str, str]) -> Simulator:
             constants[constant.name] = values.reshape(constant.shape_type.dim or values.shape)
     run_tool("hbdk-disas", "--json", "model.hbm", "-o", "model.json")
     parts = {part["model name"]: part for part in json.loads(Path("model.json").read_text())}
-    features = {}
+    features: Json = {}
     for node in (node for node in graph.node if node.op_type == "BPU"):
         features |= dict(zip(node.input, parts[node.name]["input features"], strict=True))
         features |= dict(zip(node.output, parts[node.name]["output features"], strict=True))

@@ -94,7 +94,7 @@ def check(chip: str) -> list[Json]:
 
     graph = onnx.load("model.onnx").graph
     weights = {constant.name for constant in graph.initializer}
-    names = []
+    names: list[str] = []
     for port in (port for port in graph.input if port.name not in weights):
         names.append(f"sample{len(names)}.npy")
         kind = onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)
