@@ -114,14 +114,26 @@ def test_an_exported_folder_compiles_as_it_is(target, toolchain):
     )
 
 
+@pytest.mark.chips
 def test_a_refusal_names_the_node_and_keeps_the_log(toolchain):
+    toolchain("horizon")
+    arguments = [network(last="Shrink"), "--target", "horizon-x3"]
+    result = tool("compile", *arguments, *IMAGES, "-o", "out", status=1)
+    assert "at the node last (Shrink)" in result["error"]
+    assert [path.name for path in Path("out").iterdir()] == ["net.log"]
+    assert "Shrink" in Path(result["log"]).read_text()
+    checked = tool("check", *arguments, status=1)
+    assert checked["asked_compiler"] and "at the node last (Shrink)" in checked["refusal"]
+
+
+def test_an_operator_that_rockchip_takes_but_does_not_list_is_unsupported(toolchain):
     toolchain("rockchip")
-    assert (
-        tool("check", network(last="Shrink"), "--target", "rk3588", status=1)["counts"][
-            "unsupported"
-        ]
-        == 1
-    )
+    checked = tool("check", network(last="Shrink"), "--target", "rk3588", status=1)
+    assert checked["asked_compiler"] and checked["counts"]["unsupported"] == 1
+
+
+def test_a_shape_that_depends_on_the_picture_is_refused(toolchain):
+    toolchain("rockchip")
     model = onnx.load(network())
     model.graph.node.extend(
         [
@@ -133,11 +145,7 @@ def test_a_refusal_names_the_node_and_keeps_the_log(toolchain):
     model.graph.output.append(helper.make_tensor_value_info("furthest", 1, [1, 1]))
     onnx.save(model, "net.onnx")
     result = tool("compile", "net.onnx", "--target", "rk3588", *IMAGES, "-o", "out", status=1)
-    assert "at the node search (NonZero)" in result["error"]
-    assert [path.name for path in Path("out").iterdir()] == ["net.log"]
-    assert "NonZero" in Path(result["log"]).read_text()
-    checked = tool("check", "net.onnx", "--target", "rk3588", status=1)
-    assert checked["asked_compiler"] and "at the node search (NonZero)" in checked["refusal"]
+    assert "the node search (NonZero)" in result["error"] and "fixed shapes" in result["error"]
 
 
 def test_compile_replaces_only_its_own_result(toolchain):

@@ -54,6 +54,19 @@ void require_same_outputs(const std::vector<Tensor>& expected, const std::vector
   }
 }
 
+void require_fixed_shapes(const Graph& graph) {
+  const std::set<std::string> activations = graph.activations();
+  for (const Node& node : graph.nodes) {
+    if (!node.is_one_of({"NonZero", "NonMaxSuppression", "Unique", "Compress"}) ||
+        !activations.contains(node.outputs[0]))
+      continue;
+    throw Error(
+        "the shape of what the node {} ({}) gives depends on the picture, and a chip needs fixed "
+        "shapes. Export the model without its post-processing.",
+        node.name, node.type);
+  }
+}
+
 }  // namespace
 
 PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail,
@@ -62,6 +75,7 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   Shape shape = folder.samples.shapes().at(0);
   if (source.inputs[0].shape.size() != 4 || source.inputs[0].shape[0] > 1)
     throw Error("its input is {}. Export it with a batch of 1.", to_string(source.inputs[0].shape));
+  require_fixed_shapes(source);
   // A model that rounds its own values differs from the float graph that it becomes.
   const double tolerance = source.is_quantised()                        ? 0.45
                            : source.inputs[0].type == DataType::float16 ? 0.03
@@ -87,9 +101,14 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   Calibration calibration;
   // The samples fit the graph only if its input has kept its layout and type.
   if (folder.input().layout == Layout::nchw && source.inputs[0].type == DataType::float32) {
-    std::set<std::string> tensors{graph.inputs[0].name};
-    std::ranges::copy(layers_of(graph), std::inserter(tensors, tensors.end()));
-    calibration = measure_extremes(graph, folder.samples, tensors, report);
+    const auto measure = [&] {
+      std::set<std::string> tensors{graph.inputs[0].name};
+      std::ranges::copy(layers_of(graph), std::inserter(tensors, tensors.end()));
+      return measure_extremes(graph, folder.samples, tensors, report);
+    };
+    calibration = measure();
+    if (!target.has_16_bits() && graph.opset >= 11 && separate_silu_gates(graph, calibration))
+      calibration = measure();
     equalise_channels(graph, calibration, true);
   }
   // The X5 gives a strided depthwise convolution only 8 bits of input.

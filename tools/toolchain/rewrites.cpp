@@ -112,12 +112,55 @@ void fold_batch_norms(Graph& graph) {
   }
 }
 
+bool separate_silu_gates(Graph& graph, const Calibration& calibration) {
+  // Beyond this, a sigmoid is within 0.00005 of 0 or 1.
+  constexpr float reach = 10, widest_left_alone = 16;
+  const size_t before = graph.nodes.size();
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    Node copy = graph.nodes[i];
+    const std::string sums = copy.outputs[0];
+    const std::vector<const Node*> readers = graph.consumers(sums);
+    if (!kernel_of(graph, copy) || !calibration.contains(sums) || readers.size() != 2 ||
+        readers[0]->type != "Sigmoid" || readers[1]->type != "Mul" ||
+        graph.only_consumer(readers[0]->outputs[0]) != readers[1])
+      continue;
+    const Range range = calibration.at(sums).whole();
+    if (std::max(-range.low, range.high) <= widest_left_alone) continue;
+
+    // The copy maps the sigmoid's reach onto a ReLU6, which every compiler fuses with it.
+    const int64_t channels = graph.shape_of(copy.inputs[1])[0];
+    const auto each = [&](float value) { return std::vector<float>(channels, value); };
+    const auto scalar = [&](float value) { return graph.add({{}, {value}}); };
+    scale_outputs(graph, copy, each(3 / reach), each(3));
+    copy.name = copy.outputs[0] = sums + ".gate";
+    const std::string clipped = sums + ".clipped", restored = sums + ".restored";
+    const Node clip{.type = "Clip",
+                    .inputs = {copy.name, scalar(0), scalar(6)},
+                    .outputs = {clipped},
+                    .name = clipped};
+    const Node restore{.type = "Conv",
+                       .inputs = {clipped, graph.add({{channels, 1, 1, 1}, each(reach / 3)}),
+                                  graph.add({{channels}, each(-reach)})},
+                       .outputs = {restored},
+                       .integers = {{"group", {channels}}, {"kernel_shape", {1, 1}}},
+                       .name = restored};
+    graph.nodes[readers[0] - graph.nodes.data()].inputs[0] = restored;
+    graph.nodes.insert(graph.nodes.begin() + static_cast<ptrdiff_t>(i), {copy, clip, restore});
+    i += 3;
+  }
+  return graph.nodes.size() > before;
+}
+
 void equalise_channels(Graph& graph, Calibration& calibration, bool through_relu6) {
   for (Node& conv : graph.nodes) {
     std::vector<std::string> between{conv.outputs[0]};
     const Node* next = graph.only_consumer(between[0]);
     const bool clips = through_relu6 && next && is_relu6(graph, *next);
-    if (clips || (next && next->is_one_of({"Relu", "LeakyRelu"})))
+    const Node* gate = next && next->type == "Mul" && next->inputs[0] != next->inputs[1]
+                           ? graph.producer(next->inputs[next->inputs[0] == between[0] ? 1 : 0])
+                           : nullptr;
+    const bool is_gated = gate && gate->type == "Sigmoid";
+    if (clips || is_gated || (next && next->is_one_of({"Relu", "LeakyRelu"})))
       between.push_back(next->outputs[0]);
     const std::vector<const Node*> readers = graph.consumers(between.back());
     const auto takes_scales = [&](const Node* reader) {
@@ -128,7 +171,8 @@ void equalise_channels(Graph& graph, Calibration& calibration, bool through_relu
         std::ranges::find(graph.outputs, between.back()) != graph.outputs.end()) {
       continue;
     }
-    const bool leaks = next && next->type == "LeakyRelu" && calibration.contains(between[0]);
+    const bool leaks =
+        (is_gated || (next && next->type == "LeakyRelu")) && calibration.contains(between[0]);
     const Statistics& before = calibration[leaks ? between[0] : between.back()];
     std::vector<float> gains = gains_for(graph, before, readers);
     // A channel that comes near the limit must keep its size, and no other may be brought to it.

@@ -12,6 +12,11 @@ size_t input_channel(const Node& conv, const Weights& kernel, size_t index);
 
 void fold_batch_norms(Graph& graph);
 
+/// A SiLU is x times the sigmoid of x. Where x has a wide range, 256 levels are too coarse for the
+/// sigmoid, so this gives it a copy of the convolution with a narrow range. The first convolution
+/// can then be equalised. Returns whether it changed anything. The opset must be 11 or later.
+bool separate_silu_gates(Graph& graph, const Calibration& calibration);
+
 /// Scales the channels between two convolutions towards a common range, since they must share 256
 /// levels. The weights on both sides absorb the scales, and `calibration` is updated to match.
 /// `through_relu6` also enlarges the small channels before a ReLU6, which changes the outputs for a
