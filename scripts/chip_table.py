@@ -76,20 +76,17 @@ def measure(folder: Path, target: str, model: str) -> Json:
     return result
 
 
-def score_lfw(data: Path, embedder: str | Path) -> float:
-    return float(
-        tool(
-            "eval",
-            "lfw",
-            data / "lfw",
-            "--folds",
-            "1",
-            "--device",
-            "simulator",
-            "--embedder",
-            embedder,
-        )["accuracy"]
-    )
+def halve_first_fold(data: Path, path: Path) -> None:
+    """Writes LFW's first fold as two, since each fold is scored at the others' threshold."""
+    pairs = (data / "lfw/pairs.txt").read_text().splitlines()
+    same, different = pairs[1:301], pairs[301:601]
+    lines = ["2 150", *same[:150], *different[:150], *same[150:], *different[150:]]
+    path.write_text("\n".join(lines) + "\n")
+
+
+def score_lfw(data: Path, pairs: Path, embedder: str | Path) -> float:
+    models = ("--device", "simulator", "--embedder", embedder)
+    return float(tool("eval", "lfw", data / "lfw", "--pairs", pairs, *models)["accuracy"])
 
 
 def accuracy_of(agreement: Json) -> str:
@@ -140,9 +137,9 @@ def main(assets: str, output: str, *chosen: str) -> None:
         rows = list(pool.map(lambda job: measure(folder, *job), jobs))
         embedders = {t: folder / t / "mobilefacenet.yaml" for t in LFW_TARGETS if t in targets}
         models = {"float": "mobilefacenet", **embedders} if embedders else {}
-        lfw = dict(
-            zip(models, pool.map(lambda m: score_lfw(data, m), models.values()), strict=True)
-        )
+        halve_first_fold(data, folder / "pairs.txt")
+        scores = pool.map(lambda m: score_lfw(data, folder / "pairs.txt", m), models.values())
+        lfw = dict(zip(models, scores, strict=True))
     (folder / "results.json").write_text(json.dumps({"rows": rows, "lfw": lfw}, indent=1))
     if not chosen:
         marked = re.compile(r"(<!-- chip_table.py -->\n).*(<!-- end -->)", re.DOTALL)
