@@ -9,7 +9,8 @@ namespace npu {
 
 // Each is defined beside its element.
 ElementClass pyramid_class(), resizer_class(), infer_class(), postproc_class(), match_class(),
-    overlay_class(), publish_class(), tracker_class(), zones_class();
+    overlay_class(), publish_class(), tracker_class(), zones_class(), motion_class(),
+    detect_class();
 bool register_tracer(GstPlugin* plugin);
 
 namespace {
@@ -25,7 +26,7 @@ gboolean register_all(GstPlugin* plugin) {
   set_log_sink(log_to_gstreamer);
   for (const auto describe :
        {pyramid_class, resizer_class, infer_class, postproc_class, match_class, overlay_class,
-        publish_class, tracker_class, zones_class}) {
+        publish_class, tracker_class, zones_class, motion_class, detect_class}) {
     if (!register_element(plugin, describe())) return FALSE;
   }
   return register_tracer(plugin);

@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # A folder of the core may include only itself and those before it.
 CORE_ORDER = (
     "base image simd tensor results decode model preprocess runtime track select postprocess"
-    " analytics gallery publish draw profile"
+    " detect analytics gallery publish draw profile"
 ).split()
 
 RUNTIMES = r"onnxruntime|openvino|opencv|ncnn|dnn/|vio/|mi_|mpi_|rknn"

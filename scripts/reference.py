@@ -19,6 +19,7 @@ HEADING = "| Property | Default | Meaning |\n|---|---|---|\n"
 
 def row(spec: Any) -> str:
     value = spec.default_value if spec.flags & GObject.ParamFlags.WRITABLE else None
+    value = getattr(value, "value_nick", value)
     default = (
         f"{value:g}" if isinstance(value, float) else "" if value is None else str(value).lower()
     )

@@ -264,6 +264,10 @@ class OnnxRuntime : public Runtime {
       }
     }
     use_provider(session, options.device.empty() ? "cpu" : options.device, for_provider);
+    if (const auto& opened = options.opened) {
+      return std::make_unique<OnnxNetwork>(
+          Ort::Session(environment_, opened->data(), opened->size(), session), allocator_);
+    }
     // When it loads from a path, ONNX Runtime also finds the model's external data files.
     if (!options.file.starts_with(provided_folder)) {
       return std::make_unique<OnnxNetwork>(

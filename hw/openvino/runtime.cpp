@@ -50,11 +50,13 @@ Shape shape_of(const ov::Shape& shape) { return {shape.begin(), shape.end()}; }
 
 class OpenVinoRequest : public Request {
  public:
-  explicit OpenVinoRequest(ov::CompiledModel& model)
+  OpenVinoRequest(ov::CompiledModel& model, const std::vector<Shape>& shapes)
       : ports_(model.outputs()), request_(model.create_infer_request()), pools_(ports_.size()) {
     for (const auto& port : model.inputs()) {
       // The request's own tensor is in memory that the device reads.
       ov::Tensor own = request_.get_tensor(port);
+      const Shape& shape = shapes.at(inputs_.size());
+      if (port.get_partial_shape().is_dynamic()) own.set_shape({shape.begin(), shape.end()});
       std::memset(own.data(), 0, own.get_byte_size());
       inputs_.push_back(
           {info_of(port, shape_of(own.get_shape())), static_cast<uint8_t*>(own.data())});
@@ -120,9 +122,11 @@ class OpenVinoRequest : public Request {
 class OpenVinoNetwork : public Network {
  public:
   OpenVinoNetwork(ov::Core& core, const LoadOptions& options, std::string device)
-      : core_(core), device_(std::move(device)) {
-    model_ =
-        with_short_errors([&] { return core.read_model(options.file_on_disk(), options.weights); });
+      : core_(core), device_(std::move(device)), reshapes_(options.input.reshape) {
+    model_ = with_short_errors([&] {
+      return options.opened ? core.read_model(*options.opened, ov::Tensor())
+                            : core.read_model(options.file_on_disk(), options.weights);
+    });
     for (const auto& port : model_->inputs()) {
       Shape shape;
       for (const ov::Dimension& side : port.get_partial_shape()) {
@@ -143,7 +147,9 @@ class OpenVinoNetwork : public Network {
     settings_.insert({ov::num_streams(options.requests),
                       ov::inference_num_threads(options.threads * options.requests),
                       ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true),
-                      ov::hint::inference_precision(ov::element::f32)});
+                      ov::hint::inference_precision(options.precision == Precision::bfloat16
+                                                        ? ov::element::bf16
+                                                        : ov::element::f32)});
   }
 
   std::vector<TensorInfo> inputs() const override { return inputs_; }
@@ -152,28 +158,42 @@ class OpenVinoNetwork : public Network {
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
-    return with_short_errors([&] {
-      if (model_) compile(shapes);
-      return std::make_unique<OpenVinoRequest>(compiled_);
-    });
+    return with_short_errors(
+        [&] { return std::make_unique<OpenVinoRequest>(compiled_for(shapes), shapes); });
   }
 
  private:
-  void compile(const std::vector<Shape>& shapes) {
+  /// Compiling takes a quarter of a second, so only the first few large sizes get a model of their
+  /// own. The rest share one with open sizes, which prepares itself again whenever the size
+  /// changes.
+  ov::CompiledModel& compiled_for(const std::vector<Shape>& shapes) {
+    constexpr size_t most_fixed = 3;
+    if (fixed_.contains(shapes)) return fixed_[shapes];
+    const int64_t elements = TensorInfo{.shape = shapes[0]}.elements();
+    if (fixed_.empty()) first_elements_ = elements;
+    if (device_ == "CPU" && (fixed_.size() == most_fixed || 5 * elements < 3 * first_elements_)) {
+      if (!open_) open_ = core_.compile_model(model_, device_, settings_);
+      return open_;
+    }
     std::map<size_t, ov::PartialShape> closed;
     for (size_t i = 0; i < shapes.size(); ++i) {
       if (shapes[i] != inputs_[i].shape) closed[i] = ov::PartialShape(shapes[i]);
     }
-    if (!closed.empty()) model_->reshape(closed);
-    compiled_ = core_.compile_model(std::exchange(model_, nullptr), device_, settings_);
+    const std::shared_ptr<ov::Model> model =
+        reshapes_ ? model_->clone() : std::exchange(model_, nullptr);
+    if (!closed.empty()) model->reshape(closed);
+    return fixed_[shapes] = core_.compile_model(model, device_, settings_);
   }
 
   ov::Core& core_;
   std::string device_, names_;
+  bool reshapes_;
   ov::AnyMap settings_;
   std::vector<TensorInfo> inputs_;
-  std::shared_ptr<ov::Model> model_;  ///< Kept until it is compiled.
-  ov::CompiledModel compiled_;
+  std::shared_ptr<ov::Model> model_;  ///< Kept for as long as it may be compiled.
+  std::map<std::vector<Shape>, ov::CompiledModel> fixed_;
+  int64_t first_elements_ = 0;
+  ov::CompiledModel open_;
 };
 
 class OpenVinoRuntime : public Runtime {
@@ -206,6 +226,7 @@ NPU_DEFINE_MODULE(npu::Runtime, npu::OpenVinoRuntime, R"(
 name: openvino
 kind: backend
 extensions: [.onnx, .xml, .tflite, .pdmodel]
+serves: [bfloat16]
 rank: 20
 options: ["*"]
 )")

@@ -10,6 +10,7 @@ input:
   mean: [123.675, 116.28, 103.53]
   std: [58.395, 57.12, 57.375]
   fit: align
+precisions: [bfloat16]
 cost:
   gops: 0.468
 decoder:

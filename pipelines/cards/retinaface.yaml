@@ -9,6 +9,9 @@ input:
   format: bgr
   mean: [104, 117, 123]
   fit: letterbox
+  reshape: true
+  object-size: 40
+precisions: [bfloat16]
 cost:
   gops: 1.96
 decoder:

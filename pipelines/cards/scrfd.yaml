@@ -9,5 +9,7 @@ input:
   mean: 127.5
   std: 128
   fit: letterbox
+  reshape: true
+  object-size: 48
 decoder:
   type: scrfd

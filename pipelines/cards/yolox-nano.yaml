@@ -9,6 +9,8 @@ input:
   format: bgr
   fit: letterbox-corner
   pad: 114
+  reshape: true
+  object-size: 96
 decoder:
   type: yolox
   nms-threshold: 0.45

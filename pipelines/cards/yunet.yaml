@@ -8,6 +8,8 @@ file:
 input:
   format: bgr
   fit: letterbox
+  reshape: true
+  object-size: 48
 decoder:
   type: yunet
   threshold: 0.7

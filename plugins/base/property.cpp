@@ -19,6 +19,20 @@ GParamSpec* param_spec(const char* name, const char* blurb, bool initial) {
   return g_param_spec_boolean(name, name, blurb, initial, flags);
 }
 
+GParamSpec* param_spec(const char* name, const char* blurb, Precision initial) {
+  static const auto values = [] {
+    std::array<GEnumValue, precision_names.spellings.size() + 1> list{};
+    for (int i = 0; i < std::ssize(precision_names.spellings); ++i) {
+      // The spellings are string literals.
+      const char* spelling = std::data(precision_names.spellings[i]);
+      list[i] = {i, spelling, spelling};
+    }
+    return list;
+  }();
+  static const GType type = g_enum_register_static("GstNpuPrecision", values.data());
+  return g_param_spec_enum(name, name, blurb, type, static_cast<int>(initial), flags);
+}
+
 GParamSpec* param_spec(const char* name, const char* blurb, int initial, int low, int high) {
   return g_param_spec_int(name, name, blurb, low, high, initial, flags);
 }
@@ -45,6 +59,7 @@ void store(GValue* to, const std::string& value) { g_value_set_string(to, or_nul
 void store(GValue* to, bool value) { g_value_set_boolean(to, value); }
 void store(GValue* to, int value) { g_value_set_int(to, value); }
 void store(GValue* to, double value) { g_value_set_double(to, value); }
+void store(GValue* to, Precision value) { g_value_set_enum(to, static_cast<int>(value)); }
 
 void load(const GValue* from, std::string& value) {
   const char* text = g_value_get_string(from);
@@ -53,5 +68,8 @@ void load(const GValue* from, std::string& value) {
 void load(const GValue* from, bool& value) { value = g_value_get_boolean(from); }
 void load(const GValue* from, int& value) { value = g_value_get_int(from); }
 void load(const GValue* from, double& value) { value = g_value_get_double(from); }
+void load(const GValue* from, Precision& value) {
+  value = static_cast<Precision>(g_value_get_enum(from));
+}
 
 }  // namespace npu

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/settings.h"
+#include "npu/tensor/precision.h"
 
 namespace npu {
 
@@ -17,6 +18,7 @@ struct Property {
 
 GParamSpec* param_spec(const char* name, const char* blurb, const std::string& initial);
 GParamSpec* param_spec(const char* name, const char* blurb, bool initial);
+GParamSpec* param_spec(const char* name, const char* blurb, Precision initial);
 GParamSpec* param_spec(const char* name, const char* blurb, int initial, int low, int high);
 GParamSpec* param_spec(const char* name, const char* blurb, double initial, double low,
                        double high);
@@ -25,11 +27,13 @@ void store(GValue* to, const std::string& value);
 void store(GValue* to, bool value);
 void store(GValue* to, int value);
 void store(GValue* to, double value);
+void store(GValue* to, Precision value);
 
 void load(const GValue* from, std::string& value);
 void load(const GValue* from, bool& value);
 void load(const GValue* from, int& value);
 void load(const GValue* from, double& value);
+void load(const GValue* from, Precision& value);
 
 /// A property that is a field of an element's settings, whose initial value is the default. Numbers
 /// take their lowest and highest values as `range`.

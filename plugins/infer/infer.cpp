@@ -8,9 +8,9 @@
 #include "base/registration.h"
 #include "gst/npu/allocation.h"
 #include "infer/frame_queue.h"
-#include "infer/latency.h"
-#include "infer/model_loader.h"
 #include "infer/stats.h"
+#include "model/latency.h"
+#include "model/model_element.h"
 #include "npu/runtime/dump.h"
 
 namespace npu {
@@ -18,30 +18,29 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long the state change waits for the model. A quick load succeeds or fails within this time,
-/// before a camera delivers frames. A slow load continues while the first frame waits.
-constexpr Clock::duration start_wait = 1s;
+/// Times are in milliseconds.
+struct InferSettings : EngineSettings {
+  int batch_timeout = 10;
+  int interval = 1;
+  bool leaky = false;
+  int priority = 0;
+  int latency = 0;
+  std::string dump_dir;
+};
 
-class InferElement : public ElementWith<InferSettings> {
+class InferElement : public ModelElement<InferSettings> {
  public:
-  using ElementWith::ElementWith;
+  using ModelElement::ModelElement;
 
   void apply(const InferSettings& next) override {
-    parse_backend_options(next.options);
     if (!next.dump_dir.empty()) prepare_dump_folder(next.dump_dir);
-    if (!stream_ && !loader_.started()) {
-      stats_.clear();
-      load(next);
-      if (auto stream = loader_.wait_for(start_wait)) use(std::move(stream), next);
-    }
-    if (stream_) update_latency(stream_->engine(), next);
+    if (!has_started()) stats_.clear();
+    ModelElement::apply(next);
   }
 
   void stop() override {
     queue_.reset(false);
-    loader_.clear();
-    stream_.reset();
-    set_model(nullptr);
+    ModelElement::stop();
     frames_ = 0;
   }
 
@@ -67,18 +66,18 @@ class InferElement : public ElementWith<InferSettings> {
 
     make_writable(buffer);
     Results results = results_of(buffer.get());
-    const std::vector<Region> regions = begin_stage(buffer.get(), results);
+    std::vector<Inference> runs = begin_stage(buffer.get(), results);
     write_results(buffer.get(), std::move(results));
     const InferSettings& now = applied();
     FrameQueue::Item item{.number = frames_++,
                           .arrival = Clock::now(),
                           .dump_folder = now.dump_dir,
-                          .stream = stream_};
+                          .stream = stream()};
     const std::shared_ptr<const LayeredFrame> layered =
-        layered_frame_for(buffer.get(), !regions.empty());
-    if (!regions.empty())
-      item.future = stream_->submit(layered, regions,
-                                    {now.priority, now.batch_timeout * 1ms, !now.dump_dir.empty()});
+        layered_frame_for(buffer.get(), !runs.empty());
+    if (!runs.empty())
+      item.future = stream()->submit(
+          layered, std::move(runs), {now.priority, now.batch_timeout * 1ms, !now.dump_dir.empty()});
     item.frame = std::move(buffer);
     queue_.push(std::move(item));
     return unreported_flow_.exchange(GST_FLOW_OK);
@@ -98,7 +97,7 @@ class InferElement : public ElementWith<InferSettings> {
       unreported_flow_.compare_exchange_strong(ended, GST_FLOW_OK);
     }
     if ((type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) && await_first_model())
-      stream_->flush_batch();
+      stream()->flush_batch();
     queue_.push({.event = std::move(event)});
     return true;
   }
@@ -121,7 +120,7 @@ class InferElement : public ElementWith<InferSettings> {
       }
     }
     if (GST_QUERY_IS_SERIALIZED(query)) {
-      if (stream_) stream_->flush_batch();
+      if (stream()) stream()->flush_batch();
       if (!queue_.wait_until_empty()) return false;
       if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN) previous_frame_.reset();
     }
@@ -147,97 +146,13 @@ class InferElement : public ElementWith<InferSettings> {
   GstStructure* stats() const { return stats_.structure(latency_.latency()); }
 
  private:
-  void set_model(std::shared_ptr<const Model> model) {
-    const std::scoped_lock held(lock_);
-    model_ = std::move(model);
-  }
-
-  /// Returns the model, for a query on any thread. Waits for the first load, and returns null if a
-  /// flush or a stop ends the wait.
-  std::shared_ptr<const Model> await_model() {
-    const auto current = [&] {
-      const std::scoped_lock held(lock_);
-      return model_;
-    };
-    if (auto model = current()) return model;
-    const auto stream = loader_.wait_while([&] { return queue_.is_open() && !current(); });
-    if (!stream) return current();
-    update_latency(stream->engine(), *settings());
-    return stream->engine().model();
-  }
+  bool may_wait() const override { return queue_.is_open(); }
 
   int max_frames_held(const Model& model) const {
     return latency_.frames_to_hold() + model.card.input.frames - 1;
   }
 
-  void load(const InferSettings& settings) {
-    loading_ = settings;
-    loader_.start(engine_options(settings));
-  }
-
-  void use(std::shared_ptr<Stream> stream, const InferSettings& settings) {
-    if (stream_) stream_->flush_batch();
-    stream_ = std::move(stream);
-    loaded_ = loading_;
-    const Engine& engine = stream_->engine();
-    set_model(engine.model());
-    loader_.clear();
-    GST_INFO_OBJECT(self(), "%s on %s: %d requests of %d threads, batch %d, %.1f ms",
-                    engine.model()->card.name.c_str(), engine.model()->card.backend.c_str(),
-                    engine.requests(), engine.threads(), engine.batch(),
-                    milliseconds(engine.warm_time()));
-    if (!engine.satisfies(engine_options(loaded_))) {
-      warn(fmt::format(
-          "{} is already loaded with other threads, requests or batch-size, and keeps those.",
-          engine.model()->card.name));
-    }
-    if (engine.ignores_normalisation()) {
-      warn_once(fmt::format("The mean and scale in {} are ignored, because {} normalises as its "
-                            "compiler was told to. If that was the same, give this file `mean: 0` "
-                            "and `scale: 1` in the card.",
-                            engine.model()->card.origin, engine.model()->card.file.name),
-                ErrorKind::settings);
-    }
-    update_latency(engine, settings);
-  }
-
-  /// Returns false if a flush or a stop ended the wait.
-  bool await_first_model() {
-    if (stream_) return true;
-    auto stream = loader_.wait_while([&] { return queue_.is_open(); });
-    if (!stream) return false;
-    use(std::move(stream), applied());
-    // A live pipeline has already calculated its latency without this model.
-    const auto recalculate = [](GstElement* element, gpointer) {
-      ObjectRef<GstObject> top(GST_OBJECT(gst_object_ref(element)));
-      while (GstObject* parent = gst_object_get_parent(top.get())) top.reset(parent);
-      if (GST_IS_PIPELINE(top.get())) gst_bin_recalculate_latency(GST_BIN(top.get()));
-    };
-    if (live()) gst_element_call_async(self(), recalculate, nullptr, nullptr);
-    return true;
-  }
-
-  /// Loads a model that was set while playing. During the load, a live stream keeps using the old
-  /// model, and any other stream waits. Returns false if a flush or a stop ended the wait.
-  bool follow_model() {
-    if (!same_engine(applied(), loading_)) load(applied());
-    if (!loader_.started()) return true;
-    try {
-      auto stream = loader_.wait_while([&] { return !live() && queue_.is_open(); });
-      if (!stream) return live();
-      use(std::move(stream), applied());
-      gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
-    } catch (const std::exception& error) {
-      loader_.clear();
-      loading_ = loaded_;
-      roll_back(with_engine_of(applied(), loaded_),
-                Error(kind_of(error), "The model is still {}: {}",
-                      stream_->engine().model()->card.name, error.what()));
-    }
-    return true;
-  }
-
-  void update_latency(const Engine& engine, const InferSettings& settings) {
+  void update_latency(const Engine& engine, const InferSettings& settings) override {
     const bool changed = latency_.set_options(
         {engine.warm_time(), engine.batch() > 1 ? settings.batch_timeout * 1ms : 0ms,
          settings.latency * 1ms,
@@ -245,13 +160,9 @@ class InferElement : public ElementWith<InferSettings> {
     if (changed && frames_ > 0) announce_latency();
   }
 
-  void announce_latency() {
-    gst_element_post_message(self(), gst_message_new_latency(GST_OBJECT(self())));
-  }
-
   /// Maps the frame. For a model that takes two frames, the result includes the previous one.
   std::shared_ptr<const LayeredFrame> layered_frame_for(GstBuffer* buffer, bool wanted) {
-    if (stream_->engine().model()->card.input.frames == 1) {
+    if (stream()->engine().model()->card.input.frames == 1) {
       previous_frame_.reset();
       return wanted ? map_layered_frame(buffer, info()) : nullptr;
     }
@@ -261,10 +172,10 @@ class InferElement : public ElementWith<InferSettings> {
     return both;
   }
 
-  /// Adds this stage's record to the results. Returns the regions to run the model on: the crops
-  /// that npuresizer asked for, or else the whole frame, or none if the frame is skipped.
-  std::vector<Region> begin_stage(GstBuffer* buffer, Results& results) {
-    const std::shared_ptr<const Model>& model = stream_->engine().model();
+  /// Adds this stage's record to the results. Returns the inferences to run: on the crops
+  /// that npuresizer asked for, or else on the whole frame, or none if the frame is skipped.
+  std::vector<Inference> begin_stage(GstBuffer* buffer, Results& results) {
+    const std::shared_ptr<const Model>& model = stream()->engine().model();
     Stage stage{.model = model, .output = model->output};
     std::vector<Region> regions;
     const auto crops = Meta<Regions>::take(buffer);
@@ -279,7 +190,7 @@ class InferElement : public ElementWith<InferSettings> {
           "An element between npuresizer and npuinfer dropped the crops, as converters, scalers, "
           "videoflip and compositor do. Put it before npuresizer.");
       stage.state = Stage::State::failed;
-    } else if (skips(buffer, !crops)) {
+    } else if ((crops && crops->regions.empty()) || skips(buffer, !crops)) {
       stage.state = Stage::State::skipped;
     } else {
       regions = crops ? crops->regions : std::vector<Region>{{Box::of(results.frame)}};
@@ -287,15 +198,18 @@ class InferElement : public ElementWith<InferSettings> {
         warn_once(model->card.name +
                   " wants aligned crops but gets whole frames. Put an npuresizer before it.");
     }
-    for (const Region& region : regions) {
+    std::vector<Inference> runs;
+    runs.reserve(regions.size());
+    for (Region& region : regions) {
       const Placement placement = place(model->card.input, region);
       const Box seen = stage.covered.emplace_back(placement.to_frame(Box::of(placement.content)));
       const Object* object = region.object ? results.find(*region.object) : nullptr;
       if (object && object->box.intersection(seen).area() < 0.99F * object->box.area())
         stage.partly_cropped.push_back(object->id);
+      runs.push_back({std::move(region), placement});
     }
     results.stages.push_back(std::move(stage));
-    return regions;
+    return runs;
   }
 
   bool skips(GstBuffer* buffer, bool may_leak) {
@@ -316,7 +230,7 @@ class InferElement : public ElementWith<InferSettings> {
   /// cannot starve it.
   bool late(GstBuffer* buffer) {
     return running_time_of(buffer) < not_before_ ||
-           (live() && !stream_->has_room() && queue_.inferring());
+           (live() && !stream()->has_room() && queue_.inferring());
   }
 
   bool pass_flush(Event event) {
@@ -331,7 +245,7 @@ class InferElement : public ElementWith<InferSettings> {
     flush();
     start_task();
     // The flush may have ended a query's wait for the model, so upstream must ask again.
-    if (!stream_) gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
+    if (!stream()) gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
     return passed;
   }
 
@@ -393,24 +307,17 @@ class InferElement : public ElementWith<InferSettings> {
     if (flow != GST_FLOW_OK) unreported_flow_ = flow;
   }
 
-  // Only the streaming thread changes these.
-  InferSettings loading_,
-      loaded_;  ///< The settings of the latest load, and those of `stream_`.
-  std::shared_ptr<Stream> stream_;
+  // Only the streaming thread uses these two.
   std::shared_ptr<const LayeredFrame> previous_frame_;
   int skipped_in_a_row_ = G_MAXINT;  ///< Counts for `interval`, which never skips the first frame.
 
   std::atomic<uint64_t> frames_{0};
-  ModelLoader loader_;
 
   FrameQueue queue_;
   LatencyEstimator latency_;
   InferStats stats_;
   std::atomic<GstFlowReturn> unreported_flow_{GST_FLOW_OK};
   std::atomic<GstClockTime> not_before_{0};  ///< Frames with an earlier running time are late.
-
-  mutable std::mutex lock_;  // Guards model_.
-  std::shared_ptr<const Model> model_;
 };
 
 }  // namespace
@@ -421,53 +328,30 @@ ElementClass infer_class() {
       .type_name = "GstNpuInfer",
       .title = "Model runner",
       .description = "Runs a model on the crops made for it, or else on the whole frame",
-      .properties =
-          {
-              property("model", &S::model,
-                       "A built-in card's name, a card's path, or a model file beside its card"),
-              property("backend", &S::backend, "The runtime; the model file decides if unset"),
-              property("device", &S::device,
-                       "The back end's device or core, or simulator to run a compiled model on its "
-                       "vendor's simulator"),
-              property("options", &S::options,
-                       "Options for the back end, as key=value pairs with commas between. They "
-                       "replace the card's options of the same keys"),
-              property("threads", &S::threads,
-                       "Threads for each request; 0 shares the cores among the requests, at most 4 "
-                       "each. OpenCV has one setting for the whole process",
-                       0, 256),
-              property("requests", &S::requests,
-                       "Requests in flight; 0 is two, or one for OpenCV, where each needs a copy "
-                       "of the weights",
-                       0, 64),
-              property("batch-size", &S::batch_size,
-                       "The most inputs in one run. A model with a fixed batch keeps its own", 1,
-                       256),
-              property("batch-timeout", &S::batch_timeout,
-                       "Milliseconds that an input waits for its batch to fill", 0, 3'600'000),
-              property("interval", &S::interval,
-                       "Run on one frame in this many. Crops of objects are never skipped", 1,
-                       G_MAXINT),
-              property("leaky", &S::leaky,
-                       "Skip whole-frame inference, not video, when a live source's frame would "
-                       "have to queue or the sink reports lateness. Crops are never skipped"),
-              property("priority", &S::priority,
-                       "Among streams that share the model, the higher always goes first", -1000,
-                       1000),
-              property("latency", &S::latency,
-                       "Milliseconds to report in the latency query. 0 starts from 1.5 times a "
-                       "timed warm-up, rises when a frame takes longer, and falls again after 300 "
-                       "that would need under half of it",
-                       0, 3'600'000),
-              property("timeout", &S::timeout,
-                       "Milliseconds after which a run counts as hung; 0 is never. That is an "
-                       "error for its own stream, and the model is loaded again for others",
-                       0, G_MAXINT),
-              property("dump-dir", &S::dump_dir,
-                       "A folder, made private to its owner, to save every tensor in as "
-                       "MODEL-FRAME-CROP-input0.npy, ...-output0.npy and so on"),
-              stats_property<InferElement>("Counts and mean times since starting"),
-          },
+      .properties = with_engine_properties<S>({
+          property<S, int>("batch-size", &S::batch_size,
+                           "The most inputs in one run. A model with a fixed batch keeps its own",
+                           1, 256),
+          property("batch-timeout", &S::batch_timeout,
+                   "Milliseconds that an input waits for its batch to fill", 0, 3'600'000),
+          property("interval", &S::interval,
+                   "Run on one frame in this many. Crops of objects are never skipped", 1,
+                   G_MAXINT),
+          property("leaky", &S::leaky,
+                   "Skip whole-frame inference, not video, when a live source's frame would "
+                   "have to queue or the sink reports lateness. Crops are never skipped"),
+          property("priority", &S::priority,
+                   "Among streams that share the model, the higher always goes first", -1000, 1000),
+          property("latency", &S::latency,
+                   "Milliseconds to report in the latency query. 0 starts from 1.5 times a "
+                   "timed warm-up, rises when a frame takes longer, and falls again after 300 "
+                   "that would need under half of it",
+                   0, 3'600'000),
+          property("dump-dir", &S::dump_dir,
+                   "A folder, made private to its owner, to save every tensor in as "
+                   "MODEL-FRAME-CROP-input0.npy, ...-output0.npy and so on"),
+          stats_property<InferElement>("Counts and mean times since starting"),
+      }),
       .create = create<InferElement>};
 }
 

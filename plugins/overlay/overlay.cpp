@@ -23,7 +23,10 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   void apply(const OverlaySettings& next) override {
     redactor_.configure(Selection(next.blur), Selection(next.external_labels));
     blurs_ = !Selection(next.blur).everything();
-    if (next.blur != applied().blur) last_redacted_.reset();
+    if (next.blur != applied().blur) {
+      last_redacted_.reset();
+      gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());  // For npudetect.
+    }
     try {
       if (!text_renderer_)
         text_renderer_ = with_context("Pango", [] {
@@ -83,14 +86,14 @@ class OverlayElement : public ElementWith<OverlaySettings> {
 
   bool sink_query(GstQuery* query) override {
     const int layer = settings()->layer;
-    if (layer == 0 && layer_ == 0)
-      return !RequirementsQuery::in(query) && Element::sink_query(query);
     if (std::vector<InputRequirement>* requirements = RequirementsQuery::in(query)) {
       for (const int wanted : {layer, layer_.load()}) {
         if (wanted != 0) requirements->push_back({.layer = wanted});
       }
+      if (!Selection(settings()->blur).everything()) requirements->push_back({.scans = true});
       return false;
     }
+    if (layer == 0 && layer_ == 0) return Element::sink_query(query);
     if (query->type == GST_QUERY_ALLOCATION) {
       gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
       return true;

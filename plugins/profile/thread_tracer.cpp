@@ -71,6 +71,18 @@ Clock::duration add_runs(Recorder& recorder, const Inferences& inferences, Step 
   return working.total();
 }
 
+/// npudetect waits for its runs, so their time is in its own work already.
+void add_detector_runs(Recorder& recorder, const DetectorRuns& runs, ElementRecord& record) {
+  recorder.add_inferences(runs.scans, "scans");
+  recorder.add_inferences(runs.windows, "windows");
+  const std::scoped_lock held(record.lock);
+  record.profile.model = runs.scans.model->card.name;
+  for (const Inferences* inferences : {&runs.scans, &runs.windows}) {
+    for (const Inference& run : inferences->runs)
+      record.profile.cpu_ms += milliseconds(run.timing.cpu) / run.timing.batch;
+  }
+}
+
 }  // namespace
 
 ThreadTracer::ThreadTracer(Recorder& recorder) : recorder_(recorder), thread_(gettid()) {}
@@ -129,6 +141,10 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
 std::shared_ptr<FrameTrace> ThreadTracer::leave(const TracedElement::Pointer& from, GstPad* pad,
                                                 GstBuffer* buffer, Call& call) {
   TracedElement& node = *from;
+  if (node.role() == TracedElement::Role::detect) {
+    if (const auto runs = Meta<DetectorRuns>::find(buffer))
+      add_detector_runs(recorder_, *runs, node.record());
+  }
   const Call* caller = calls_.empty() ? nullptr : &calls_.back();
   // Another element's query may be draining this one.
   if (!caller && (!query_.pad || node.has_thread || query_.asker == GST_OBJECT_PARENT(pad))) {

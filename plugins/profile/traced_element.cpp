@@ -56,6 +56,16 @@ std::string path_of(GstElement* element) {
   return path;
 }
 
+/// The name of the nearest bin around the element that calls itself a source, or empty.
+std::string source_around(GstElement* element) {
+  for (const ObjectRef<GstElement>& member : self_and_ancestors(element)) {
+    const char* kinds = gst_element_get_metadata(member.get(), GST_ELEMENT_METADATA_KLASS);
+    if (GST_IS_BIN(member.get()) && kinds && std::string_view(kinds).starts_with("Source"))
+      return name_of(member.get());
+  }
+  return "";
+}
+
 bool regroups_buffers(GstElement* element) {
   const char* kinds = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
   return std::ranges::any_of(split(lower(kinds ? kinds : ""), "/"), [](const std::string& kind) {
@@ -109,8 +119,10 @@ const TracedElement::Pointer& TracedElement::of(GstObject* object, Recorder& rec
   if (known(object) || g_object_get_qdata(&object->object, left_out)) return known(object);
   GstElement* element = GST_ELEMENT(object);
   ElementRecord* record = recorder.record(
-      path_of(element),
-      {name_of(element), type_of(element), name_of(self_and_ancestors(element).back().get())});
+      path_of(element), {.name = name_of(element),
+                         .type = type_of(element),
+                         .pipeline = name_of(self_and_ancestors(element).back().get()),
+                         .source = source_around(element)});
   if (!record) {
     g_object_set_qdata(&object->object, left_out, object);
     return existing;
@@ -136,6 +148,7 @@ TracedElement::TracedElement(GstElement* element, ElementRecord& record)
   in_order_ = !mixes_ && !regroups_buffers(element);
   const std::string type = type_of(element);
   if (type == "npuinfer") role_ = Role::infer;
+  if (type == "npudetect") role_ = Role::detect;
   if (type == "npupostproc") role_ = Role::postproc;
   if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK)) role_ = Role::sink;
 

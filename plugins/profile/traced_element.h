@@ -43,7 +43,7 @@ struct PauseInterval {
 /// from any thread.
 class TracedElement {
  public:
-  enum class Role { other, sink, infer, postproc };
+  enum class Role { other, sink, infer, detect, postproc };
 
   using Pointer = std::shared_ptr<TracedElement>;
 

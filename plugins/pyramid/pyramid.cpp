@@ -182,7 +182,8 @@ class PyramidElement : public ElementWith<PyramidSettings> {
     if (setup_.limits)
       setup_.limits->check_pyramid(size_of(info()), setup_.config.crop_scale, requests);
     for (const InputRequirement& requirement : requirements) {
-      if (requirement.layer == 0) requests.add_for(requirement.input, requirement.crops, frame);
+      if (requirement.layer == 0 && !requirement.scans)
+        requests.add_for(requirement.input, requirement.crops, frame);
     }
     if (setup_.limits) requests.sized.clear();
     if (!pyramid_ || requests != requests_) {

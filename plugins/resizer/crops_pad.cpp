@@ -49,6 +49,7 @@ CropsPad::CropsPad(std::shared_ptr<SidePad> pad, const GstVideoInfo& frames,
   const Affine resize = Affine::between(Box::of(input_.size), Box::of(size_of(info)));
   for (Point& point : input_.points) point = resize(point);
   input_.size = size_of(info);
+  input_.reshape = false;
   pad_->start(info, sink);
 }
 

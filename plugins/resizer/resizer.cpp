@@ -18,6 +18,7 @@ struct ResizerSettings {
   int refresh_interval = 0;
   std::string roi;
   std::string tiles;
+  bool motion = false;
   double overlap = 0.2;
   std::string limits;
   std::string mode = "image";
@@ -36,6 +37,8 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     auto limits = with_context("limits", [&] { return ChipLimits::find(next.limits); });
     constexpr EnumNames<Pooling, 4> modes{{"image", "roi-align", "roi-align-centred", "roi-pool"}};
     const Pooling pooling = with_context("mode", [&] { return modes.parse(next.mode); });
+    if (next.motion && (!rois.empty() || !grid.empty()))
+      throw Error("motion cannot be set together with roi or tiles");
     const bool playing = info().width > 0;
     if (playing) {
       fixed_regions(size_of(info()), rois, grid, static_cast<float>(next.overlap));
@@ -74,9 +77,11 @@ class ResizerElement : public ElementWith<ResizerSettings> {
   void process(GstBuffer* buffer) override {
     if (gst_pad_check_reconfigure(src_pad()) || (crops_ && crops_->pad().needs_caps())) configure();
     Results results = results_of(buffer);
-    const auto regions = std::make_shared<Regions>(
-        Regions{fixed_.empty() ? object_regions(results, rules_) : fixed_});
-    if (fixed_.empty()) {
+    const auto regions = std::make_shared<Regions>(Regions{fixed_});
+    if (applied().motion) {
+      regions->regions = motion_regions(results, rules_, applied().max_objects);
+    } else if (fixed_.empty()) {
+      regions->regions = object_regions(results, rules_);
       check_labels("select", rules_.selection, results);
       refresh_.filter(regions->regions, results, applied().refresh_interval, applied().max_objects);
       regions->parents = rules_.selection;
@@ -143,7 +148,8 @@ ElementClass resizer_class() {
   return {
       .type_name = "GstNpuResizer",
       .title = "ROI resizer",
-      .description = "Chooses the crops that the next npuinfer runs on: objects, regions or tiles",
+      .description =
+          "Chooses the crops that the next npuinfer runs on: objects, regions, tiles or motion",
       .side_pad = "crops",
       .properties =
           {
@@ -170,6 +176,8 @@ ElementClass resizer_class() {
                        "Crop columns by rows of tiles instead, such as 3x2, of the frame or of "
                        "each roi. The uncut picture is added, for large objects; npupostproc "
                        "merges what they find"),
+              property("motion", &ResizerSettings::motion,
+                       "Crop what npumotion has found instead. A frame without motion is skipped"),
               property("overlap", &ResizerSettings::overlap,
                        "The fraction of a tile that its neighbour shares", 0.0, 0.9),
               property("mode", &ResizerSettings::mode,

@@ -50,7 +50,8 @@ Recorded& record(const std::string& model, const std::string& picture) {
   auto& recorded = keep<Recorded>();
   launch.on_frames("sink", "sink", [&](Buffer& frame) {
     const auto made = Meta<Inferences>::find(frame.get());
-    recorded = {made->model->card.decoder, made->model->card.input.size, made->runs.at(0).outputs};
+    recorded = {made->model->card.decoder, made->runs.at(0).placement.input,
+                made->runs.at(0).outputs};
   });
   if (const std::string end = launch.play_to_end(); end != "EOS") throw Error("{}", end);
   return recorded;

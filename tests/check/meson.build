@@ -4,6 +4,7 @@ check_tests = executable(
     'api_test.cpp',
     'blur_test.cpp',
     'board_sources_test.cpp',
+    'detect_test.cpp',
     'events_test.cpp',
     'exchange_test.cpp',
     'frames_test.cpp',

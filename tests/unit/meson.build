@@ -8,6 +8,8 @@ unit_tests = executable(
     'gallery_test.cpp',
     'hb_vio_test.cpp',
     'main.cpp',
+    'mosaic_test.cpp',
+    'motion_test.cpp',
     'profile_test.cpp',
     'pyramid_test.cpp',
     'registry_test.cpp',

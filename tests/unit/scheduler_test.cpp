@@ -91,22 +91,23 @@ TEST(Engine, IsSharedByThoseWhoNameTheSameModelAndDevice) {
 TEST(Engine, GivesEachStreamItsOwnResultsWhileOthersComeCancelAndGo) {
   const TempFolder folder;
   const EngineOptions options = replayed(folder);
+  const Size input = Stream(options).engine().model()->card.input.size;
   ThreadPool(6).run([&](int member) {
     const auto picture = std::make_shared<Picture>(Size{64, 64});
     picture->paint([&](double, double, int channel) { return channel == 0 ? 30 * member : 128; });
     const auto layered = std::make_shared<LayeredFrame>(LayeredFrame{picture->image, {}, picture});
-    const std::vector<Region> regions(3, {{0, 0, 64, 64}});
+    const std::vector<Inference> runs(3, {{{0, 0, 64, 64}}, place_whole({64, 64}, input)});
     for (int life = 0; life < 10; ++life) {
       Stream stream(options);
       for (int frame = 0; frame < 5; ++frame) {
-        stream.submit(layered, regions, {member % 2})->cancel();
-        const auto future = stream.submit(layered, regions, {member % 2, 1ms});
+        stream.submit(layered, runs, {member % 2})->cancel();
+        const auto future = stream.submit(layered, runs, {member % 2, 1ms});
         if (!stream.has_room()) stream.flush_batch();
         stream.wait(*future);
         for (const Inference& run : future->take())
           EXPECT_EQ(TensorReader(run.outputs.at(0))(0, 0, 5), 30 * member);
       }
-      stream.submit(layered, regions, {});
+      stream.submit(layered, runs, {});
     }
   });
 }

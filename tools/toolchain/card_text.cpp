@@ -44,11 +44,13 @@ std::string numbers(std::span<const float> values) {
 
 std::string card_for(const Card& card, const std::string& file,
                      const std::optional<Colorimetry>& nv12, const std::string& space) {
-  YAML::Node top = without(YAML::Load(card.text), {"name", "file", "weights", "backend", "backends",
-                                                   "cost", "space", "provenance"});
+  YAML::Node top = without(YAML::Load(card.text),
+                           {"name", "file", "weights", "backend", "backends", "cost", "space",
+                            "provenance", "precisions", "int8-file", "int8_file"});
   const YAML::Node variants = without(without(YAML::Load(card.text), {})["backends"], {});
   if (const YAML::Node variant = variants[card.backend]; variant && variant.IsMap()) {
-    for (const auto& entry : without(variant, {"file", "weights", "cost", "space"})) {
+    for (const auto& entry : without(variant, {"file", "weights", "cost", "space", "precisions",
+                                               "int8-file", "int8_file"})) {
       const std::string key = entry.first.Scalar();
       top[key] = entry.second.IsMap() ? overlaid(top[key], entry.second) : entry.second;
     }
@@ -57,8 +59,8 @@ std::string card_for(const Card& card, const std::string& file,
   top["file"] = file;
   if (!space.empty()) top["space"] = space;
   if (nv12) {
-    top["input"] =
-        without(top["input"], {"format", "mean", "scale", "std", "layout", "matrix", "range"});
+    top["input"] = without(
+        top["input"], {"format", "mean", "scale", "std", "layout", "matrix", "range", "reshape"});
     top["input"]["format"] = "nv12";
     top["input"]["matrix"] = std::string(yuv_matrix_names.of(nv12->matrix));
     top["input"]["range"] = std::string(yuv_range_names.of(nv12->range));
@@ -72,10 +74,19 @@ std::string card_for(const Card& card, const std::string& file,
   return YAML::Dump(top) + '\n';
 }
 
+std::string resized_card(const Card& card, const std::string& file, Size size) {
+  YAML::Node top = YAML::Load(card_for(card, file, std::nullopt, card.space));
+  top["input"] = without(top["input"], {"reshape"});
+  top["input"]["fit"] = std::string(fit_names.of(card.input.fit));
+  top["input"]["width"] = size.width;
+  top["input"]["height"] = size.height;
+  return YAML::Dump(top) + '\n';
+}
+
 std::string compiled_card(const Card& card, const InputSpec& input, const Json& keys) {
   YAML::Node top = without(YAML::Load(card_for(card, "", std::nullopt, "")), {"options", "device"});
   top["input"] = overlaid(without(top["input"], {"format", "mean", "scale", "std", "layout",
-                                                 "matrix", "range", "name"}),
+                                                 "matrix", "range", "name", "reshape"}),
                           YAML::Load(input_section(input))["input"]);
   for (const auto& [key, value] : keys.items()) {
     top[key] = YAML::Load(to_text(value));

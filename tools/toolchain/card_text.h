@@ -13,6 +13,9 @@ namespace npu {
 std::string card_for(const Card& card, const std::string& file,
                      const std::optional<Colorimetry>& nv12, const std::string& space);
 
+/// Like card_for(), for a file with an open size that is always to run at `size`.
+std::string resized_card(const Card& card, const std::string& file, Size size);
+
 /// Returns the text of a card for a model that was compiled from `card`'s, and takes `input`.
 /// `keys` are added at the top level.
 std::string compiled_card(const Card& card, const InputSpec& input, const Json& keys);

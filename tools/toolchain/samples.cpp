@@ -71,7 +71,8 @@ Samples::Samples(const Model& model, const SampleOptions& options, Report& repor
           detector.empty()
               ? ""
               : "npuinfer name=detector ! npupostproc ! npuresizer name=resizer max-objects=8 ! ") +
-      "npuinfer name=model timeout=0" + (keep == Keep::results ? " ! npupostproc" : ""))});
+      "npuinfer name=model timeout=0 reshape=false precision=float32" +
+      (keep == Keep::results ? " ! npupostproc" : ""))});
   if (!detector.empty()) {
     g_object_set(pipeline.element("detector").get(), "model", detector.c_str(), nullptr);
     g_object_set(pipeline.element("resizer").get(), "select", options.select.c_str(), "margin",

@@ -22,6 +22,8 @@ template <>
 constexpr const char* meta_name<Regions> = "GstNpuRegionsMeta";
 template <>
 constexpr const char* meta_name<Inferences> = "GstNpuTensorsMeta";
+template <>
+constexpr const char* meta_name<DetectorRuns> = "GstNpuDetectorRunsMeta";
 
 template <class Value>
 struct Storage {
@@ -123,6 +125,7 @@ template struct Meta<Results>;
 template struct Meta<Layers>;
 template struct Meta<Regions>;
 template struct Meta<Inferences>;
+template struct Meta<DetectorRuns>;
 
 Results read_results(GstBuffer* buffer, Size frame) {
   const auto found = Meta<Results>::find(buffer);

@@ -85,6 +85,12 @@ gfloat* gst_npu_inference_read_output(const GstNpuInference* inference, guint in
   return static_cast<gfloat*>(g_memdup2(values.data(), values.size() * sizeof(float)));
 }
 
+void gst_npu_inference_get_input_size(const GstNpuInference* inference, gint* width, gint* height) {
+  g_return_if_fail(inference && width && height);
+  *width = inference_of(inference).placement.input.width;
+  *height = inference_of(inference).placement.input.height;
+}
+
 void gst_npu_inference_to_frame(const GstNpuInference* inference, gfloat* x, gfloat* y) {
   g_return_if_fail(inference && x && y);
   const Point point = inference_of(inference).placement.to_frame(Point{*x, *y});

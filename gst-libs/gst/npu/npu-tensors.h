@@ -96,6 +96,16 @@ gboolean gst_npu_inference_get_output(const GstNpuInference* inference, guint in
 gfloat* gst_npu_inference_read_output(const GstNpuInference* inference, guint index, gsize* count);
 
 /**
+ * gst_npu_inference_get_input_size:
+ * @inference: an inference
+ * @width: (out): the input's width in pixels
+ * @height: (out): its height
+ *
+ * If the model's card says `input.reshape`, the size follows the frame's proportions.
+ */
+void gst_npu_inference_get_input_size(const GstNpuInference* inference, gint* width, gint* height);
+
+/**
  * gst_npu_inference_to_frame:
  * @inference: an inference
  * @x: (inout): the horizontal coordinate

@@ -17,6 +17,8 @@ struct InputRequirement {
   MemoryNeeds needs;
   int frames_held = 0;  ///< The most frames that the model's element holds at once.
   int layer = 0;        ///< If not 0, the requirement is for this one layer and not for a model.
+  /// If set, the requirement is not for a model: all of every frame must be searched.
+  bool scans = false;
 };
 
 /// What the elements upstream put on each frame.

@@ -11,22 +11,6 @@
 namespace npu {
 namespace {
 
-/// Positive if `point` is to the right of someone in the picture who walks from `from` to `to`.
-float side_of(Point from, Point to, Point point) {
-  return (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
-}
-
-/// Tests whether the point is inside the polygon, by the even-odd rule.
-bool contains(const std::vector<Point>& polygon, Point point) {
-  bool inside = false;
-  for (size_t i = 0; i < polygon.size(); ++i) {
-    const Point from = polygon[i], to = polygon[(i + 1) % polygon.size()];
-    if ((from.y < point.y) != (to.y < point.y) && (side_of(from, to, point) > 0) == (to.y > from.y))
-      inside = !inside;
-  }
-  return inside;
-}
-
 void require_in_view(const Zone& zone, Size frame) {
   const auto [left, right] = std::ranges::minmax(zone.points, {}, &Point::x);
   const auto [top, bottom] = std::ranges::minmax(zone.points, {}, &Point::y);

@@ -20,7 +20,8 @@ struct Module {
   std::string name;
   std::string kind;
   std::vector<std::string> extensions;  ///< The file extensions that it reads, with the dot.
-  std::vector<std::string> serves;      ///< The URI schemes, devices or chips that select it.
+  std::vector<std::string>
+      serves;  ///< The URI schemes, devices, chips or precisions that select it.
   /// The keys that it takes in `options`. A key that ends in * matches every key with that prefix.
   std::vector<std::string> options;
   int rank = 0;       ///< Of two modules that could do a job, the higher rank is preferred.

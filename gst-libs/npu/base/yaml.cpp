@@ -100,6 +100,12 @@ std::string YamlValue::text() const {
   return node_->Scalar();
 }
 
+bool YamlValue::boolean() const {
+  bool value = false;
+  if (!YAML::convert<bool>::decode(*node_, value)) fail("expected true or false");
+  return value;
+}
+
 double YamlValue::number(double low, double high) const {
   const auto value = parse_number<double>(text());
   if (!value) fail(fmt::format("expected a number such as 0.5, not '{}'", text()));

@@ -40,6 +40,7 @@ class YamlValue {
   const std::string& key() const { return key_; }
   int line() const { return line_; }
   std::string text() const;
+  bool boolean() const;
   double number(double low = -1e30, double high = 1e30) const;
   int integer(int low, int high) const;
   std::vector<float> numbers() const;

@@ -34,7 +34,10 @@ Decoded decode_tables(const DecoderInput& input, bool multiplied, const char* ex
   for (const Tensor& tensor : input.tensors) {
     const TensorReader& table = tables.emplace_back(tensor);
     const auto [planes, rows, values] = table.shape();
-    if (planes != 1 || values <= first_class || rows < values || values != tables[0].shape()[2])
+    // A transposed table has more values than rows, but so has that of a very small input.
+    const Size cells = grid_of(input.size, 8);
+    const bool is_transposed = rows < values && rows < cells.width * cells.height;
+    if (planes != 1 || values <= first_class || is_transposed || values != tables[0].shape()[2])
       input.mismatch(expected);
     input.require_labels(values - first_class);
     for (const auto& cell : table.cells_at_least(detections.threshold(), 0, {}, {4, 5})) {

@@ -192,7 +192,7 @@ Redaction Redactor::redact(const Results& results, const Image& frame) {
     append(redaction.boxes, unsearched);
     redaction.warning =
         "blur also hides the part of the frame that the detector does not see. Check npuresizer's "
-        "roi and the card's input.fit.";
+        "roi and the card's input.fit, or give npudetect a scan-interval of 1.";
   }
   // The scaler may have stretched the picture or added borders, so both places are hidden.
   for (const Box& picture : results.aspect_changes) {

@@ -31,6 +31,12 @@ Box Box::intersection(const Box& other) const {
           std::max(0.F, down(bottom()) - down(y))};
 }
 
+Box Box::bounds_with(const Box& other) const {
+  const float left = std::min(x, other.x), top = std::min(y, other.y);
+  return {left, top, std::max(right(), other.right()) - left,
+          std::max(bottom(), other.bottom()) - top};
+}
+
 Box Box::grown(float fraction) const {
   return {x - width * fraction, y - height * fraction, width * (1 + 2 * fraction),
           height * (1 + 2 * fraction)};
@@ -44,6 +50,20 @@ Rect Box::pixels_in(Size frame) const {
   const Rect touched{left, top, static_cast<int>(std::ceil(inside.right())) - left,
                      static_cast<int>(std::ceil(inside.bottom())) - top};
   return touched.intersection(Rect::of(frame));
+}
+
+float side_of(Point from, Point to, Point point) {
+  return (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
+}
+
+bool contains(std::span<const Point> polygon, Point point) {
+  bool inside = false;
+  for (size_t i = 0; i < polygon.size(); ++i) {
+    const Point from = polygon[i], to = polygon[(i + 1) % polygon.size()];
+    if ((from.y < point.y) != (to.y < point.y) && (side_of(from, to, point) > 0) == (to.y > from.y))
+      inside = !inside;
+  }
+  return inside;
 }
 
 Affine Affine::between(const Box& from, const Box& to) {

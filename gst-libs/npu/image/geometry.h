@@ -61,6 +61,8 @@ struct Box {
   bool finite() const;
   /// If the boxes do not overlap, the result is an empty box on the edge of `other`.
   Box intersection(const Box& other) const;
+  /// The smallest box that holds both.
+  Box bounds_with(const Box& other) const;
   /// Returns the box enlarged on every side by `fraction` of its width or height.
   Box grown(float fraction) const;
   /// The pixels of a frame that the box touches. Empty if the box is not finite.
@@ -74,6 +76,11 @@ inline float iou(const Box& a, const Box& b) {
   if (!(width > 0 && height > 0)) return 0;
   return width * height / (a.area() + b.area() - width * height);
 }
+
+/// Positive if `point` is to the right of someone in the picture who walks from `from` to `to`.
+float side_of(Point from, Point to, Point point);
+/// Tests whether the point is inside the polygon, by the even-odd rule.
+bool contains(std::span<const Point> polygon, Point point);
 
 /// x' = xx x + xy y + x0, and y' = yx x + yy y + y0.
 struct Affine {

@@ -64,6 +64,13 @@ void parse_geometry(const YamlValue& section, InputSpec& input) {
   if (const auto side = section.find("long-side")) input.long_side = side->integer(1, max_side);
   if ((input.short_side > 0 || input.long_side > 0) && input.fit == Fit::stretch)
     input.fit = Fit::letterbox_corner;
+  if (const auto reshape = section.find("reshape")) {
+    input.reshape = reshape->boolean();
+    if (input.reshape && input.fit == Fit::stretch) input.fit = Fit::letterbox;
+    if (input.reshape && input.fit != Fit::letterbox && input.fit != Fit::letterbox_corner)
+      reshape->fail("it needs the fit letterbox or letterbox-corner");
+  }
+  if (const auto size = section.find("object-size")) input.object_size = size->integer(8, max_side);
   if (const auto frames = section.find("frames")) input.frames = frames->integer(1, 2);
   if (const auto ratio = section.find("sampling-ratio"))
     input.sampling_ratio = ratio->integer(0, 16);
@@ -99,24 +106,53 @@ void parse_options(const YamlValue& section, BackendOptions& options) {
   }
 }
 
+void parse_precisions(const YamlValue& list, Card& card) {
+  card.precisions.clear();
+  for (const YamlValue& item : list.items()) {
+    const Precision precision = card.precisions.emplace_back(item.choice(precision_names));
+    if (precision == Precision::automatic) item.fail("expected float32, bfloat16 or int8");
+  }
+}
+
 /// The keys that a card and its variants share. A variant changes only what it names.
 void parse_model(const YamlValue& top, Card& card) {
   if (const auto file = top.find("file")) {
     card.file = ModelFile::parse(*file);
-    card.weights = card.tail = card.simulation = {};
+    card.weights = card.tail = card.simulation = card.int8_file = {};
+    card.precisions.clear();
     card.device.clear();
     card.space.clear();  // Another file shares the space only if its own section says so.
   }
   if (const auto weights = top.find("weights")) card.weights = ModelFile::parse(*weights);
   if (const auto tail = top.find("tail")) card.tail = ModelFile::parse(*tail);
   if (const auto file = top.find("simulation")) card.simulation = ModelFile::parse(*file);
+  if (const auto file = top.find("int8-file")) card.int8_file = ModelFile::parse(*file);
+  if (const auto precisions = top.find("precisions")) parse_precisions(*precisions, card);
   if (const auto device = top.find("device")) card.device = device->text();
   if (const auto network = top.find("network")) card.network = network->text();
   if (const auto licence = top.find("licence")) card.licence = licence->text();
   if (const auto input = top.find("input")) {
-    input->allow({"format", "mean", "scale", "std", "matrix", "range", "pad", "width", "height",
-                  "layout", "fit", "crop-fraction", "template", "landmarks", "name", "short-side",
-                  "long-side", "frames", "sampling-ratio"});
+    input->allow({"format",
+                  "mean",
+                  "scale",
+                  "std",
+                  "matrix",
+                  "range",
+                  "pad",
+                  "width",
+                  "height",
+                  "layout",
+                  "fit",
+                  "crop-fraction",
+                  "template",
+                  "landmarks",
+                  "name",
+                  "short-side",
+                  "long-side",
+                  "frames",
+                  "sampling-ratio",
+                  "reshape",
+                  "object-size"});
     if (const auto name = input->find("name")) card.input.name = name->text();
     parse_pixels(*input, card.input);
     parse_geometry(*input, card.input);
@@ -150,9 +186,10 @@ BackendOptions parse_backend_options(const std::string& text) {
 void Card::parse(const std::string& wanted_backend) {
   const YamlValue top = YamlValue::parse(text, origin);
   top.check_version(card_version);
-  top.allow({"version", "name", "description", "licence", "backend", "file", "weights", "network",
-             "input", "decoder", "cost", "space", "options", "backends", "tail", "simulation",
-             "device", "provenance"});
+  top.allow({"version",    "name",    "description", "licence",    "backend",
+             "file",       "weights", "network",     "input",      "decoder",
+             "cost",       "space",   "options",     "backends",   "tail",
+             "simulation", "device",  "provenance",  "precisions", "int8-file"});
   if (const auto given = top.find("name")) name = given->text();
   if (const auto given = top.find("description")) description = given->text();
   if (const auto given = top.find("backend")) backend = lower(given->text());
@@ -165,7 +202,7 @@ void Card::parse(const std::string& wanted_backend) {
     variants.push_back(lower(variant.key()));
     if (!variant.is_text())
       variant.allow({"file", "weights", "network", "licence", "input", "decoder", "cost", "space",
-                     "options", "tail", "simulation", "device"});
+                     "options", "tail", "simulation", "device", "precisions", "int8-file"});
     if (backend.empty() && file.name.empty()) backend = lower(variant.key());
     if (lower(variant.key()) != backend) continue;
     if (variant.is_text()) {

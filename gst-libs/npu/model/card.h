@@ -8,6 +8,7 @@
 #include "npu/decode/spec.h"
 #include "npu/model/model_file.h"
 #include "npu/tensor/input_spec.h"
+#include "npu/tensor/precision.h"
 
 namespace npu {
 
@@ -38,7 +39,11 @@ struct Card {
   ModelFile tail;        ///< The last layers of a compiled model, for the host.
   ModelFile simulation;  ///< For a simulator that cannot run the compiled file.
   ModelFile weights;     ///< For formats that have a separate weights file.
-  std::string network;   ///< The network to load from a file that holds several.
+  ModelFile int8_file;   ///< A quantised copy of `file`, for Precision::int8.
+  /// The precisions that keep the model's accuracy, the fastest first.
+  std::vector<Precision> precisions;
+  Precision precision = Precision::float32;  ///< The one that choose_precision() has chosen.
+  std::string network;  ///< The network to load from a file that holds several.
   InputSpec input;
   DecoderSpec decoder;
   ModelFile

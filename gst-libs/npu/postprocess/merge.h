@@ -14,6 +14,9 @@ struct ViewDetection {
   Box seen;  ///< The part of the frame that the view showed.
 };
 
+/// Whether the box reaches an edge of its view that is not also the frame's.
+bool cut_off(const ViewDetection& detection, Size frame);
+
 /// Merges the duplicate objects that overlapping views found. Returns the best first.
 ///
 /// Complete detections suppress each other when their intersection over union exceeds `overlap`. A

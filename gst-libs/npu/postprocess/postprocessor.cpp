@@ -104,7 +104,7 @@ void Postprocessor::learn_label(const std::string& label) {
 
 Decoded Postprocessor::decode(const Inference& inference, const Object* subject) {
   const std::vector<Tensor> chosen = named_outputs(inference.outputs, spec_.outputs);
-  const DecoderInput input{spec_, model_->card.input.size,
+  const DecoderInput input{spec_, inference.placement.input,
                            chosen.empty() ? inference.outputs : chosen, subject, &inference};
   Decoded decoded;
   try {
@@ -195,7 +195,7 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
       throw Error("proposals can be made from one view of a frame, not from {}",
                   inferences.runs.size());
     results.features =
-        std::make_shared<FeatureMaps>(std::move(decoded.features), model_->card.input.size);
+        std::make_shared<FeatureMaps>(std::move(decoded.features), run.placement.input);
     results.features_to_frame = to_frame;
   }
   std::erase_if(results.objects, [&](const Object& object) { return refined.contains(object.id); });

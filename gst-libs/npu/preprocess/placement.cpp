@@ -31,8 +31,19 @@ std::optional<Affine> alignment(const InputSpec& input, const std::vector<Point>
   return to_input->inverse();
 }
 
-Placement onto(const Rect& content, const Box& box) {
-  return {Affine::between(Box::of(content), box), content};
+Placement onto(const Rect& content, const Box& box, Size input) {
+  return {Affine::between(Box::of(content), box), content, input};
+}
+
+/// The smallest input that holds `content`. Crops of objects come in all proportions, and a runtime
+/// prepares itself for each size, so their sizes go in steps of a quarter of the largest.
+Size reshaped(Size largest, Size content, bool of_object) {
+  constexpr int least = InputSpec::size_step;
+  const auto side = [&](int limit, int length) {
+    const int step = of_object ? ((limit + 3) / 4 + least - 1) / least * least : least;
+    return std::min(limit, (length + step - 1) / step * step);
+  };
+  return {side(largest.width, content.width), side(largest.height, content.height)};
 }
 
 }  // namespace
@@ -49,27 +60,30 @@ Placement place(const InputSpec& input, const Region& region) {
   if (input.long_side > 0)
     loose = std::max(loose, std::max(box.width, box.height) / static_cast<float>(input.long_side));
   const auto centred = [&](float step) {
-    return onto(whole, Box::around(box.centre(), sides.width * step, sides.height * step));
+    return onto(whole, Box::around(box.centre(), sides.width * step, sides.height * step),
+                input.size);
   };
 
   switch (input.fit) {
-    case Fit::stretch: return onto(whole, box);
+    case Fit::stretch: return onto(whole, box, input.size);
     case Fit::enclose: return centred(loose);
     case Fit::center_crop: return centred(tight * input.crop_fraction);
     case Fit::align: {
       const std::optional<Affine> aligned = alignment(input, region.landmarks);
-      return aligned ? Placement{*aligned, whole} : centred(loose);
+      return aligned ? Placement{*aligned, whole, input.size} : centred(loose);
     }
     case Fit::letterbox:
     case Fit::letterbox_corner: break;
   }
   Rect content{0, 0, std::max(1, static_cast<int>(std::lround(box.width / loose))),
                std::max(1, static_cast<int>(std::lround(box.height / loose)))};
+  const Size size =
+      input.reshape ? reshaped(input.size, content.size(), region.object.has_value()) : input.size;
   if (input.fit == Fit::letterbox) {
-    content.x = (whole.width - content.width) / 2;
-    content.y = (whole.height - content.height) / 2;
+    content.x = (size.width - content.width) / 2;
+    content.y = (size.height - content.height) / 2;
   }
-  return onto(content, box);
+  return onto(content, box, size);
 }
 
 }  // namespace npu

@@ -28,13 +28,14 @@ struct Region {
 struct Placement {
   Affine to_frame;  ///< Maps input pixels, and so also results, to frame pixels.
   Rect content;     ///< The part of the input that shows picture; the rest is padding.
+  Size input;       ///< The size of the input, which differs from the card's if it is reshaped.
 
   bool operator==(const Placement&) const = default;
 };
 
 /// Stretches a whole frame over a whole picture.
 inline Placement place_whole(Size frame, Size picture) {
-  return {Affine::between(Box::of(picture), Box::of(frame)), Rect::of(picture)};
+  return {Affine::between(Box::of(picture), Box::of(frame)), Rect::of(picture), picture};
 }
 
 /// Fits a region to an input. Fit::align without usable landmarks takes the box, undistorted.

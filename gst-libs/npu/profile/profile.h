@@ -29,7 +29,8 @@ struct DurationStats {
 
 struct ElementProfile {
   std::string name, type, pipeline;
-  std::string model;  ///< The model that the element runs, if it is an npuinfer.
+  std::string model;   ///< The model that the element runs, if it runs one.
+  std::string source;  ///< The source, such as an rtspsrc, that the element is a part of.
   DurationStats own, queued, blocked;
   double cpu_ms = 0;
   /// The fraction of the time spent working. For npuinfer, the mean over its requests.
@@ -43,6 +44,7 @@ struct ElementProfile {
     field("type", type);
     field("pipeline", pipeline);
     field("model", model);
+    field("source", source);
     field("queued", queued);
     field("blocked", blocked);
     field("cpu_ms", cpu_ms);

@@ -65,13 +65,17 @@ ElementRecord* Recorder::record(const std::string& path, const ElementProfile& n
   return by_path_.emplace(path, &made)->second;
 }
 
-void Recorder::add_inferences(const Inferences& inferences) {
+void Recorder::add_inferences(const Inferences& inferences, const std::string& purpose) {
+  if (inferences.runs.empty()) return;
+  const Card& card = inferences.model->card;
+  const auto pixels = [](Size size) { return static_cast<double>(size.width) * size.height; };
   const std::string device = device_of(*inferences.model);
   const std::scoped_lock held(lock_);
-  ModelRecord& record = models_[{inferences.model->card.name, device}];
-  record.cost = inferences.model->card.cost;
+  ModelRecord& record = models_[{purpose.empty() ? card.name : card.name + " " + purpose, device}];
+  record.cost = card.cost;
   for (const Inference& run : inferences.runs) {
     const Timing& timing = run.timing;
+    record.full_runs += pixels(run.placement.input) / pixels(card.input.size);
     record.waiting.add(timing.waiting());
     record.preparing.add(timing.preparing());
     record.running.add(timing.running());
@@ -134,7 +138,7 @@ void Recorder::add_elements(Profile& profile) const {
 void Recorder::add_models(Profile& profile) const {
   for (const auto& [key, record] : models_) {
     const DurationStats running = record.running.spread();
-    const double rate = static_cast<double>(running.count) / profile.seconds;
+    const double rate = record.full_runs / profile.seconds;
     profile.models.push_back({key.first, key.second, record.waiting.spread(),
                               record.preparing.spread(), running, record.decoding.spread(),
                               share_of(profile, milliseconds(record.busy.total())),

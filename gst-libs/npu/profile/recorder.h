@@ -52,7 +52,8 @@ class Recorder {
   /// Milliseconds since the first record was created.
   double since_start(Clock::time_point time) const { return milliseconds(time - start_); }
 
-  void add_inferences(const Inferences& inferences);
+  /// A `purpose` gives these runs a row of their own, apart from the model's other runs.
+  void add_inferences(const Inferences& inferences, const std::string& purpose = "");
   void add_decoding(const Model& model, Clock::duration time);
   void add_arrival(ElementRecord& sink, Clock::duration age, Clock::time_point now);
   void add_frame(FrameProfile frame);
@@ -63,6 +64,7 @@ class Recorder {
  private:
   struct ModelRecord {
     ModelCost cost;
+    double full_runs = 0;  ///< A reshaped input counts by its share of the pixels.
     Histogram waiting, preparing, running, decoding;
     BusyTime busy;
   };

@@ -196,6 +196,11 @@ std::string result_line(const FrameStamp& stamp, const Results& results, Detail 
   for (const Stage& stage : results.stages)
     json["stages"].push_back(Stage::state_names.of(stage.state));
   writer.add_later_stages(json, results.embeddings, results.attributes, true);
+  if (results.motion) {
+    Json& boxes = json["motion"] = Json::array();
+    for (const Box& box : results.motion->boxes) boxes.push_back(to_json(box));
+    if (results.motion->camera_moved) json["camera_moved"] = true;
+  }
   if (!results.ended_tracks.empty()) json["ended"] = results.ended_tracks;
   for (const Zone& zone : results.zones) {
     if (zone.kind == Zone::Kind::area) {

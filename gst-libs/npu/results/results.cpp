@@ -84,6 +84,10 @@ void Results::move(const Affine& to_picture, Size size) {
   for (Stage& stage : stages) {
     for (Box& box : stage.covered) box = to_picture(box);
   }
+  if (motion) {
+    for (Box& box : motion->boxes) box = to_picture(box).intersection(Box::of(size));
+    std::erase_if(motion->boxes, [](const Box& box) { return box.area() == 0; });
+  }
   for (Box& box : aspect_changes) box = to_picture(box);
   features_to_frame = features_to_frame.then(to_picture);
 }

@@ -86,6 +86,15 @@ struct Object {
   Object predicted_by(const Affine& map, Size frame) const;
 };
 
+/// What moves in a frame.
+struct Motion {
+  std::vector<Box> boxes;  ///< The whole frame while the camera moves.
+  bool camera_moved = false;
+  /// The background was learnt anew, as on the first frame or when the light changes. Something
+  /// may have moved unnoticed.
+  bool restarted = false;
+};
+
 /// The results for one frame. Coordinates are in frame pixels.
 struct Results {
   static constexpr size_t max_objects = 65'536;
@@ -99,6 +108,8 @@ struct Results {
   /// input to the frame.
   std::shared_ptr<const FeatureMaps> features;
   Affine features_to_frame;
+
+  std::optional<Motion> motion;  ///< Set by npumotion.
 
   bool tracked = false;  ///< A tracker has seen the frame.
   bool cut = false;      ///< A tracker found a scene cut at this frame.

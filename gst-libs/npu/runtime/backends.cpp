@@ -155,7 +155,8 @@ LoadOptions load_options(const Card& card) {
         .network = card.network,
         .input = card.input,
         .outputs = card.decoder.outputs,
-        .options = card.options};
+        .options = card.options,
+        .precision = card.precision};
   });
 }
 
@@ -169,6 +170,10 @@ std::vector<Shape> resolve_input(InputSpec& input, const Network& network, int b
   network.correct(input);
   const std::vector<TensorInfo> inputs = network.inputs();
   std::vector<Shape> shapes = resolve_input(input, inputs, batch);
+  const auto is_open = [](int64_t side) { return side < 0; };
+  input.reshape &=
+      std::count_if(inputs[0].shape.begin() + 1, inputs[0].shape.end(), is_open) >= 2 &&
+      (input.fit == Fit::letterbox || input.fit == Fit::letterbox_corner);
   double bytes = element_bytes(inputs[0].type);
   for (const int64_t side : shapes[0]) bytes *= static_cast<double>(side);
   if (bytes > 0x1p31)

@@ -32,7 +32,8 @@ LoadOptions load_options(const Card& card);
 /// Loads a model, together with its tail if it has one.
 std::unique_ptr<Network> load_network(Runtime& runtime, const LoadOptions& options);
 
-/// Resolves `input` against a loaded model, and returns the shapes for its requests.
+/// Resolves `input` against a loaded model, and returns the shapes for its requests. Clears
+/// `input.reshape` if the model has a fixed size.
 std::vector<Shape> resolve_input(InputSpec& input, const Network& network, int batch);
 
 }  // namespace npu

@@ -9,9 +9,11 @@
 #include "npu/base/thread_pool.h"
 #include "npu/decode/registry.h"
 #include "npu/model/labels.h"
+#include "npu/model/open_size.h"
 #include "npu/model/search.h"
 #include "npu/model/weights.h"
 #include "npu/runtime/backends.h"
+#include "npu/runtime/precision_choice.h"
 
 namespace npu {
 
@@ -49,6 +51,7 @@ std::string stamp_of(const LoadOptions& files, const std::vector<std::string>& d
 std::string sharing_key(const Card& card, const LoadOptions& files, const std::string& stamp) {
   std::vector<std::string> parts{
       card.name, card.text, card.backend, files.device, join(card.decoder.labels), stamp};
+  parts.push_back(fmt::format("{} {}", precision_names.of(card.precision), card.input.reshape));
   for (const auto& [key, value] : files.options) parts.insert(parts.end(), {key, value});
   return join(parts, "\n");
 }
@@ -56,7 +59,10 @@ std::string sharing_key(const Card& card, const LoadOptions& files, const std::s
 }  // namespace
 
 std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
-  Card card = card_to_run(options.model, options.backend, options.device);
+  Card card =
+      choose_precision(options.model, card_to_run(options.model, options.backend, options.device),
+                       options.precision, options.backend.empty() && options.options.empty());
+  card.input.reshape &= options.reshape;
   for (const auto& [key, value] : options.options) card.options[key] = value;
   const LoadOptions files = load_options(card);
   if (const ModelFile& labels = card.labels_file; !labels.name.empty()) {
@@ -103,9 +109,7 @@ Engine::Engine(Card card, LoadOptions files, std::vector<std::string> data_files
   const std::string subject =
       fmt::format("{} cannot use {} ({} bytes)", card.backend, files_.file, file_size(files_.file));
   const Clock::time_point start = Clock::now();
-  workers_ = with_context(subject, ErrorKind::library_init, [&] {
-    return std::make_shared<WorkerPool>(runtime_, files_, batch_asked_, load_timeout_);
-  });
+  with_context(subject, ErrorKind::library_init, [&] { load_workers(); });
   load_time_ = Clock::now() - start;
   batch_ = workers_->batch();
   warm_time_ = workers_->warm_time();
@@ -125,6 +129,28 @@ Engine::Engine(Card card, LoadOptions files, std::vector<std::string> data_files
 
   queue_ = std::make_shared<JobQueue>(chosen.requests, batch_);
   workers_->start(queue_);
+}
+
+/// Only running a model shows whether it takes other sizes. If it does not, it is loaded as it is.
+void Engine::load_workers() {
+  if (files_.input.reshape) {
+    LoadOptions reshaping = files_;
+    // An NPU's provider may leave a model with an open size to the CPU.
+    const bool may_rewrite = runtime_.uses_cpu(files_.device) && data_files_.empty();
+    if (auto opened = may_rewrite ? open_input_size(files_.file, files_.input) : std::nullopt) {
+      reshaping.opened = std::make_shared<std::string>(std::move(opened->bytes));
+      if (reshaping.input.size.empty()) reshaping.input.size = opened->exported;
+    }
+    try {
+      workers_ = std::make_shared<WorkerPool>(runtime_, reshaping, batch_asked_, load_timeout_);
+      files_ = std::move(reshaping);
+      return;
+    } catch (const std::exception& error) {
+      reshape_failure_ = trim(error.what());
+      files_.input.reshape = false;
+    }
+  }
+  workers_ = std::make_shared<WorkerPool>(runtime_, files_, batch_asked_, load_timeout_);
 }
 
 bool Engine::satisfies(const EngineOptions& options) const {

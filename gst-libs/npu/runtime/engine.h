@@ -20,14 +20,18 @@ struct EngineOptions {
   int batch = 1;
   /// How long one run may take before the runtime counts as hung; 0 means no limit.
   Clock::duration timeout{};
+  Precision precision = Precision::automatic;
+  bool reshape = true;  ///< Whether to heed the card's `input.reshape`.
+  /// Whether the stream will also submit small inputs whose size changes from run to run.
+  bool varying_sizes = false;
 };
 
 /// A loaded model that streams share: its queue of jobs and the workers that serve it. Safe to use
 /// from any thread.
 class Engine {
  public:
-  /// All callers in the process that name the same model, back end, device and options share one
-  /// engine. The first caller sets its threads, requests and batch.
+  /// All callers in the process that name the same model, back end, device, precision and options
+  /// share one engine. The first caller sets its threads, requests and batch.
   static std::shared_ptr<Engine> open(const EngineOptions& options);
 
   Engine(Card card, LoadOptions files, std::vector<std::string> data_files,
@@ -41,6 +45,8 @@ class Engine {
   bool satisfies(const EngineOptions& options) const;
   /// Whether the card gives a mean or a scale, which the compiled model's own replace.
   bool ignores_normalisation() const { return ignores_normalisation_; }
+  /// Why the model runs at its own size although the card says `input.reshape`, or empty.
+  const std::string& reshape_failure() const { return reshape_failure_; }
   /// How long a full batch took, once the model was warm.
   Clock::duration warm_time() const { return warm_time_; }
 
@@ -51,6 +57,7 @@ class Engine {
   void supervise(Clock::duration timeout);
 
  private:
+  void load_workers();
   bool broken() const;
 
   Runtime& runtime_;
@@ -61,6 +68,7 @@ class Engine {
   const Clock::duration load_timeout_;
   int batch_ = 1;
   bool ignores_normalisation_ = false;
+  std::string reshape_failure_;
   Clock::duration load_time_{};
   Clock::duration warm_time_{};
   std::shared_ptr<const Model> model_;

@@ -47,4 +47,9 @@ struct Inferences {
   std::vector<Inference> runs;
 };
 
+/// What npudetect ran on one frame, for the profiler. The runs have no tensors.
+struct DetectorRuns {
+  Inferences scans, windows;
+};
+
 }  // namespace npu

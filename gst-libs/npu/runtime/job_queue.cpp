@@ -5,6 +5,14 @@
 #include <tuple>
 
 namespace npu {
+namespace {
+
+bool can_share_batch(const Job& first, const Job& next) {
+  return !first.runs_alone && !next.runs_alone &&
+         first.inference.placement.input == next.inference.placement.input;
+}
+
+}  // namespace
 
 void JobQueue::push(std::vector<Job> jobs) {
   if (jobs.empty()) return;
@@ -86,7 +94,7 @@ std::vector<Job> JobQueue::take(const std::atomic<bool>& stop) {
   }
   for (; waiting_ > 0 && batch.size() < batch_; --waiting_) {
     StreamQueue& queue = next_stream();
-    if (!batch.empty() && (batch[0].runs_alone || queue.jobs.front().runs_alone)) break;
+    if (!batch.empty() && !can_share_batch(batch[0], queue.jobs.front())) break;
     batch.push_back(std::move(queue.jobs.front()));
     queue.jobs.pop_front();
     queue.flushed -= std::min<size_t>(queue.flushed, 1);

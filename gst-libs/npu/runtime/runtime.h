@@ -11,6 +11,7 @@
 #include "npu/image/descriptors.h"
 #include "npu/image/image.h"
 #include "npu/tensor/input_spec.h"
+#include "npu/tensor/precision.h"
 
 // The interfaces that a back end implements. Every method reports failure by throwing.
 namespace npu {
@@ -69,6 +70,8 @@ class Network {
   /// The memory requirements for pictures passed to Request::bind.
   virtual MemoryNeeds needs() const { return {}; }
   /// `shapes` gives values for the dimensions that inputs() left open, with the largest batch size.
+  /// If the width and height are open, requests may differ in them. It is called by one thread at a
+  /// time, but other requests may be running.
   virtual std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) = 0;
 };
 
@@ -90,6 +93,11 @@ struct LoadOptions {
   std::map<std::string, std::string> options;
   /// If set, the runtime times its operators and may write files here.
   std::string timing_folder;
+  /// If set, the bytes of an ONNX model to load in place of `file`, whose input has an open size.
+  /// A back end that ignores this runs the model at the size that it was exported with.
+  std::shared_ptr<const std::string> opened;
+  /// It is bfloat16 only if the module's description lists that under `serves`.
+  Precision precision = Precision::float32;
 
   /// Returns `file`, for a runtime that cannot load from memory. Throws for an in-memory file.
   const std::string& file_on_disk() const;

@@ -11,23 +11,26 @@ Stream::Stream(const EngineOptions& options)
   if (engine_->model()->device == simulator_device) timeout_ *= 60;
   static std::atomic<uint64_t> streams{0};
   id_ = ++streams;
+  // The runtime for bfloat16 needs longer to change the size than float32 needs for a small input.
+  const Card& card = engine_->model()->card;
+  if (options.varying_sizes && card.input.reshape && card.precision == Precision::bfloat16 &&
+      options.precision == Precision::automatic && options.backend.empty()) {
+    EngineOptions plain = options;
+    plain.precision = Precision::float32;
+    varying_ = std::make_unique<Stream>(plain);
+  }
 }
 
 std::shared_ptr<InferenceFuture> Stream::submit(const std::shared_ptr<const LayeredFrame>& layered,
-                                                const std::vector<Region>& regions,
+                                                std::vector<Inference> inferences,
                                                 JobOptions options) {
   options.run_timeout = timeout_;
-  auto future = std::make_shared<InferenceFuture>(regions.size());
+  auto future = std::make_shared<InferenceFuture>(inferences.size());
   std::vector<Job> jobs;
-  jobs.reserve(regions.size());
-  for (const Region& region : regions)
-    jobs.push_back({future,
-                    jobs.size(),
-                    layered,
-                    Clock::now(),
-                    id_,
-                    options,
-                    {region, place(engine_->model()->card.input, region)}});
+  jobs.reserve(inferences.size());
+  for (Inference& inference : inferences)
+    jobs.push_back(
+        {future, jobs.size(), layered, Clock::now(), id_, options, std::move(inference)});
   engine_->queue().push(std::move(jobs));
   return future;
 }

@@ -15,10 +15,14 @@ class Stream {
   ~Stream() { drop_waiting(); }
 
   const Engine& engine() const { return *engine_; }
+  /// The stream for EngineOptions::varying_sizes. It has the same card, but may have another
+  /// engine.
+  Stream& for_varying_sizes() { return varying_ ? *varying_ : *this; }
 
-  /// The jobs get the stream's own timeout, whatever `options` says.
+  /// Each of `inferences` has only its region and its placement. The jobs get the stream's own
+  /// timeout, whatever `options` says.
   std::shared_ptr<InferenceFuture> submit(const std::shared_ptr<const LayeredFrame>& layered,
-                                          const std::vector<Region>& regions, JobOptions options);
+                                          std::vector<Inference> inferences, JobOptions options);
   /// Returns when the future is done, has failed or is cancelled. Throws if the model has hung and
   /// cannot be loaded again.
   void wait(InferenceFuture& future) const;
@@ -33,6 +37,7 @@ class Stream {
   std::shared_ptr<Engine> engine_;
   Clock::duration timeout_;
   uint64_t id_;
+  std::unique_ptr<Stream> varying_;
 };
 
 }  // namespace npu

@@ -36,56 +36,78 @@ std::optional<Image> image_matching_input(const LayeredFrame& layered, const Pla
 
 }  // namespace
 
-Worker::Worker(std::unique_ptr<Request> request, const InputSpec& input, bool fixed_batch)
-    : request_(std::move(request)),
-      input_(input),
-      capacity_(static_cast<int>(request_->inputs()[0].info.shape[0])),
-      fixed_batch_(fixed_batch),
-      resizers_(frame_resizers(input, request_->inputs())) {}
+Worker::Worker(MakeRequest make_request, InputSpec input, Size first, bool fixed_batch)
+    : make_request_(std::move(make_request)), input_(std::move(input)), fixed_batch_(fixed_batch) {
+  request_for(first);
+}
+
+Worker::SizedRequest& Worker::request_for(Size size) {
+  constexpr size_t most_kept = 6;
+  std::list<SizedRequest> made;
+  const auto found =
+      std::ranges::find(requests_, size, [](const SizedRequest& one) { return one.input.size; });
+  if (found == requests_.end()) {
+    SizedRequest& sized = made.emplace_back(SizedRequest{make_request_(size), input_});
+    sized.input.size = size;
+    sized.resizers = frame_resizers(sized.input, sized.request->inputs());
+  }
+  const std::scoped_lock held(lock_);
+  made.empty() ? requests_.splice(requests_.begin(), requests_, found)
+               : requests_.splice(requests_.begin(), made);
+  if (requests_.size() > most_kept) requests_.pop_back();
+  return requests_.front();
+}
+
+void Worker::cancel() {
+  const std::scoped_lock held(lock_);
+  requests_.front().request->cancel();
+}
 
 Clock::duration Worker::warm_up() {
+  const SizedRequest& sized = requests_.front();
   const Clock::time_point start = Clock::now();
-  request_->start(capacity_);
-  request_->finish();
+  sized.request->start(sized.capacity());
+  sized.request->finish();
   return Clock::now() - start;
 }
 
 /// A device's resizer cannot rotate or pad. It also rounds the region, so `placement` is updated.
-bool Worker::bind_part(const LayeredFrame& layered, Placement& placement, int item) {
-  if (!needs_only_scaling(layered, placement, input_)) return false;
+bool Worker::SizedRequest::bind_part(const LayeredFrame& layered, Placement& placement,
+                                     int item) const {
+  if (!needs_only_scaling(layered, placement, input)) return false;
   const Layer layer = layered.source_for(placement.to_frame, placement.content);
   const Box whole = Box::of(placement.content);
   const auto part =
-      request_->bind_part(item, layer.image, placement.to_frame.then(layer.from_frame)(whole));
+      request->bind_part(item, layer.image, placement.to_frame.then(layer.from_frame)(whole));
   if (part)
     placement.to_frame = Affine::between(whole, Box::of(*part)).then(layer.from_frame.inverse());
   return part.has_value();
 }
 
-InputPath Worker::prepare(Job& job, int item) {
+InputPath Worker::SizedRequest::prepare(Job& job, int item) {
   Inference& inference = job.inference;
   const std::optional<Image> picture =
-      image_matching_input(*job.layered, inference.placement, input_);
-  if (!job.options.keep_inputs && ((picture && request_->bind(item, *picture)) ||
+      image_matching_input(*job.layered, inference.placement, input);
+  if (!job.options.keep_inputs && ((picture && request->bind(item, *picture)) ||
                                    bind_part(*job.layered, inference.placement, item))) {
     return InputPath::zero_copy;
   }
-  if (resizers_.empty()) {
-    pool_region(inference.region, input_, request_->inputs()[0], item);
+  if (resizers.empty()) {
+    pool_region(inference.region, input, request->inputs()[0], item);
   } else if (inference.region.features) {
     throw Error(
         ErrorKind::settings,
         "npuresizer pools feature maps for it, so its card must say input.format: featuremap");
   } else {
     const LayeredFrame& layered = *job.layered;
-    if (resizers_.size() == 2)
-      resizers_[0].cut(layered.previous ? *layered.previous : layered, inference.placement, item);
-    resizers_.back().cut(layered, inference.placement, item);
+    if (resizers.size() == 2)
+      resizers[0].cut(layered.previous ? *layered.previous : layered, inference.placement, item);
+    resizers.back().cut(layered, inference.placement, item);
   }
   job.layered.reset();
   if (job.options.keep_inputs) {
-    for (const Tensor& tensor : request_->inputs()) {
-      inference.inputs.push_back(tensor.item(item, capacity_).dense_copy());
+    for (const Tensor& tensor : request->inputs()) {
+      inference.inputs.push_back(tensor.item(item, capacity()).dense_copy());
     }
   }
   return picture ? InputPath::copied : InputPath::cut;
@@ -95,15 +117,16 @@ void Worker::run(std::vector<Job>& jobs) {
   thread_local const int thread = gettid();
   const int count = static_cast<int>(jobs.size());
   Timing timing{.begun = Clock::now(), .cpu = -cpu_time(), .batch = count, .thread = thread};
+  SizedRequest& sized = request_for(jobs[0].inference.placement.input);
   std::vector<InputPath> paths(count);
-  for (int item = 0; item < count; ++item) paths[item] = prepare(jobs[item], item);
+  for (int item = 0; item < count; ++item) paths[item] = sized.prepare(jobs[item], item);
   timing.prepared = Clock::now();
-  const int batch = fixed_batch_ ? capacity_ : count;
-  request_->set_priority(std::ranges::max_element(jobs, {}, [](const Job& job) {
-                           return job.options.priority;
-                         })->options.priority);
-  request_->start(batch);
-  const std::vector<Tensor> outputs = request_->finish();
+  const int batch = fixed_batch_ ? sized.capacity() : count;
+  sized.request->set_priority(std::ranges::max_element(jobs, {}, [](const Job& job) {
+                                return job.options.priority;
+                              })->options.priority);
+  sized.request->start(batch);
+  const std::vector<Tensor> outputs = sized.request->finish();
   timing.ended = Clock::now();
   timing.cpu += cpu_time();
 

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <functional>
+#include <list>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "npu/preprocess/resizer.h"
@@ -10,28 +13,42 @@
 
 namespace npu {
 
-/// Runs batches of jobs on one request: prepares the inputs, runs, and distributes the outputs.
+/// Runs one batch of jobs at a time: prepares the inputs, runs, and distributes the outputs.
 class Worker {
  public:
-  /// `fixed_batch` says that the model always takes and returns a full batch.
-  Worker(std::unique_ptr<Request> request, const InputSpec& input, bool fixed_batch);
+  using MakeRequest = std::function<std::unique_ptr<Request>(Size input)>;
+
+  /// Makes a request of the size `first`. `fixed_batch` says that the model always takes and
+  /// returns a full batch.
+  Worker(MakeRequest make_request, InputSpec input, Size first, bool fixed_batch);
 
   /// Runs once on whatever the input holds, and returns how long that took.
   Clock::duration warm_up();
   /// Completes each job's inference. Resets a job's `layered` as soon as its input is written.
   void run(std::vector<Job>& jobs);
 
-  void cancel() { request_->cancel(); }
+  /// Any thread may call this.
+  void cancel();
 
  private:
-  bool bind_part(const LayeredFrame& layered, Placement& placement, int item);
-  InputPath prepare(Job& job, int item);
+  /// A request for inputs of one size, and what writes them.
+  struct SizedRequest {
+    std::unique_ptr<Request> request;
+    InputSpec input;
+    std::vector<TensorResizer> resizers;
 
-  std::unique_ptr<Request> request_;
+    int capacity() const { return static_cast<int>(request->inputs()[0].info.shape[0]); }
+    bool bind_part(const LayeredFrame& layered, Placement& placement, int item) const;
+    InputPath prepare(Job& job, int item);
+  };
+
+  SizedRequest& request_for(Size size);
+
+  MakeRequest make_request_;
   InputSpec input_;
-  int capacity_;
   bool fixed_batch_;
-  std::vector<TensorResizer> resizers_;
+  std::mutex lock_;                   // Guards changes to the list against cancel().
+  std::list<SizedRequest> requests_;  ///< The most recently used first.
 };
 
 }  // namespace npu

@@ -29,6 +29,14 @@ std::string size_tried(const TensorInfo& input, Size size) {
          (open ? " (input.width and input.height; many models need multiples of 32)" : "");
 }
 
+/// The size at which a model is warmed up. For a reshaped model that is the size for the usual
+/// camera, and never the model's own, so that the warm-up shows whether it takes others.
+Size first_size(const InputSpec& input) {
+  if (!input.reshape) return input.size;
+  const Size wide = place(input, {Box::of(Size{1920, 1080})}).input;
+  return wide != input.size ? wide : place(input, {Box::of(Size{1080, 1080})}).input;
+}
+
 Error hung(Clock::duration timeout) {
   return Error(
       ErrorKind::library_run,
@@ -49,13 +57,14 @@ void release_free_memory() {
 struct WorkerPool::State {
   /// A worker and its current run.
   struct Slot {
-    Worker worker;
+    std::unique_ptr<Worker> worker;
     std::vector<Job> jobs;  ///< Copies, with which another pool could repeat the run.
     Clock::time_point since;
     std::unique_ptr<CoreReservation> cores;
   };
 
   std::unique_ptr<Network> network;
+  std::mutex network_lock;  // Held while a request is made.
   std::shared_ptr<JobQueue> queue;
   int cores_per_run = 0;
   std::atomic<bool> stopping{false};
@@ -93,7 +102,7 @@ struct WorkerPool::State {
 
     std::optional<Error> failure;
     try {
-      slot.worker.run(jobs);
+      slot.worker->run(jobs);
     } catch (const std::exception& error) {
       failure =
           Error(kind_of(error, ErrorKind::library_run), "inference failed: {}", trim(error.what()));
@@ -141,21 +150,28 @@ WorkerPool::WorkerPool(Runtime& runtime, const LoadOptions& options, int batch,
   batch_ = static_cast<int>(shapes[0][0]);
   if (runtime.uses_cpu(options.device))
     state_->cores_per_run = options.threads > 0 ? options.threads : usable_cores();
+  const auto make_request = [state = state_.get(), input = input_, batch](Size size) {
+    InputSpec sized = input;
+    sized.size = size;
+    const std::scoped_lock held(state->network_lock);
+    return state->network->create_request(resolve_input(sized, *state->network, batch));
+  };
+  const Size first = first_size(input_);
   for (int i = 0; i < options.requests; ++i)
     state_->slots.push_back(
-        {Worker(state_->network->create_request(shapes), input_, inputs[0].shape[0] > 0)});
+        {std::make_unique<Worker>(make_request, input_, first, inputs[0].shape[0] > 0)});
   release_free_memory();
   // A simulator has nothing to warm, and each of its runs takes seconds.
   if (options.device == simulator_device) return;
-  warm_time_ = with_context(size_tried(inputs[0], input_.size), [&] { return warm_up(timeout); });
+  warm_time_ = with_context(size_tried(inputs[0], first), [&] { return warm_up(timeout); });
 }
 
 Clock::duration WorkerPool::warm_up(Clock::duration timeout) {
   // This runs on a thread that can be detached if it hangs. The first run also allocates and tunes,
   // so only the second one shows the latency.
   std::packaged_task<Clock::duration()> runs([state = state_] {
-    state->slots.front().worker.warm_up();
-    return state->slots.back().worker.warm_up();
+    state->slots.front().worker->warm_up();
+    return state->slots.back().worker->warm_up();
   });
   std::future<Clock::duration> result = runs.get_future();
   std::thread thread(std::move(runs));
@@ -170,7 +186,7 @@ Clock::duration WorkerPool::warm_up(Clock::duration timeout) {
 WorkerPool::~WorkerPool() {
   state_->stopping = true;
   if (state_->queue) state_->queue->wake_all();
-  for (State::Slot& slot : state_->slots) slot.worker.cancel();
+  for (State::Slot& slot : state_->slots) slot.worker->cancel();
   std::unique_lock held(state_->lock);
   const bool all_ended = state_->thread_ended.wait_for(
       held, state_->abandoned ? 0s : 2s, [&] { return state_->threads_running == 0; });

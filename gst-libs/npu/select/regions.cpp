@@ -76,6 +76,20 @@ std::vector<Region> object_regions(const Results& results, const CropRules& rule
   return regions;
 }
 
+std::vector<Region> motion_regions(const Results& results, const CropRules& rules, size_t most) {
+  if (!results.motion)
+    throw Error(ErrorKind::settings, "motion is set, but there is no npumotion upstream");
+  std::vector<Region> regions;
+  for (const Box& box : results.motion->boxes) {
+    if (std::min(box.width, box.height) >= rules.min_size)
+      regions.push_back({box.grown(rules.margin).intersection(Box::of(results.frame))});
+  }
+  std::ranges::stable_sort(regions, std::greater(),
+                           [](const Region& region) { return region.box.area(); });
+  if (most > 0 && regions.size() > most) regions.resize(most);
+  return regions;
+}
+
 std::vector<int> uncropped_objects(const Results& results, const Selection& selection,
                                    const std::vector<Region>& regions) {
   std::vector<int> ids;

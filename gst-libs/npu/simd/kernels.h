@@ -62,6 +62,16 @@ struct Extremes {
   float low = 0, high = 0, sum = 0;
 };
 
+/// One row of the model of a scene's background, with a byte of each for every pixel.
+struct BackgroundRow {
+  /// A pixel that differs from the background joins it after being steady for this many frames.
+  static constexpr int frames_to_settle = 6;
+
+  uint8_t *background, *previous;
+  uint8_t* age;      ///< For how many frames the pixel has been steady and different.
+  uint8_t* changes;  ///< Counts up if the pixel differs from the background.
+};
+
 /// The operations that all image work is made of, for one instruction set. Every set gives the
 /// same bytes as the scalar one, and none touches memory outside its rows. Counts are in samples.
 struct Kernels {
@@ -86,6 +96,10 @@ struct Kernels {
   void (*interleave)(const uint8_t* const* rows, int channels, int count, uint8_t* out);
   /// (value - mean) * scale.
   void (*normalise)(const uint8_t* values, int count, const Normalisation& by, float* out);
+  /// Finds the pixels that differ from the background by more than `threshold`, and updates the
+  /// model. `count` is a multiple of Taps::padding.
+  void (*subtract_background)(const uint8_t* luma, int count, uint8_t threshold,
+                              const BackgroundRow& row);
   /// Lists the values that are not below their threshold, NaN included, and returns how many. The
   /// thresholds fill 16 bytes, and repeat along the values.
   int (*find_at_least)(const float* values, int count, const float* thresholds, int32_t* indices);

@@ -108,6 +108,21 @@ void normalise(const uint8_t* values, int count, const Normalisation& by, float*
   }
 }
 
+// A background that moves by one level towards each frame approaches the median of the frames.
+void subtract_background(const uint8_t* luma, int count, uint8_t threshold,
+                         const BackgroundRow& row) {
+  for (int i = 0; i < count; ++i) {
+    const int level = luma[i], difference = level - row.background[i];
+    const bool differs = std::abs(difference) > threshold;
+    const bool steady = std::abs(level - row.previous[i]) <= threshold;
+    row.age[i] = differs && steady ? row.age[i] + 1 : 0;
+    if (row.age[i] >= BackgroundRow::frames_to_settle) row.background[i] = level;
+    if (!differs) row.background[i] += std::clamp(difference, -1, 1);
+    row.previous[i] = level;
+    row.changes[i] += differs ? 1 : 0;
+  }
+}
+
 int find_at_least(const float* values, int count, const float* thresholds, int32_t* indices) {
   int found = 0;
   for (int at = 0; at < count; ++at) {
@@ -202,6 +217,7 @@ const Kernels& scalar_kernels() {
       .convert = convert,
       .interleave = interleave,
       .normalise = normalise,
+      .subtract_background = subtract_background,
       .find_at_least = find_at_least,
       .find_above = {find_above<uint8_t>, find_above<int8_t>, find_above<uint16_t>,
                      find_above<int16_t>, find_above<int32_t>},

@@ -386,6 +386,30 @@ void normalise(const uint8_t* values, int count, const Normalisation& by, float*
   }
 }
 
+void subtract_background(const uint8_t* luma, int count, uint8_t threshold,
+                         const BackgroundRow& model) {
+  const BackgroundRow row = model;
+  const ByteVec limit = hn::Set(d8, threshold), one = hn::Set(d8, 1);
+  const ByteVec unsettled = hn::Set(d8, BackgroundRow::frames_to_settle - 1);
+  for (int at = 0; at < count; at += width) {
+    const ByteVec level = hn::LoadU(d8, luma + at), before = hn::LoadU(d8, row.previous + at);
+    const ByteVec background = hn::LoadU(d8, row.background + at);
+    const ByteVec above = hn::SaturatedSub(level, background);
+    const ByteVec below = hn::SaturatedSub(background, level);
+    const ByteVec step = hn::Or(hn::SaturatedSub(level, before), hn::SaturatedSub(before, level));
+    const auto differs = hn::Gt(hn::Or(above, below), limit);
+    const ByteVec age = hn::IfThenElseZero(hn::AndNot(hn::Gt(step, limit), differs),
+                                           hn::Add(hn::LoadU(d8, row.age + at), one));
+    const ByteVec nearer = hn::Sub(hn::Add(background, hn::Min(above, one)), hn::Min(below, one));
+    const ByteVec kept = hn::IfThenElse(hn::Gt(age, unsettled), level, background);
+    hn::StoreU(hn::IfThenElse(differs, kept, nearer), d8, row.background + at);
+    hn::StoreU(age, d8, row.age + at);
+    hn::StoreU(level, d8, row.previous + at);
+    hn::StoreU(hn::Add(hn::LoadU(d8, row.changes + at), hn::IfThenElseZero(differs, one)), d8,
+               row.changes + at);
+  }
+}
+
 #include "npu/simd/tensor_kernels-inl.h"
 
 const Kernels* kernels() {
@@ -403,6 +427,7 @@ const Kernels* kernels() {
       .convert = convert,
       .interleave = interleave,
       .normalise = normalise,
+      .subtract_background = subtract_background,
       .find_at_least = find_at_least,
       .find_above = {find_above<uint8_t>, find_above<int8_t>, find_above<uint16_t>,
                      find_above<int16_t>, find_above<int32_t>},

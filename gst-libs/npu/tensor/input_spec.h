@@ -24,6 +24,9 @@ inline constexpr EnumNames<Fit, 6> fit_names{
 
 /// How a picture becomes a model's input: the `input` section of a card.
 struct InputSpec {
+  /// The largest stride of the usual detectors.
+  static constexpr int size_step = 32;
+
   PixelFormat format = PixelFormat::rgb;
   std::array<float, 4> mean{0, 0, 0, 0};
   std::array<float, 4> scale{1, 1, 1, 1};
@@ -42,6 +45,12 @@ struct InputSpec {
 
   /// For a letterbox: the maximum length of the picture's shorter and longer side; 0 for no limit.
   int short_side = 0, long_side = 0;
+  /// For a letterbox: the model takes any multiple of `size_step` up to `size`, so an input needs
+  /// almost no bars.
+  bool reshape = false;
+  /// The longer side, in input pixels, of the smallest objects that a detector finds reliably. 0
+  /// means that the card does not say.
+  int object_size = 0;
   int frames = 1;           ///< 2 means the previous frame, then the current one.
   int sampling_ratio = 2;   ///< ROIAlign's points along each side of a bin; 0 is one for each cell.
   std::string name;         ///< The tensor to fill, for a runtime that can start at any tensor.

@@ -44,6 +44,10 @@ void KalmanFilter::predict() {
   }
 }
 
+void KalmanFilter::stop() {
+  for (Axis& axis : axes_) axis.velocity = 0;
+}
+
 void KalmanFilter::correct(const Box& seen) {
   const float noise = squared(position_noise * size());
   for (size_t i = 0; i < axes_.size(); ++i) {

@@ -16,6 +16,8 @@ class KalmanFilter {
   Box box() const;
   /// Advances the state by one frame.
   void predict();
+  /// Sets the velocities to zero.
+  void stop();
   void correct(const Box& seen);
 
  private:

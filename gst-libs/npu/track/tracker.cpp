@@ -37,8 +37,10 @@ class BestMatches {
 
 }  // namespace
 
-void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
+void Tracker::update(Results& results, const TrackRules& rules, bool cut,
+                     std::span<const int64_t> still) {
   std::erase_if(tracks_, [&](Track& track) {
+    if (std::ranges::binary_search(still, track.number)) track.motion.stop();
     track.motion.predict();
     const bool ends = cut || (++track.unseen > rules.max_age && track.missed);
     if (ends) results.ended_tracks.push_back(track.number);
@@ -48,9 +50,21 @@ void Tracker::update(Results& results, const TrackRules& rules, bool cut) {
   results.cut |= cut;
   follow_detections(results, rules);
   remember_parents_and_children(results);
-  predict_or_lose(results);
+  predict_or_lose(results, still);
   for (const Track& track : tracks_) results.live_tracks.push_back(track.last.track_key());
   std::ranges::sort(results.live_tracks);
+}
+
+std::vector<TrackState> Tracker::states() const {
+  std::vector<TrackState> states;
+  states.reserve(tracks_.size());
+  for (const Track& track : tracks_) {
+    KalmanFilter next = track.motion;
+    next.predict();
+    states.push_back({track.number, track.last.box, next.box(), track.unseen, track.detections,
+                      track.fit, track.missed});
+  }
+  return states;
 }
 
 std::vector<std::pair<const Object*, Box>> Tracker::lost_tracks() const {
@@ -95,6 +109,8 @@ void Tracker::associate(std::vector<Object*>& detections, Size frame, float min_
     track.motion.correct(detection.box);
     track.last = detection;
     track.unseen = 0;
+    track.fit = match.weight;
+    track.detections = std::min(track.detections + 1, 1'000'000);
     expected[match.column] = {};
   };
 
@@ -150,7 +166,7 @@ void Tracker::remember_parents_and_children(Results& results) {
   }
 }
 
-void Tracker::predict_or_lose(Results& results) {
+void Tracker::predict_or_lose(Results& results, std::span<const int64_t> still) {
   std::map<TrackKey, int> predicted_ids;
   std::vector<TrackKey> present;
   for (const Object& object : results.objects) {
@@ -162,7 +178,8 @@ void Tracker::predict_or_lose(Results& results) {
     // children.
     const bool looked_for = !results.was_skipped(track.last.stage) ||
                             (track.parent && std::ranges::binary_search(present, *track.parent));
-    track.missed = track.unseen > 0 && (track.missed || looked_for);
+    const bool is_still = std::ranges::binary_search(still, track.number);
+    track.missed = track.unseen > 0 && (track.missed || (looked_for && !is_still));
     if (track.unseen == 0 || track.missed) continue;
     const Box box = track.motion.box();
     if (box.intersection(Box::of(results.frame)).area() <= 0) continue;

@@ -16,13 +16,31 @@ struct TrackRules {
   int max_age = 30;  ///< For how many frames a lost track can still be matched.
 };
 
+/// What a tracker knows of a track between two frames.
+struct TrackState {
+  int64_t number;
+  Box last;      ///< Its last detection.
+  Box expected;  ///< Where it should be on the next frame.
+  int unseen;    ///< Frames since its last detection.
+  int detections;
+  /// The intersection over union of its last detection with the box that was expected.
+  float fit;
+  bool missed;  ///< The detector has looked for it since, and not found it.
+};
+
 /// Follows objects from frame to frame, in the manner of ByteTrack: confident detections are
 /// matched to the tracks' predicted boxes first, and low-score detections to the remaining tracks.
 class Tracker {
  public:
   /// Gives the frame's detections their track numbers. An unmatched track is predicted if its
   /// detector skipped this frame, and is otherwise lost. A `cut` ends every track first.
-  void update(Results& results, const TrackRules& rules, bool cut = false);
+  /// `still` has the sorted numbers of the tracks that were not looked for because they stand
+  /// still.
+  void update(Results& results, const TrackRules& rules, bool cut = false,
+              std::span<const int64_t> still = {});
+
+  /// In the order of their numbers.
+  std::vector<TrackState> states() const;
 
   /// For each track that is lost but has not ended, its last detection and where it is expected.
   std::vector<std::pair<const Object*, Box>> lost_tracks() const;
@@ -39,12 +57,14 @@ class Tracker {
     int unseen = 0;       ///< Frames since `last`.
     bool missed = false;  ///< The detector has run since `last` and not found the object.
     Descendants untracked_inside;
+    int detections = 1;
+    float fit = 0;
   };
 
   void associate(std::vector<Object*>& detections, Size frame, float min_iou, bool with_missed);
   void follow_detections(Results& results, const TrackRules& rules);
   void remember_parents_and_children(Results& results);
-  void predict_or_lose(Results& results);
+  void predict_or_lose(Results& results, std::span<const int64_t> still);
 
   std::vector<Track> tracks_;
   int64_t next_number_ = 1;

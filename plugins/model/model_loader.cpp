@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "infer/model_loader.h"
+#include "model/model_loader.h"
 
 #include <utility>
 
@@ -9,30 +9,10 @@ namespace npu {
 
 using namespace std::chrono_literals;
 
-namespace {
-
-/// The fields that engine_options() reads.
-auto engine_fields(auto& of) {
-  return std::tie(of.model, of.backend, of.device, of.options, of.threads, of.requests,
-                  of.batch_size, of.timeout);
-}
-
-}  // namespace
-
-EngineOptions engine_options(const InferSettings& settings) {
-  return {settings.model,      settings.backend,
-          settings.device,     parse_backend_options(settings.options),
-          settings.threads,    settings.requests,
-          settings.batch_size, settings.timeout * 1ms};
-}
-
-bool same_engine(const InferSettings& a, const InferSettings& b) {
-  return engine_fields(a) == engine_fields(b);
-}
-
-InferSettings with_engine_of(InferSettings settings, const InferSettings& loaded) {
-  engine_fields(settings) = engine_fields(loaded);
-  return settings;
+EngineOptions EngineSettings::engine_options() const {
+  return {model,     backend,  device,       parse_backend_options(options),
+          threads,   requests, batch_size,   timeout * 1ms,
+          precision, reshape,  varying_sizes};
 }
 
 void ModelLoader::start(const EngineOptions& options) {

@@ -9,8 +9,8 @@
 
 namespace npu {
 
-/// Estimates the latency that npuinfer adds, and how many frames it must hold. Safe to use from any
-/// thread.
+/// Estimates the latency that inference adds, and how many frames it must hold. Safe to use from
+/// any thread.
 class LatencyEstimator {
  public:
   struct Options {

@@ -6,22 +6,31 @@
 #include <memory>
 #include <mutex>
 
-#include "infer/settings.h"
 #include "npu/runtime/stream.h"
 
 namespace npu {
 
-/// Throws if `settings.options` is malformed.
-EngineOptions engine_options(const InferSettings& settings);
+/// The properties that say which model to load, and how.
+struct EngineSettings {
+  std::string model;
+  std::string backend;
+  std::string device;
+  std::string options;
+  Precision precision = Precision::automatic;
+  bool reshape = true;
+  int threads = 0;
+  int requests = 0;
+  int batch_size = 1;
+  int timeout = 10'000;        ///< In milliseconds.
+  bool varying_sizes = false;  ///< Not a property: the element says so.
 
-/// Whether the two agree in every field that engine_options() reads.
-bool same_engine(const InferSettings& a, const InferSettings& b);
+  /// Throws if `options` is malformed.
+  EngineOptions engine_options() const;
+  bool operator==(const EngineSettings&) const = default;
+};
 
-/// Returns `settings` with every field that engine_options() reads taken from `loaded`.
-InferSettings with_engine_of(InferSettings settings, const InferSettings& loaded);
-
-/// Loads npuinfer's model on a thread of its own, so that a stop or a seek never waits for it. Safe
-/// to use from any thread.
+/// Loads a model on a thread of its own, so that a stop or a seek never waits for it. Safe to use
+/// from any thread.
 class ModelLoader {
  public:
   /// Starts a load, and abandons any load in progress.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "infer/latency.h"
+#include "model/latency.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/detect/detector.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "npu/decode/registry.h"
+
+namespace npu {
+namespace {
+
+/// The least intersection over union at which a detection is taken for a track's object.
+constexpr float same_object = 0.3F;
+
+}  // namespace
+
+void require_detector(const Model& model) {
+  const Card& card = model.card;
+  if (require_decoder(card.decoder.type).output_kind != Decoder::OutputKind::objects ||
+      card.decoder.stage != RcnnStage::whole || card.input.frames != 1 ||
+      card.input.format == PixelFormat::featuremap) {
+    throw Error(ErrorKind::settings,
+                "{} is not a model that finds objects in a picture. Run it with npuinfer.",
+                card.name);
+  }
+}
+
+void Detector::configure(DetectRules rules) {
+  postprocessor_.configure(rules.decoder, rules.tracks.selection);
+  rules_ = std::move(rules);
+  model_.reset();  // Other objects may be wanted now, so the next frame is scanned.
+}
+
+void Detector::flush() {
+  tracker_.clear();
+  cuts_ = {};
+  motion_ = MotionDetector();
+  model_.reset();
+}
+
+void Detector::prepare_for(const std::shared_ptr<const Model>& model, Size frame) {
+  model_ = model;
+  frame_ = frame;
+  scan_ = place(model->card.input, {Box::of(frame)});
+  mosaic_sizes_ = mosaic_sizes(model->card.input, scan_.input);
+  schedule_.restart(model->card.input, scan_);
+}
+
+/// Returns the objects in the picture's pixels.
+std::vector<Object> Detector::run(Pass& pass, std::shared_ptr<const LayeredFrame> picture,
+                                  const Placement& placement) {
+  Results found{.frame = picture->frame.size(), .stages = {{model_}}};
+  const bool is_mosaic = picture != pass.layered;
+  Inferences inferences =
+      infer_(std::move(picture), {{Box::of(found.frame)}, placement}, is_mosaic);
+  if (inferences.runs.empty()) {
+    pass.stage.state = Stage::State::failed;
+    return {};
+  }
+  Inferences& log = is_mosaic ? pass.runs.windows : pass.runs.scans;
+  log.model = std::exchange(inferences.model, model_);
+  postprocessor_.apply(inferences, found);
+  log.runs.push_back({.placement = placement, .timing = inferences.runs[0].timing});
+  if (pass.stage.state != Stage::State::failed) pass.stage.state = found.stages[0].state;
+  pass.stage.truncated |= found.stages[0].truncated;
+  return std::move(found.objects);
+}
+
+void Detector::scan(Pass& pass) {
+  const Box seen = scan_.to_frame(Box::of(scan_.content));
+  pass.scanned = true;
+  pass.stage.covered = {seen};
+  pass.sightings.clear();
+  for (Object& object : run(pass, pass.layered, scan_))
+    pass.sightings.push_back({{std::move(object), 0, seen}, 1});
+  schedule_.note_scan();
+}
+
+/// Looks at the windows, or scans the frame if they do not fit a mosaic.
+void Detector::look(Pass& pass, std::vector<Window> windows) {
+  if (windows.empty()) return;
+  const std::optional<Mosaic> mosaic = Mosaic::pack(std::move(windows), scan_, mosaic_sizes_);
+  if (!mosaic) {
+    scan(pass);
+    return;
+  }
+  const ImageLayout layout(mosaic->size);
+  const std::shared_ptr<Memory> memory = mosaics_.acquire(layout.bytes());
+  const Image picture = layout.view(memory->data(), pass.layered->frame.colorimetry);
+  mosaic->draw(*pass.layered, model_->card.input.pad, resizer_, picture);
+
+  const size_t first_view = pass.stage.covered.size();
+  for (const Mosaic::Tile& tile : mosaic->tiles) pass.stage.covered.push_back(tile.window.box);
+  for (Object& object : run(pass, std::make_shared<LayeredFrame>(LayeredFrame{picture, {}, memory}),
+                            place_whole(mosaic->size, mosaic->size))) {
+    const auto shared_area = [&](const Mosaic::Tile& tile) {
+      return object.box.intersection(Box::of(tile.place)).area();
+    };
+    const auto tile = std::ranges::max_element(mosaic->tiles, {}, shared_area);
+    if (shared_area(*tile) <= object.box.area() / 2) continue;
+    object.move(tile->to_frame(), Box::of(frame_));
+    const size_t view = first_view + (tile - mosaic->tiles.begin());
+    pass.sightings.push_back({{std::move(object), view, tile->window.box}, tile->window.zoom});
+  }
+}
+
+/// A window can mislead: its edge cuts an object off, or its scale hides one or invents one. This
+/// drops what is in doubt, and looks at those places again as a scan would see them.
+void Detector::look_again(Pass& pass, const LookPlan& plan, std::span<const TrackState> tracks,
+                          Load load) {
+  std::vector<Box> doubts;
+  std::erase_if(pass.sightings, [&](const Sighting& sighting) {
+    const Box& box = sighting.object.box;
+    const bool is_partial = cut_off(sighting, frame_);
+    const bool is_tracked = std::ranges::any_of(tracks, [&](const TrackState& track) {
+      return is_partial ? !track.missed && box.intersection(track.expected).area() > box.area() / 2
+                        : iou(box, track.expected) > same_object;
+    });
+    if (!is_partial && (is_tracked || sighting.zoom == 1)) return false;
+    // A scan need not see what a window has enlarged.
+    if (!is_tracked && sighting.zoom <= 1 && sighting.object.score >= rules_.tracks.threshold)
+      doubts.push_back(is_partial ? box.grown(0.4F) : box);
+    return true;
+  });
+  const auto is_found = [&](const TrackState& track) {
+    return std::ranges::any_of(pass.sightings, [&](const Sighting& sighting) {
+      const bool would_continue = sighting.object.score >= rules_.tracks.threshold ||
+                                  iou(sighting.object.box, track.expected) >= 0.5F;
+      return would_continue && iou(sighting.object.box, track.expected) > same_object;
+    });
+  };
+  std::vector<TrackState> lost = plan.sought;
+  std::erase_if(lost, is_found);
+  for (const TrackState& track : lost) doubts.push_back(track.expected.grown(0.2F));
+  if (load == Load::far_behind) return;
+  look(pass, schedule_.search_windows(doubts));
+  for (const TrackState& track : lost) {
+    if (is_found(track)) schedule_.enlarge(track.number);
+  }
+  if (!pass.scanned)
+    std::erase_if(pass.sightings, [&](const Sighting& one) { return cut_off(one, frame_); });
+}
+
+DetectorRuns Detector::detect(const std::shared_ptr<const Model>& model,
+                              const std::shared_ptr<const LayeredFrame>& layered, Load load,
+                              Results& results) {
+  const bool cut = cuts_.is_cut(layered->frame.luma);
+  if (cut || model != model_ || results.frame != frame_) prepare_for(model, results.frame);
+  // Motion is of no use to a stream that scans every frame.
+  const Motion motion = results.motion             ? *results.motion
+                        : rules_.scan_interval > 1 ? motion_.update(*layered)
+                                                   : Motion{{Box::of(frame_)}};
+  const std::vector<TrackState> tracks = cut ? std::vector<TrackState>() : tracker_.states();
+  LookPlan plan = schedule_.plan(motion, tracks, rules_.scan_interval, load);
+
+  Pass pass{layered,
+            results.stages.emplace_back(Stage{model, Stage::State::skipped}),
+            {{model}, {model}}};
+  plan.scan ? scan(pass) : look(pass, plan.windows);
+  if (!pass.scanned && !plan.windows.empty()) look_again(pass, plan, tracks, load);
+  if (pass.scanned) plan.still.clear();
+
+  postprocessor_.apply({model}, results);  // This completes the stage's record.
+  std::vector<ViewDetection> detections(std::make_move_iterator(pass.sightings.begin()),
+                                        std::make_move_iterator(pass.sightings.end()));
+  for (Object& object :
+       merge_views(std::move(detections), frame_, model->card.decoder.nms_threshold)) {
+    object.stage = std::ssize(results.stages) - 1;
+    results.add(std::move(object));
+  }
+  tracker_.update(results, rules_.tracks, cut, plan.still);
+  return std::move(pass.runs);
+}
+
+}  // namespace npu

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "npu/select/mosaic.h"
+#include "npu/track/tracker.h"
+
+namespace npu {
+
+/// How a live stream is doing.
+enum class Load { keeping_up, behind, far_behind };
+
+/// Where a detector is to look on one frame.
+struct LookPlan {
+  bool scan = false;  ///< At the whole frame.
+  /// Whether the windows are also to find new objects, and not only the tracks in `sought`.
+  bool searches = false;
+  std::vector<Window> windows;
+  std::vector<TrackState> sought;
+  std::vector<int64_t> still;  ///< The sorted numbers of the tracks that are kept without a look.
+};
+
+/// Decides from motion and tracks which parts of each frame are worth a detector's time.
+/// docs/detecting.md describes the rules.
+class Schedule {
+ public:
+  /// Starts again with a scan. `scan` is the placement of the whole frame.
+  void restart(const InputSpec& input, const Placement& scan);
+
+  /// Call this once for each frame. The plan is taken to be carried out.
+  LookPlan plan(const Motion& motion, std::span<const TrackState> tracks, int scan_interval,
+                Load load);
+  /// Tells it that the frame was scanned, whatever the plan said.
+  void note_scan();
+  /// Tells it that a track was found at the scan's scale, but not in its smaller window.
+  void enlarge(int64_t track) { enlargements_.try_emplace(track, 1).first->second *= 1.5F; }
+
+  /// Windows at the scan's scale, which hold whatever objects reach into the boxes.
+  std::vector<Window> search_windows(std::span<const Box> boxes) const;
+
+ private:
+  void note_motion(const Motion& motion, std::span<const TrackState> tracks);
+  Window window_for(const TrackState& track) const;
+  std::vector<Window> merged(std::vector<Window> windows) const;
+
+  Placement scan_;
+  float object_size_ = 0;  ///< In the input's pixels.
+  float least_zoom_ = 0, most_zoom_ = 1;
+  bool scan_is_due_ = true;
+  int since_scan_ = 0, since_search_ = 0, since_look_ = 0;  ///< In frames.
+  std::vector<Box> unsearched_;  ///< The motion since the last search that no track explains.
+  std::map<int64_t, float> enlargements_;
+};
+
+}  // namespace npu

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <vector>
+
+#include "npu/preprocess/layered_frame.h"
+#include "npu/results/results.h"
+#include "npu/select/camera_motion.h"
+#include "npu/simd/kernels.h"
+
+namespace npu {
+
+struct MotionRules {
+  /// The least change of a pixel that counts, in grey levels. Noise raises it.
+  int threshold = 12;
+  std::vector<std::vector<Point>> excluded;  ///< Polygons in the frame's pixels.
+};
+
+/// Finds what moves, by comparing a small copy of each frame's luma with a model of the background.
+class MotionDetector {
+ public:
+  explicit MotionDetector(MotionRules rules = {}) : rules_(std::move(rules)) {}
+
+  /// Call this for every frame, in order.
+  Motion update(const LayeredFrame& layered);
+
+ private:
+  void resize(Size frame);
+  void shrink(const LayeredFrame& layered);
+  int follow_exposure();
+  std::vector<uint8_t> changed_cells(int threshold);
+  bool light_has_changed(const std::vector<uint8_t>& cells,
+                         std::span<const EdgeProfiles::Change> changes) const;
+  std::vector<Box> boxes_around(std::vector<uint8_t> cells) const;
+  void restart(EdgeProfiles edges);
+  Plane plane_of(std::vector<uint8_t>& pixels) const;
+
+  MotionRules rules_;
+  const Kernels* kernels_ = &chosen_kernels();
+  Size frame_;
+  int halvings_ = 0;  ///< From the frame to the small picture.
+  Size size_, cells_;
+  int stride_ = 0;
+  std::vector<uint8_t> luma_, background_, previous_, age_;
+  std::array<std::vector<uint8_t>, 2> halves_;
+  std::vector<bool> excluded_cells_;
+  EdgeProfiles edges_;  ///< Of a recent frame, so that a slow pan adds up.
+  int edges_age_ = 0;
+  int frames_of_camera_motion_ = 0;  ///< For how much longer the camera counts as moving.
+};
+
+}  // namespace npu

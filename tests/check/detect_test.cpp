@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// npudetect and npumotion. The tiny detector's input is fixed, as on a chip.
+#include <thread>
+
+#include "check/harness.h"
+
+namespace npu {
+namespace detect_test {
+
+using namespace std::chrono_literals;
+
+const GstVideoInfo wide = video({1024, 576});
+const std::string detector = "npupyramid ! npudetect name=detector model=squares.onnx";
+
+Results show(Harness& harness, const std::vector<Patch>& patches) {
+  return results_on(harness.run(frame_of(wide, patches)));
+}
+
+TEST(Detect, KeepsAStillObjectAndSeldomLooksAtIt) {
+  Harness harness(detector, wide);
+  for (int frame = 0; frame < 50; ++frame) {
+    const Results results = show(harness, {{{400, 200, 120, 120}, green}});
+    ASSERT_EQ(results.objects.size(), 1U) << frame;
+    EXPECT_EQ(results.objects[0].track, 1);
+    EXPECT_TRUE(near(results.objects[0].box, {400, 200, 120, 120}, 5));
+    EXPECT_EQ(results.objects[0].predicted, !results.inferred());
+  }
+  EXPECT_EQ(harness.count("detector", "scans"), 1U);
+  EXPECT_GE(harness.count("detector", "mosaics"), 5U);
+  EXPECT_GE(harness.count("detector", "skipped"), 40U);
+}
+
+TEST(Detect, FollowsTwoObjectsInWindowsOfOneInput) {
+  Harness harness(detector, wide);
+  size_t frames_with_two_windows = 0;
+  for (int frame = 0; frame < 30; ++frame) {
+    const Rect left{40 + 6 * frame, 60, 100, 100}, right{880, 440 - 6 * frame, 100, 100};
+    const Results results = show(harness, {{left, red}, {right, green}});
+    ASSERT_EQ(results.objects.size(), 2U) << frame;
+    for (const Object& object : results.objects)
+      EXPECT_GT(iou(object.box, Box::of(object.track == 1 ? left : right)), 0.75F) << frame;
+    frames_with_two_windows += results.stages[0].covered.size() == 2 ? 1 : 0;
+  }
+  EXPECT_GE(frames_with_two_windows, 5U);
+}
+
+TEST(Detect, FindsANewcomerWithinThreeFramesAndDropsOneWhoLeaves) {
+  for (int arrival = 20; arrival < 23; ++arrival) {
+    Harness harness(detector, wide);
+    for (int frame = 0; frame < arrival; ++frame) show(harness, {});
+    const auto third_frame_of = [&](const std::vector<Patch>& patches) {
+      show(harness, patches);
+      show(harness, patches);
+      return show(harness, patches);
+    };
+    EXPECT_EQ(third_frame_of({{{700, 100, 60, 60}, green}}).objects.size(), 1U);
+    EXPECT_TRUE(third_frame_of({}).objects.empty());
+  }
+}
+
+TEST(Detect, WithAScanIntervalOfOneGivesWhatTheThreeElementsGive) {
+  Harness one(detector + " scan-interval=1", wide),
+      three("npupyramid ! " + detect + " ! nputracker", wide);
+  for (int frame = 0; frame < 8; ++frame) {
+    const std::vector<Patch> patches{{{40 + 9 * frame, 60, 100, 100}, red},
+                                     {{600, 300, 20 * frame, 90}, blue}};
+    const Results ours = show(one, patches), theirs = show(three, patches);
+    ASSERT_EQ(ours.objects.size(), theirs.objects.size());
+    for (size_t i = 0; i < ours.objects.size(); ++i) {
+      EXPECT_TRUE(near(ours.objects[i].box, theirs.objects[i].box, 1e-3F));
+      EXPECT_EQ(ours.objects[i].track, theirs.objects[i].track);
+    }
+  }
+}
+
+TEST(Detect, ScansEveryFrameWhileAnOverlayBlurs) {
+  Harness harness(detector + " ! npuoverlay name=overlay", wide);
+  for (int frame = 0; frame < 5; ++frame) show(harness, {});
+  harness.set("overlay", "blur", "face");
+  for (int frame = 0; frame < 5; ++frame) show(harness, {});
+  EXPECT_EQ(harness.count("detector", "scans"), 1U + 4);
+}
+
+TEST(Detect, BlurHidesWhatTheWindowsLeftOutIfItCannotAskForScans) {
+  // A second pyramid stops the overlay's query.
+  Harness harness(detector + " ! npupyramid ! npuoverlay blur=face", wide);
+  int windowed = 0;
+  for (int frame = 0; frame < 6; ++frame) {
+    const Results results = show(harness, {{{40 + 6 * frame, 60, 60, 60}, green}});
+    windowed += results.inferred() && results.stages[0].covered[0].width < 1000 ? 1 : 0;
+  }
+  EXPECT_GT(windowed, 0);
+  EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING),
+              testing::Contains(testing::HasSubstr("the detector does not see")));
+}
+
+TEST(Detect, KeepsItsModelWhenTheNewOneIsNoDetector) {
+  Harness harness(detector, wide);
+  show(harness, {});
+  harness.set("detector", "model", "colour.onnx");
+  EXPECT_EQ(show(harness, {{{400, 200, 120, 120}, green}}).objects.size(), 1U);
+  EXPECT_EQ(harness.value("detector", "model"), "squares.onnx");
+  EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING),
+              testing::Contains(testing::HasSubstr("not a model that finds objects")));
+}
+
+TEST(Detect, AFlushEndsTheWaitForAHungRun) {
+  Harness harness(detector + " backend=scripted device=hang=3 timeout=0", wide);
+  std::thread camera([&] { EXPECT_EQ(harness.push(frame_of(wide)), GST_FLOW_FLUSHING); });
+  std::this_thread::sleep_for(300ms);
+  gst_harness_push_event(harness.get(), gst_event_new_flush_start());
+  camera.join();
+}
+
+TEST(Detect, UnderOverloadLooksLessOften) {
+  const TestPipeline pipeline(
+      "videotestsrc is-live=true pattern=ball num-buffers=60 ! "
+      "video/x-raw,format=NV12,width=320,height=240,framerate=30/1 ! queue ! "
+      "npudetect name=detector model=squares.onnx backend=scripted device=delay=200 "
+      "scan-interval=1 "
+      "! fakesink");
+  ASSERT_EQ(pipeline.play_to_end(), "EOS");
+  EXPECT_EQ(pipeline.count("detector", "frames"), 60U);
+  EXPECT_GE(pipeline.count("detector", "skipped"), 30U);
+  EXPECT_GE(pipeline.count("detector", "scans"), 3U);
+}
+
+TEST(Motion, TheResizerCropsWhatMovesOutsideTheExclusions) {
+  Harness harness("npumotion exclude=0,0,300,300 ! npuresizer motion=true margin=0.3 ! " + detect,
+                  wide);
+  EXPECT_FALSE(show(harness, {}).inferred());
+  const Results results = show(harness, {{{100, 100, 80, 80}, red}, {{600, 320, 80, 80}, green}});
+  ASSERT_EQ(results.motion->boxes.size(), 1U);
+  ASSERT_EQ(results.objects.size(), 1U);
+  EXPECT_TRUE(near(results.objects[0].box, {600, 320, 80, 80}, 2));
+}
+
+}  // namespace detect_test
+}  // namespace npu
