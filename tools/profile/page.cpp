@@ -176,7 +176,9 @@ std::string page_of(const Profile& profile) {
   }
   body += html_section("Slowest frames", "Point at a bar for its CPU time or queue depth.", falls);
   return html_page("Pipeline profile",
-                   bottleneck_sentence(profile) + " " + process_sentence(profile), body);
+                   bottleneck_sentence(profile) + " " + latency_sentence(profile) + " " +
+                       process_sentence(profile),
+                   body);
 }
 
 }  // namespace npu

@@ -18,7 +18,10 @@ std::string tables_of(const Profile& profile) {
   for (const Rows& rows : {element_rows(profile), model_rows(profile), sink_rows(profile)}) {
     if (!rows.empty()) text += aligned(rows, Figures::right) + "\n\n";
   }
-  return text + process_sentence(profile) + '\n' + bottleneck_sentence(profile);
+  text += process_sentence(profile) + '\n';
+  if (const std::string latency = latency_sentence(profile); !latency.empty())
+    text += latency + '\n';
+  return text + bottleneck_sentence(profile);
 }
 
 void Presentation::add_options(const Command& command) {
@@ -41,6 +44,7 @@ void Presentation::summarise(const Profile& profile, Report& report) const {
   report.json().erase("recent");
   if (!profile.elements.empty()) {
     report.json()["bottleneck"] = name_of(profile, bottleneck_of(profile));
+    report.json()["main_delay"] = main_delay_of(profile);
   }
   report.line(tables_of(profile));
   for (size_t i = 0; i < std::min<size_t>(3, profile.slowest.size()); ++i) {

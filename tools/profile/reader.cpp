@@ -21,6 +21,8 @@ void load(const Json& json, Value& value) {
     for (const Json& item : json) load(item, value.emplace_back());
   } else {
     value.fields([&](const char* key, auto& member) {
+      // Profiles from release 0.1.0 lack this key.
+      if (!json.contains(key) && std::string_view(key) == "source") return;
       if (!json.contains(key)) throw Error("the key '{}' is missing", key);
       with_context(key, [&] { load(json[key], member); });
     });

@@ -27,6 +27,16 @@ std::string described(const Profile& profile, size_t index) {
   return name_of(profile, index) + (element.name.starts_with(kind) ? "" : " (" + kind + ")");
 }
 
+double usual_delay_ms(const ElementProfile& element) {
+  // Some elements hold back only a few of their buffers.
+  const bool usually_waits = 2 * element.queued.count > element.own.count;
+  return element.own.p50_ms + (usually_waits ? element.queued.p50_ms : 0);
+}
+
+const ElementProfile& longest_delay(const Profile& profile) {
+  return *std::ranges::max_element(profile.elements, {}, usual_delay_ms);
+}
+
 std::string change(double before, double after) {
   return before > 0 ? fmt::format("{:+.0f}%", 100 * (after / before - 1)) : "";
 }
@@ -87,11 +97,39 @@ std::string bottleneck_sentence(const Profile& profile) {
                      std::ranges::all_of(profile.sinks, waits) &&
                      std::ranges::none_of(profile.elements, &ElementProfile::dropped);
   return fmt::format(
-      "The bottleneck is {}: {} ms a buffer on average (p99 {}), {} of all work, and busy {} of "
-      "the time.{}",
+      "The bottleneck is {}, which limits the throughput: {} ms a buffer on average (p99 {}), {} "
+      "of all work, and busy {} of the time.{}",
       described(profile, index), ms(element.own.mean_ms()), ms(element.own.p99_ms),
       percent(element.own.total_ms / all_work), percent(element.busy),
       paced ? " It keeps up: frames wait for the clock at the sink." : "");
+}
+
+std::string main_delay_of(const Profile& profile) {
+  const ElementProfile& element = longest_delay(profile);
+  return element.source.empty() ? name_of(profile, &element - profile.elements.data())
+                                : element.source;
+}
+
+std::string latency_sentence(const Profile& profile) {
+  if (profile.elements.empty() || profile.end_to_end.count == 0) return "";
+  const ElementProfile& element = longest_delay(profile);
+  const size_t bottleneck = bottleneck_of(profile);
+  std::string reason = "are worked on";
+  if (usual_delay_ms(element) > 2 * element.own.p50_ms) {
+    const bool is_sink =
+        std::ranges::count(profile.sinks, static_cast<size_t>(&element - profile.elements.data()),
+                           &SinkProfile::element) > 0;
+    reason = is_sink ? "wait for the clock"
+             : profile.elements[bottleneck].busy >= saturated
+                 ? "wait for " + name_of(profile, bottleneck)
+                 : "wait";
+  }
+  return fmt::format(
+      "The latency is {} ms, and the most is added by {}: frames spend {} ms {}, where they {}.",
+      ms(profile.end_to_end.p50_ms),
+      (element.source.empty() ? "" : "the source ") + main_delay_of(profile),
+      ms(usual_delay_ms(element)), element.source.empty() ? "in it" : "in its " + element.name,
+      reason);
 }
 
 std::string process_sentence(const Profile& profile) {

@@ -19,6 +19,11 @@ std::vector<size_t> in_flow_order(const Profile& profile);
 /// The element that is busy for the largest share of the time. The profile must not be empty.
 size_t bottleneck_of(const Profile& profile);
 std::string bottleneck_sentence(const Profile& profile);
+/// The element, or the source that it is a part of, in which a frame usually spends the longest.
+/// The profile must not be empty.
+std::string main_delay_of(const Profile& profile);
+/// Empty if no frame has reached a sink.
+std::string latency_sentence(const Profile& profile);
 std::string process_sentence(const Profile& profile);
 std::string frame_sentence(const Profile& profile, const FrameProfile& frame);
 
