@@ -293,3 +293,19 @@ def test_a_convolution_with_signed_integer_weights_runs():
         "videotestsrc num-buffers=1 pattern=red ! npupyramid ! npuinfer model=net.onnx ! npupostproc ! npupublish ! fakesink"
     )
     assert frame["classes"][0]["label"] == "red"
+
+
+@pytest.mark.chips
+def test_a_frame_size_gives_the_chips_input_its_proportions(assets, toolchain):
+    toolchain("rockchip")
+    pictures = ["--images", assets / "data/widerface/images", "--count", 8, "--verify-count", 2]
+    size = ["--target", "rk3588", "--frame-size", "1920x1080", "-o", "out"]
+    assert (
+        "does not say input.reshape"
+        in tool("compile", network(), *IMAGES, *size, status=1)["error"]
+    )
+    card = tool("compile", "retinaface", *pictures, *size)["card"]
+    assert "width: 640" in Path(card).read_text() and "height: 384" in Path(card).read_text()
+    photo = decoded(assets / "data/demo/two_people.jpg")
+    (frame,) = published(f"{photo} ! npupyramid ! npudetect model={card} device=simulator")
+    assert len(frame["objects"]) == 2

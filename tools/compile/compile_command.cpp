@@ -3,8 +3,12 @@
 #include "compile/chip_export.h"
 #include "compile/placement.h"
 #include "npu/decode/registry.h"
+#include "npu/image/parse.h"
+#include "npu/model/open_size.h"
+#include "npu/preprocess/placement.h"
 #include "toolchain/agreement.h"
 #include "toolchain/card_text.h"
+#include "toolchain/model_runner.h"
 #include "toolchains/driver.h"
 
 namespace npu {
@@ -13,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct CompileOptions {
-  std::string model, target, output;
+  std::string model, target, output, frame_size;
   SampleOptions samples{.count = 50};
   int verify_count = 8;
   int bits = 0;  ///< 0 is 8, and then 16 if that does not agree with the float model.
@@ -31,12 +35,14 @@ std::string estimate_text(const Json& estimate) {
 /// folder only when all have been made. The log alone is written there from the start.
 class Compilation {
  public:
+  /// `original` is the user's model, of which `source` may be a copy at another size.
   Compilation(const CompileOptions& options, const Target& target, const ModelArgument& source,
-              Report& report)
+              const ModelArgument& original, Report& report)
       : options_(options),
         target_(target),
         toolchain_(Toolchain::find(target.toolchain)),
         source_(source),
+        original_(original),
         report_(report),
         staging_(options.output),
         stem_(ExportFolder::stem_of(*source.card)) {}
@@ -102,7 +108,7 @@ class Compilation {
     for (const char* ending :
          {".yaml", target_.extension, ".tail.json", ".simulation", ".report.json"})
       paths.push_back(destination(ending));
-    check_outputs(paths, source_.paths());
+    check_outputs(paths, original_.paths());
     const auto taken =
         std::ranges::find_if(paths, [](const std::string& path) { return is_file(path); });
     if (taken == paths.end()) return;
@@ -110,7 +116,7 @@ class Compilation {
     const auto provenance =
         is_file(card) ? YamlValue::parse(read_text(card), card).find("provenance") : std::nullopt;
     if (!provenance || provenance->require("target").text() != target_.name ||
-        provenance->require("source-sha256").text() != sha256_of_file(source_.files.file)) {
+        provenance->require("source-sha256").text() != sha256_of_file(original_.files.file)) {
       throw Error(
           "{} is there already, and was not compiled from this model for {}. Name another folder, "
           "or remove that model's files.",
@@ -141,14 +147,14 @@ class Compilation {
       if (error.kind() == ErrorKind::library_run)
         throw Error("{}\nThe whole log is in {}", error.what(), log);
       throw Error("{}'s compiler has refused {}{}:\n{}\nThe whole log is in {}", toolchain_.name,
-                  options_.model, blamed_node(body, error.what()), error.what(), log);
+                  original_.card->name, blamed_node(body, error.what()), error.what(), log);
     }
     keys_["file"] = stage(target_.extension, reply.files.at("model"));
     if (reply.files.contains("simulation"))
       keys_["simulation"] = stage(".simulation", reply.files["simulation"]);
     keys_.update(reply.json.at("card"));
-    keys_["provenance"] = {{"source", fs::path(source_.files.file).filename()},
-                           {"source-sha256", sha256_of_file(source_.files.file)},
+    keys_["provenance"] = {{"source", fs::path(original_.files.file).filename()},
+                           {"source-sha256", sha256_of_file(original_.files.file)},
                            {"target", target_.name},
                            {"toolchain", driver.call("version").json.at("version")},
                            {"gst-npu", GST_NPU_VERSION}};
@@ -234,6 +240,7 @@ class Compilation {
   const Target& target_;
   const Toolchain& toolchain_;
   const ModelArgument& source_;
+  const ModelArgument& original_;
   Report& report_;
   const TempFolder staging_;
   const std::string stem_;
@@ -241,7 +248,23 @@ class Compilation {
   Json result_;  ///< The report.
 };
 
-int compile_model(const CompileOptions& options, Report& report) {
+/// Writes a copy of a loaded model whose input has the frame's proportions, and returns its card.
+std::string reshaped_copy(const ModelArgument& source, const std::string& frame_size,
+                          const TempFolder& folder) {
+  const Size frame = with_context("--frame-size", [&] { return parse_even_size(frame_size); });
+  Card card = *source.card;
+  InputSpec input = card.input;
+  input.reshape = true;
+  const Size size = place(input, {Box::of(frame)}).input;
+  const std::string stem = ExportFolder::stem_of(card), file = folder / (stem + ".onnx");
+  write_file(file, Graph(source.files.file).bytes());
+  if (const auto opened = open_input_size(file, input)) write_file(file, opened->bytes);
+  if (card.decoder.labels.empty()) card.decoder.labels = source.labels();
+  write_file(folder / (stem + ".yaml"), resized_card(card, stem + ".onnx", size));
+  return folder / (stem + ".yaml");
+}
+
+int compile_model(CompileOptions options, Report& report) {
   const Target& target = find_target(options.target);
   if (options.output.empty()) throw Error("name a folder for the result with -o");
   if (options.verify_count < 0) throw Error("--verify-count must not be negative");
@@ -254,10 +277,23 @@ int compile_model(const CompileOptions& options, Report& report) {
                 source.files.file);
   check_exportable(source.card->input);
   Toolchain::find(target.toolchain).python();  // Throws now if it is not installed.
+  if (!options.frame_size.empty() && !source.card->input.reshape) {
+    throw Error(
+        "--frame-size is for a fully convolutional model, and {} does not say input.reshape",
+        source.card->origin);
+  }
   std::vector<Shape> shapes;
   source.load(shapes);
+  const TempFolder scratch;
+  std::optional<ModelArgument> reshaped;
+  if (!options.frame_size.empty()) {
+    options.model = reshaped_copy(source, options.frame_size, scratch);
+    reshaped.emplace(options.model).load(shapes);
+    with_context("the model does not take other sizes, so leave out --frame-size",
+                 [&] { ModelRunner("onnxruntime", reshaped->files, shapes).run(); });
+  }
   fs::create_directories(options.output);
-  Compilation(options, target, source, report).run();
+  Compilation(options, target, reshaped ? *reshaped : source, source, report).run();
   return 0;
 }
 
@@ -271,6 +307,9 @@ void add_compile(Command top) {
       .option("--target", options->target, target_names())
       .option("-o,--output", options->output,
               "The folder for the chip's file, its card and the report")
+      .option("--frame-size", options->frame_size,
+              "Give the input the proportions of frames of this size, such as 1920x1080. The card "
+              "must say input.reshape")
       .option("--bits", options->bits,
               "8 or 16. Otherwise 8, and then 16 if that does not agree with the float model")
       .option("--verify-count", options->verify_count,

@@ -2,6 +2,7 @@
 #include <gst/gst.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/command.h"
 #include "cli/report.h"
@@ -9,8 +10,10 @@
 #include "media/pipeline.h"
 #include "npu/base/handle.h"
 #include "npu/image/memory.h"
+#include "npu/model/catalogue.h"
 #include "npu/model/search.h"
 #include "npu/runtime/backends.h"
+#include "npu/runtime/precision_choice.h"
 #include "npu/simd/kernels.h"
 #include "npu/version.h"
 #include "toolchains/toolchain.h"
@@ -53,6 +56,23 @@ std::string simd_state(const std::string& name) {
     throw Error("this processor or this build does not have it");
   }
   return chosen_kernels().name == name ? "in use" : "";
+}
+
+/// Which built-in cards `precision=auto` runs in that precision here. Throws the reason if none
+/// can.
+std::string precision_state(Precision precision) {
+  if (!processor_accelerates(precision)) throw Error("this processor has no instructions for it");
+  std::map<std::string, std::vector<std::string>> by_backend;
+  for (const BuiltInFile& file : built_in_cards()) {
+    const std::string name(file.name);
+    if (std::ranges::count(load_card(name).precisions, precision) == 0) continue;
+    by_backend[choose_precision(name, card_to_run(name, ""), precision, true).backend].push_back(
+        name);
+  }
+  std::vector<std::string> uses;
+  for (const auto& [backend, names] : by_backend)
+    uses.push_back(fmt::format("in use on {} for {}", backend, join(names)));
+  return uses.empty() ? "for cards that list it" : join(uses, "; ");
 }
 
 struct DoctorOptions {
@@ -133,6 +153,11 @@ int examine_machine(Report& report) {
   bool has_kernels = false;
   for (const char* name : {"avx512", "avx2", "sse4", "neon", "scalar"}) {
     has_kernels |= diagnostics.check("simd", name, [&] { return simd_state(name); });
+  }
+  diagnostics.check("precisions", "float32", [] { return "for all other models"; });
+  for (const Precision precision : {Precision::bfloat16, Precision::int8}) {
+    diagnostics.check("precisions", std::string(precision_names.of(precision)),
+                      [&] { return precision_state(precision); });
   }
   diagnostics.print();
   print_chips(report);
