@@ -77,7 +77,7 @@ run() {
   export GST_PLUGIN_FEATURE_RANK=${GST_PLUGIN_FEATURE_RANK:-dfbvideosink:NONE}
   # gst-launch repeats a camera's address too, password and all.
   [[ ${line[*]} != *://*@* ]] || exec 2> >(trap '' INT && exec sed -uE 's|://[^ ]*@|://***@|g' >&2)
-  sed -E 's/ ! (npuinfer|nputracker|npumatch|npuoverlay)/ \\\n  ! \1/g' \
+  sed -E 's/ ! (npudetect|npuinfer|npumatch|npuoverlay)/ \\\n  ! \1/g' \
     <<<"gst-launch-1.0 ${line[*]}" >&2
   exec gst-launch-1.0 -e -f --no-position "${line[@]}" 3>&1 >&2
 }
