@@ -17,6 +17,7 @@
 #include "allocator.h"
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
+#include "npu/base/json.h"
 #include "npu/base/log.h"
 
 namespace npu {
@@ -100,7 +101,7 @@ class OnnxRequest : public Request {
   std::vector<OperatorTime> operator_times() override {
     std::map<std::string, OperatorTime> latest;
     const auto path = session_->EndProfilingAllocated(Ort::AllocatorWithDefaultOptions());
-    // Each event is one line. It cannot be parsed as JSON, because node names are not escaped.
+    // Each event is one line. Older releases do not escape node names, so it may not be valid JSON.
     for (const std::string& event : lines(FileBytes(path.get()).text())) {
       const auto between = [&](std::string_view before, std::string_view after) {
         const size_t start = event.find(before), end = event.find(after, start + before.size());
@@ -108,8 +109,11 @@ class OnnxRequest : public Request {
                    ? ""
                    : event.substr(start + before.size(), end - start - before.size());
       };
-      const std::string name = between(R"("name" :")", R"(_kernel_time","args")");
+      std::string name = between(R"("name" :")", R"(_kernel_time","args")");
       if (name.empty()) continue;
+      if (const Json unescaped = Json::parse('"' + name + '"', nullptr, false);
+          unescaped.is_string())
+        name = unescaped.get<std::string>();
       latest[name] = {name, between(R"("op_name" : ")", "\""),
                       parse_number<double>(between(R"("dur" :)", ",")).value_or(0) / 1000};
     }
