@@ -26,6 +26,8 @@ if gst.found() and get_option('tools') and 'onnxruntime' in backends
     'G_DEBUG': 'fatal-criticals',
     'TINY_MODELS': meson.current_build_dir() / 'models',
   }
+  # The tests' expected values must not depend on the processor.
+  exact_env = test_env + {'GST_NPU_PRECISION': 'float32'}
   test_needs = [modules, plugin, tool, tiny_models, test_backends]
   subdir('check')
   subdir('pipelines')

@@ -55,6 +55,7 @@ core_library = shared_library(
     'decode/yunet.cpp',
     'detect/detector.cpp',
     'detect/schedule.cpp',
+    'detect/untracked.cpp',
     'draw/annotate.cpp',
     'draw/canvas.cpp',
     'draw/figures.cpp',

@@ -8,7 +8,6 @@ input:
   std: 255
   fit: letterbox
   pad: 114
-  reshape: true
   width: 640
   height: 640
 decoder:

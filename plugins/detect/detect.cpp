@@ -151,8 +151,7 @@ class DetectElement : public ModelElement<DetectSettings> {
   }
 
   void ask_downstream() {
-    const bool wanted =
-        std::ranges::any_of(RequirementsQuery::ask(src_pad()), &InputRequirement::scans);
+    const bool wanted = wants_scans(src_pad());
     if (std::exchange(must_scan_, wanted) != wanted) configure(applied());
   }
 
@@ -256,7 +255,8 @@ ElementClass detect_class() {
           property("max-age", &S::max_age, "Frames for which a lost track can be taken up again", 0,
                    9000),
           property("scan-interval", &S::scan_interval,
-                   "Scan the whole of at least one frame in this many", 1, 1'000'000),
+                   "Scan the whole of at least one frame in this many, unless the stream is late",
+                   1, 1'000'000),
           property("priority", &S::priority,
                    "Among streams that share the model, the higher always goes first", -1000, 1000),
           stats_property<DetectElement>("Counts and total times since starting"),

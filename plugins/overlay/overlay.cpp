@@ -90,7 +90,8 @@ class OverlayElement : public ElementWith<OverlaySettings> {
       for (const int wanted : {layer, layer_.load()}) {
         if (wanted != 0) requirements->push_back({.layer = wanted});
       }
-      if (!Selection(settings()->blur).everything()) requirements->push_back({.scans = true});
+      if (!Selection(settings()->blur).everything() || wants_scans(src_pad()))
+        requirements->push_back({.scans = true});
       return false;
     }
     if (layer == 0 && layer_ == 0) return Element::sink_query(query);

@@ -96,8 +96,11 @@ class PyramidElement : public ElementWith<PyramidSettings> {
 
   bool sink_query(GstQuery* query) override {
     if (query->type == GST_QUERY_CAPS) return answer_caps(query, sink_pad(), src_pad());
-    // This pyramid replaces the layers of any pyramid upstream, so the query stops here.
-    if (RequirementsQuery::in(query)) return false;
+    // This pyramid replaces the layers of any pyramid upstream, so only a wish for scans passes.
+    if (std::vector<InputRequirement>* requirements = RequirementsQuery::in(query)) {
+      if (wants_scans(src_pad())) requirements->push_back({.scans = true});
+      return false;
+    }
     if (query->type != GST_QUERY_ALLOCATION) return Element::sink_query(query);
     GstCaps* caps = nullptr;
     gst_query_parse_allocation(query, &caps, nullptr);

@@ -37,8 +37,9 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     auto limits = with_context("limits", [&] { return ChipLimits::find(next.limits); });
     constexpr EnumNames<Pooling, 4> modes{{"image", "roi-align", "roi-align-centred", "roi-pool"}};
     const Pooling pooling = with_context("mode", [&] { return modes.parse(next.mode); });
-    if (next.motion && (!rois.empty() || !grid.empty()))
-      throw Error("motion cannot be set together with roi or tiles");
+    if (next.motion &&
+        (!rois.empty() || !grid.empty() || !next.select.empty() || next.refresh_interval > 0))
+      throw Error("motion cannot be set together with roi, tiles, select or refresh-interval");
     const bool playing = info().width > 0;
     if (playing) {
       fixed_regions(size_of(info()), rois, grid, static_cast<float>(next.overlap));

@@ -36,7 +36,15 @@ class TrackerElement : public ElementWith<TrackerSettings> {
     Results results = results_of(buffer);
     check_labels("select", rules_.selection, results);
     const bool resized = std::exchange(frame_, results.frame) != results.frame;
-    tracker_.update(results, rules_, cut || resized);
+    TrackRules rules = rules_;
+    rules.may_follow = [&](const Object& object) {
+      if (!object.stage || !results.stages[*object.stage].tracked) return true;
+      if (object.score >= rules_.threshold)
+        warn_once("npudetect tracks its own objects. Set its track-threshold instead.",
+                  ErrorKind::settings);
+      return false;
+    };
+    tracker_.update(results, rules, cut || resized);
     write_results(buffer, std::move(results));
   }
 

@@ -33,7 +33,7 @@ TEST(Detect, KeepsAStillObjectAndSeldomLooksAtIt) {
 TEST(Detect, FollowsTwoObjectsInWindowsOfOneInput) {
   Harness harness(detector, wide);
   size_t frames_with_two_windows = 0;
-  for (int frame = 0; frame < 30; ++frame) {
+  for (int frame = 0; frame < 60; ++frame) {
     const Rect left{40 + 6 * frame, 60, 100, 100}, right{880, 440 - 6 * frame, 100, 100};
     const Results results = show(harness, {{left, red}, {right, green}});
     ASSERT_EQ(results.objects.size(), 2U) << frame;
@@ -74,24 +74,54 @@ TEST(Detect, WithAScanIntervalOfOneGivesWhatTheThreeElementsGive) {
 }
 
 TEST(Detect, ScansEveryFrameWhileAnOverlayBlurs) {
-  Harness harness(detector + " ! npuoverlay name=overlay", wide);
-  for (int frame = 0; frame < 5; ++frame) show(harness, {});
-  harness.set("overlay", "blur", "face");
-  for (int frame = 0; frame < 5; ++frame) show(harness, {});
-  EXPECT_EQ(harness.count("detector", "scans"), 1U + 4);
+  for (const char* between : {"identity", "npupyramid", "npuoverlay"}) {
+    Harness harness(fmt::format("{} ! {} ! npuoverlay name=overlay", detector, between), wide);
+    for (int frame = 0; frame < 5; ++frame) show(harness, {});
+    harness.set("overlay", "blur", "face");
+    for (int frame = 0; frame < 5; ++frame) show(harness, {});
+    EXPECT_EQ(harness.count("detector", "scans"), 1U + 4) << between;
+  }
 }
 
-TEST(Detect, BlurHidesWhatTheWindowsLeftOutIfItCannotAskForScans) {
-  // A second pyramid stops the overlay's query.
-  Harness harness(detector + " ! npupyramid ! npuoverlay blur=face", wide);
-  int windowed = 0;
-  for (int frame = 0; frame < 6; ++frame) {
-    const Results results = show(harness, {{{40 + 6 * frame, 60, 60, 60}, green}});
-    windowed += results.inferred() && results.stages[0].covered[0].width < 1000 ? 1 : 0;
+TEST(Detect, BlurHidesWholeFramesIfItCannotAskForScans) {
+  Harness first(detector, wide), second("npuoverlay blur=face", wide);
+  for (int frame = 0; frame < 3; ++frame)
+    second.run(first.run(frame_of(wide, {{{40 + 6 * frame, 60, 60, 60}, green}})));
+  EXPECT_THAT(
+      second.messages(GST_MESSAGE_WARNING),
+      testing::Contains(testing::HasSubstr("hides whole frames, because squares looked only")));
+}
+
+TEST(Detect, KeepsAnObjectThatScoresTooLittleForATrack) {
+  Harness harness(detector + " track-threshold=1 ! nputracker threshold=0", wide);
+  const Patch resting{{400, 200, 120, 120}, green};
+  for (int frame = 0; frame < 20; ++frame) {
+    const Results results = show(harness, {resting});
+    ASSERT_EQ(results.objects.size(), 1U) << frame;
+    EXPECT_FALSE(results.objects[0].track);
+    EXPECT_EQ(results.objects[0].predicted, frame > 0);
   }
-  EXPECT_GT(windowed, 0);
+  EXPECT_TRUE(show(harness, {}).objects.empty());
   EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING),
-              testing::Contains(testing::HasSubstr("the detector does not see")));
+              testing::Contains(testing::HasSubstr("npudetect tracks its own objects")));
+}
+
+TEST(Detect, FindsASmallNewcomerBesideALargeTrack) {
+  Harness harness(detector, wide);
+  const Patch large{{100, 40, 500, 500}, red};
+  for (int frame = 0; frame < 6; ++frame) show(harness, {large});
+  size_t found = 0;
+  for (int frame = 0; frame < 3; ++frame)
+    found = show(harness, {large, {{630, 200, 80, 80}, green}}).objects.size();
+  EXPECT_EQ(found, 2U);
+}
+
+TEST(Detect, LeavesTheObjectsOfOtherStagesAlone) {
+  Harness harness(detect + " ! npudetect model=squares.onnx", wide);
+  const Results results = show(harness, {{{400, 200, 120, 120}, green}});
+  ASSERT_EQ(results.objects.size(), 2U);
+  for (const Object& object : results.objects)
+    EXPECT_EQ(object.track.has_value(), object.stage == 1);
 }
 
 TEST(Detect, KeepsItsModelWhenTheNewOneIsNoDetector) {
@@ -123,6 +153,7 @@ TEST(Detect, UnderOverloadLooksLessOften) {
   EXPECT_EQ(pipeline.count("detector", "frames"), 60U);
   EXPECT_GE(pipeline.count("detector", "skipped"), 30U);
   EXPECT_GE(pipeline.count("detector", "scans"), 3U);
+  EXPECT_EQ(pipeline.count("detector", "mosaics"), 0U);
 }
 
 TEST(Motion, TheResizerCropsWhatMovesOutsideTheExclusions) {

@@ -37,7 +37,7 @@ test(
   # scripts/test-kernel runs the rest, in a virtual machine.
   args: ['--gtest_filter=-Kernel*', '--gtest_output=xml:' + reports / 'check.xml'],
   # The heap's size is exact only without the allocators' caches.
-  env: test_env + {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0', 'G_SLICE': 'always-malloc'},
+  env: exact_env + {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0', 'G_SLICE': 'always-malloc'},
   depends: test_needs,
   timeout: 600,
   priority: 1,

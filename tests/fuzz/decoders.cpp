@@ -83,7 +83,7 @@ void fuzz_decoders(std::string_view bytes) {
     shape[side] = next() % 24;
   }
   Results results{.frame = {48, 32}};
-  Inference run{{Box::of(results.frame)}, {Affine::scaling(1.5, 1), {0, 0, 32, 32}}};
+  Inference run{{Box::of(results.frame)}, {Affine::scaling(1.5, 1), {0, 0, 32, 32}, {32, 32}}};
   if (cropped) run.region.object = results.add({.box = {4, 4, 20, 20}, .class_index = 1}).id;
   for (const Shape& shape : family.shapes) {
     Tensor& tensor = run.outputs.emplace_back(Tensor::allocate(TensorInfo::dense("", type, shape)));

@@ -17,7 +17,7 @@ foreach name, marks : {'pipelines': 'not slow and not chips', 'slow': 'slow', 'c
       '--override-ini=junit_family=xunit1',
       '--junitxml=' + reports / name + '.xml',
     ],
-    env: test_env + {'BUILD': meson.project_build_root()},
+    env: exact_env + {'BUILD': meson.project_build_root()},
     depends: [test_needs, product],
     suite: name,
     timeout: name == 'chips' ? 3600 : 1200,

@@ -213,7 +213,9 @@ def test_the_body_and_the_tail_find_what_the_whole_model_does(assets, model):
     card = card.replace(f"file: {model}.onnx", f"file: {model}-npu.onnx\ntail: {model}.tail.json")
     Path("out/cut.yaml").write_text(card)
     whole, cut = (
-        frame_of(picture, f"npuinfer model={name} ! npupostproc threshold=0.6")["objects"]
+        frame_of(picture, f"npuinfer model={name} reshape=false ! npupostproc threshold=0.6")[
+            "objects"
+        ]
         for name in (model, "out/cut.yaml")
     )
     assert len(cut) == len(whole) >= 2

@@ -40,7 +40,6 @@ def need_bfloat16():
         ("yunet", (384, 640)),
         ("scrfd", (384, 640)),
         ("yolox-nano", (256, 416)),
-        ("yolov5n", (384, 640)),
     ],
 )
 def test_a_reshaped_model_finds_what_its_letterbox_finds(assets, model, shape):
@@ -82,7 +81,8 @@ def test_crops_of_different_proportions_share_a_reshaped_model(assets):
     assert len(frame["objects"]) == 2
 
 
-def test_bfloat16_is_chosen_and_shares_galleries_with_float32(assets):
+def test_bfloat16_is_chosen_and_shares_galleries_with_float32(assets, monkeypatch):
+    monkeypatch.delenv("GST_NPU_PRECISION")
     need_bfloat16()
     photo = assets / "data/demo/two_people.jpg"
     tool("gallery", "add", "people.db", "left", photo, "--face", 1, "--backend", "onnxruntime")
@@ -157,8 +157,14 @@ def test_npumotion_sees_a_streets_walkers_and_no_moving_camera(assets):
     assert min(shares) > 0.005 and max(shares) < 0.25
 
 
+def test_a_film_inside_an_exclusion_is_neither_motion_nor_a_moving_camera(assets):
+    screen = f"{decoded(assets / CLIP)} ! videobox right=-160 ! videoconvert"
+    frames = launch(f"{screen} ! npumotion exclude=0,0,660,360 ! npupublish ! fakesink")
+    assert len(frames) == 275 and not any(frame["motion"] for frame in frames)
+
+
 def test_the_profile_tells_scans_from_windows(assets):
-    clip = f"{decoded(assets / CLIP)} ! identity eos-after=30"
+    clip = f'filesrc location="{assets / CLIP}" ! decodebin ! identity eos-after=30'
     models = profile(f"{clip} ! npupyramid ! npudetect model=yunet ! fakesink")["models"]
     assert [model["name"] for model in models] == ["yunet scans", "yunet windows"]
 

@@ -15,7 +15,8 @@ def clipped(box, image):
 def test_boxes_landmarks_and_embeddings_match_the_reference(assets, record_property):
     overlaps, cosines, slips = [], [], []
     for image in reference(assets):
-        found = faces_in(assets / image["image"], recognise())
+        # The reference has a square input.
+        found = faces_in(assets / image["image"], recognise("retinaface reshape=false"))
         for expected in (face for face in image["objects"] if face["score"] >= 0.9):
             box = clipped(expected["box"], image)
             face = max(found, key=lambda face, box=box: iou(face["box"], box))

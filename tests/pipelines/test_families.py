@@ -65,7 +65,7 @@ def assert_same_objects(found, boxes, scores, slack=0.05):
     ],
 )
 def test_a_detector_agrees_with_numpy(assets, model, picture, decode, fit, levels, labels):
-    frame, tensor, outputs = dumped(assets / picture, model)
+    frame, tensor, outputs = dumped(assets / picture, f"{model} reshape=false")
     rgb = cv2.imread(str(assets / picture))[..., ::-1]
     shown, offset, gain = laid_on(rgb, tensor.shape[:0:-1], fit)
     ours = levels(tensor.transpose(1, 2, 0).astype(float))[offset[1] :, offset[0] :]

@@ -62,6 +62,7 @@ std::string simd_state(const std::string& name) {
 /// can.
 std::string precision_state(Precision precision) {
   if (!processor_accelerates(precision)) throw Error("this processor has no instructions for it");
+  if (!is_allowed(precision)) throw Error("GST_NPU_PRECISION rules it out");
   std::map<std::string, std::vector<std::string>> by_backend;
   for (const BuiltInFile& file : built_in_cards()) {
     const std::string name(file.name);

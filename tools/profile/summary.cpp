@@ -97,8 +97,8 @@ std::string bottleneck_sentence(const Profile& profile) {
                      std::ranges::all_of(profile.sinks, waits) &&
                      std::ranges::none_of(profile.elements, &ElementProfile::dropped);
   return fmt::format(
-      "The bottleneck is {}, which limits the throughput: {} ms a buffer on average (p99 {}), {} "
-      "of all work, and busy {} of the time.{}",
+      "The bottleneck is {}: {} ms a buffer on average (p99 {}), {} "
+      "of all work, and busy {} of the time. It limits the throughput.{}",
       described(profile, index), ms(element.own.mean_ms()), ms(element.own.p99_ms),
       percent(element.own.total_ms / all_work), percent(element.busy),
       paced ? " It keeps up: frames wait for the clock at the sink." : "");

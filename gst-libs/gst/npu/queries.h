@@ -3,6 +3,7 @@
 
 #include <gst/gst.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "npu/image/descriptors.h"
@@ -39,6 +40,12 @@ struct CustomQuery {
 /// Goes downstream, and lists the nearest model first. Every element returns FALSE, because a tee
 /// stops at the first TRUE.
 using RequirementsQuery = CustomQuery<std::vector<InputRequirement>>;
+
+/// Whether an element after this source pad needs all of every frame to be searched.
+inline bool wants_scans(GstPad* pad) {
+  return std::ranges::any_of(RequirementsQuery::ask(pad), &InputRequirement::scans);
+}
+
 /// Goes upstream.
 using UpstreamMetasQuery = CustomQuery<UpstreamMetas>;
 

@@ -7,12 +7,6 @@
 #include "npu/decode/registry.h"
 
 namespace npu {
-namespace {
-
-/// The least intersection over union at which a detection is taken for a track's object.
-constexpr float same_object = 0.3F;
-
-}  // namespace
 
 void require_detector(const Model& model) {
   const Card& card = model.card;
@@ -41,6 +35,7 @@ void Detector::flush() {
 void Detector::prepare_for(const std::shared_ptr<const Model>& model, Size frame) {
   model_ = model;
   frame_ = frame;
+  untracked_ = {};
   scan_ = place(model->card.input, {Box::of(frame)});
   mosaic_sizes_ = mosaic_sizes(model->card.input, scan_.input);
   schedule_.restart(model->card.input, scan_);
@@ -69,7 +64,7 @@ std::vector<Object> Detector::run(Pass& pass, std::shared_ptr<const LayeredFrame
 void Detector::scan(Pass& pass) {
   const Box seen = scan_.to_frame(Box::of(scan_.content));
   pass.scanned = true;
-  pass.stage.covered = {seen};
+  pass.stage.covered = pass.searched = {seen};
   pass.sightings.clear();
   for (Object& object : run(pass, pass.layered, scan_))
     pass.sightings.push_back({{std::move(object), 0, seen}, 1});
@@ -90,7 +85,10 @@ void Detector::look(Pass& pass, std::vector<Window> windows) {
   mosaic->draw(*pass.layered, model_->card.input.pad, resizer_, picture);
 
   const size_t first_view = pass.stage.covered.size();
-  for (const Mosaic::Tile& tile : mosaic->tiles) pass.stage.covered.push_back(tile.window.box);
+  for (const Mosaic::Tile& tile : mosaic->tiles) {
+    pass.stage.covered.push_back(tile.window.box);
+    if (tile.window.zoom >= 1) pass.searched.push_back(tile.window.box);
+  }
   for (Object& object : run(pass, std::make_shared<LayeredFrame>(LayeredFrame{picture, {}, memory}),
                             place_whole(mosaic->size, mosaic->size))) {
     const auto shared_area = [&](const Mosaic::Tile& tile) {
@@ -159,16 +157,21 @@ DetectorRuns Detector::detect(const std::shared_ptr<const Model>& model,
   plan.scan ? scan(pass) : look(pass, plan.windows);
   if (!pass.scanned && !plan.windows.empty()) look_again(pass, plan, tracks, load);
   if (pass.scanned) plan.still.clear();
+  pass.stage.windowed = !pass.scanned && !pass.stage.covered.empty();
+  pass.stage.tracked = true;
 
   postprocessor_.apply({model}, results);  // This completes the stage's record.
   std::vector<ViewDetection> detections(std::make_move_iterator(pass.sightings.begin()),
                                         std::make_move_iterator(pass.sightings.end()));
+  const int stage = static_cast<int>(results.stages.size()) - 1;
   for (Object& object :
        merge_views(std::move(detections), frame_, model->card.decoder.nms_threshold)) {
-    object.stage = std::ssize(results.stages) - 1;
+    object.stage = stage;
     results.add(std::move(object));
   }
+  rules_.tracks.may_follow = [stage](const Object& object) { return object.stage == stage; };
   tracker_.update(results, rules_.tracks, cut, plan.still);
+  untracked_.update(results, pass.searched, motion);
   return std::move(pass.runs);
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "npu/detect/schedule.h"
+#include "npu/detect/untracked.h"
 #include "npu/postprocess/postprocessor.h"
 #include "npu/select/motion.h"
 #include "npu/track/cuts.h"
@@ -52,6 +53,7 @@ class Detector {
     Stage& stage;
     DetectorRuns runs;
     std::vector<Sighting> sightings;
+    std::vector<Box> searched;  ///< What was seen at the scale of a scan, or larger.
     bool scanned = false;
   };
 
@@ -66,6 +68,7 @@ class Detector {
   DetectRules rules_;
   Postprocessor postprocessor_;
   Tracker tracker_;
+  UntrackedObjects untracked_;
   CutDetector cuts_;
   MotionDetector motion_;
   Schedule schedule_;

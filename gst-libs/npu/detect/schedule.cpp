@@ -8,12 +8,9 @@
 namespace npu {
 namespace {
 
-/// Motion is searched on one frame in this many, which is how soon a newcomer is found.
-constexpr int search_interval = 3;
 /// A track that stands still is looked at on one frame in this many.
 constexpr int check_interval = 12;
-/// A new track is looked at until it has this many detections, so that later stages get crops of
-/// it.
+/// A new track is looked at until it has this many detections, which give its speed.
 constexpr int first_detections = 3;
 /// For how many frames a lost track is looked for where it should be.
 constexpr int frames_sought_when_lost = 12;
@@ -56,15 +53,23 @@ void Schedule::note_scan() {
 
 void Schedule::note_motion(const Motion& motion, std::span<const TrackState> tracks) {
   scan_is_due_ |= motion.restarted;
-  const auto speck =
-      static_cast<float>(object_size_ * object_size_ * scan_.to_frame.xx * scan_.to_frame.yy / 4);
+  const auto across = static_cast<float>(object_size_ * scan_.to_frame.xx);
+  const auto down = static_cast<float>(object_size_ * scan_.to_frame.yy);
+  std::erase_if(notes_, [&](const auto& entry) {
+    return !std::ranges::binary_search(tracks, entry.first, {}, &TrackState::number);
+  });
+  for (const TrackState& track : tracks) ++notes_[track.number].calm_frames;
   for (const Box& box : motion.boxes) {
     float unexplained = box.area();
     for (const TrackState& track : tracks) {
-      if (!track.missed)
-        unexplained -= box.intersection(track.last.bounds_with(track.expected).grown(0.25F)).area();
+      const Box reach = track.last.bounds_with(track.expected);
+      if (box.intersection(reach).area() > 0) notes_[track.number].calm_frames = 0;
+      // The margin is too narrow to hide another object beside a large one.
+      const Box explained =
+          with_margin(reach, std::min(reach.width, across) / 4, std::min(reach.height, down) / 4);
+      if (!track.missed) unexplained -= box.intersection(explained).area();
     }
-    if (unexplained > std::min(box.area() / 4, speck)) unsearched_.push_back(box);
+    if (unexplained > std::min(box.area(), across * down) / 4) unsearched_.push_back(box);
   }
   if (unsearched_.size() > max_windows) unsearched_ = {scan_.to_frame(Box::of(scan_.content))};
 }
@@ -73,9 +78,7 @@ Window Schedule::window_for(const TrackState& track) const {
   const Box& box = track.expected;
   const auto size =
       static_cast<float>(std::max(box.width / scan_.to_frame.xx, box.height / scan_.to_frame.yy));
-  const auto enlargement = enlargements_.find(track.number);
-  const float wanted =
-      object_size_ * (enlargement == enlargements_.end() ? 1 : enlargement->second);
+  const float wanted = object_size_ * notes_.at(track.number).enlargement;
   const float longer = std::max(box.width, box.height);
   return {with_margin(box.bounds_with(track.last), 0.1F * (box.width + longer),
                       0.1F * (box.height + longer)),
@@ -114,9 +117,6 @@ std::vector<Window> Schedule::merged(std::vector<Window> windows) const {
 
 LookPlan Schedule::plan(const Motion& motion, std::span<const TrackState> tracks, int scan_interval,
                         Load load) {
-  std::erase_if(enlargements_, [&](const auto& entry) {
-    return !std::ranges::binary_search(tracks, entry.first, {}, &TrackState::number);
-  });
   note_motion(motion, tracks);
   ++since_scan_;
   ++since_search_;
@@ -125,16 +125,17 @@ LookPlan Schedule::plan(const Motion& motion, std::span<const TrackState> tracks
   const int slowdown = load == Load::keeping_up ? 1 : slowdown_under_load;
   if (scan_is_due_ || since_scan_ / slowdown >= scan_interval || tracks.size() > max_windows)
     return {.scan = true};
+  if (scan_interval == 1) return {};  // Windows are no substitute where every scan counts.
 
   LookPlan plan;
   std::vector<Box> to_search = unsearched_;
   for (const TrackState& track : tracks) {
-    const Box reach = track.last.bounds_with(track.expected);
-    const auto is_moving = [&](const Box& box) { return box.intersection(reach).area() > 0; };
+    const bool moved_since_seen = notes_.at(track.number).calm_frames <= track.unseen + 1;
     if (track.missed) {
-      if (track.unseen < frames_sought_when_lost) to_search.push_back(reach);
+      if (track.unseen < frames_sought_when_lost)
+        to_search.push_back(track.last.bounds_with(track.expected));
     } else if (track.detections < first_detections || track.unseen + 1 >= check_interval ||
-               std::ranges::any_of(motion.boxes, is_moving)) {
+               moved_since_seen) {
       plan.sought.push_back(track);
       plan.windows.push_back(window_for(track));
     } else {

@@ -9,6 +9,11 @@
 
 namespace npu {
 
+/// Motion is searched on one frame in this many, which is how soon a newcomer is found.
+constexpr int search_interval = 3;
+/// The least intersection over union at which two boxes are taken for one object.
+constexpr float same_object = 0.3F;
+
 /// How a live stream is doing.
 enum class Load { keeping_up, behind, far_behind };
 
@@ -35,12 +40,17 @@ class Schedule {
   /// Tells it that the frame was scanned, whatever the plan said.
   void note_scan();
   /// Tells it that a track was found at the scan's scale, but not in its smaller window.
-  void enlarge(int64_t track) { enlargements_.try_emplace(track, 1).first->second *= 1.5F; }
+  void enlarge(int64_t track) { notes_[track].enlargement *= 1.5F; }
 
   /// Windows at the scan's scale, which hold whatever objects reach into the boxes.
   std::vector<Window> search_windows(std::span<const Box> boxes) const;
 
  private:
+  struct TrackNotes {
+    float enlargement = 1;
+    int calm_frames = 0;  ///< Since anything moved there.
+  };
+
   void note_motion(const Motion& motion, std::span<const TrackState> tracks);
   Window window_for(const TrackState& track) const;
   std::vector<Window> merged(std::vector<Window> windows) const;
@@ -51,7 +61,7 @@ class Schedule {
   bool scan_is_due_ = true;
   int since_scan_ = 0, since_search_ = 0, since_look_ = 0;  ///< In frames.
   std::vector<Box> unsearched_;  ///< The motion since the last search that no track explains.
-  std::map<int64_t, float> enlargements_;
+  std::map<int64_t, TrackNotes> notes_;  ///< By the track's number.
 };
 
 }  // namespace npu

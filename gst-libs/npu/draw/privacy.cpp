@@ -89,6 +89,8 @@ class SearchProof {
       fail(fmt::format("no npupostproc has decoded the tensors of {}.", name));
     } else if (stage.state == Stage::State::failed) {
       fail(fmt::format("{} failed on them: its crops or tensors were lost, or it gave NaN.", name));
+    } else if (stage.windowed) {
+      fail(fmt::format("{} looked only at windows. Give npudetect a scan-interval of 1.", name));
     } else if (stage.truncated) {
       fail(fmt::format("{} found more objects than it may keep. Raise top-k or threshold.", name));
     }
@@ -192,7 +194,7 @@ Redaction Redactor::redact(const Results& results, const Image& frame) {
     append(redaction.boxes, unsearched);
     redaction.warning =
         "blur also hides the part of the frame that the detector does not see. Check npuresizer's "
-        "roi and the card's input.fit, or give npudetect a scan-interval of 1.";
+        "roi and the card's input.fit.";
   }
   // The scaler may have stretched the picture or added borders, so both places are hidden.
   for (const Box& picture : results.aspect_changes) {

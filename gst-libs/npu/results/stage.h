@@ -40,8 +40,11 @@ struct Stage {
   std::shared_ptr<const Model> model;
   State state = State::ran;
   bool decoded = false;  ///< Whether its tensors have been turned into results.
-  bool truncated =
-      false;  ///< Whether it found more objects than `top-k` or the limit lets it keep.
+  /// Whether it found more objects than `top-k` or the limit lets it keep.
+  bool truncated = false;
+  /// Whether it saw only npudetect's windows, whose scale or edges may have hidden an object.
+  bool windowed = false;
+  bool tracked = false;  ///< Whether it tracks its objects itself, as npudetect does.
   StageOutput output;
   std::vector<Box> covered;  ///< The parts of the frame that its model saw.
 

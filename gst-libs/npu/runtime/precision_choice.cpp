@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 
 #include "npu/base/log.h"
@@ -37,7 +38,9 @@ Card in_bfloat16(const std::string& model, Card card, bool backend_is_free) {
 
 Card in_int8(Card card) {
   if (card.int8_file.name.empty())
-    throw Error("its card has no int8-file. Make one with `gst-npu quantize`");
+    throw Error(
+        "its card has no int8-file. Make the file with `gst-npu quantize`, and name it in the "
+        "card");
   locate(card.int8_file, card.folder, card.name);
   if (card.space.empty()) {
     const LoadOptions files = load_options(card);
@@ -65,6 +68,14 @@ bool processor_accelerates(Precision precision) {
 #endif
 }
 
+bool is_allowed(Precision precision) {
+  const char* variable = std::getenv("GST_NPU_PRECISION");
+  if (!variable || *variable == 0) return true;
+  const Precision only =
+      with_context("GST_NPU_PRECISION", [&] { return precision_names.parse(variable); });
+  return only == Precision::automatic || only == precision;
+}
+
 Card choose_precision(const std::string& model, Card card, Precision wanted, bool backend_is_free) {
   const auto in = [&](Precision precision) {
     if (precision == Precision::float32) return card;
@@ -81,8 +92,9 @@ Card choose_precision(const std::string& model, Card card, Precision wanted, boo
   };
   if (wanted != Precision::automatic) return in(wanted);
   for (const Precision precision : card.precisions) {
+    if (!is_allowed(precision) || !processor_accelerates(precision)) continue;
     try {
-      if (processor_accelerates(precision)) return in(precision);
+      return in(precision);
     } catch (const Error& error) {
       log(LogLevel::info, error.what());
     }

@@ -59,10 +59,14 @@ void MotionDetector::resize(Size frame) {
     for (int x = 0; x < cells_.width; ++x) {
       const Point centre{(static_cast<float>(x) + 0.5F) * side,
                          (static_cast<float>(y) + 0.5F) * side};
-      excluded_cells_.push_back(std::ranges::any_of(
-          rules_.excluded, [&](const auto& polygon) { return contains(polygon, centre); }));
+      excluded_cells_.push_back(
+          std::ranges::any_of(rules_.excluded,
+                              [&](const auto& polygon) { return contains(polygon, centre); })
+              ? 1
+              : 0);
     }
   }
+  excluded_shares_ = shares_of_tiles(excluded_cells_);
 }
 
 /// Takes the small picture from the pyramid, and makes the halves that the pyramid lacks.
@@ -92,8 +96,10 @@ int MotionDetector::follow_exposure() {
   const int step = std::max(1, static_cast<int>(std::sqrt(size_.width * size_.height / 1500)));
   const auto for_each_point = [&](const auto& visit) {
     for (int y = step / 2; y < size_.height; y += step) {
-      for (int x = step / 2; x < size_.width; x += step)
-        visit(background_[y * stride_ + x], luma_[y * stride_ + x]);
+      for (int x = step / 2; x < size_.width; x += step) {
+        if (excluded_cells_[y / motion_cell * cells_.width + x / motion_cell] == 0)
+          visit(background_[y * stride_ + x], luma_[y * stride_ + x]);
+      }
     }
   };
   std::array<DifferenceHistogram, bands> differences;
@@ -144,10 +150,26 @@ std::vector<uint8_t> MotionDetector::changed_cells(int threshold) {
     for (int x = 0; x < cells_.width; ++x) {
       const uint8_t* own = &changes[x * motion_cell];
       if (own[0] + own[1] + own[2] + own[3] >= least_changed_pixels)
-        cells[row * cells_.width + x] = excluded_cells_[row * cells_.width + x] ? 0 : 1;
+        cells[row * cells_.width + x] = 1 - excluded_cells_[row * cells_.width + x];
     }
   }
   return cells;
+}
+
+/// The share of the cells in each tile of EdgeProfiles that are set.
+std::array<float, EdgeProfiles::tile_count> MotionDetector::shares_of_tiles(
+    const std::vector<uint8_t>& cells) const {
+  constexpr Size tiles = EdgeProfiles::tiles;
+  const float share = EdgeProfiles::tile_count / static_cast<float>(cells.size());
+  std::array<float, EdgeProfiles::tile_count> shares{};
+  for (int y = 0; y < cells_.height; ++y) {
+    for (int x = 0; x < cells_.width; ++x) {
+      if (cells[y * cells_.width + x] != 0)
+        shares[y * tiles.height / cells_.height * tiles.width + x * tiles.width / cells_.width] +=
+            share;
+    }
+  }
+  return shares;
 }
 
 /// When a camera switches to infrared or a lamp comes on, much of the picture changes, but the
@@ -155,17 +177,10 @@ std::vector<uint8_t> MotionDetector::changed_cells(int threshold) {
 bool MotionDetector::light_has_changed(const std::vector<uint8_t>& cells,
                                        std::span<const EdgeProfiles::Change> changes) const {
   using enum EdgeProfiles::Change;
-  constexpr Size tiles = EdgeProfiles::tiles;
-  std::array<int, EdgeProfiles::tile_count> changed{};
-  for (int y = 0; y < cells_.height; ++y) {
-    for (int x = 0; x < cells_.width; ++x) {
-      if (cells[y * cells_.width + x] != 0)
-        ++changed[y * tiles.height / cells_.height * tiles.width + x * tiles.width / cells_.width];
-    }
-  }
+  const auto changed = shares_of_tiles(cells);
   int relit = 0, moved = 0;
   for (size_t i = 0; i < changes.size(); ++i) {
-    if (8 * changed[i] * std::ssize(changes) < std::ssize(cells)) continue;
+    if (changed[i] < 0.125F) continue;
     relit += changes[i] == in_place ? 1 : 0;
     moved += changes[i] == shifted || changes[i] == different ? 1 : 0;
   }
@@ -226,7 +241,10 @@ Motion MotionDetector::update(const LayeredFrame& layered) {
     return {boxes_around(std::move(cells))};
 
   EdgeProfiles edges(plane_of(luma_));
-  const auto changes = edges.changes_since(edges_);
+  auto changes = edges.changes_since(edges_);
+  for (size_t i = 0; i < changes.size(); ++i) {
+    if (excluded_shares_[i] > 0.25F) changes[i] = flat;
+  }
   const auto tiles = [&](auto change) { return std::ranges::count(changes, change); };
   const auto moved = tiles(shifted) + tiles(different);
   if (moved > EdgeProfiles::tile_count / 2 && moved >= 4 * tiles(in_place)) {

@@ -29,6 +29,8 @@ class MotionDetector {
   void shrink(const LayeredFrame& layered);
   int follow_exposure();
   std::vector<uint8_t> changed_cells(int threshold);
+  std::array<float, EdgeProfiles::tile_count> shares_of_tiles(
+      const std::vector<uint8_t>& cells) const;
   bool light_has_changed(const std::vector<uint8_t>& cells,
                          std::span<const EdgeProfiles::Change> changes) const;
   std::vector<Box> boxes_around(std::vector<uint8_t> cells) const;
@@ -43,7 +45,8 @@ class MotionDetector {
   int stride_ = 0;
   std::vector<uint8_t> luma_, background_, previous_, age_;
   std::array<std::vector<uint8_t>, 2> halves_;
-  std::vector<bool> excluded_cells_;
+  std::vector<uint8_t> excluded_cells_;
+  std::array<float, EdgeProfiles::tile_count> excluded_shares_{};
   EdgeProfiles edges_;  ///< Of a recent frame, so that a slow pan adds up.
   int edges_age_ = 0;
   int frames_of_camera_motion_ = 0;  ///< For how much longer the camera counts as moving.

@@ -9,6 +9,9 @@ namespace {
 /// The first view of someone is often half hidden or blurred, so the first few frames are all
 /// cropped.
 constexpr int first_crops = 3;
+/// npudetect finds a new object on consecutive frames, which show much the same view. Its first
+/// crops are therefore this many frames apart.
+constexpr int first_crops_spacing = 3;
 constexpr float clearly_better = 1.25F;
 
 /// Rates a view. Large, confident objects and frontal faces rate higher.
@@ -44,7 +47,11 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
     const Object& object = object_of(region);
     if (!object.track) return false;
     const History& history = tracks_[object];
-    return history.crops >= first_crops && now - history.cropped < interval &&
+    const bool is_spaced = object.stage && results.stages[*object.stage].tracked;
+    const int wait = history.crops >= first_crops     ? interval
+                     : history.crops > 0 && is_spaced ? std::min(interval, first_crops_spacing)
+                                                      : 0;
+    return now - history.cropped < wait &&
            view_quality(object) < clearly_better * history.best_view;
   });
   if (most > 0 && regions.size() > most) {

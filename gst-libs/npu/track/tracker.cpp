@@ -135,6 +135,7 @@ void Tracker::follow_detections(Results& results, const TrackRules& rules) {
   std::vector<Object*> confident, low_score;
   for (Object& object : results.objects) {
     if (object.track || object.box.area() <= 0 || !rules.selection.has(object.label)) continue;
+    if (rules.may_follow && !rules.may_follow(object)) continue;
     (object.score >= rules.threshold ? confident : low_score).push_back(&object);
   }
   associate(confident, results.frame, 0.2F, true);

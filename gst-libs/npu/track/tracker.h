@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "npu/results/results.h"
@@ -14,6 +15,8 @@ struct TrackRules {
   /// A detection that scores below this can continue a track, but not begin one.
   float threshold = 0.6F;
   int max_age = 30;  ///< For how many frames a lost track can still be matched.
+  /// If set, it narrows the selection.
+  std::function<bool(const Object&)> may_follow;
 };
 
 /// What a tracker knows of a track between two frames.

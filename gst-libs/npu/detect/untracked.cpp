@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/detect/untracked.h"
+
+#include <algorithm>
+
+#include "npu/detect/schedule.h"
+
+namespace npu {
+
+void UntrackedObjects::update(Results& results, std::span<const Box> searched,
+                              const Motion& motion) {
+  const auto is_own = [&](const Object& object) {
+    return object.stage == std::ssize(results.stages) - 1;
+  };
+  std::erase_if(kept_, [&](Kept& kept) {
+    const Box& box = kept.object.box;
+    const auto any_covers = [&](std::span<const Box> parts, float share) {
+      return std::ranges::any_of(parts, [&](const Box& part) {
+        return part.intersection(box).area() >= share * box.area();
+      });
+    };
+    const auto replaces = [&](const Object& other) {
+      return is_own(other) && other.label == kept.object.label && iou(other.box, box) > same_object;
+    };
+    if (kept.frames_since_moved > 0 || any_covers(motion.boxes, 0.5F)) ++kept.frames_since_moved;
+    return kept.frames_since_moved >= search_interval || any_covers(searched, 0.99F) ||
+           std::ranges::any_of(results.objects, replaces);
+  });
+  const size_t earlier = kept_.size();
+  for (const Object& object : results.objects) {
+    if (is_own(object) && !object.track) kept_.push_back({object});
+  }
+  for (const Kept& kept : std::span(kept_).first(earlier))
+    results.add(kept.object.predicted_by({}, results.frame));
+}
+
+}  // namespace npu
