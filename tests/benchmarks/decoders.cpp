@@ -44,9 +44,10 @@ struct Recorded {
 };
 
 Recorded& record(const std::string& model, const std::string& picture) {
-  const TestPipeline launch(fmt::format(
-      "filesrc location=\"{}\" ! jpegdec ! npupyramid ! npuinfer model={} ! fakesink name=sink",
-      picture, model));
+  const TestPipeline launch(
+      fmt::format("filesrc location=\"{}\" ! jpegdec ! npupyramid ! npuinfer model={} "
+                  "reshape=false ! fakesink name=sink",
+                  picture, model));
   auto& recorded = keep<Recorded>();
   launch.on_frames("sink", "sink", [&](Buffer& frame) {
     const auto made = Meta<Inferences>::find(frame.get());

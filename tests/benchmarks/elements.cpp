@@ -184,7 +184,7 @@ Comparison face_host() {
   };
   Comparison comparison{
       "face-host",
-      2,
+      3.5,
       [&ours] { ours.run(); },
       {peer("OpenCV, by an expert", true), peer("OpenCV, the usual way", false),
        memcpy_of(ours.info.size, sizeof(float) * 3 * (640 * 360 + 4 * 112 * 112))}};

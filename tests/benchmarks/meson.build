@@ -44,15 +44,17 @@ foreach name : ['streams', 'growth', 'soak']
   )
 endforeach
 
-benchmark(
-  'profiler',
-  system_python,
-  args: [files('profiler.py'), meson.project_build_root() / 'benchmarks-profiler.json'],
-  env: test_env,
-  depends: test_needs,
-  timeout: 900,
-  verbose: true,
-)
+foreach name : ['profiler', 'detection', 'cameras', 'faces', 'quantiser']
+  benchmark(
+    name,
+    system_python,
+    args: ['-B', files(name + '.py'), meson.project_build_root() / 'benchmarks-@0@.json'.format(name)],
+    env: test_env,
+    depends: test_needs,
+    timeout: 3600,
+    verbose: true,
+  )
+endforeach
 benchmark(
   'peers',
   benchmarks,
@@ -60,16 +62,6 @@ benchmark(
   env: test_env,
   depends: test_needs,
   timeout: 900,
-  verbose: true,
-)
-
-benchmark(
-  'quantiser',
-  system_python,
-  args: [files('quantiser.py'), meson.project_build_root() / 'benchmarks-quantiser.json'],
-  env: test_env,
-  depends: test_needs,
-  timeout: 3600,
   verbose: true,
 )
 

@@ -40,7 +40,7 @@ Comparison frame_to_tensor() {
   auto& pyramid = keep<Pyramid>(frame.size(), plan_layers(frame.size(), requests));
   auto& pictures = keep<std::array<cv::Mat, 2>>();
   return {"frame-to-tensor",
-          2,
+          3.5,
           [frame, &ours, &pyramid] {
             ours.resizer.cut({frame, pyramid.build(frame)},
                              place(ours.input, {Box::of(frame.size())}), 0);

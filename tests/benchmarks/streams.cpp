@@ -36,12 +36,12 @@ std::vector<Buffer> load_clip(const std::string& assets) {
   return frames;
 }
 
-std::string faces(const char* detector, const char* between) {
+std::string faces(const char* detector, const char* between, const char* embedder = "") {
   return fmt::format(
       "npupyramid ! npuinfer name=detector model=retinaface {} ! npupostproc ! {} ! npuinfer "
       "name=embedder"
-      " model=mobilefacenet ! npupostproc ! npumatch ! npupublish location=/dev/null",
-      detector, between);
+      " model=mobilefacenet {} ! npupostproc ! npumatch ! npupublish location=/dev/null",
+      detector, between, embedder);
 }
 
 /// Returns frames per second. `live` paces the frames at 30 per second.
@@ -55,6 +55,9 @@ double play(Harness& harness, const std::vector<Buffer>& clip, bool live = false
   harness.finish();
   return static_cast<double>(clip.size()) / seconds_since(start);
 }
+
+/// With these properties a model runs as its file has it, as it does in runtime_alone().
+constexpr const char* as_exported = "reshape=false precision=float32";
 
 /// The frame rate of the same inferences without a pipeline, on `requests` threads. Their inputs
 /// are filled from `picture` first, since a network runs faster on zeros.
@@ -97,7 +100,7 @@ Json every_frame(const std::vector<Buffer>& clip) {
   std::vector<std::pair<double, double>> rounds;
   double one_request = 0;
   for (int round = 0; round < 3; ++round) {
-    Harness harness(faces("", "npuresizer"), full_hd);
+    Harness harness(faces(as_exported, "npuresizer", as_exported), full_hd);
     const double ours = play(harness, clip);
     const auto crops = static_cast<int>(harness.count("embedder", "inferences"));
     const double alone = runtime_alone(*picture, frames, crops, usable_cores());
