@@ -27,10 +27,10 @@ std::string described(const Profile& profile, size_t index) {
   return name_of(profile, index) + (element.name.starts_with(kind) ? "" : " (" + kind + ")");
 }
 
+/// This is a mean, because a queue may hold its video for long and pass as much audio at once.
 double usual_delay_ms(const ElementProfile& element) {
-  // Some elements hold back only a few of their buffers.
-  const bool usually_waits = 2 * element.queued.count > element.own.count;
-  return element.own.p50_ms + (usually_waits ? element.queued.p50_ms : 0);
+  const auto buffers = static_cast<double>(std::max(element.own.count, element.queued.count));
+  return buffers > 0 ? (element.own.total_ms + element.queued.total_ms) / buffers : 0;
 }
 
 const ElementProfile& longest_delay(const Profile& profile) {
@@ -115,7 +115,7 @@ std::string latency_sentence(const Profile& profile) {
   const ElementProfile& element = longest_delay(profile);
   const size_t bottleneck = bottleneck_of(profile);
   std::string reason = "are worked on";
-  if (usual_delay_ms(element) > 2 * element.own.p50_ms) {
+  if (usual_delay_ms(element) > 2 * element.own.mean_ms()) {
     const bool is_sink =
         std::ranges::count(profile.sinks, static_cast<size_t>(&element - profile.elements.data()),
                            &SinkProfile::element) > 0;
@@ -125,7 +125,7 @@ std::string latency_sentence(const Profile& profile) {
                  : "wait";
   }
   return fmt::format(
-      "The latency is {} ms, and the most is added by {}: frames spend {} ms {}, where they {}.",
+      "The latency is {} ms, and the most is added by {}: buffers spend {} ms {}, where they {}.",
       ms(profile.end_to_end.p50_ms),
       (element.source.empty() ? "" : "the source ") + main_delay_of(profile),
       ms(usual_delay_ms(element)), element.source.empty() ? "in it" : "in its " + element.name,
