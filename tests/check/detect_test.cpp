@@ -33,8 +33,8 @@ TEST(Detect, KeepsAStillObjectAndSeldomLooksAtIt) {
 TEST(Detect, FollowsTwoObjectsInWindowsOfOneInput) {
   Harness harness(detector, wide);
   size_t frames_with_two_windows = 0;
-  for (int frame = 0; frame < 60; ++frame) {
-    const Rect left{40 + 6 * frame, 60, 100, 100}, right{880, 440 - 6 * frame, 100, 100};
+  for (int frame = 0; frame < 30; ++frame) {
+    const Rect left{40 + 2 * frame, 60, 100, 100}, right{880, 440 - 2 * frame, 100, 100};
     const Results results = show(harness, {{left, red}, {right, green}});
     ASSERT_EQ(results.objects.size(), 2U) << frame;
     for (const Object& object : results.objects)

@@ -171,7 +171,7 @@ DetectorRuns Detector::detect(const std::shared_ptr<const Model>& model,
   }
   rules_.tracks.may_follow = [stage](const Object& object) { return object.stage == stage; };
   tracker_.update(results, rules_.tracks, cut, plan.still);
-  untracked_.update(results, pass.searched, motion);
+  untracked_.update(results, pass.searched, motion, rules_.tracks.threshold);
   return std::move(pass.runs);
 }
 

@@ -7,8 +7,8 @@
 
 namespace npu {
 
-void UntrackedObjects::update(Results& results, std::span<const Box> searched,
-                              const Motion& motion) {
+void UntrackedObjects::update(Results& results, std::span<const Box> searched, const Motion& motion,
+                              float track_threshold) {
   const auto is_own = [&](const Object& object) {
     return object.stage == std::ssize(results.stages) - 1;
   };
@@ -27,8 +27,10 @@ void UntrackedObjects::update(Results& results, std::span<const Box> searched,
            std::ranges::any_of(results.objects, replaces);
   });
   const size_t earlier = kept_.size();
+  // A still weaker object comes and goes from scan to scan, so it would often be repeated wrongly.
+  const float least_score = track_threshold * 2 / 3;
   for (const Object& object : results.objects) {
-    if (is_own(object) && !object.track) kept_.push_back({object});
+    if (is_own(object) && !object.track && object.score >= least_score) kept_.push_back({object});
   }
   for (const Kept& kept : std::span(kept_).first(earlier))
     results.add(kept.object.predicted_by({}, results.frame));

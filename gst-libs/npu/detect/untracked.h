@@ -14,7 +14,8 @@ class UntrackedObjects {
   /// Remembers the untracked objects of the last stage in `results`, and adds the earlier ones that
   /// should still be there. `searched` has the parts of the frame that were seen as a scan sees
   /// them.
-  void update(Results& results, std::span<const Box> searched, const Motion& motion);
+  void update(Results& results, std::span<const Box> searched, const Motion& motion,
+              float track_threshold);
 
  private:
   struct Kept {
