@@ -38,13 +38,14 @@ run() {
   [[ $output || -z ${DISPLAY:-}${WAYLAND_DISPLAY:-} ]] || window=yes
 
   # Phones store pictures sideways with a note to turn them, which only videoflip heeds.
-  upright=(videoconvert ! videoflip video-direction=auto)
+  # Some recorders store pixels that are not square.
+  upright=(videoconvert ! videoflip video-direction=auto ! videoscale ! 'video/x-raw,pixel-aspect-ratio=1/1')
   # A launch line takes \ for an escape, and multifilesink % for a number's place.
   file=${input//\\/\\\\} saved=${output//\\/\\\\}
   [[ $input == *://* || -e $input ]] || fail "there is no camera or file at $input. --help says what the input can be."
   case ${input,,} in
-    rtsp*://*) source=(rtspsrc "location=$input" latency=200 ! 'application/x-rtp,media=video' ! decodebin) ;;
-    *://*) source=(uridecodebin "uri=$input") ;;
+    rtsp*://*) source=(rtspsrc "location=$input" latency=200 ! 'application/x-rtp,media=video' ! decodebin ! "${upright[@]}") ;;
+    *://*) source=(uridecodebin "uri=$input" ! "${upright[@]}") ;;
     *.jpg | *.jpeg) source=(filesrc "location=$file" ! jpegparse ! jpegdec ! "${upright[@]}") ;;
     *) source=(filesrc "location=$file" ! decodebin ! "${upright[@]}") ;;
   esac

@@ -134,6 +134,7 @@ bool Element::on_start() {
   failed_ = false;
   settings_changed_ = pads_changed_ = false;
   gst_video_info_init(&info_);
+  clock_ = {};
   gst_segment_init(&segment_, GST_FORMAT_TIME);
   if (guard([&] { update_settings(false, false); })) return true;
   on_stop();
@@ -181,6 +182,10 @@ bool Element::on_sink_event(Event event) {
       live_.reset();
     } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT) {
       gst_event_copy_segment(event.get(), &segment_);
+    } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_STREAM_START) {
+      orientation_.clear();
+    } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_TAG) {
+      note_orientation(event.get());
     } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) {
       flush();
     }
@@ -212,8 +217,35 @@ GstClockTime Element::running_time_of(GstBuffer* buffer) const {
   return gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
 }
 
-double Element::seconds_of(GstBuffer* buffer) {
-  return seconds_ = in_seconds(running_time_of(buffer)).value_or(seconds_);
+FrameTime Element::time_of_frame(GstBuffer* buffer) {
+  std::optional<double> length = in_seconds(GST_BUFFER_DURATION(buffer));
+  if (info_.fps_n > 0) length = static_cast<double>(info_.fps_d) / info_.fps_n;
+  return clock_.advance(in_seconds(running_time_of(buffer)), length > 0 ? length : std::nullopt);
+}
+
+void Element::note_orientation(GstEvent* tags) {
+  GstTagList* list = nullptr;
+  gst_event_parse_tag(tags, &list);
+  const char* value = nullptr;
+  if (gst_tag_list_peek_string_index(list, GST_TAG_IMAGE_ORIENTATION, 0, &value))
+    orientation_ = std::string_view(value) == "rotate-0" ? "" : value;
+}
+
+void Element::check_geometry() {
+  if (!orientation_.empty()) {
+    warn_once(fmt::format("The video is tagged {}, so the model does not see it upright. Put "
+                          "`videoflip video-direction=auto` before npupyramid.",
+                          orientation_),
+              ErrorKind::format);
+  }
+  // The pixels of analogue television are up to a tenth from square, which models tolerate.
+  const double shape = static_cast<double>(info_.par_n) / info_.par_d;
+  if (shape > 1.12 || (shape > 0 && shape < 1 / 1.12)) {
+    warn_once(fmt::format("The pixel aspect ratio is {}:{}, so the model sees a distorted picture. "
+                          "Put `videoscale ! video/x-raw,pixel-aspect-ratio=1/1` before npupyramid.",
+                          info_.par_n, info_.par_d),
+              ErrorKind::format);
+  }
 }
 
 bool Element::lost_results(GstBuffer* buffer) {

@@ -14,6 +14,7 @@
 #include "gst/npu/frame.h"
 #include "gst/npu/metas.h"
 #include "gst/npu/queries.h"
+#include "npu/base/stream_clock.h"
 
 GST_DEBUG_CATEGORY_EXTERN(npu_debug);
 #define GST_CAT_DEFAULT npu_debug
@@ -100,11 +101,13 @@ class Element {
   bool live();
   /// Returns GST_CLOCK_TIME_NONE, the largest value, if the buffer has no running time.
   GstClockTime running_time_of(GstBuffer* buffer) const;
-  /// The buffer's running time in seconds. If it has none, returns the previous result.
-  double seconds_of(GstBuffer* buffer);
+  /// The time on a clock that survives bad timestamps. Call this once for each frame.
+  FrameTime time_of_frame(GstBuffer* buffer);
 
   /// The frame's results. Warns if an element upstream lost them, or may have misplaced them.
   Results results_of(GstBuffer* buffer);
+  /// Warns if a model would not see the frames as a viewer shows them: upright and undistorted.
+  void check_geometry();
   /// Warns if a property names a label that no detector upstream gives.
   void check_labels(const char* property, const Selection& selection, const Results& results);
   /// Posts a warning on the bus. Any thread may call it.
@@ -116,6 +119,7 @@ class Element {
 
  private:
   bool lost_results(GstBuffer* buffer);
+  void note_orientation(GstEvent* tags);
   void fail(const std::exception& error);
 
   GstElement* self_;
@@ -123,9 +127,10 @@ class Element {
   GstPad* src_;
   GstVideoInfo info_{};
   GstSegment segment_{};
-  double seconds_ = 0;
+  StreamClock clock_;
   std::optional<UpstreamMetas> upstream_metas_;
   std::optional<bool> live_;
+  std::string orientation_;  ///< From the stream's tags. Empty if the frames are upright.
   std::string last_warning_;
   std::set<std::string> checked_labels_;
   std::atomic<bool> settings_changed_{false}, pads_changed_{false};

@@ -9,19 +9,19 @@
 #include "model/latency.h"
 #include "model/model_element.h"
 #include "npu/detect/detector.h"
+#include "tracker/track_life.h"
 
 namespace npu {
 namespace {
 
 using namespace std::chrono_literals;
 
-struct DetectSettings : EngineSettings {
+struct DetectSettings : EngineSettings, TrackLifeSettings {
   DetectSettings() { varying_sizes = true; }
 
   std::string select;
   double threshold = -1;
   double track_threshold = TrackRules().threshold;
-  int max_age = TrackRules().max_age;
   int scan_interval = DetectRules().scan_interval;
   int priority = 0;
 };
@@ -59,8 +59,9 @@ class DetectElement : public ModelElement<DetectSettings> {
     const std::shared_ptr<const Model>& model = stream()->engine().model();
     const Load load = load_at(buffer.get());
     Results results = results_of(buffer.get());
+    if (results.stages.empty()) check_geometry();
     auto runs = std::make_shared<DetectorRuns>(
-        detector_.detect(model, map_layered_frame(buffer.get(), info()), load, results));
+        detector_.detect(model, map_layered_frame(buffer.get(), info()), time_of_frame(buffer.get()).step, load, results));
     if (!may_wait()) return GST_FLOW_FLUSHING;
 
     if (results.stages.back().state == Stage::State::failed) {
@@ -145,8 +146,7 @@ class DetectElement : public ModelElement<DetectSettings> {
 
   void configure(const DetectSettings& settings) {
     detector_.configure({{.threshold = unless_negative<float>(settings.threshold)},
-                         {Selection(settings.select), static_cast<float>(settings.track_threshold),
-                          settings.max_age},
+                         settings.track_rules(settings.select, settings.track_threshold),
                          must_scan_ ? 1 : settings.scan_interval});
   }
 
@@ -244,7 +244,7 @@ ElementClass detect_class() {
       .title = "Detector and tracker",
       .description =
           "Detects and tracks objects, and between whole scans looks only at tracks and motion",
-      .properties = with_engine_properties<S>({
+      .properties = with_track_life_properties<S>(with_engine_properties<S>({
           property("select", &S::select,
                    "Labels of the objects to keep, with commas between; all if unset"),
           property("threshold", &S::threshold, "The least score of a detection; -1 is the card's",
@@ -252,15 +252,13 @@ ElementClass detect_class() {
           property("track-threshold", &S::track_threshold,
                    "A detection that scores less can continue a track, but not begin one", 0.0,
                    1.0),
-          property("max-age", &S::max_age, "Frames for which a lost track can be taken up again", 0,
-                   9000),
           property("scan-interval", &S::scan_interval,
                    "Scan the whole of at least one frame in this many, unless the stream is late",
                    1, 1'000'000),
           property("priority", &S::priority,
                    "Among streams that share the model, the higher always goes first", -1000, 1000),
           stats_property<DetectElement>("Counts and total times since starting"),
-      }),
+      })),
       .create = create<DetectElement>};
 }
 

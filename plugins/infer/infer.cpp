@@ -66,6 +66,7 @@ class InferElement : public ModelElement<InferSettings> {
 
     make_writable(buffer);
     Results results = results_of(buffer.get());
+    if (results.stages.empty()) check_geometry();
     std::vector<Inference> runs = begin_stage(buffer.get(), results);
     write_results(buffer.get(), std::move(results));
     const InferSettings& now = applied();

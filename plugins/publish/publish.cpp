@@ -66,10 +66,10 @@ class PublishElement : public ElementWith<PublishSettings> {
     const Results results = results_of(buffer);
     if (mode_ == Mode::frames) {
       write(result_line(stamp_, results, {applied().embeddings, applied().masks}));
-    } else if (!results.tracked) {
+    } else if (results.trackers == 0) {
       warn_once("There will be no events without an nputracker before npupublish.");
     }
-    announce(events_.update(results, seconds_of(buffer)));
+    announce(events_.update(results, time_of_frame(buffer).seconds));
     if (current_.lines) report(current_.lines->status());
     ++frames_;
   }

@@ -3,15 +3,14 @@
 #include "npu/track/tracker.h"
 
 #include "base/registration.h"
-#include "npu/track/cuts.h"
+#include "tracker/track_life.h"
 
 namespace npu {
 namespace {
 
-struct TrackerSettings {
+struct TrackerSettings : TrackLifeSettings {
   std::string select;
   double threshold = 0.6;
-  int max_age = 30;
   bool cuts = true;
 };
 
@@ -20,22 +19,23 @@ class TrackerElement : public ElementWith<TrackerSettings> {
   using ElementWith::ElementWith;
 
   void apply(const TrackerSettings& next) override {
-    rules_ = {Selection(next.select), static_cast<float>(next.threshold), next.max_age};
+    rules_ = next.track_rules(next.select, next.threshold);
   }
 
   void flush() override {
     tracker_.clear();
-    cuts_ = {};
+    scene_ = {};
   }
 
   void stop() override { tracker_ = {}; }
 
   void process(GstBuffer* buffer) override {
-    const bool cut =
-        applied().cuts && cuts_.is_cut(MappedFrame(buffer, info(), GST_MAP_READ).image().luma);
+    FrameStep step{time_of_frame(buffer).step,
+                   scene_.compare_with_previous(MappedFrame(buffer, info(), GST_MAP_READ).image().luma)};
     Results results = results_of(buffer);
     check_labels("select", rules_.selection, results);
     const bool resized = std::exchange(frame_, results.frame) != results.frame;
+    step.scene.cut = resized || (step.scene.cut && applied().cuts);
     TrackRules rules = rules_;
     rules.may_follow = [&](const Object& object) {
       if (!object.stage || !results.stages[*object.stage].tracked) return true;
@@ -44,14 +44,14 @@ class TrackerElement : public ElementWith<TrackerSettings> {
                   ErrorKind::settings);
       return false;
     };
-    tracker_.update(results, rules, cut || resized);
+    tracker_.update(results, rules, step);
     write_results(buffer, std::move(results));
   }
 
  private:
   TrackRules rules_;
   Tracker tracker_;
-  CutDetector cuts_;
+  SceneChangeDetector scene_;
   Size frame_;
 };
 
@@ -62,18 +62,15 @@ ElementClass tracker_class() {
           .title = "Object tracker",
           .description =
               "Gives objects numbers that last, and boxes on the frames that inference skipped",
-          .properties =
-              {
+          .properties = with_track_life_properties<TrackerSettings>({
                   property("select", &TrackerSettings::select,
                            "Labels of the objects to track, with commas between; all if unset"),
                   property("threshold", &TrackerSettings::threshold,
                            "A detection that scores less can continue a track, but not begin one",
                            0.0, 1.0),
-                  property("max-age", &TrackerSettings::max_age,
-                           "Frames for which a lost track can be taken up again", 0, 9000),
                   property("cuts", &TrackerSettings::cuts,
                            "End every track when the picture cuts to another scene"),
-              },
+              }),
           .create = create<TrackerElement>};
 }
 

@@ -21,6 +21,13 @@ class ZonesElement : public ElementWith<ZonesSettings> {
       throw Error("no config is set. It names a YAML file of zones and lines.");
     ZoneMap map = ZoneMap::read(next.config);
     if (info().width > 0) map.scaled_to(size_of(info()));
+    for (const Zone& zone : map.zones) {
+      if (!crosses_itself(zone.points)) continue;
+      warn(fmt::format("The edges of '{}' in {} cross each other, so it does not cover the area "
+                       "between its points. List the points in their order around it.",
+                       zone.name, next.config),
+           ErrorKind::settings);
+    }
     watcher_.emplace(map);
     selection_ = Selection(next.select);
     const std::scoped_lock held(lock_);
@@ -38,7 +45,7 @@ class ZonesElement : public ElementWith<ZonesSettings> {
 
   void process(GstBuffer* buffer) override {
     Results results = results_of(buffer);
-    watcher_->update(results, selection_, seconds_of(buffer));
+    watcher_->update(results, selection_, time_of_frame(buffer).seconds);
     write_results(buffer, std::move(results));
   }
 

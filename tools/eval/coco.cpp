@@ -92,6 +92,9 @@ class Coco : public Task {
     for (const Json& one : annotations.at("annotations")) {
       const auto place = places.find(one.at("image_id"));
       if (place == places.end()) continue;
+      if (!names_.contains(one.at("category_id")))
+        throw Error("an annotation has the category {}, which `categories` does not list",
+                    to_text(one.at("category_id")));
       Entry& entry = entries_[place->second];
       const auto box = one.at("bbox").get<std::array<double, 4>>();
       entry.truths.push_back({one.at("category_id"), box, one.value("area", box[2] * box[3]),

@@ -59,7 +59,9 @@ void complete_stages(const Kind& kind, const EvalOptions& options, const Pipelin
   fill(decoders.back().get(), "top-k", kind.top_k);
 }
 
-void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report& report) {
+/// Returns the labels that the models can give, or none if they do not all list theirs.
+std::set<std::string> run_model(const Kind& kind, const EvalOptions& options, Task& task, Report& report) {
+  std::set<std::string> labels;
   Pipeline pipeline(
       {line_through(options.stages.empty() ? "npuinfer ! npupostproc" : options.stages)});
   complete_stages(kind, options, pipeline);
@@ -74,7 +76,24 @@ void run_model(const Kind& kind, const EvalOptions& options, Task& task, Report&
     if (saved) saved->write(line);
     with_context("the result for " + path, [&] { task.add(index, parse_json(line, "it")); });
     report.progress("images", index + 1, task.images.size());
+    const auto is_open = [](const Stage& stage) { return stage.output.open; };
+    if (index > 0 || std::ranges::any_of(photo.results.stages, is_open)) return;
+    for (const std::string& label : photo.results.known_labels()) labels.insert(plain_label(label));
   });
+  return labels;
+}
+
+void warn_of_unknown_classes(const std::set<std::string>& labels, Report& report) {
+  if (labels.empty() || labels.contains("0") || !report.json().contains("classes")) return;
+  std::vector<std::string> unknown;
+  for (const auto& [name, figure] : report.json()["classes"].items()) {
+    if (!labels.contains(plain_label(name))) unknown.push_back(name);
+  }
+  if (unknown.empty()) return;
+  report.warning(fmt::format(
+      "The model has no label for these classes, which score 0 and lower the mean: {}. Classes are "
+      "matched by name.",
+      join(unknown)));
 }
 
 /// Each line's `source` names its image. If all lines have the same source, that is a camera's
@@ -118,9 +137,14 @@ int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
   const std::unique_ptr<Task> task = kind.open(options.data);
   if (task->images.empty())
     throw Error("no annotated image was found under {}", options.data.folder);
-  options.results.empty() ? run_model(kind, options, *task, report)
-                          : read_results(options.results, *task);
+  std::set<std::string> labels;
+  if (options.results.empty()) {
+    labels = run_model(kind, options, *task, report);
+  } else {
+    read_results(options.results, *task);
+  }
   report.json() = task->score();
+  warn_of_unknown_classes(labels, report);
   Rows rows;
   const auto percent = [](const Json& figure) {
     return fmt::format("{:.1f}%", 100 * figure.get<double>());
@@ -142,6 +166,7 @@ int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
 void add_eval(Command top) {
   const Command eval = top.subcommand("eval", "Measure accuracy through the real elements");
   add_eval_lfw(eval);
+  add_eval_mot(eval);
   for (const Kind& kind : tasks) {
     const auto options = std::make_shared<EvalOptions>(EvalOptions{.model = kind.model});
     const Command command = eval.subcommand(kind.name, kind.help);

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "media/photograph.h"
 #include "media/pipeline.h"
 #include "npu/results/results.h"
 
@@ -17,6 +18,10 @@ struct PhotoResults {
 /// A launch line that starts with `source` and ends where Pipeline::pull reads.
 std::string line_through(const std::string& stages,
                          const std::string& source = "appsrc name=source format=time max-bytes=0");
+
+/// These two are for a playing pipeline that was made with line_through().
+void push_picture(const Pipeline& pipeline, const Photograph& picture);
+Results pull_results(Pipeline& pipeline);
 
 /// Plays a pipeline made with line_through(), and calls `take` for each path, in order.
 void process_photographs(Pipeline& pipeline, const std::vector<std::string>& paths,

@@ -37,7 +37,9 @@ class Keys {
   std::string text(const std::string& key) const {
     return values_.contains(key) ? values_.at(key).first : "";
   }
+  bool has(const std::string& key) const { return values_.contains(key); }
   std::string require(const std::string& key) const {
+    if (has(key) && text(key).empty()) fail(key, "a value");
     if (text(key).empty()) throw Error("{}: the key '{}' is missing", path_, key);
     return text(key);
   }
@@ -201,12 +203,12 @@ Imported from_sigmastar(const std::vector<std::string>& all, const std::string& 
   const char* key =
       keys.text("training_input_formats").empty() ? "input_formats" : "training_input_formats";
   input.format = formats.at(keys.choice(key, {"rgb", "bgr", "gray"}));
-  if (!keys.text("mean").empty()) input.mean = keys.channels("mean");
+  if (keys.has("mean")) input.mean = keys.channels("mean");
   for (size_t i = 0; const char* colour : {"mean_red", "mean_green", "mean_blue"}) {
-    if (!keys.text(colour).empty()) input.mean.at(i) = keys.channels(colour)[0];
+    if (keys.has(colour)) input.mean.at(i) = keys.channels(colour)[0];
     ++i;
   }
-  if (!keys.text("std_value").empty()) input.scale = keys.reciprocals("std_value");
+  if (keys.has("std_value")) input.scale = keys.reciprocals("std_value");
   // The means and scales are given in RGB order, whatever the model's order.
   if (input.format == PixelFormat::bgr)
     std::swap(input.mean[0], input.mean[2]), std::swap(input.scale[0], input.scale[2]);

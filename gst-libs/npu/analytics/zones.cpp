@@ -47,7 +47,7 @@ Zone read_zone(const YamlValue& entry, Zone::Kind kind, const ZoneMap& map) {
 ZoneMap ZoneMap::read(const std::string& path) {
   const YamlValue top = YamlValue::parse(read_text(path), path);
   top.check_version(version);
-  top.allow({"version", "size", "anchor", "zones", "exclusions", "lines"});
+  top.allow({"version", "size", "anchor", "margin", "min-dwell", "zones", "exclusions", "lines"});
   ZoneMap map;
   if (const auto size = top.find("size")) {
     const std::vector<YamlValue> sides = size->items();
@@ -57,6 +57,8 @@ ZoneMap ZoneMap::read(const std::string& path) {
   if (const auto anchor = top.find("anchor")) {
     map.anchor_at_bottom = anchor->choice(EnumNames<int, 3>{{"center", "centre", "bottom"}}) == 2;
   }
+  if (const auto margin = top.find("margin")) map.margin = static_cast<float>(margin->number(0, 10));
+  if (const auto dwell = top.find("min-dwell")) map.min_dwell = dwell->number(0, 86'400);
   for (const auto& [key, kind] : {std::pair("zones", Zone::Kind::area),
                                   {"exclusions", Zone::Kind::exclusion},
                                   {"lines", Zone::Kind::line}}) {
@@ -123,17 +125,26 @@ void ZoneWatcher::hold_counts(const Results& results, UntrackedCounts counts,
   untracked_counts_ = std::move(counts);
 }
 
+float ZoneWatcher::margin_of(const Object& object) const {
+  return map_.margin * std::min(object.box.width, object.box.height);
+}
+
 void ZoneWatcher::watch_area(Zone& zone, Object& object, Visit& visit, double seconds) const {
-  if (!contains(zone.points, anchor_of(object))) {
-    // A predicted box can overshoot the edge, so it does not end the visit.
-    if (!object.predicted) visit.since.reset();
-    return;
+  const Point anchor = anchor_of(object);
+  const bool is_inside =
+      contains(zone.points, anchor) ||
+      (visit.has_entered && distance_to_edge(zone.points, anchor) < margin_of(object));
+  // A predicted box can overshoot the edge, so it neither begins nor ends a visit.
+  if (object.track && !object.predicted) {
+    if (!is_inside) visit = {};
+    if (is_inside && !visit.since) visit.since = seconds;
+    if (is_inside && !visit.has_entered && seconds - *visit.since >= map_.min_dwell) {
+      visit.has_entered = true;
+      ++zone.totals.entered;
+    }
   }
+  if (!is_inside || (object.track && !visit.has_entered && map_.min_dwell > 0)) return;
   ++zone.count;
-  if (object.track && !visit.since && !object.predicted) {
-    visit.since = seconds;
-    ++zone.totals.entered;
-  }
   object.zones.push_back({zone.name, object.track
                                          ? std::optional(seconds - visit.since.value_or(seconds))
                                          : std::nullopt});
@@ -144,7 +155,7 @@ void ZoneWatcher::watch_line(Zone& line, Object& object, Visit& visit) const {
   // Ignore positions near the line. Otherwise the jitter of a box would count as crossings.
   const float distance =
       std::abs(side_of(from, to, now)) / std::hypot(to.x - from.x, to.y - from.y);
-  if (object.predicted || distance < 0.1F * std::min(object.box.width, object.box.height)) return;
+  if (object.predicted || distance < margin_of(object)) return;
   const std::optional<Point> before = std::exchange(visit.last, now);
   if (!before) return;
   const bool forward = side_of(from, to, now) > 0;

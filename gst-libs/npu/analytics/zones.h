@@ -19,6 +19,10 @@ struct ZoneMap {
   bool anchor_at_bottom =
       false;  ///< Locate objects by the middle of their bottom edge, not their centre.
 
+  /// A track leaves a zone, or crosses a line, once it is this share of its own size past the edge.
+  float margin = 0.25F;
+  double min_dwell = 0;  ///< For how many seconds a track must be inside before it has entered.
+
   static ZoneMap read(const std::string& path);
   /// The zones in the pixels of a frame. Throws if one lies outside it.
   std::vector<Zone> scaled_to(Size frame) const;
@@ -40,7 +44,8 @@ class ZoneWatcher {
  private:
   /// The state of one track for one zone or line.
   struct Visit {
-    std::optional<double> since;  ///< When the track entered the zone.
+    std::optional<double> since;  ///< When the track came into the zone.
+    bool has_entered = false;     ///< It has stayed for the least dwell.
     std::optional<Point> last;    ///< The track's last position away from the line.
   };
 
@@ -49,6 +54,7 @@ class ZoneWatcher {
 
   void hold_counts(const Results& results, UntrackedCounts counts, std::span<Zone> zones);
   Point anchor_of(const Object& object) const;
+  float margin_of(const Object& object) const;
   void watch_area(Zone& zone, Object& object, Visit& visit, double seconds) const;
   void watch_line(Zone& line, Object& object, Visit& visit) const;
 

@@ -27,7 +27,7 @@ void Detector::configure(DetectRules rules) {
 
 void Detector::flush() {
   tracker_.clear();
-  cuts_ = {};
+  scene_ = {};
   motion_ = MotionDetector();
   model_.reset();
 }
@@ -140,9 +140,10 @@ void Detector::look_again(Pass& pass, const LookPlan& plan, std::span<const Trac
 }
 
 DetectorRuns Detector::detect(const std::shared_ptr<const Model>& model,
-                              const std::shared_ptr<const LayeredFrame>& layered, Load load,
+                              const std::shared_ptr<const LayeredFrame>& layered, float seconds, Load load,
                               Results& results) {
-  const bool cut = cuts_.is_cut(layered->frame.luma);
+  const FrameStep step{seconds, scene_.compare_with_previous(layered->frame.luma)};
+  const bool cut = step.scene.cut;
   if (cut || model != model_ || results.frame != frame_) prepare_for(model, results.frame);
   // Motion is of no use to a stream that scans every frame.
   const Motion motion = results.motion             ? *results.motion
@@ -170,7 +171,7 @@ DetectorRuns Detector::detect(const std::shared_ptr<const Model>& model,
     results.add(std::move(object));
   }
   rules_.tracks.may_follow = [stage](const Object& object) { return object.stage == stage; };
-  tracker_.update(results, rules_.tracks, cut, plan.still);
+  tracker_.update(results, rules_.tracks, step, plan.still);
   untracked_.update(results, pass.searched, motion, rules_.tracks.threshold);
   return std::move(pass.runs);
 }

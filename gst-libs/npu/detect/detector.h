@@ -9,7 +9,6 @@
 #include "npu/detect/untracked.h"
 #include "npu/postprocess/postprocessor.h"
 #include "npu/select/motion.h"
-#include "npu/track/cuts.h"
 
 namespace npu {
 
@@ -34,8 +33,9 @@ class Detector {
   /// Throws for bad rules, and then changes nothing.
   void configure(DetectRules rules);
   /// Adds a stage and its tracked objects to the results. It uses their motion if they have any.
+  /// `seconds` have passed since the frame before.
   DetectorRuns detect(const std::shared_ptr<const Model>& model,
-                      const std::shared_ptr<const LayeredFrame>& layered, Load load,
+                      const std::shared_ptr<const LayeredFrame>& layered, float seconds, Load load,
                       Results& results);
   /// Forgets the earlier frames.
   void flush();
@@ -69,7 +69,7 @@ class Detector {
   Postprocessor postprocessor_;
   Tracker tracker_;
   UntrackedObjects untracked_;
-  CutDetector cuts_;
+  SceneChangeDetector scene_;
   MotionDetector motion_;
   Schedule schedule_;
   ImageResizer resizer_;

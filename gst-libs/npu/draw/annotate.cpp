@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "npu/draw/figures.h"
+#include "npu/image/spatial_grid.h"
 
 namespace npu {
 namespace {
@@ -23,11 +24,11 @@ Pixel colour_of(const Object& object) {
 /// Draws at a size that suits the picture.
 class Painter {
  public:
-  Painter(const Canvas& canvas, TextRenderer* text_renderer)
+  Painter(const Canvas& canvas, TextRenderer* text_renderer, size_t objects)
       : canvas_(canvas),
         text_renderer_(text_renderer),
         side_(std::min(canvas.size().width, canvas.size().height)),
-        stroke_(2 * std::max(1, side_ / 540)) {}
+        stroke_(2 * std::max(1, side_ / 540)), label_grid_(canvas.size(), objects) {}
 
   void shapes(const Object& object, bool with_landmarks) const {
     canvas_.outline(object.box.pixels_in(canvas_.size()), stroke_, colour_of(object));
@@ -39,7 +40,7 @@ class Painter {
   }
 
   /// Draws the whole frame's attributes, with their text from the top left corner down.
-  void heading(const std::vector<Attribute>& attributes) const {
+  void heading(const std::vector<Attribute>& attributes) {
     draw_keypoints_and_flow(canvas_, attributes, stroke_);
     int bottom = 0;
     for (const std::string& phrase : attribute_captions(attributes)) {
@@ -47,7 +48,7 @@ class Painter {
     }
   }
 
-  void zone(const Zone& zone) const {
+  void zone(const Zone& zone) {
     const bool is_line = zone.kind == Zone::Kind::line;
     const Pixel colour = zone_colours.at(static_cast<size_t>(zone.kind));
     for (size_t i = 0; i < (is_line ? 1 : zone.points.size()); ++i) {
@@ -69,7 +70,7 @@ class Painter {
     label(text, corner.x, corner.y, text_height(), colour);
   }
 
-  void caption(const Object& object) const {
+  void caption(const Object& object) {
     const Rect box = object.box.pixels_in(canvas_.size());
     if (box.empty()) return;
     std::string text = object.identity ? fmt::format("{} {:.2f}", object.identity->name,
@@ -87,27 +88,42 @@ class Painter {
           colour_of(object));
   }
 
-  /// Draws text on a filled rectangle whose bottom left corner is at (x, y), moved into the picture
-  /// if need be.
-  void label(const std::string& text, int x, int y, int height, Pixel colour) const {
+ private:
+  /// Draws text on a filled rectangle whose bottom left corner is at (x, y). It is moved into the
+  /// picture, and up or down to where it covers no other text. If there is no room, it is left out.
+  void label(const std::string& text, int x, int y, int height, Pixel colour) {
     if (!text_renderer_) return;
     const AlphaMask& letters = text_renderer_->set(text, height);
-    const int inset = height / 4;
-    Rect background{x, y - letters.size.height, letters.size.width + 2 * inset,
-                    letters.size.height};
-    background.x = std::max(0, std::min(background.x, canvas_.size().width - background.width));
-    background.y = std::max(0, std::min(background.y, canvas_.size().height - background.height));
-    canvas_.fill(background, colour);
-    canvas_.stamp(letters, background.x + inset, background.y, ink);
+    const int inset = height / 4, line = letters.size.height;
+    const int width = letters.size.width + 2 * inset;
+    const int left = std::max(0, std::min(x, canvas_.size().width - width));
+    for (const int lines_down : {0, 1, -1, 2, -2, 3, -3, 4, -4}) {
+      const int top = std::max(0, std::min(y + (lines_down - 1) * line, canvas_.size().height - line));
+      const Rect background{left, top, width, line};
+      if (!claim(background)) continue;
+      canvas_.fill(background, colour);
+      canvas_.stamp(letters, left + inset, top, ink);
+      return;
+    }
   }
 
- private:
+  /// Returns false if some text is there already.
+  bool claim(const Rect& place) {
+    const auto is_covered = [&](size_t other) { return !labels_[other].intersection(place).empty(); };
+    if (std::ranges::any_of(label_grid_.of(Box::of(place)), is_covered)) return false;
+    label_grid_.add(Box::of(place), labels_.size());
+    labels_.push_back(place);
+    return true;
+  }
+
   int text_height() const { return std::max(14, side_ / 32); }
 
   const Canvas& canvas_;
   TextRenderer* text_renderer_;
   int side_;
   int stroke_;
+  std::vector<Rect> labels_;
+  SpatialGrid label_grid_;
 };
 
 }  // namespace
@@ -120,15 +136,14 @@ void annotate(const Canvas& canvas, const Results& results, const Redaction& red
   for (const Box& box : redaction.boxes) canvas.pixelate(box.pixels_in(canvas.size()));
   draw_masks(canvas, results.attributes);
   for (const Object& object : results.objects) draw_masks(canvas, object, colour_of(object));
-  const Painter painter(canvas, text_renderer);
+  Painter painter(canvas, text_renderer, results.objects.size());
+  for (const Object& object : results.objects) painter.shapes(object, !hides(object));
   painter.heading(results.attributes);
   for (const Zone& zone : results.zones) painter.zone(zone);
-  for (const Object& object : results.objects) painter.shapes(object, !hides(object));
-  // Captions with a name are drawn last, so they are on top. Among the rest, the highest scores are
-  // on top. Hidden objects get no caption.
-  for (const bool named : {false, true}) {
-    for (auto object = results.objects.rbegin(); object != results.objects.rend(); ++object) {
-      if (object->identity.has_value() == named && !hides(*object)) painter.caption(*object);
+  // Names get their places first, and then the highest scores. Hidden objects get no caption.
+  for (const bool named : {true, false}) {
+    for (const Object& object : results.objects) {
+      if (object.identity.has_value() == named && !hides(object)) painter.caption(object);
     }
   }
   if (text_renderer) text_renderer->finish();

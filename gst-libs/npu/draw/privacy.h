@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "npu/image/image.h"
-#include "npu/track/cuts.h"
 #include "npu/track/tracker.h"
 
 namespace npu {
@@ -47,7 +46,7 @@ class Redactor {
   std::set<std::string> declared_external_, seen_external_;
   /// Follows the hidden objects, whether or not the pipeline has a tracker that selects them.
   Tracker tracker_;
-  CutDetector cuts_;
+  SceneChangeDetector scene_;
   Size frame_;
 };
 

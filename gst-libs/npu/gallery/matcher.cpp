@@ -8,13 +8,6 @@
 #include "npu/model/model.h"
 
 namespace npu {
-namespace {
-constexpr float default_similarity = 0.4F;
-}
-
-float similarity(std::span<const float> a, std::span<const float> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.F);
-}
 
 const Model* Matcher::check_space(const Results& results, const GalleryIndex& gallery_index) const {
   const std::optional<GalleryModel>& made_with = gallery_index.contents().model;

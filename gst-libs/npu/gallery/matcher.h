@@ -11,9 +11,6 @@
 
 namespace npu {
 
-/// The cosine of two embeddings of length 1.
-float similarity(std::span<const float> a, std::span<const float> b);
-
 /// Names objects by their embeddings.
 class Matcher {
  public:

@@ -66,6 +66,34 @@ bool contains(std::span<const Point> polygon, Point point) {
   return inside;
 }
 
+float distance_to_edge(std::span<const Point> polygon, Point point) {
+  float least = INFINITY;
+  for (Point from = polygon.back(); const Point to : polygon) {
+    const Point edge{to.x - from.x, to.y - from.y}, offset{point.x - from.x, point.y - from.y};
+    const float along = std::clamp((offset.x * edge.x + offset.y * edge.y) /
+                                       std::max(edge.x * edge.x + edge.y * edge.y, 1e-12F),
+                                   0.F, 1.F);
+    least = std::min(least, std::hypot(offset.x - along * edge.x, offset.y - along * edge.y));
+    from = to;
+  }
+  return least;
+}
+
+bool crosses_itself(std::span<const Point> polygon) {
+  const auto separates = [](Point from, Point to, Point a, Point b) {
+    return side_of(from, to, a) * side_of(from, to, b) < 0;
+  };
+  for (size_t i = 2; i < polygon.size(); ++i) {
+    const Point from = polygon[i], to = polygon[(i + 1) % polygon.size()];
+    for (size_t j = 0; j + 1 < i; ++j) {
+      if (separates(from, to, polygon[j], polygon[j + 1]) &&
+          separates(polygon[j], polygon[j + 1], from, to))
+        return true;
+    }
+  }
+  return false;
+}
+
 Affine Affine::between(const Box& from, const Box& to) {
   const double across = static_cast<double>(to.width) / from.width;
   const double down = static_cast<double>(to.height) / from.height;

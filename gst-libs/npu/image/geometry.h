@@ -81,6 +81,9 @@ inline float iou(const Box& a, const Box& b) {
 float side_of(Point from, Point to, Point point);
 /// Tests whether the point is inside the polygon, by the even-odd rule.
 bool contains(std::span<const Point> polygon, Point point);
+float distance_to_edge(std::span<const Point> polygon, Point point);
+/// Whether two of the polygon's edges cross each other.
+bool crosses_itself(std::span<const Point> polygon);
 
 /// x' = xx x + xy y + x0, and y' = yx x + yy y + y0.
 struct Affine {

@@ -17,9 +17,15 @@ std::vector<std::string> labels_in(const YamlValue& setting) {
 }
 
 std::vector<std::string> read_labels(const std::string& path) {
-  if (lower(path).ends_with(".yaml") || lower(path).ends_with(".yml"))
-    return labels_in(YamlValue::parse(read_text(path), path).require("names"));
-  std::vector<std::string> labels = split(read_text(path), "\n");
+  const std::string text = read_text(path), name = lower(path);
+  // JSON is also YAML, so a list or a mapping is read whatever the file is called.
+  const std::string_view trimmed = trim(text);
+  if (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json") ||
+      trimmed.starts_with('{') || (trimmed.starts_with('[') && trimmed.ends_with(']') && text.find(',') != std::string::npos)) {
+    const YamlValue top = YamlValue::parse(text, path);
+    return labels_in(top.is_list() || top.find("0") ? top : top.require("names"));
+  }
+  std::vector<std::string> labels = split(text, "\n");
   if (labels.empty()) throw Error("{} holds no labels. Expected one on each line.", path);
   for (std::string& label : labels) {
     if (label.size() > 10 && label[0] == 'n' && label.find_first_not_of("0123456789", 1) == 9) {

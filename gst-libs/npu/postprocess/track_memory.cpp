@@ -10,7 +10,7 @@ namespace npu {
 
 void TrackMemory::update(Results& results, float overlap) {
   const Stage& stage = results.stages.back();
-  if (!results.tracked || !stage.parents) return;
+  if (results.trackers == 0 || !stage.parents) return;
   entries_.begin_frame(results);
   for (Object& object : results.objects) {
     if (object.has_track_key()) update_description(object, stage, results.frame);

@@ -7,18 +7,12 @@
 #include <vector>
 
 #include "npu/results/attribute.h"
+#include "npu/results/embedding.h"
 #include "npu/results/stage.h"
 
 namespace npu {
 
 class FeatureMaps;
-
-/// A vector of length 1 that represents who or what was seen.
-struct Embedding {
-  std::shared_ptr<const Model> model;
-  std::vector<float> values;
-  bool repeated = false;  ///< Copied from an earlier frame of the same track.
-};
 
 struct Identity {
   std::string name;
@@ -50,9 +44,9 @@ struct Crossing {
   bool forward;
 };
 
-/// Identifies an object from frame to frame: its track's number and its label. Two trackers, for
-/// two labels, may give the same numbers. A part of a tracked object has a negative number.
-using TrackKey = std::pair<int64_t, std::string>;
+/// Identifies an object from frame to frame: its track's number and its tracker, since two trackers
+/// give the same numbers. A part of a tracked object has a negative number.
+using TrackKey = std::pair<int64_t, int>;
 
 struct Object {
   int id = 0;                 ///< Unique within its frame.
@@ -67,6 +61,7 @@ struct Object {
   std::vector<Embedding> embeddings;  ///< One for each embedding stage, in their order.
   std::optional<Identity> identity;
   std::optional<int64_t> track;
+  int tracker = 0;  ///< Which of the pipeline's trackers gave `track`, counting from 1.
   /// A number that stays with an object inside a tracked one, such as a tracked person's face.
   std::optional<int64_t> part;
   bool predicted = false;  ///< Predicted from a track, as the detector did not run.
@@ -79,7 +74,7 @@ struct Object {
 
   /// Whether the object can be recognised on later frames, and so has a track_key().
   bool has_track_key() const { return track || part; }
-  TrackKey track_key() const { return {track ? *track : -part.value(), label}; }
+  TrackKey track_key() const { return {track ? *track : -part.value(), tracker}; }
   /// Moves the box, the landmarks, the mask and the attributes. `limit` clips the box.
   void move(const Affine& map, const Box& limit);
   /// Returns a moved copy for a later frame, on which the object's detector did not run.
@@ -111,7 +106,7 @@ struct Results {
 
   std::optional<Motion> motion;  ///< Set by npumotion.
 
-  bool tracked = false;  ///< A tracker has seen the frame.
+  int trackers = 0;  ///< How many trackers have seen the frame.
   bool cut = false;      ///< A tracker found a scene cut at this frame.
   std::vector<int64_t> ended_tracks;
   /// The tracks that have not ended, sorted. Later stages use these rather than `ended_tracks`,

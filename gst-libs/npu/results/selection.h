@@ -10,7 +10,8 @@ namespace npu {
 /// everything.
 class Selection {
  public:
-  explicit Selection(const std::string& labels = "");
+  Selection() = default;
+  explicit Selection(const std::string& labels);
 
   bool has(const std::string& label) const;
   bool everything() const { return labels_.empty(); }

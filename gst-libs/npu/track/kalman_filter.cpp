@@ -2,45 +2,86 @@
 #include "npu/track/kalman_filter.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace npu {
 namespace {
 
-// Standard deviations, as fractions of the box's size. The first is ByteTrack's.
-constexpr float position_noise = 1.F / 20;
-constexpr float velocity_noise = 1.F / 80;
+// Standard deviations of a detection's error, as fractions of its width or height.
+constexpr float noise_x = 0.06F;
+constexpr float noise_y = 0.02F;
+constexpr float noise_width = 0.1F;
+constexpr float noise_height = 0.035F;
+/// How much greater that error is at a score of 0 than at 1.
+constexpr float noise_of_low_score = 2.0F;
+
+// Standard deviations after one second, in sizes of the box. Objects mostly move sideways.
+constexpr float wander = 0.08F;
+constexpr float acceleration = 0.25F;
+constexpr float first_speed = 1.0F;
+constexpr float vertical_share = 0.6F;
+constexpr float side_wander = 0.1F;
+constexpr float side_acceleration = 0.05F;
+constexpr float first_growth = 0.1F;
+
+/// The rates at which the velocities fade, for each second.
+constexpr float speed_fading = 0.1F;
+constexpr float growth_fading = 1.5F;
+
+constexpr float agility_gain = 0.1F;
+constexpr float usual_surprise = 0.7F;
+/// The share of a sudden camera movement that goes on.
+constexpr float camera_inertia = 0.1F;
 
 float squared(float value) { return value * value; }
-
-std::array<float, 4> coordinates(const Box& box) {
-  return {box.centre().x, box.centre().y, box.width, box.height};
-}
 
 }  // namespace
 
 KalmanFilter::KalmanFilter(const Box& first) {
-  for (size_t i = 0; i < axes_.size(); ++i) axes_[i].position = coordinates(first)[i];
-  for (Axis& axis : axes_) {
-    axis.position_variance = squared(2 * position_noise * size());
-    axis.velocity_variance = squared(10 * velocity_noise * size());
+  for (size_t i = 0; i < axes_.size(); ++i) axes_[i].position = coordinates_of(first)[i];
+  const Coordinates speeds{first_speed, first_speed * vertical_share, first_growth, first_growth};
+  const Coordinates noise = detection_noise();
+  for (size_t i = 0; i < axes_.size(); ++i) {
+    axes_[i].position_variance = noise[i];
+    axes_[i].velocity_variance = squared(speeds[i] * size());
   }
 }
-
-float KalmanFilter::size() const { return std::max({axes_[2].position, axes_[3].position, 1.F}); }
 
 Box KalmanFilter::box() const {
   return Box::around({axes_[0].position, axes_[1].position}, std::max(axes_[2].position, 1.F),
                      std::max(axes_[3].position, 1.F));
 }
 
-void KalmanFilter::predict() {
-  const float scale = size();
-  for (Axis& axis : axes_) {
-    axis.position += axis.velocity;
-    axis.position_variance +=
-        2 * axis.covariance + axis.velocity_variance + squared(position_noise * scale);
-    axis.covariance += axis.velocity_variance;
-    axis.velocity_variance += squared(velocity_noise * scale);
+float KalmanFilter::size() const { return std::sqrt(box().area()); }
+
+KalmanFilter::Coordinates KalmanFilter::detection_noise() const {
+  const Box now = box();
+  return {squared(noise_x * now.width), squared(noise_y * now.height),
+          squared(noise_width * now.width), squared(noise_height * now.height)};
+}
+
+KalmanFilter::Coordinates KalmanFilter::variances() const {
+  Coordinates sums = detection_noise();
+  for (size_t i = 0; i < axes_.size(); ++i) sums[i] += axes_[i].position_variance;
+  return sums;
+}
+
+void KalmanFilter::predict(float seconds) {
+  const float scale = box().area() * agility_ * seconds;
+  const Coordinates wanders{wander, wander * vertical_share, side_wander, side_wander};
+  const Coordinates accelerations{acceleration, acceleration * vertical_share, side_acceleration,
+                                  side_acceleration};
+  for (size_t i = 0; i < axes_.size(); ++i) {
+    Axis& axis = axes_[i];
+    const float kept = 1 / (1 + seconds * (i < 2 ? speed_fading : growth_fading));
+    const float travel = seconds * kept, push = squared(accelerations[i]) * scale;
+    axis.position += travel * axis.velocity;
+    axis.position_variance += travel * (2 * axis.covariance + travel * axis.velocity_variance) +
+                              squared(wanders[i]) * scale + push * squared(travel) / 3;
+    axis.covariance =
+        kept * (axis.covariance + travel * axis.velocity_variance) + push * travel / 2;
+    axis.velocity *= kept;
+    axis.velocity_variance = squared(kept) * axis.velocity_variance + push;
   }
 }
 
@@ -48,19 +89,33 @@ void KalmanFilter::stop() {
   for (Axis& axis : axes_) axis.velocity = 0;
 }
 
-void KalmanFilter::correct(const Box& seen) {
-  const float noise = squared(position_noise * size());
+void KalmanFilter::follow_camera(Point shift, float seconds) {
+  const float per_second = camera_inertia / std::max(seconds, 1.F / 30);
+  axes_[0].position += shift.x;
+  axes_[1].position += shift.y;
+  axes_[0].velocity += shift.x * per_second;
+  axes_[1].velocity += shift.y * per_second;
+}
+
+void KalmanFilter::correct(const Box& seen, float score) {
+  const Coordinates noise = detection_noise(), measured = coordinates_of(seen);
+  const float doubt = squared(1 + noise_of_low_score * (1 - std::clamp(score, 0.F, 1.F)));
+  float surprise = 0;
   for (size_t i = 0; i < axes_.size(); ++i) {
     Axis& axis = axes_[i];
-    const float position_gain = axis.position_variance / (axis.position_variance + noise);
-    const float velocity_gain = axis.covariance / (axis.position_variance + noise);
-    const float innovation = coordinates(seen)[i] - axis.position;
+    const float variance = axis.position_variance + noise[i] * doubt;
+    const float position_gain = axis.position_variance / variance;
+    const float velocity_gain = axis.covariance / variance;
+    const float innovation = measured[i] - axis.position;
+    if (i < 2) surprise += squared(innovation) / variance / 2;
     axis.position += position_gain * innovation;
     axis.velocity += velocity_gain * innovation;
     axis.velocity_variance -= velocity_gain * axis.covariance;
     axis.covariance *= 1 - position_gain;
     axis.position_variance *= 1 - position_gain;
   }
+  const float excess = std::min(surprise / usual_surprise, 20.F) - 1;
+  agility_ = std::clamp(agility_ * std::exp(agility_gain * excess), 0.2F, 100.F);
 }
 
 }  // namespace npu

@@ -7,18 +7,32 @@
 
 namespace npu {
 
-/// A Kalman filter for a box that moves and grows at a steady rate per frame. Its centre and sides
-/// are independent, so it is four filters of a position and a velocity each.
+/// A Kalman filter for a box that moves and grows at a nearly steady rate. Its centre and sides are
+/// independent, so it is four filters of a position and a velocity each. Times are in seconds.
 class KalmanFilter {
  public:
+  /// The centre's x and y, the width and the height.
+  using Coordinates = std::array<float, 4>;
+
   explicit KalmanFilter(const Box& first);
 
+  static Coordinates coordinates_of(const Box& box) {
+    return {box.centre().x, box.centre().y, box.width, box.height};
+  }
+
   Box box() const;
-  /// Advances the state by one frame.
-  void predict();
+  /// The expected square of each coordinate's difference between box() and a detection.
+  Coordinates variances() const;
+  /// The side of a square with the box's area. The noise is proportional to it.
+  float size() const;
+
+  void predict(float seconds);
   /// Sets the velocities to zero.
   void stop();
-  void correct(const Box& seen);
+  /// Moves the box with the camera, which has turned by `shift` within the last `seconds`.
+  void follow_camera(Point shift, float seconds);
+  /// A detection with a lower `score` has less effect.
+  void correct(const Box& seen, float score);
 
  private:
   struct Axis {
@@ -26,10 +40,11 @@ class KalmanFilter {
     float position_variance, covariance, velocity_variance;
   };
 
-  /// The longer side of the box. The noise is proportional to it.
-  float size() const;
+  Coordinates detection_noise() const;
 
   std::array<Axis, 4> axes_{};
+  /// Scales the noise of the motion. It rises while the object keeps surprising the filter.
+  float agility_ = 1;
 };
 
 }  // namespace npu

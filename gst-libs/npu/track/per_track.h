@@ -9,7 +9,7 @@
 namespace npu {
 
 inline bool has_ended(const Results& results, const TrackKey& track) {
-  return results.tracked && !std::ranges::binary_search(results.live_tracks, track);
+  return results.trackers > 0 && !std::ranges::binary_search(results.live_tracks, track);
 }
 
 /// What a stage after the tracker remembers of each track, and of each part of a tracked object.

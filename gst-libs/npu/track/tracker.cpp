@@ -2,53 +2,91 @@
 #include "npu/track/tracker.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <utility>
 
 #include "npu/image/spatial_grid.h"
-#include "npu/track/assignment.h"
+#include "npu/track/association.h"
+#include "npu/track/camera_shift.h"
 
 namespace npu {
-
 namespace {
 
-/// The tracks that overlap one detection most. Keeping only a few bounds the work of the assignment
-/// when hundreds of boxes lie on top of each other.
-class BestMatches {
- public:
-  static constexpr size_t capacity = 8;
+/// The weights of the newest detection in a track's running means.
+constexpr float score_gain = 0.5F;
+constexpr float appearance_gain = 0.2F;
+/// A detection that overlaps a tracked one this much is a second box of the same object.
+constexpr float duplicate_overlap = 0.7F;
+/// An object is at rest while its box overlaps its resting place this much.
+constexpr double resting_overlap = 0.8;
+/// A lost track is kept for at least this many runs of a detector that runs seldom.
+constexpr int least_misses = 3;
+/// A track with few detections may be a false one, so it is kept this long for each detection.
+constexpr float seconds_for_each_detection = 0.3F;
 
-  explicit BestMatches(float min_weight) : min_weight_(min_weight) {}
+bool has_expired(const Track& track, const TrackRules& rules) {
+  if (track.misses == 0) return false;
+  if (rules.max_age >= 0) return track.unseen > rules.max_age;
+  const float kept =
+      track.is_parked()
+          ? std::max(rules.parked_seconds, rules.lost_seconds)
+          : std::min(rules.lost_seconds,
+                     seconds_for_each_detection * static_cast<float>(track.detections));
+  return track.misses >= least_misses && track.seconds_unseen > kept;
+}
 
-  bool would_keep(float weight) const {
-    return count_ < capacity ? weight >= min_weight_ : weight > matches_.back().weight;
+void update_appearance(Track& track, const Object& detection) {
+  if (detection.embeddings.empty() || detection.embeddings[0].repeated) return;
+  const Embedding& seen = detection.embeddings[0];
+  if (!track.appearance || track.appearance->model != seen.model) {
+    track.appearance = seen;
+    return;
   }
-  void add(const Match& match) {
-    size_t at = count_ < capacity ? count_++ : capacity - 1;
-    for (; at > 0 && matches_[at - 1].weight < match.weight; --at) matches_[at] = matches_[at - 1];
-    matches_[at] = match;
-  }
-  std::span<const Match> matches() const { return {matches_.data(), count_}; }
+  std::vector<float>& mean = track.appearance->values;
+  for (size_t i = 0; i < mean.size(); ++i) mean[i] += appearance_gain * (seen.values[i] - mean[i]);
+  normalise(mean);
+}
 
- private:
-  float min_weight_;
-  std::array<Match, capacity> matches_;
-  size_t count_ = 0;
-};
+void continue_track(Track& track, Object& detection) {
+  detection.track = track.number;
+  detection.tracker = track.last.tracker;
+  track.fit = iou(detection.box, track.motion.box());
+  track.motion.correct(detection.box, detection.score);
+  track.usual_score += score_gain * (detection.score - track.usual_score);
+  update_appearance(track, detection);
+  if (iou(detection.box, track.resting_place) >= resting_overlap) {
+    track.seconds_at_rest += track.seconds_unseen;
+  } else {
+    track.resting_place = detection.box;
+    track.seconds_at_rest = 0;
+  }
+  track.last = detection;
+  track.unseen = track.misses = 0;
+  track.seconds_unseen = 0;
+  track.detections = std::min(track.detections + 1, 1'000'000);
+}
 
 }  // namespace
 
-void Tracker::update(Results& results, const TrackRules& rules, bool cut,
+void Tracker::update(Results& results, const TrackRules& rules, const FrameStep& step,
                      std::span<const int64_t> still) {
+  frame_seconds_ = step.seconds;
+  seconds_since_detection_ += step.seconds;
+  picture_shift_ = {picture_shift_.x + step.scene.shift.x, picture_shift_.y + step.scene.shift.y};
   std::erase_if(tracks_, [&](Track& track) {
+    const bool is_hidden = track.misses > 0 && track.is_parked() && track.seconds_unseen > 1;
     if (std::ranges::binary_search(still, track.number)) track.motion.stop();
-    track.motion.predict();
-    const bool ends = cut || (++track.unseen > rules.max_age && track.missed);
+    if (!is_hidden || rules.by_overlap_only) track.motion.predict(step.seconds);
+    ++track.unseen;
+    track.seconds_unseen += step.seconds;
+    const bool ends = step.scene.cut || has_expired(track, rules);
     if (ends) results.ended_tracks.push_back(track.number);
     return ends;
   });
-  results.tracked = true;
-  results.cut |= cut;
-  follow_detections(results, rules);
+  ++results.trackers;
+  results.cut |= step.scene.cut;
+  follow_detections(results, rules, still);
   remember_parents_and_children(results);
   predict_or_lose(results, still);
   for (const Track& track : tracks_) results.live_tracks.push_back(track.last.track_key());
@@ -60,9 +98,9 @@ std::vector<TrackState> Tracker::states() const {
   states.reserve(tracks_.size());
   for (const Track& track : tracks_) {
     KalmanFilter next = track.motion;
-    next.predict();
+    next.predict(frame_seconds_);
     states.push_back({track.number, track.last.box, next.box(), track.unseen, track.detections,
-                      track.fit, track.missed});
+                      track.fit, track.misses > 0});
   }
   return states;
 }
@@ -70,79 +108,61 @@ std::vector<TrackState> Tracker::states() const {
 std::vector<std::pair<const Object*, Box>> Tracker::lost_tracks() const {
   std::vector<std::pair<const Object*, Box>> lost;
   for (const Track& track : tracks_) {
-    if (track.missed) lost.emplace_back(&track.last, track.motion.box());
+    if (track.misses > 0) lost.emplace_back(&track.last, track.motion.box());
   }
   return lost;
 }
 
-/// Matches detections to tracks, and removes the matched ones from `detections`.
-void Tracker::associate(std::vector<Object*>& detections, Size frame, float min_iou,
-                        bool with_missed) {
-  if (detections.empty()) return;
-  SpatialGrid open(frame, tracks_.size());
-  std::vector<Box> expected(tracks_.size());
-  for (size_t column = 0; column < tracks_.size(); ++column) {
-    const Track& track = tracks_[column];
-    if (track.unseen > 0 && (with_missed || !track.missed))
-      open.add(expected[column] = track.motion.box(), column);
+void Tracker::follow_camera(std::span<Object* const> detections, std::span<const int64_t> still) {
+  const float seconds = std::exchange(seconds_since_detection_, 0);
+  const Point of_picture = std::exchange(picture_shift_, {});
+  if (!still.empty()) return;  // A track that stands still shows that the camera does.
+  const Point shift = estimate_camera_shift(detections, tracks_, of_picture);
+  for (Track& track : tracks_) {
+    track.motion.follow_camera(shift, seconds);
+    track.resting_place.x += shift.x;
+    track.resting_place.y += shift.y;
   }
-  const auto best_for = [&](size_t row) {
-    const Object& detection = *detections[row];
-    std::vector<size_t> columns = open.of(detection.box);
-    // Each detection starts its search at a different track, so that equal boxes do not all keep
-    // the same few.
-    std::ranges::rotate(columns, std::ranges::lower_bound(columns, row));
-    BestMatches best(min_iou);
-    for (const size_t column : columns) {
-      const float overlap = iou(detection.box, expected[column]);
-      if (!best.would_keep(overlap)) continue;
-      const Object& last = tracks_[column].last;
-      if (last.stage == detection.stage && last.label == detection.label)
-        best.add({row, column, overlap});
-    }
-    return best;
-  };
-  const auto join_track = [&](const Match& match) {
-    Object& detection = *detections[match.row];
-    Track& track = tracks_[match.column];
-    detection.track = track.number;
-    track.motion.correct(detection.box);
-    track.last = detection;
-    track.unseen = 0;
-    track.fit = match.weight;
-    track.detections = std::min(track.detections + 1, 1'000'000);
-    expected[match.column] = {};
-  };
-
-  std::vector<Match> possible;
-  std::vector<size_t> crowded;
-  for (size_t row = 0; row < detections.size(); ++row) {
-    const BestMatches best = best_for(row);
-    possible.insert(possible.end(), best.matches().begin(), best.matches().end());
-    if (best.matches().size() == BestMatches::capacity) crowded.push_back(row);
-  }
-  for (const Match& match : assign(possible)) join_track(match);
-  // A detection whose best few tracks all went to others takes the best one that is still free.
-  for (const size_t row : crowded) {
-    if (detections[row]->track) continue;
-    if (const BestMatches best = best_for(row); !best.matches().empty())
-      join_track(best.matches()[0]);
-  }
-  std::erase_if(detections, [](const Object* detection) { return detection->track; });
 }
 
-void Tracker::follow_detections(Results& results, const TrackRules& rules) {
-  std::vector<Object*> confident, low_score;
+void Tracker::follow_detections(Results& results, const TrackRules& rules,
+                                std::span<const int64_t> still) {
+  std::vector<Object*> detections;
   for (Object& object : results.objects) {
     if (object.track || object.box.area() <= 0 || !rules.selection.has(object.label)) continue;
-    if (rules.may_follow && !rules.may_follow(object)) continue;
-    (object.score >= rules.threshold ? confident : low_score).push_back(&object);
+    if (!rules.may_follow || rules.may_follow(object)) detections.push_back(&object);
   }
-  associate(confident, results.frame, 0.2F, true);
-  associate(low_score, results.frame, 0.5F, false);
-  for (Object* unmatched : confident) {
-    unmatched->track = next_number_++;
-    tracks_.push_back({*unmatched->track, *unmatched, KalmanFilter(unmatched->box)});
+  if (detections.empty()) return;
+  if (!rules.by_overlap_only) follow_camera(detections, still);
+  for (const Match& match :
+       associate(detections, tracks_, {results.frame, rules.threshold, rules.by_overlap_only}))
+    continue_track(tracks_[match.column], *detections[match.row]);
+  begin_tracks(detections, results, rules);
+}
+
+void Tracker::begin_tracks(std::span<Object* const> detections, const Results& results,
+                           const TrackRules& rules) {
+  const auto is_new = [&](const Object* one) { return !one->track && one->score >= rules.threshold; };
+  if (std::ranges::none_of(detections, is_new)) return;
+  SpatialGrid continued(results.frame, detections.size());
+  for (size_t i = 0; i < detections.size() && !rules.by_overlap_only; ++i) {
+    if (detections[i]->track) continued.add(detections[i]->box, i);
+  }
+  for (Object* detection : detections) {
+    const auto is_same_object = [&](size_t other) {
+      return detections[other]->stage == detection->stage &&
+             iou(detections[other]->box, detection->box) > duplicate_overlap;
+    };
+    if (!is_new(detection) || std::ranges::any_of(continued.of(detection->box), is_same_object))
+      continue;
+    detection->track = next_number_++;
+    detection->tracker = results.trackers;
+    tracks_.push_back({.number = *detection->track,
+                       .last = *detection,
+                       .motion = KalmanFilter(detection->box),
+                       .usual_score = detection->score,
+                       .resting_place = detection->box});
+    update_appearance(tracks_.back(), *detection);
   }
 }
 
@@ -180,8 +200,8 @@ void Tracker::predict_or_lose(Results& results, std::span<const int64_t> still) 
     const bool looked_for = !results.was_skipped(track.last.stage) ||
                             (track.parent && std::ranges::binary_search(present, *track.parent));
     const bool is_still = std::ranges::binary_search(still, track.number);
-    track.missed = track.unseen > 0 && (track.missed || (looked_for && !is_still));
-    if (track.unseen == 0 || track.missed) continue;
+    if (track.unseen > 0 && looked_for && !is_still) ++track.misses;
+    if (track.unseen == 0 || track.misses > 0) continue;
     const Box box = track.motion.box();
     if (box.intersection(Box::of(results.frame)).area() <= 0) continue;
     Object object = track.last.predicted_by(Affine::between(track.last.box, box), results.frame);

@@ -4,9 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "npu/results/results.h"
-#include "npu/track/descendants.h"
-#include "npu/track/kalman_filter.h"
+#include "npu/track/scene_change.h"
+#include "npu/track/track.h"
 
 namespace npu {
 
@@ -14,7 +13,12 @@ struct TrackRules {
   Selection selection;
   /// A detection that scores below this can continue a track, but not begin one.
   float threshold = 0.6F;
-  int max_age = 30;  ///< For how many frames a lost track can still be matched.
+  /// For how many frames a lost track can still be matched. If negative, the two times apply.
+  int max_age = -1;
+  float lost_seconds = 2;
+  float parked_seconds = 10;  ///< For a track that stood still when it was lost.
+  /// Matches only by overlap and within a label, and gives every confident detection a track.
+  bool by_overlap_only = false;
   /// If set, it narrows the selection.
   std::function<bool(const Object&)> may_follow;
 };
@@ -31,15 +35,20 @@ struct TrackState {
   bool missed;  ///< The detector has looked for it since, and not found it.
 };
 
-/// Follows objects from frame to frame, in the manner of ByteTrack: confident detections are
-/// matched to the tracks' predicted boxes first, and low-score detections to the remaining tracks.
+/// What has happened since the frame before.
+struct FrameStep {
+  float seconds = 1.F / 30;
+  SceneChange scene;
+};
+
+/// Follows objects from frame to frame.
 class Tracker {
  public:
   /// Gives the frame's detections their track numbers. An unmatched track is predicted if its
-  /// detector skipped this frame, and is otherwise lost. A `cut` ends every track first.
+  /// detector skipped this frame, and is otherwise lost. A cut ends every track first.
   /// `still` has the sorted numbers of the tracks that were not looked for because they stand
   /// still.
-  void update(Results& results, const TrackRules& rules, bool cut = false,
+  void update(Results& results, const TrackRules& rules, const FrameStep& step = {},
               std::span<const int64_t> still = {});
 
   /// In the order of their numbers.
@@ -52,25 +61,19 @@ class Tracker {
   void clear() { tracks_.clear(); }
 
  private:
-  struct Track {
-    int64_t number;
-    Object last;
-    KalmanFilter motion;
-    std::optional<TrackKey> parent;
-    int unseen = 0;       ///< Frames since `last`.
-    bool missed = false;  ///< The detector has run since `last` and not found the object.
-    Descendants untracked_inside;
-    int detections = 1;
-    float fit = 0;
-  };
-
-  void associate(std::vector<Object*>& detections, Size frame, float min_iou, bool with_missed);
-  void follow_detections(Results& results, const TrackRules& rules);
+  void follow_camera(std::span<Object* const> detections, std::span<const int64_t> still);
+  void follow_detections(Results& results, const TrackRules& rules, std::span<const int64_t> still);
+  void begin_tracks(std::span<Object* const> detections, const Results& results,
+                    const TrackRules& rules);
   void remember_parents_and_children(Results& results);
   void predict_or_lose(Results& results, std::span<const int64_t> still);
 
   std::vector<Track> tracks_;
   int64_t next_number_ = 1;
+  float frame_seconds_ = FrameStep().seconds;  ///< The length of the last step.
+  // These two add up the steps since the last frame that had a detection.
+  float seconds_since_detection_ = 0;
+  Point picture_shift_;
 };
 
 }  // namespace npu

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "npu/track/scene_change.h"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <utility>
+
+namespace npu {
+namespace {
+
+constexpr Size thumbnail{64, 36};
+/// The largest shift that is looked for, in the thumbnail's pixels.
+constexpr Size reach{16, 8};
+/// Cuts are judged on square cells of this side.
+constexpr int cell_side = 4;
+constexpr int cell_count = thumbnail.width * thumbnail.height / (cell_side * cell_side);
+
+/// Each pixel is the mean of four points.
+std::vector<float> thumbnail_of(const Plane& luma) {
+  constexpr Size points{2 * thumbnail.width, 2 * thumbnail.height};
+  std::array<int, points.width> columns{};
+  for (int x = 0; x < points.width; ++x)
+    columns[x] = (2 * x + 1) * luma.size.width / (2 * points.width);
+  const auto row_at = [&](int y) {
+    return luma.row((2 * y + 1) * luma.size.height / (2 * points.height));
+  };
+  std::vector<float> pixels(thumbnail.width * thumbnail.height);
+  for (int y = 0; y < thumbnail.height; ++y) {
+    const uint8_t *upper = row_at(2 * y), *lower = row_at(2 * y + 1);
+    for (int x = 0; x < thumbnail.width; ++x) {
+      const int left = columns[2 * x], right = columns[2 * x + 1];
+      pixels[y * thumbnail.width + x] =
+          static_cast<float>(upper[left] + upper[right] + lower[left] + lower[right]) / 4;
+    }
+  }
+  return pixels;
+}
+
+/// The mean of each cell less the overall mean, and the mean size of those values.
+std::pair<std::array<float, cell_count>, float> cells_of(std::span<const float> pixels) {
+  std::array<float, cell_count> cells{};
+  for (int y = 0; y < thumbnail.height; ++y) {
+    for (int x = 0; x < thumbnail.width; ++x)
+      cells[y / cell_side * (thumbnail.width / cell_side) + x / cell_side] +=
+          pixels[y * thumbnail.width + x] / (cell_side * cell_side);
+  }
+  const float mean = std::reduce(cells.begin(), cells.end()) / cell_count;
+  float contrast = 0;
+  for (float& cell : cells) contrast += std::abs(cell -= mean) / cell_count;
+  return {cells, contrast};
+}
+
+/// Motion changes a few cells, or all of them a little. A change of light scales them. A cut
+/// changes many, by a large fraction of the contrast.
+bool differ_throughout(std::span<const float> first, std::span<const float> second) {
+  const auto [before, old_contrast] = cells_of(first);
+  const auto [now, contrast] = cells_of(second);
+  for (const float gain : {1.F, std::clamp(contrast / (old_contrast + 1e-3F), 0.2F, 5.F)}) {
+    float change = 0;
+    int changed = 0;
+    for (int i = 0; i < cell_count; ++i) {
+      const float difference = std::abs(now[i] - gain * before[i]);
+      change += difference / cell_count;
+      changed += difference > 8 * std::min(gain, 1.F) ? 1 : 0;
+    }
+    if (4 * changed <= cell_count || change <= 0.3F * (contrast + gain * old_contrast))
+      return false;
+  }
+  return true;
+}
+
+/// The mean difference between the pictures where they overlap, if the first is moved by (dx, dy).
+/// It reads one row in `row_step`.
+float difference_at(std::span<const float> before, std::span<const float> now, int dx, int dy,
+                    int row_step = 1) {
+  const int left = std::max(dx, 0), count = thumbnail.width - std::abs(dx);
+  std::array<float, thumbnail.width> sums{};
+  int rows = 0;
+  for (int y = std::max(dy, 0); y < thumbnail.height + std::min(dy, 0); y += row_step, ++rows) {
+    const float* moved = &before[(y - dy) * thumbnail.width + left - dx];
+    const float* seen = &now[y * thumbnail.width + left];
+    for (int x = 0; x < count; ++x) sums[x] += std::abs(seen[x] - moved[x]);
+  }
+  return std::reduce(sums.begin(), sums.end()) / static_cast<float>(rows * count);
+}
+
+/// Returns the shift in the thumbnail's pixels, if one explains most of the difference.
+std::optional<Point> find_shift(std::span<const float> before, std::span<const float> now) {
+  constexpr float least_difference = 4;
+  const float unmoved = difference_at(before, now, 0, 0);
+  if (unmoved < least_difference) return std::nullopt;
+  int best_x = 0, best_y = 0;
+  float least = difference_at(before, now, 0, 0, cell_side);
+  for (int dy = -reach.height; dy <= reach.height; ++dy) {
+    for (int dx = -reach.width; dx <= reach.width; ++dx) {
+      const float difference = difference_at(before, now, dx, dy, cell_side);
+      if (difference < least) std::tie(least, best_x, best_y) = std::tuple(difference, dx, dy);
+    }
+  }
+  const auto at = [&](int dx, int dy) { return difference_at(before, now, best_x + dx, best_y + dy); };
+  least = at(0, 0);
+  if (least > 0.4F * unmoved) return std::nullopt;
+  // The difference rises in a V from the true shift.
+  const auto refined = [&](int whole, float lower, float higher) {
+    const float slope = std::max({lower - least, higher - least, 1e-3F});
+    return static_cast<float>(whole) + std::clamp((lower - higher) / (2 * slope), -0.5F, 0.5F);
+  };
+  return Point{refined(best_x, at(-1, 0), at(1, 0)), refined(best_y, at(0, -1), at(0, 1))};
+}
+
+}  // namespace
+
+SceneChange SceneChangeDetector::compare_with_previous(const Plane& luma) {
+  const std::vector<float> before = std::exchange(last_, thumbnail_of(luma));
+  if (std::exchange(size_, luma.size) != luma.size) return {.cut = !before.empty()};
+  if (const std::optional<Point> shift = find_shift(before, last_))
+    return {.shift = Affine::between(Box::of(thumbnail), Box::of(size_))(*shift)};
+  return {.cut = differ_throughout(before, last_)};
+}
+
+}  // namespace npu
