@@ -176,11 +176,12 @@ class Compilation {
                compiled_card(card, input_on_chip(target_, card.input), keys_));
   }
 
-  std::optional<Agreement> verify() {
+  std::optional<Agreement> verify(bool largest_only = false) {
     if (options_.verify_count == 0) return std::nullopt;
     report_.live("Running the simulator");
     SampleOptions pictures = options_.samples;
     pictures.count = options_.verify_count;
+    if (largest_only) pictures.max_crops = 1;
     const Samples::Keep keep = Agreement::needs(*source_.card);
     return Agreement::compare(
         *source_.card, Samples({options_.model, "onnxruntime"}, pictures, report_, keep),
@@ -190,8 +191,15 @@ class Compilation {
   /// Passes on the float model's embedding space if the two agree, and warns if they do not.
   void judge(const Agreement& agreement) {
     result_["agreement"] = agreement.json();
-    if (const std::string space = inherited_space(source_, agreement.worst_cosine, report_);
-        !space.empty())
+    double cosine = agreement.worst_cosine;
+    // A blurred face in the background is never enrolled, so it does not cost the shared gallery.
+    if (agreement.kind == Agreement::Kind::embeddings && !agreement.is_good() &&
+        source_.card->input.fit == Fit::align) {
+      cosine = verify(true).value_or(agreement).worst_cosine;
+      report_.warning(fmt::format("{}. On the largest face of each picture, the worst is {:.3f}.",
+                                  agreement.text(), cosine));
+    }
+    if (const std::string space = inherited_space(source_, cosine, report_); !space.empty())
       keys_["space"] = result_["space"] = space;
     if (agreement.is_good() || agreement.kind == Agreement::Kind::embeddings) return;
     report_.warning(fmt::format("it is not shown to agree with the float model: {}. {}",

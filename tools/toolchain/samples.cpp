@@ -67,16 +67,15 @@ Samples::Samples(const Model& model, const SampleOptions& options, Report& repor
   if (!(options.margin >= -0.45 && options.margin <= 4))
     throw Error("--margin is {}, but must be from -0.45 to 4", options.margin);
   Pipeline pipeline({line_through(
-      std::string(
-          detector.empty()
-              ? ""
-              : "npuinfer name=detector ! npupostproc ! npuresizer name=resizer max-objects=8 ! ") +
+      std::string(detector.empty()
+                      ? ""
+                      : "npuinfer name=detector ! npupostproc ! npuresizer name=resizer ! ") +
       "npuinfer name=model timeout=0 reshape=false precision=float32" +
       (keep == Keep::results ? " ! npupostproc" : ""))});
   if (!detector.empty()) {
     g_object_set(pipeline.element("detector").get(), "model", detector.c_str(), nullptr);
     g_object_set(pipeline.element("resizer").get(), "select", options.select.c_str(), "margin",
-                 options.margin, nullptr);
+                 options.margin, "max-objects", options.max_crops, nullptr);
   }
   const std::string name =
       keep == Keep::inputs ? input_only_model(model.name, card, *scratch_) : model.name;

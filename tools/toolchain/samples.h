@@ -17,6 +17,7 @@ struct SampleOptions {
   std::string select;
   double margin = 0;
   int count = 100;
+  int max_crops = 8;  ///< Of each picture, the largest first.
 
   void add_options(const Command& command);
 };
