@@ -21,6 +21,7 @@ plugin = shared_module(
     'profile/thread_tracer.cpp',
     'profile/traced_element.cpp',
     'profile/tracer.cpp',
+    'publish/best_crops.cpp',
     'publish/event_message.cpp',
     'publish/publish.cpp',
     'pyramid/layer_pads.cpp',

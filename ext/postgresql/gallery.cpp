@@ -50,53 +50,59 @@ class PostgresGallery : public Gallery {
     server_.execute("COMMIT");
   }
 
-  Contents read(bool brief) override {
-    server_.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+  Revision revision() override {
     const std::string tables = tables_id();
+    if (tables.empty()) return {};
+    return {tables,
+            std::stoll(server_.query("SELECT revision::text FROM gst_npu_gallery").at(0, 0))};
+  }
+
+  int64_t count(int64_t until) override {
+    return std::stoll(
+        server_
+            .query("SELECT count(*)::text FROM gst_npu_faces WHERE id <= $1::text::bigint",
+                   {std::to_string(until)})
+            .at(0, 0));
+  }
+
+ private:
+  Contents select(const Range& range) override {
+    server_.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
     Contents contents;
-    if (!tables.empty()) {
-      const std::string known =
-          std::to_string(brief && tables == tables_id_read_ ? last_id_read_ : 0);
+    if (!tables_id().empty()) {
       const Rows rows = server_.query(
           R"(SELECT name, source, to_char(added AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'), id::text,
-             CASE WHEN id > $1::text::bigint THEN embedding END FROM gst_npu_faces AS faces ORDER BY faces.id)",
-          {known});
+             CASE WHEN id > $1::text::bigint THEN embedding END FROM gst_npu_faces AS faces
+             WHERE id > $2::text::bigint AND id <= $3::text::bigint ORDER BY faces.id LIMIT $4::text::bigint)",
+          {std::to_string(range.known_until), std::to_string(range.after),
+           std::to_string(range.until), std::to_string(range.most)});
       for (int row = 0; row < rows.size(); ++row) {
-        Face face{rows.at(row, 0),
-                  rows.at(row, 1),
-                  {},
-                  rows.at(row, 2),
-                  parse_number<int64_t>(rows.at(row, 3)).value()};
-        if (face.id > std::stoll(known)) set_embedding(face, rows.at(row, 4), name_);
+        Face face{
+            rows.at(row, 0), rows.at(row, 1), {}, rows.at(row, 2), std::stoll(rows.at(row, 3))};
+        if (face.id > range.known_until) set_embedding(face, rows.at(row, 4), name_);
         contents.faces.push_back(std::move(face));
       }
       contents.model = model();
     }
     server_.execute("COMMIT");
-    tables_id_read_ = tables;
-    last_id_read_ = contents.faces.empty() ? 0 : contents.faces.back().id;
     return contents;
   }
 
-  std::string revision() override {
-    const std::string tables = tables_id();
-    return tables.empty()
-               ? ""
-               : tables + " " +
-                     server_.query("SELECT revision::text FROM gst_npu_gallery").at(0, 0);
-  }
-
-  int remove(const std::string& name) override {
-    server_.begin("BEGIN");
-    const int removed =
-        tables_id().empty()
-            ? 0
-            : server_.query("DELETE FROM gst_npu_faces WHERE name = $1", {name}).changes();
+  std::vector<std::string> stored_names() override {
+    server_.begin("BEGIN READ ONLY");
+    std::vector<std::string> found;
+    if (!tables_id().empty()) {
+      const Rows rows = server_.query("SELECT DISTINCT name FROM gst_npu_faces");
+      for (int row = 0; row < rows.size(); ++row) found.push_back(rows.at(row, 0));
+    }
     server_.execute("COMMIT");
-    return removed;
+    return found;
   }
 
- private:
+  int erase(const std::string& name) override {
+    return server_.query("DELETE FROM gst_npu_faces WHERE name = $1", {name}).changes();
+  }
+
   int insert(const GalleryModel& maker, std::span<const Face> faces) override {
     server_.begin("BEGIN");
     wait_for_other_writers();
@@ -178,8 +184,6 @@ class PostgresGallery : public Gallery {
 
   std::string name_;
   Connection server_;
-  std::string tables_id_read_;
-  int64_t last_id_read_ = 0;
 };
 
 class Postgres : public GalleryStore {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "database.h"
 
+#include <endian.h>
+
 #include "npu/base/error.h"
 
 namespace npu {
@@ -19,6 +21,16 @@ Database::Database(std::string path) : path_(std::move(path)) {
 
 void Database::execute(const std::string& sql) {
   check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+int64_t Database::commits() const {
+  // The header is read through SQLite's descriptor, since closing another would drop its locks.
+  sqlite3_file* file = nullptr;
+  check(sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_FILE_POINTER,
+                             static_cast<void*>(&file)));
+  uint32_t counter = 0;
+  file->pMethods->xRead(file, &counter, sizeof counter, 24);
+  return be32toh(counter);
 }
 
 void Database::check(int status) const {
@@ -43,6 +55,11 @@ Statement& Statement::reset() {
 Statement& Statement::bind(const std::string& text) {
   database_->check(sqlite3_bind_text64(handle_.get(), ++bound_, text.data(), text.size(),
                                        SQLITE_TRANSIENT, SQLITE_UTF8));
+  return *this;
+}
+
+Statement& Statement::bind(int64_t number) {
+  database_->check(sqlite3_bind_int64(handle_.get(), ++bound_, number));
   return *this;
 }
 

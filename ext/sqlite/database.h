@@ -19,6 +19,8 @@ class Database {
   void execute(const std::string& sql);
   /// The number of rows that the last statement changed.
   int changes() const { return sqlite3_changes(handle_.get()); }
+  /// The counter of commits in the file's header.
+  int64_t commits() const;
 
  private:
   friend class Statement;
@@ -38,6 +40,7 @@ class Statement {
   Statement& reset();
   /// Each call fills the next parameter.
   Statement& bind(const std::string& text);
+  Statement& bind(int64_t number);
   Statement& bind(std::span<const std::byte> blob);
   /// Returns whether there is a row to read.
   bool step();

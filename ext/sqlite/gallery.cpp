@@ -54,12 +54,34 @@ class GalleryFile : public Gallery {
     transaction.commit();
   }
 
-  Contents read(bool /*brief*/) override {
+  Revision revision() override {
+    reopen_if_replaced();
+    // Two commits can have the same modification time, and a file that another program has put in
+    // WAL mode does not count them.
+    Statement changes(*database_, "PRAGMA data_version");
+    changes.step();
+    return {inode_, database_->commits(), stamp_ + changes.bytes(0)};
+  }
+
+  int64_t count(int64_t until) override {
+    // SQLite counts a whole table from its smallest index, without reading the embeddings.
+    Statement row(
+        *database_,
+        "SELECT (SELECT count(*) FROM faces) - (SELECT count(*) FROM faces WHERE id > ?)");
+    row.bind(until).step();
+    return row.integer(0);
+  }
+
+ private:
+  Contents select(const Range& range) override {
     reopen_if_replaced();
     const Transaction one_moment(*database_, "BEGIN");
     if (!check_format()) return {};
     Contents contents{model()};
-    Statement rows(*database_, "SELECT name, source, added, id, embedding FROM faces ORDER BY id");
+    Statement rows(*database_,
+                   "SELECT name, source, added, id, embedding FROM faces "
+                   "WHERE id > ? AND id <= ? ORDER BY id LIMIT ?");
+    rows.bind(range.after).bind(range.until).bind(range.most);
     while (rows.step()) {
       contents.faces.push_back({rows.bytes(0), rows.bytes(1), {}, rows.bytes(2), rows.integer(3)});
       set_embedding(contents.faces.back(), rows.bytes(4), path_);
@@ -67,21 +89,20 @@ class GalleryFile : public Gallery {
     return contents;
   }
 
-  std::string revision() override {
+  std::vector<std::string> stored_names() override {
     reopen_if_replaced();
-    // Two commits can have the same modification time, so SQLite's change counter is used too.
-    Statement commits(*database_, "PRAGMA data_version");
-    commits.step();
-    return stamp_ + commits.bytes(0);
+    std::vector<std::string> found;
+    if (!check_format()) return found;
+    for (Statement rows(*database_, "SELECT DISTINCT name FROM faces"); rows.step();)
+      found.push_back(rows.bytes(0));
+    return found;
   }
 
-  int remove(const std::string& name) override {
-    reopen_if_replaced();
+  int erase(const std::string& name) override {
     Statement(*database_, "DELETE FROM faces WHERE name = ?").bind(name).step();
     return database_->changes();
   }
 
- private:
   int insert(const GalleryModel& maker, std::span<const Face> faces) override {
     reopen_if_replaced();
     Transaction transaction(*database_);
@@ -125,6 +146,7 @@ class GalleryFile : public Gallery {
     // Readers also open the file for writing if they can, to roll back the work of a killed writer.
     database_ = std::make_unique<Database>(path_);
     stamp_ = stamp;
+    inode_ = std::to_string(status.st_ino);
   }
 
   /// Returns false for a file that is still blank.
@@ -152,7 +174,7 @@ class GalleryFile : public Gallery {
     return GalleryModel{row.bytes(0), row.bytes(1)};
   }
 
-  std::string path_, stamp_;
+  std::string path_, inode_, stamp_;
   std::unique_ptr<Database> database_;
 };
 

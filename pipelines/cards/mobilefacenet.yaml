@@ -16,6 +16,7 @@ cost:
 decoder:
   type: embedding
   threshold: 0.4
+  impostors: {0.5: 0.009, 0.1: 0.140, 0.01: 0.251, 0.001: 0.334, 0.0001: 0.405, 0.00001: 0.470}
 backends:
   opencv: mobilefacenet-caffe  # OpenCV 4.6 refuses this file's three-input Clip.
   ncnn: mobilefacenet-ncnn

@@ -241,10 +241,11 @@ void Element::check_geometry() {
   // The pixels of analogue television are up to a tenth from square, which models tolerate.
   const double shape = static_cast<double>(info_.par_n) / info_.par_d;
   if (shape > 1.12 || (shape > 0 && shape < 1 / 1.12)) {
-    warn_once(fmt::format("The pixel aspect ratio is {}:{}, so the model sees a distorted picture. "
-                          "Put `videoscale ! video/x-raw,pixel-aspect-ratio=1/1` before npupyramid.",
-                          info_.par_n, info_.par_d),
-              ErrorKind::format);
+    warn_once(
+        fmt::format("The pixel aspect ratio is {}:{}, so the model sees a distorted picture. "
+                    "Put `videoscale ! video/x-raw,pixel-aspect-ratio=1/1` before npupyramid.",
+                    info_.par_n, info_.par_d),
+        ErrorKind::format);
   }
 }
 

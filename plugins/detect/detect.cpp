@@ -61,7 +61,8 @@ class DetectElement : public ModelElement<DetectSettings> {
     Results results = results_of(buffer.get());
     if (results.stages.empty()) check_geometry();
     auto runs = std::make_shared<DetectorRuns>(
-        detector_.detect(model, map_layered_frame(buffer.get(), info()), time_of_frame(buffer.get()).step, load, results));
+        detector_.detect(model, map_layered_frame(buffer.get(), info()),
+                         time_of_frame(buffer.get()).step, load, results));
     if (!may_wait()) return GST_FLOW_FLUSHING;
 
     if (results.stages.back().state == Stage::State::failed) {

@@ -12,6 +12,9 @@ struct MatchSettings {
   std::string gallery;
   std::string cache;
   double threshold = -1;
+  double false_accepts = MatchRules::usual_false_accepts;
+  std::string select;
+  std::string require;
 };
 
 class MatchElement : public ElementWith<MatchSettings> {
@@ -19,9 +22,11 @@ class MatchElement : public ElementWith<MatchSettings> {
   using ElementWith::ElementWith;
 
   void apply(const MatchSettings& next) override {
+    MatchRules rules{unless_negative<float>(next.threshold), next.false_accepts,
+                     Selection(next.select),
+                     with_context("require", [&] { return Requirement(next.require); })};
     watcher_ = next.gallery.empty() ? nullptr : GalleryWatcher::of(next.gallery, next.cache);
-    threshold_ = unless_negative<float>(next.threshold);
-    matcher_ = Matcher(next.gallery);
+    matcher_ = Matcher(next.gallery, std::move(rules));
     if (!watcher_) return;
     if (info().width == 0) watcher_->wait_for_first_check();
     warn_of_change(watcher_->view().warning);
@@ -43,7 +48,8 @@ class MatchElement : public ElementWith<MatchSettings> {
       const GalleryWatcher::View view = watcher_->view();
       warn_of_change(view.warning);
       check_space(results, *view.gallery_index);
-      matcher_.name(results, view.gallery_index, threshold_);
+      check_labels("select", matcher_.rules().selection, results);
+      matcher_.name(results, view.gallery_index);
     }
     write_results(buffer, std::move(results));
   }
@@ -57,7 +63,13 @@ class MatchElement : public ElementWith<MatchSettings> {
     if (!model) return;
     fitted_gallery_ = applied().gallery;
     proved_ = true;
-    const std::string& space = gallery_index.contents().model->space;
+    if (applied().false_accepts != MatchRules::usual_false_accepts &&
+        !model->card.decoder.impostors)
+      warn_once(
+          fmt::format("false-accepts has no effect, since the card of {} has no impostors. "
+                      "`gst-npu eval identify --calibrate` measures them.",
+                      model->card.name));
+    const std::string& space = gallery_index.model()->space;
     if (space == model->space() || space == model->weights_hash) return;
     warn_once(
         fmt::format("{} does not record the external data files of the model that made it. Make "
@@ -77,7 +89,6 @@ class MatchElement : public ElementWith<MatchSettings> {
   Matcher matcher_;
   std::optional<std::string> fitted_gallery_;  ///< The last gallery that fitted the model.
   bool proved_ = false;  ///< Whether the gallery fitted the model on the last frame.
-  std::optional<float> threshold_;
 };
 
 }  // namespace
@@ -95,8 +106,19 @@ ElementClass match_class() {
               property(
                   "cache", &MatchSettings::cache,
                   "A file that keeps a server's gallery, for starting while the server is away"),
-              property("threshold", &MatchSettings::threshold,
-                       "The least cosine similarity of a match; -1 is the card's", -1.0, 1.0),
+              property(
+                  "threshold", &MatchSettings::threshold,
+                  "The least cosine similarity of a match. With -1 it follows from false-accepts, "
+                  "or is the card's if that is not calibrated",
+                  -1.0, 1.0),
+              property("false-accepts", &MatchSettings::false_accepts,
+                       "The share of strangers that may get a name, whatever the gallery's size",
+                       1e-6, 0.5),
+              property("select", &MatchSettings::select,
+                       "Labels of the objects to name, with commas between; all if unset"),
+              property("require", &MatchSettings::require,
+                       "What an object's attributes must satisfy for it to be named, such as "
+                       "liveness.label=real,quality>0.3"),
           },
       .create = create<MatchElement>};
 }

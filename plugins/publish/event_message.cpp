@@ -19,6 +19,7 @@ GstMessage* event_message(GstElement* from, const TrackEvent& event, const std::
   if (event.identity) add("name", event.identity->name);
   add(crossed ? "line" : "zone", event.place);
   if (crossed) add("direction", event.forward ? "forward" : "backward");
+  add("crop", event.crop);
   add("json", line.substr(0, line.size() - 1));
   return gst_message_new_element(GST_OBJECT(from), fields);
 }

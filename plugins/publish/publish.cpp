@@ -7,6 +7,7 @@
 #include "npu/analytics/visits.h"
 #include "npu/publish/json_lines.h"
 #include "npu/publish/sink.h"
+#include "publish/best_crops.h"
 #include "publish/event_message.h"
 
 namespace npu {
@@ -25,6 +26,8 @@ struct PublishSettings {
   std::string credentials;
   std::string ca_file;
   int queue_size = 1000;
+  double min_duration = 0;
+  std::string crops;
 };
 
 /// A sink, and the properties that it was opened with.
@@ -46,11 +49,17 @@ class PublishElement : public ElementWith<PublishSettings> {
     const Mode mode = with_context("mode", [&] {
       return EnumNames<Mode, 4>{{"frames", "events", "visits", "none"}}.parse(next.mode);
     });
+    if (!next.crops.empty()) BestCrops::prepare_folder(next.crops);
     if (mode != Mode::none && !current_.serves(next)) open_sink(next);
     mode_ = mode;
+    events_.set_least_duration(next.min_duration);
+    if (next.crops.empty()) crops_.clear();
   }
 
-  void flush() override { announce(events_.end_all()); }
+  void flush() override {
+    announce(events_.end_all());
+    crops_.clear();
+  }
 
   void stop() override {
     if (current_.lines && !std::exchange(drained_, false)) current_.lines->drain(1s);
@@ -70,6 +79,7 @@ class PublishElement : public ElementWith<PublishSettings> {
       warn_once("There will be no events without an nputracker before npupublish.");
     }
     announce(events_.update(results, time_of_frame(buffer).seconds));
+    if (!applied().crops.empty()) crops_.update(buffer, info(), results);
     if (current_.lines) report(current_.lines->status());
     ++frames_;
   }
@@ -103,9 +113,21 @@ class PublishElement : public ElementWith<PublishSettings> {
     return now - std::chrono::nanoseconds(clock - captured);
   }
 
-  void announce(const std::vector<TrackEvent>& events) {
-    for (const TrackEvent& event : events) {
-      const std::string line = event_line(stamp_, event);
+  /// A full disk must not stop the events.
+  std::string save_crop(const TrackEvent& event) try {
+    return crops_.save(event, applied().crops);
+  } catch (const Error& error) {
+    if (Clock::now() >= next_crop_warning_) {
+      warn(fmt::format("A visit has no crop: {}", error.what()), error.kind());
+      next_crop_warning_ = Clock::now() + 10s;
+    }
+    return "";
+  }
+
+  void announce(std::vector<TrackEvent> events) {
+    for (TrackEvent& event : events) {
+      if (event.kind == TrackEvent::Kind::left) event.crop = save_crop(event);
+      const std::string line = event_line(stamp_, event, {applied().embeddings});
       if (applied().post_messages)
         gst_element_post_message(self(), event_message(self(), event, stamp_.source, line));
       const bool wanted =
@@ -203,9 +225,10 @@ class PublishElement : public ElementWith<PublishSettings> {
   uint64_t frames_ = 0;
   FrameStamp stamp_;
   EventGenerator events_;
+  BestCrops crops_;
   bool drained_ = false;
   uint64_t reported_drops_ = 0;
-  Clock::time_point next_report_;
+  Clock::time_point next_report_, next_crop_warning_;
 
   // stats() reads the two fields below, so changes to them hold this lock.
   mutable std::mutex sink_lock_;
@@ -231,6 +254,12 @@ ElementClass publish_class() {
               property(
                   "mode", &S::mode,
                   "What gets a line: frames, events, visits (each track, as it leaves) or none"),
+              property(
+                  "min-duration", &S::min_duration,
+                  "Seconds that a track must last before it has events. A shorter one has none",
+                  0.0, 86400.0),
+              property("crops", &S::crops,
+                       "A folder that gets the best view of each visit as a JPEG"),
               property("post-messages", &S::post_messages, "Post each event on the bus too"),
               property("embeddings", &S::embeddings,
                        "Write embeddings too; they are biometric data, so a new file is its "

@@ -5,6 +5,7 @@
 #include "npu/preprocess/chip.h"
 #include "npu/select/refresh.h"
 #include "npu/select/regions.h"
+#include "npu/select/view_quality.h"
 #include "resizer/crops_pad.h"
 
 namespace npu {
@@ -19,6 +20,7 @@ struct ResizerSettings {
   std::string roi;
   std::string tiles;
   bool motion = false;
+  bool mirror = false;
   double overlap = 0.2;
   std::string limits;
   std::string mode = "image";
@@ -40,6 +42,8 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     if (next.motion &&
         (!rois.empty() || !grid.empty() || !next.select.empty() || next.refresh_interval > 0))
       throw Error("motion cannot be set together with roi, tiles, select or refresh-interval");
+    if (next.mirror && (next.motion || !rois.empty() || !grid.empty() || pooling != Pooling::none))
+      throw Error("mirror cannot be set together with roi, tiles, motion or mode");
     const bool playing = info().width > 0;
     if (playing) {
       fixed_regions(size_of(info()), rois, grid, static_cast<float>(next.overlap));
@@ -97,6 +101,15 @@ class ResizerElement : public ElementWith<ResizerSettings> {
         limits_->check_crop(*layered, place(*next_, region));
     }
     if (crops_) crops_->push(buffer, info(), regions->regions);
+    if (regions->parents && made_regions_ && next_ && next_->fit == Fit::align) {
+      const MappedFrame frame(buffer, info(), GST_MAP_READ);
+      for (Region& region : regions->regions)
+        region.quality = face_quality(*results.find(*region.object), frame.image().luma);
+    }
+    if (applied().mirror) {
+      for (size_t i = 0, count = regions->regions.size(); i < count; ++i)
+        regions->regions.emplace_back(Region(regions->regions[i])).mirrored = true;
+    }
     Meta<Regions>::set(buffer, regions);
     write_results(buffer, std::move(results));
   }
@@ -179,6 +192,10 @@ ElementClass resizer_class() {
                        "merges what they find"),
               property("motion", &ResizerSettings::motion,
                        "Crop what npumotion has found instead. A frame without motion is skipped"),
+              property(
+                  "mirror", &ResizerSettings::mirror,
+                  "Crop each object's mirror image too. The two embeddings are averaged, which "
+                  "names more people rightly and doubles the embedder's work"),
               property("overlap", &ResizerSettings::overlap,
                        "The fraction of a tile that its neighbour shares", 0.0, 0.9),
               property("mode", &ResizerSettings::mode,

@@ -30,8 +30,9 @@ class TrackerElement : public ElementWith<TrackerSettings> {
   void stop() override { tracker_ = {}; }
 
   void process(GstBuffer* buffer) override {
-    FrameStep step{time_of_frame(buffer).step,
-                   scene_.compare_with_previous(MappedFrame(buffer, info(), GST_MAP_READ).image().luma)};
+    FrameStep step{
+        time_of_frame(buffer).step,
+        scene_.compare_with_previous(MappedFrame(buffer, info(), GST_MAP_READ).image().luma)};
     Results results = results_of(buffer);
     check_labels("select", rules_.selection, results);
     const bool resized = std::exchange(frame_, results.frame) != results.frame;
@@ -63,14 +64,14 @@ ElementClass tracker_class() {
           .description =
               "Gives objects numbers that last, and boxes on the frames that inference skipped",
           .properties = with_track_life_properties<TrackerSettings>({
-                  property("select", &TrackerSettings::select,
-                           "Labels of the objects to track, with commas between; all if unset"),
-                  property("threshold", &TrackerSettings::threshold,
-                           "A detection that scores less can continue a track, but not begin one",
-                           0.0, 1.0),
-                  property("cuts", &TrackerSettings::cuts,
-                           "End every track when the picture cuts to another scene"),
-              }),
+              property("select", &TrackerSettings::select,
+                       "Labels of the objects to track, with commas between; all if unset"),
+              property("threshold", &TrackerSettings::threshold,
+                       "A detection that scores less can continue a track, but not begin one", 0.0,
+                       1.0),
+              property("cuts", &TrackerSettings::cuts,
+                       "End every track when the picture cuts to another scene"),
+          }),
           .create = create<TrackerElement>};
 }
 

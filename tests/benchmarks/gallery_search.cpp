@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Usage: gallery-search FILE. One query among 100,000 faces beside FAISS and OpenBLAS, on one core;
-// and how soon a change to such a gallery is followed.
+// and how soon a change to a gallery of a million is followed.
 #include <cblas.h>
 #include <faiss/IndexFlat.h>
 
@@ -30,20 +30,41 @@ Vector near(Vector values, float spread) {
   return values;
 }
 
-double ms_to_follow(const Gallery::Contents& contents, const std::string& path) {
+/// A field of /proc/self/status, in megabytes.
+double megabytes(const std::string& field) {
+  const std::string status = read_start("/proc/self/status", 1 << 16);
+  return std::stod(status.substr(status.find(field) + field.size())) / 1024;
+}
+
+nlohmann::json follow_a_million(const std::string& path) {
+  constexpr size_t million = 1'000'000;
   const auto gallery = Gallery::open(path, Gallery::Access::create);
-  gallery->add({"model", "sum"}, contents.faces);
+  for (size_t done = 0; done < million;) {
+    std::vector<Face> batch;
+    while (batch.size() < 10'000)
+      batch.push_back({std::to_string(done++), "", near(Vector(dimensions), 1)});
+    gallery->add({"model", "sum"}, batch);
+  }
   const GalleryWatcher watcher(path, "");
+  const auto ms_until = [&](size_t size) {
+    const Clock::time_point start = Clock::now();
+    while (watcher.view().gallery_index->size() != size)
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return milliseconds(Clock::now() - start);
+  };
+  const double resident = megabytes("VmRSS:");
   double slowest = 0;
   for (size_t added = 1; added <= 5; ++added) {
     gallery->add({"model", "sum"}, std::vector<Face>{{"new", "", near(Vector(dimensions), 1)}});
-    const Clock::time_point start = Clock::now();
-    while (watcher.view().gallery_index->contents().faces.size() < faces + added)
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    slowest = std::max(slowest, milliseconds(Clock::now() - start));
+    slowest = std::max(slowest, ms_until(million + added));
   }
+  gallery->remove("7");
+  const double removal = ms_until(million + 4);
   std::filesystem::remove(path);
-  return slowest;
+  return {{"slowest enrolment ms", slowest},
+          {"removal ms", removal},
+          {"resident MB", resident},
+          {"peak MB", megabytes("VmHWM:")}};
 }
 
 nlohmann::json compare_searches(const Gallery::Contents& contents) {
@@ -52,7 +73,10 @@ nlohmann::json compare_searches(const Gallery::Contents& contents) {
   const GalleryIndex gallery_index(contents);
   Vector scores(faces);
   const std::map<std::string, std::function<int64_t(const Vector&)>> contenders{
-      {"ours", [&](const Vector& query) { return std::stoll(gallery_index.nearest(query).name); }},
+      {"ours",
+       [&](const Vector& query) {
+         return std::stoll(gallery_index.nearest(query, 11)[0].face->name);
+       }},
       {"FAISS IndexFlatIP",
        [&](const Vector& query) {
          faiss::Index::idx_t best = 0;
@@ -102,7 +126,8 @@ int main(int count, char** arguments) try {
          twin ? near(contents.faces.back().embedding, 2e-4F) : near(Vector(dimensions), 1)});
   }
   nlohmann::json result = compare_searches(contents);
-  result["slowest follow ms"] = ms_to_follow(contents, std::string(arguments[1]) + ".db");
+  contents = {};
+  result["a million faces"] = follow_a_million(std::string(arguments[1]) + ".db");
   std::cout << result.dump(2) << '\n';
   write_file(arguments[1], result.dump(2) + '\n');
   return 0;

@@ -162,7 +162,8 @@ TEST(Children, OnlyALargerChildWithTheSameLabelKeepsANameFromItsParent) {
     Tracker().update(results, {Selection(), 0});
     results.add({.parent = 0, .label = label, .box = {0, 0, 150, 150}});
     results.add({.parent = 0, .label = "face", .box = {0, 0, 50, 50}});
-    for (Object& child : std::span(results.objects).subspan(1)) child.embeddings.emplace_back();
+    for (Object& child : std::span(results.objects).subspan(1))
+      child.embeddings.push_back({std::make_shared<Model>(), {1, 0}});
     results.objects[2].identity = Identity{.name = "Red"};
     EXPECT_EQ(EventGenerator().update(results, 0).back().identity.value_or(Identity()).name, name);
   }

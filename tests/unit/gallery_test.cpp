@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <random>
+#include <thread>
 
 #include "npu/base/file.h"
 #include "npu/gallery/matcher.h"
+#include "npu/gallery/watcher.h"
 #include "npu/model/model.h"
 #include "npu/simd/kernels.h"
 #include "support/expect.h"
@@ -22,6 +24,7 @@ Embedding embedding(std::vector<float> values, const std::string& model = "first
 void run_sql(const std::string& path, const char* sql) {
   sqlite3* database = nullptr;
   sqlite3_open(path.c_str(), &database);
+  sqlite3_busy_timeout(database, 10'000);
   EXPECT_EQ(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK);
   sqlite3_close(database);
 }
@@ -30,9 +33,9 @@ std::string name_of(const std::string& gallery, const Embedding& query) {
   Results results{.stages = {{.model = query.model, .output = {.embeddings = true}}},
                   .objects = {{.embeddings = {query}}}};
   const auto known = std::make_shared<GalleryIndex>(Gallery::open(gallery, Access::read)->read());
-  Matcher matcher(gallery);
+  Matcher matcher(gallery, {.threshold = 0.7F});
   matcher.check_space(results, *known);
-  matcher.name(results, known, 0.7F);
+  matcher.name(results, known);
   return results.objects[0].identity.value_or(Identity{"nobody"}).name;
 }
 
@@ -82,8 +85,9 @@ TEST(GalleryIndex, FindsWhatAnExactSearchFindsAmongNearTies) {
   for (const size_t dimensions : {1, 3, 128, 130}) {
     const std::vector<float> centre = near(std::vector<float>(dimensions), 0.1F);
     Gallery::Contents contents;
-    for (int i = 0; i < 601; ++i)
-      contents.faces.push_back({std::to_string(i), "", near(centre, i % 3 == 0 ? 0.1F : 1e-4F)});
+    for (int i = 0; i < 2101; ++i)
+      contents.faces.push_back(
+          {std::to_string(i % 700), "", near(centre, i % 3 == 0 ? 0.1F : 1e-4F)});
     const GalleryIndex gallery_index(contents);
     for (int round = 0; round < 10; ++round) {
       const std::vector<float> query = near(centre, 0.02F * static_cast<float>(round));
@@ -91,11 +95,84 @@ TEST(GalleryIndex, FindsWhatAnExactSearchFindsAmongNearTies) {
         return std::inner_product(query.begin(), query.end(), face.embedding.begin(), 0.0,
                                   std::plus(), std::multiplies<double>());
       };
-      EXPECT_EQ(gallery_index.nearest(query).name,
-                std::ranges::max(contents.faces, {}, exact).name);
+      std::vector<std::pair<float, std::string>> ranked;
+      for (const Face& face : contents.faces) ranked.emplace_back(exact(face), face.name);
+      std::ranges::stable_sort(ranked, std::greater(), [](const auto& one) { return one.first; });
+      std::vector<std::string> expected, found;
+      for (const auto& [score, name] : ranked) {
+        if (expected.size() < 11 && std::ranges::count(expected, name) == 0)
+          expected.push_back(name);
+      }
+      for (const Neighbour& one : gallery_index.nearest(query, 11)) found.push_back(one.face->name);
+      EXPECT_EQ(found, expected);
     }
   }
   EXPECT_THAT(error_of([] { GalleryIndex({{}, {{"a", "", {1, NAN}}}}); }), HasSubstr("damaged"));
+}
+
+TEST(GalleryIndex, SharesTheSegmentsThatAChangeLeavesAlone) {
+  const TempFolder folder;
+  const auto gallery = Gallery::open(folder / "g.db", Access::create);
+  std::vector<Face> faces;
+  for (int i = 0; i < 3 * GallerySegment::max_faces - 1; ++i)
+    faces.push_back({std::to_string(i), "", {1, static_cast<float>(i)}});
+  gallery->add({"first", "sum of first"}, faces);
+  const GalleryIndex first = GalleryIndex().updated(*gallery);
+  const auto shared_with_first = [&](const GalleryIndex& next) {
+    std::string marks;
+    for (const auto& segment : next.segments())
+      marks += std::ranges::count(first.segments(), segment) > 0 ? '=' : 'n';
+    return marks;
+  };
+  gallery->add("new", embedding({0, -1}), "");
+  gallery->add("newer", embedding({-1, -1}), "");
+  EXPECT_EQ(shared_with_first(first.extended(*gallery).value()), "==nn");
+  gallery->remove("7");
+  const GalleryIndex last = first.updated(*gallery);
+  EXPECT_EQ(shared_with_first(last), "n=nn");
+  EXPECT_EQ(last.size(), faces.size() + 1);
+  EXPECT_EQ(last.nearest(std::vector{-1.F, 0.F}, 1).at(0).face->name, "newer");
+  run_sql(folder / "g.db", "UPDATE faces SET embedding = x'0000803f0000803f' WHERE id = 1");
+  EXPECT_FALSE(last.extended(*gallery));
+}
+
+TEST(GalleryWatcher, FollowsAdditionsRemovalsAndRenamingsOfALargeGallery) {
+  const TempFolder folder;
+  const auto gallery = Gallery::open(folder / "g.db", Access::create);
+  std::vector<Face> faces{{"old", "", {0, 1}}};
+  for (int i = 0; i < 3 * GallerySegment::max_faces; ++i)
+    faces.push_back({std::to_string(i), "", {1, 0}});
+  gallery->add({"first", "sum of first"}, faces);
+  const GalleryWatcher watcher(folder / "g.db", "");
+  const auto comes_to_name = [&](const std::vector<float>& query, const std::string& name) {
+    for (int tries = 0; tries < 2000; ++tries) {
+      if (watcher.view().gallery_index->nearest(query, 1).at(0).face->name == name) return true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    return false;
+  };
+  gallery->add("new", embedding({-1, 0}), "");
+  EXPECT_TRUE(comes_to_name({-1, 0}, "new"));
+  run_sql(folder / "g.db", "UPDATE faces SET name = 'renamed' WHERE name = 'old'");
+  EXPECT_TRUE(comes_to_name({0, 1}, "renamed"));
+  run_sql(folder / "g.db", R"(BEGIN; DELETE FROM faces WHERE name = 'renamed';
+      INSERT INTO faces (name, source, embedding) VALUES ('half', '', x'000000000000003f'); COMMIT)");
+  EXPECT_TRUE(comes_to_name({0, 1}, "half"));
+}
+
+TEST(Gallery, ANameIsTheSameInEveryUnicodeForm) {
+  const TempFolder folder;
+  const auto gallery = Gallery::open(folder / "g.db", Access::create);
+  const std::string composed = "Zo\u00EB", decomposed = "Zoe\u0308";
+  gallery->add(composed, embedding({1, 0}), "");
+  EXPECT_FALSE(gallery->add(decomposed, embedding({1, 0}), ""));
+  // Version 0.1.0 stored names as they came.
+  run_sql(
+      folder / "g.db",
+      "INSERT INTO faces (name, source, embedding) VALUES ('Zoe\u0308', '', x'000000000000803f')");
+  EXPECT_THAT(gallery->names(), ElementsAre(composed));
+  EXPECT_EQ(name_of(folder / "g.db", embedding({0, 1})), composed);
+  EXPECT_EQ(gallery->remove(composed), 2);
 }
 
 TEST(GalleryIndex, EveryInstructionSetGivesTheSameProducts) {

@@ -6,6 +6,7 @@ unit_tests = executable(
     'decoder_test.cpp',
     'families_test.cpp',
     'gallery_test.cpp',
+    'matcher_test.cpp',
     'hb_vio_test.cpp',
     'main.cpp',
     'mosaic_test.cpp',

@@ -7,6 +7,7 @@
 #include "npu/analytics/zones.h"
 #include "npu/gallery/votes.h"
 #include "npu/image/spatial_grid.h"
+#include "npu/model/model.h"
 #include "npu/publish/json_lines.h"
 #include "npu/select/refresh.h"
 #include "npu/select/regions.h"
@@ -98,6 +99,47 @@ TEST(Tracker, TwoWhoPassEachOtherKeepTheirNumbers) {
     const auto gone = static_cast<float>(7 * step);
     ASSERT_THAT(tracks_of(tracker, {face(100 + gone), face(400 - gone)}), ElementsAre(1, 2))
         << step;
+  }
+}
+
+TEST(Tracker, FollowsAnObjectThatLeapsInAnyDirection) {
+  for (const float rate : {3.F, 5.F}) {
+    for (const Point step : {Point{33, 0}, {-33, 0}, {0, 33}, {0, -33}, {24, 24}}) {
+      Tracker tracker;
+      Box box{300, 220, 40, 40};
+      for (int frame = 0; frame < 6; ++frame, box.x += step.x, box.y += step.y) {
+        Results results = frame_with({{.label = "car", .score = 0.8F, .box = box}});
+        tracker.update(results, {}, {1 / rate});
+        ASSERT_EQ(results.objects[0].track, 1) << rate << " " << step.x << " " << step.y;
+      }
+    }
+  }
+}
+
+TEST(Tracker, AppearanceTellsApartTwoWhoMeetAndTurnBack) {
+  const auto model = std::make_shared<Model>();
+  const auto last_tracks = [&](bool with_embeddings) {
+    Tracker tracker;
+    std::vector<int64_t> numbers;
+    for (int frame = 0; frame <= 40; ++frame) {
+      const auto apart = static_cast<float>(4 * std::abs(frame - 20));
+      std::vector<Object> both{face(300 - apart), face(300 + apart)};
+      if (with_embeddings)
+        both[0].embeddings = {{model, {1, 0}}}, both[1].embeddings = {{model, {0, 1}}};
+      numbers = tracks_of(tracker, both);
+    }
+    return numbers;
+  };
+  EXPECT_THAT(last_tracks(false), ElementsAre(2, 1));
+  EXPECT_THAT(last_tracks(true), ElementsAre(1, 2));
+}
+
+TEST(Tracker, TracksSurviveAJerkOfTheCamera) {
+  Tracker tracker;
+  for (const float shift : {0, 0, 0, 0, 50, 50}) {
+    std::vector<Object> row;
+    for (const float x : {40, 110, 200, 260, 370, 440}) row.push_back(face(x + shift));
+    EXPECT_THAT(tracks_of(tracker, row), ElementsAre(1, 2, 3, 4, 5, 6)) << shift;
   }
 }
 

@@ -23,8 +23,8 @@ bool is_hidden(const std::string& path) {
 
 bool is_picture_name(const std::string& path) {
   // Formats that may be unreadable are listed too, so that such files are reported and not skipped.
-  constexpr std::array extensions{".jpg",  ".jpeg", ".jfif", ".png",  ".bmp", ".gif", ".tif",
-                                  ".tiff", ".webp", ".heic", ".avif", ".ppm", ".pgm"};
+  constexpr std::array extensions{".jpg",  ".jpeg", ".jfif", ".png",  ".bmp",  ".gif", ".tif",
+                                  ".tiff", ".webp", ".heic", ".heif", ".avif", ".ppm", ".pgm"};
   return !is_hidden(path) &&
          std::ranges::find(extensions, lower(fs::path(path).extension().string())) !=
              extensions.end();

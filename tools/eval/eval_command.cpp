@@ -60,7 +60,8 @@ void complete_stages(const Kind& kind, const EvalOptions& options, const Pipelin
 }
 
 /// Returns the labels that the models can give, or none if they do not all list theirs.
-std::set<std::string> run_model(const Kind& kind, const EvalOptions& options, Task& task, Report& report) {
+std::set<std::string> run_model(const Kind& kind, const EvalOptions& options, Task& task,
+                                Report& report) {
   std::set<std::string> labels;
   Pipeline pipeline(
       {line_through(options.stages.empty() ? "npuinfer ! npupostproc" : options.stages)});
@@ -166,6 +167,7 @@ int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
 void add_eval(Command top) {
   const Command eval = top.subcommand("eval", "Measure accuracy through the real elements");
   add_eval_lfw(eval);
+  add_eval_identify(eval);
   add_eval_mot(eval);
   for (const Kind& kind : tasks) {
     const auto options = std::make_shared<EvalOptions>(EvalOptions{.model = kind.model});

@@ -17,7 +17,7 @@ namespace {
 
 struct MotOptions {
   std::string folder, stages, results, save;
-  bool detect = false, second_half = false;
+  bool detect = false, second_half = false, clip = false;
   double min_score = 0.1;
 };
 
@@ -61,7 +61,8 @@ MotFrames run_tracker(const MotOptions& options, const MotSequence& sequence, si
   const std::string usual =
       options.detect ? "npudetect model=yolox-nano select=person" : "nputracker";
   Pipeline pipeline({line_through(options.stages.empty() ? usual : options.stages)});
-  const MotVideo video(sequence, options.detect || !pipeline.elements_of("npuinfer").empty());
+  const MotVideo video(sequence, !pipeline.elements_of("npudetect").empty() ||
+                                     !pipeline.elements_of("npuinfer").empty());
   pipeline.play();
   MotFrames tracks(sequence.length);
   for (size_t index = first; index < sequence.length; ++index) {
@@ -84,9 +85,18 @@ MotFrames run_tracker(const MotOptions& options, const MotSequence& sequence, si
   return tracks;
 }
 
+void clip_boxes(MotFrames& frames, Size frame) {
+  for (std::vector<MotBox>& boxes : frames) {
+    for (MotBox& one : boxes) one.box = one.box.intersection(Box::of(frame));
+    std::erase_if(boxes, [](const MotBox& one) { return one.box.area() == 0; });
+  }
+}
+
 int evaluate_mot(const MotOptions& options, Report& report) {
   if (!options.results.empty() && !options.save.empty())
     throw Error("give --results or --save, not both");
+  if (!(options.min_score <= 1))
+    throw Error("--min-score is {}, but scores go up to 1", options.min_score);
   if (!options.save.empty()) std::filesystem::create_directories(options.save);
   Rows rows{{"SEQUENCE", "HOTA", "IDF1", "MOTA", "SWITCHES"}};
   const auto describe = [&](const std::string& name, const MotCounts& counts) {
@@ -110,6 +120,7 @@ int evaluate_mot(const MotOptions& options, Report& report) {
     require_unique_ids(tracks, options.results.empty() ? sequence.name : options.results + file);
     if (!options.save.empty()) write_file(options.save + file, to_mot_text(tracks));
     for (size_t index = 0; index < first; ++index) labels[index] = tracks[index] = {};
+    if (options.clip) clip_boxes(labels, sequence.frame), clip_boxes(tracks, sequence.frame);
     const MotCounts counts = score_tracks(std::move(labels), std::move(tracks));
     if (counts.labels == 0) throw Error("{} has no label of a pedestrian to score", sequence.name);
     sequences[sequence.name] = describe(sequence.name, counts);
@@ -131,6 +142,8 @@ void add_eval_mot(Command eval) {
       .flag("--detect", options->detect, "Find the people in the pictures, and ignore det.txt")
       .option("--min-score", options->min_score, "The least score of a detection in det.txt")
       .flag("--second-half", options->second_half, "Use only the second half of each sequence")
+      .flag("--clip", options->clip,
+            "Clip the labels to the frame, as the elements clip their boxes")
       .option("--results", options->results, "Score the files NAME.txt here, and run nothing")
       .option("--save", options->save, "Write the tracks to this folder, as TrackEval reads them")
       .action([options](Report& report) { return evaluate_mot(*options, report); });

@@ -87,7 +87,8 @@ std::vector<MotSequence> MotSequence::find(const std::string& folder) {
     if (fs::exists(place / "seqinfo.ini")) sequences.push_back(read_sequence(place));
   }
   if (sequences.empty())
-    throw Error("{0} has no sequence. Expected {0}/NAME/seqinfo.ini and {0}/NAME/gt/gt.txt.", folder);
+    throw Error("{0} has no sequence. Expected {0}/NAME/seqinfo.ini and {0}/NAME/gt/gt.txt.",
+                folder);
   return sequences;
 }
 
@@ -107,13 +108,18 @@ MotFrames MotSequence::read_boxes(const std::string& path, bool has_classes) con
        lines(path.ends_with(".gz") ? read_gzipped(path) : read_text(path, max_mot_bytes))) {
     ++number;
     std::vector<float> values;
-    for (const std::string& word : split(line, ", \t")) {
+    for (const std::string& word : split(line, ",;\" \t")) {
       const std::optional<float> value = parse_number<float>(word);
       if (!value || std::abs(*value) > 1e7F)
         throw Error("{}:{}: expected a number below ten million, not '{}'", path, number, word);
       values.push_back(*value);
     }
     if (values.empty()) continue;
+    if (line.find(';') != std::string::npos && line.find(',') != std::string::npos)
+      throw Error("{}:{}: it has both commas and semicolons. Use decimal points.", path, number);
+    const std::string filled = line.substr(0, line.find_last_of("0123456789"));
+    if (std::ranges::count(filled, ',') + std::ranges::count(filled, ';') >= std::ssize(values))
+      throw Error("{}:{}: a value is missing", path, number);
     if (values.size() < 6)
       throw Error("{}:{}: expected frame, id, left, top, width and height", path, number);
     if (values[0] < 1 || values[0] > static_cast<float>(length))

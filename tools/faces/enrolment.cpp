@@ -2,68 +2,119 @@
 #include "faces/enrolment.h"
 
 #include <algorithm>
+#include <filesystem>
+
+#include "faces/conflicts.h"
+#include "npu/base/file.h"
+#include "npu/model/catalogue.h"
+#include "npu/model/model.h"
 
 namespace npu {
 namespace {
 
-float shorter_side(const Object& face) { return std::min(face.box.width, face.box.height); }
-
-std::string positions(const std::vector<Object>& faces) {
-  constexpr size_t most_listed = 6;
-  std::vector<std::string> listed;
-  for (size_t i = 0; i < std::min(faces.size(), most_listed); ++i) {
-    const Point centre = faces[i].box.centre();
-    listed.push_back(fmt::format("{} at ({:.0f}, {:.0f})", i + 1, centre.x, centre.y));
-  }
-  return join(listed) + (faces.size() > most_listed ? ", ..." : "");
+Embedding embedding_of(const Json& visit) {
+  const auto model = std::make_shared<Model>();
+  const std::string name = visit.at("embedder").at("name");
+  if (std::ranges::count(built_in_cards(), name, &BuiltInFile::name) > 0)
+    model->card = load_card(name);
+  model->card.name = name;
+  model->card.space = visit.at("embedder").at("space");
+  Embedding embedding{model, visit.at("embedding")};
+  if (!(std::abs(normalise(embedding.values) - 1) < 0.01F))
+    throw Error("its embedding does not have length 1");
+  return embedding;
 }
 
 }  // namespace
 
-void FaceChoice::add_options(const Command& command) {
-  command
-      .option("--face", pick, "Of several faces: largest, central, or a number from 1 at the left")
-      .option("--min-size", min_size, "The least width and height of a face, in pixels");
+Enrolment::Enrolment(std::string gallery, Report& report)
+    : path_(std::move(gallery)), report_(report) {
+  // Open an existing gallery now, so that errors show early. A new file is created only when
+  // there is a face to store.
+  if (is_server_address(path_) || std::filesystem::exists(path_))
+    gallery_ = Gallery::open(path_, Gallery::Access::create);
+  report.json()["photographs"] = Json::array();
 }
 
-void FaceChoice::check() const {
-  if (!pick.empty() && pick != "largest" && pick != "central" &&
-      parse_number<int>(pick).value_or(0) < 1) {
-    throw Error("--face is '{}'. Expected largest, central, or a number from 1.", pick);
+void Enrolment::record(const std::string& name, const std::string& source,
+                       FaceVerdict face_verdict) {
+  Json& entries = report_.json()["photographs"];
+  if (const std::optional<Embedding>& embedding = face_verdict.embedding) {
+    if (!gallery_) gallery_ = Gallery::open(path_, Gallery::Access::create);
+    if (gallery_->add(name, *embedding, source)) {
+      embedder_ = embedding->model;
+      added_.push_back({normal_name(name), source, embedding->values});
+      entries_.push_back(entries.size());
+    } else {
+      face_verdict.verdict = Verdict::already_enrolled;
+    }
+  }
+  usable_[name] += face_verdict.embedding ? 1 : 0;
+  const std::string verdict(verdict_names.of(face_verdict.verdict));
+  Json entry{{"name", name}, {"file", source}, {"verdict", verdict}};
+  if (!face_verdict.detail.empty()) entry["detail"] = face_verdict.detail;
+  entries.push_back(entry);
+  const std::string rest = face_verdict.embedding        ? " as " + name
+                           : face_verdict.detail.empty() ? ""
+                                                         : ": " + face_verdict.detail;
+  report_.line(fmt::format("{}: {}{}", source, verdict, rest));
+}
+
+void Enrolment::warn_of_other_names() {
+  const float threshold =
+      usual_threshold(embedder_->card.decoder, gallery_->count(Gallery::Range::highest));
+  const std::vector<Identity> others = nearest_other_names(*gallery_, added_);
+  for (size_t i = 0; i < added_.size(); ++i) {
+    const auto& [other, score] = others[i];
+    if (other.empty() || score < threshold) continue;
+    report_.json()["photographs"][entries_[i]]["matches"] = {{"name", other},
+                                                             {"similarity", score}};
+    report_.warning(
+        fmt::format("{}, enrolled as {}, also matches {} (similarity {:.2f}). If they are one "
+                    "person, remove one "
+                    "of the names, or that person may get neither.",
+                    added_[i].source, added_[i].name, other, score));
   }
 }
 
-FaceVerdict judge(const PhotoResults& photo, const FaceChoice& choice) {
-  if (!photo.unreadable.empty()) return {Verdict::unreadable, photo.unreadable};
-  std::vector<Object> faces = photo.results.objects;
-  if (faces.empty()) return {Verdict::no_face, ""};
-  const float widest = shorter_side(std::ranges::max(faces, {}, shorter_side));
+int Enrolment::conclude() {
+  if (!added_.empty()) warn_of_other_names();
+  std::vector<std::string> missed;
+  for (const auto& [name, count] : usable_) {
+    if (count == 0) missed.push_back(name);
+  }
+  if (!missed.empty()) throw Error("no picture of {} could be enrolled", join(missed));
+  return 0;
+}
 
-  // Ignore small faces, which belong to people in the background.
-  std::erase_if(faces, [&](const Object& face) {
-    return shorter_side(face) < static_cast<float>(choice.min_size);
-  });
-  if (faces.empty()) {
-    return {Verdict::too_small,
-            fmt::format("the face is {:.0f} pixels across, and --min-size is {}", widest,
-                        choice.min_size)};
+Embedding read_visit(const std::string& path, int64_t track) try {
+  std::vector<Json> visits;
+  const std::vector<std::string> all = lines(read_text(path, size_t{1} << 30));
+  for (size_t number = 0; const std::string& line : all) {
+    ++number;
+    // A power cut can leave half a line.
+    if (line.empty() || (all.size() > 1 && line.starts_with("{\"") && !Json::accept(line)))
+      continue;
+    Json event = parse_json(line, fmt::format("{}, line {}", path, number));
+    if (event.contains("embedder") && (track == 0 || event.at("track") == track))
+      visits.push_back(std::move(event));
   }
-  std::ranges::sort(faces, {}, [](const Object& face) { return face.box.centre().x; });
-
-  const size_t number = parse_number<size_t>(choice.pick).value_or(1);
-  if (number > faces.size()) {
-    return {Verdict::no_face,
-            fmt::format("--face is {}, but there are only {}", number, faces.size())};
+  if (visits.empty()) {
+    throw Error(
+        "{} has no visit{} with an embedding. `npupublish mode=visits embeddings=true` writes "
+        "them.",
+        path, track == 0 ? "" : fmt::format(" of track {}", track));
   }
-  if (choice.pick.empty() && faces.size() > 1) {
-    return {Verdict::several_faces,
-            fmt::format("there are {}; choose with --face: {}", faces.size(), positions(faces))};
+  if (visits.size() > 1) {
+    throw Error(
+        "{} has {} visits{}", path, visits.size(),
+        track == 0
+            ? ". Choose one with --track."
+            : " of that track, from several runs or cameras. Copy the right line to a file.");
   }
-  const Object* face = &faces[number - 1];
-  if (choice.pick == "largest") face = &*std::ranges::max_element(faces, {}, shorter_side);
-  if (choice.pick == "central") face = &most_central(faces, photo.results.frame);
-  if (face->embeddings.empty()) return {Verdict::no_face, "the embedder gave no embedding for it"};
-  return {Verdict::enrolled, "", face->embeddings.front()};
+  return with_context(path, [&] { return embedding_of(visits[0]); });
+} catch (const Json::exception& error) {
+  throw Error("{} has a line that is not a visit: {}", path, error.what());
 }
 
 }  // namespace npu

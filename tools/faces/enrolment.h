@@ -1,37 +1,40 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <optional>
+#include <map>
+#include <memory>
 #include <string>
 
-#include "faces/face_pipeline.h"
-#include "npu/base/enum_names.h"
+#include "cli/report.h"
+#include "faces/face_choice.h"
+#include "npu/gallery/gallery.h"
 
 namespace npu {
 
-enum class Verdict { enrolled, already_enrolled, no_face, several_faces, too_small, unreadable };
+/// Stores each usable face as it comes, so that an interruption loses none, and reports each
+/// verdict.
+class Enrolment {
+ public:
+  Enrolment(std::string gallery, Report& report);
 
-inline constexpr EnumNames<Verdict, 6> verdict_names{
-    {"enrolled", "already enrolled", "no face", "several faces", "too small", "unreadable"}};
+  void record(const std::string& name, const std::string& source, FaceVerdict face_verdict);
+  /// Warns of new faces that match another name. Throws if somebody had no usable picture.
+  int conclude();
 
-/// Says which face in a photograph to enrol.
-struct FaceChoice {
-  /// "largest", "central", or a number that counts from 1 at the left. If it is empty, the
-  /// photograph must have only one face.
-  std::string pick;
-  int min_size = 40;
+ private:
+  void warn_of_other_names();
 
-  void add_options(const Command& command);
-  /// Throws if `pick` is invalid.
-  void check() const;
+  std::string path_;
+  Report& report_;
+  std::unique_ptr<Gallery> gallery_;
+  std::map<std::string, int> usable_;
+  std::shared_ptr<const Model> embedder_;
+  std::vector<Face> added_;
+  std::vector<size_t> entries_;  ///< The place of each added face in the report.
 };
 
-struct FaceVerdict {
-  Verdict verdict;
-  std::string detail;
-  std::optional<Embedding> embedding;  ///< Set if the face can be enrolled.
-};
-
-FaceVerdict judge(const PhotoResults& photo, const FaceChoice& choice);
+/// Reads a visit that `npupublish embeddings=true` wrote. `track` chooses among several; 0 means
+/// that there must be only one.
+Embedding read_visit(const std::string& path, int64_t track);
 
 }  // namespace npu

@@ -7,7 +7,9 @@
 #include <cmath>
 #include <filesystem>
 
+#include "cli/files.h"
 #include "gst/npu/metas.h"
+#include "npu/gallery/gallery.h"
 #include "npu/model/catalogue.h"
 #include "toolchain/model_argument.h"
 
@@ -15,8 +17,8 @@ namespace npu {
 namespace {
 
 const std::string face_stages =
-    "npuinfer name=detector leaky=true ! npupostproc ! npuresizer ! npuinfer name=embedder ! "
-    "npupostproc";
+    "npuinfer name=detector leaky=true ! npupostproc ! npuresizer name=resizer ! "
+    "npuinfer name=embedder ! npupostproc";
 
 void set_models(const Pipeline& pipeline, const FaceModels& models) {
   const auto embeds = [&](const std::string& model) {
@@ -33,6 +35,7 @@ void set_models(const Pipeline& pipeline, const FaceModels& models) {
                  models.backend.c_str(), "device",
                  device_for(model, models.backend, models.device).c_str(), nullptr);
   }
+  g_object_set(pipeline.element("resizer").get(), "mirror", models.mirror ? TRUE : FALSE, nullptr);
 }
 
 }  // namespace
@@ -48,7 +51,43 @@ void process_photographs(const FaceModels& models, const std::vector<std::string
                          const std::function<void(size_t, const PhotoResults&)>& take) {
   Pipeline pipeline({line_through(face_stages)});
   set_models(pipeline, models);
-  process_photographs(pipeline, paths, take);
+  std::optional<Pipeline> second_try;
+  process_photographs(pipeline, paths, [&](size_t index, const PhotoResults& photo) {
+    const auto [width, height] = photo.results.frame;
+    if (!photo.unreadable.empty() || !photo.results.objects.empty() ||
+        2 * std::max(width, height) > max_side)
+      return take(index, photo);
+    if (!second_try) {
+      set_models(second_try.emplace(std::vector{line_through(face_stages)}), models);
+      second_try->play();
+    }
+    push_picture(*second_try, read_photograph(paths[index], Border::added));
+    Results results = pull_results(*second_try);
+    results.move(Affine::translation(-(width >> 1), -(height >> 1)), photo.results.frame);
+    take(index, {std::move(results), ""});
+  });
+}
+
+std::vector<PersonFolder> find_people(const std::string& folder,
+                                      const std::function<void(const std::string&)>& skip) {
+  namespace fs = std::filesystem;
+  if (!fs::is_directory(folder)) throw Error("{} is not a folder", folder);
+  std::vector<fs::path> places(fs::directory_iterator(folder), {});
+  std::ranges::sort(places);
+  std::vector<PersonFolder> people;
+  for (const fs::path& place : places) {
+    if (is_hidden(place)) continue;
+    PersonFolder person{normal_name(place.filename()), {}};
+    if (fs::is_directory(place)) {
+      with_context(place, [&] { check_name(person.name); });
+      person.pictures = find_files(place);
+    }
+    person.pictures.empty() ? skip(place) : people.push_back(std::move(person));
+  }
+  if (people.empty())
+    throw Error("{0} has no pictures to enrol. Expected a folder for each person: {0}/NAME/1.jpg",
+                folder);
+  return people;
 }
 
 void process_camera(const FaceModels& models, const std::string& camera,

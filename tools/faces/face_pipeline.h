@@ -17,13 +17,24 @@ struct FaceModels {
   std::string embedder = "mobilefacenet";
   std::string backend;
   std::string device;
+  bool mirror = false;  ///< As on npuresizer.
 
   void add_options(const Command& command);
 };
 
-/// Calls `take` for each path, in order.
+/// Calls `take` for each path, in order. Some detectors miss a face that fills the picture, so a
+/// picture without a face is tried again with a border.
 void process_photographs(const FaceModels& models, const std::vector<std::string>& paths,
                          const std::function<void(size_t index, const PhotoResults& photo)>& take);
+
+/// The folders in `folder` that hold pictures, sorted, each with its pictures. `skip` is called for
+/// everything else in it.
+struct PersonFolder {
+  std::string name;
+  std::vector<std::string> pictures;
+};
+std::vector<PersonFolder> find_people(const std::string& folder,
+                                      const std::function<void(const std::string& path)>& skip);
 
 /// `camera` is a V4L2 device or a URI. Calls `take` for each frame, with its time in the stream,
 /// until `take` returns false, the stream ends, or `timeout` passes.

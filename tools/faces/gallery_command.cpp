@@ -4,8 +4,11 @@
 
 #include "cli/files.h"
 #include "cli/report.h"
+#include "faces/conflicts.h"
 #include "faces/enrolment.h"
-#include "npu/gallery/gallery.h"
+#include "npu/model/catalogue.h"
+#include "npu/model/model.h"
+#include "npu/track/fused_views.h"
 
 namespace npu {
 namespace {
@@ -22,7 +25,11 @@ struct GalleryOptions {
   std::string camera;
   int shots = 5;
   int seconds = 20;
-  FaceModels models;
+  std::string visit;
+  int track = 0;
+  double threshold = -1;
+  std::string embedder;
+  FaceModels models{.mirror = true};
   FaceChoice choice;
 };
 
@@ -30,68 +37,15 @@ struct GalleryOptions {
 struct PhotoList {
   std::vector<std::string> paths, names;
 
-  /// Adds a file, or all the pictures under a folder.
-  void add(const std::string& name, const fs::path& place) {
-    const std::vector<std::string> found =
-        fs::is_directory(place) ? find_files(place) : std::vector{place.string()};
+  void add(const std::string& name, const std::vector<std::string>& found) {
     paths.insert(paths.end(), found.begin(), found.end());
     names.resize(paths.size(), name);
   }
 };
 
-/// Stores each usable face as it comes, so that an interruption loses none, and reports each
-/// verdict.
-class Enrolment {
- public:
-  Enrolment(const GalleryOptions& options, Report& report)
-      : path_(options.gallery), report_(report) {
-    options.choice.check();
-    // Open an existing gallery now, so that errors show early. A new file is created only when
-    // there is a face to store.
-    if (is_server_address(path_) || fs::exists(path_))
-      gallery_ = Gallery::open(path_, Gallery::Access::create);
-    report.json()["photographs"] = Json::array();
-  }
-
-  void record(const std::string& name, const std::string& source, FaceVerdict face_verdict) {
-    if (face_verdict.embedding) {
-      if (!gallery_) gallery_ = Gallery::open(path_, Gallery::Access::create);
-      if (!gallery_->add(name, *face_verdict.embedding, source)) {
-        face_verdict.verdict = Verdict::already_enrolled;
-      }
-    }
-    usable_[name] += face_verdict.embedding ? 1 : 0;
-    const std::string verdict(verdict_names.of(face_verdict.verdict));
-    Json entry{{"name", name}, {"file", source}, {"verdict", verdict}};
-    if (!face_verdict.detail.empty()) entry["detail"] = face_verdict.detail;
-    report_.json()["photographs"].push_back(entry);
-    const std::string rest = face_verdict.embedding        ? " as " + name
-                             : face_verdict.detail.empty() ? ""
-                                                           : ": " + face_verdict.detail;
-    report_.line(fmt::format("{}: {}{}", source, verdict, rest));
-  }
-
-  int usable(const std::string& name) { return usable_[name]; }
-
-  /// Throws if somebody had no usable picture.
-  int conclude() const {
-    std::vector<std::string> missed;
-    for (const auto& [name, count] : usable_) {
-      if (count == 0) missed.push_back(name);
-    }
-    if (!missed.empty()) throw Error("no picture of {} could be enrolled", join(missed));
-    return 0;
-  }
-
- private:
-  std::string path_;
-  Report& report_;
-  std::unique_ptr<Gallery> gallery_;
-  std::map<std::string, int> usable_;
-};
-
 int enrol_photos(const GalleryOptions& options, const PhotoList& photos, Report& report) {
-  Enrolment enrolment(options, report);
+  options.choice.check();
+  Enrolment enrolment(options.gallery, report);
   process_photographs(options.models, photos.paths, [&](size_t index, const PhotoResults& photo) {
     enrolment.record(photos.names[index], photos.paths[index], judge(photo, options.choice));
     report.progress("photographs", index + 1, photos.paths.size());
@@ -99,24 +53,41 @@ int enrol_photos(const GalleryOptions& options, const PhotoList& photos, Report&
   return enrolment.conclude();
 }
 
+/// Nothing is stored until all the pictures are known to show one person.
 int enrol_from_camera(const GalleryOptions& options, Report& report) {
-  Enrolment enrolment(options, report);
-  // A camera's address may hold its password, which must not be stored or printed.
-  const std::string source = "camera";
+  options.choice.check();
+  Enrolment enrolment(options.gallery, report);
   FaceVerdict last{Verdict::unreadable, "it gave no picture"};
+  std::vector<FaceVerdict> shots;
+  FusedViews so_far;
   auto next_shot = std::chrono::nanoseconds::min();
   const auto take = [&](std::chrono::nanoseconds time, const Results& results) {
-    report.progress("Look at the camera and turn your head a little. Pictures",
-                    enrolment.usable(options.name), options.shots);
+    report.progress("Look at the camera and turn your head a little. Pictures", shots.size(),
+                    options.shots);
     if (time < next_shot) return true;
     last = judge({results, ""}, options.choice);
     if (!last.embedding) return true;
-    enrolment.record(options.name, source, last);
+    if (!so_far.add(*last.embedding, last.embedding->quality) && !shots.empty()) {
+      throw Error(
+          "picture {} shows somebody else than those before it, so nobody was enrolled. Try "
+          "again with only {} in view.",
+          shots.size() + 1, options.name);
+    }
+    shots.push_back(last);
     next_shot = time + 500ms;  // Long enough for the view to change.
-    return enrolment.usable(options.name) < options.shots;
+    return std::ssize(shots) < options.shots;
   };
   process_camera(options.models, options.camera, options.seconds * 1s, take);
-  if (enrolment.usable(options.name) == 0) enrolment.record(options.name, source, last);
+  if (shots.empty()) shots.push_back(last);
+  // A camera's address may hold its password, which must not be stored or printed.
+  for (const FaceVerdict& shot : shots) enrolment.record(options.name, "camera", shot);
+  return enrolment.conclude();
+}
+
+int enrol_from_visit(const GalleryOptions& options, Report& report) {
+  Enrolment enrolment(options.gallery, report);
+  enrolment.record(options.name, options.visit,
+                   {Verdict::enrolled, "", read_visit(options.visit, options.track)});
   return enrolment.conclude();
 }
 
@@ -125,36 +96,27 @@ int add(const GalleryOptions& options, Report& report) {
   if (is_picture_name(options.name) && fs::exists(options.name)) {
     throw Error("{} is a picture; the person's name comes first", options.name);
   }
-  if (options.images.empty() == options.camera.empty()) {
-    throw Error("give either photographs of {} or --camera /dev/video0", options.name);
-  }
+  const std::array unused{options.images.empty(), options.camera.empty(), options.visit.empty()};
+  if (std::ranges::count(unused, false) != 1)
+    throw Error("give either photographs of {} or --camera /dev/video0 or --visit FILE",
+                options.name);
+  if (options.track != 0 && options.visit.empty()) throw Error("--track goes with --visit");
+  if (!options.visit.empty()) return enrol_from_visit(options, report);
   if (!options.camera.empty()) return enrol_from_camera(options, report);
   PhotoList photos;
-  for (const std::string& image : options.images) photos.add(options.name, image);
+  for (const std::string& image : options.images)
+    photos.add(options.name, fs::is_directory(image) ? find_files(image) : std::vector{image});
   if (photos.paths.empty()) throw Error("there are no pictures in {}", join(options.images));
   return enrol_photos(options, photos, report);
 }
 
 int import_folder(const GalleryOptions& options, Report& report) {
-  if (!fs::is_directory(options.folder)) throw Error("{} is not a folder", options.folder);
-  std::vector<fs::path> places(fs::directory_iterator(options.folder), {});
-  std::ranges::sort(places);
+  const auto skip = [&](const std::string& path) {
+    report.json()["skipped"].push_back(path);
+    report.line(path + ": skipped, not a person's folder of pictures");
+  };
   PhotoList photos;
-  for (const fs::path& place : places) {
-    if (is_hidden(place)) continue;
-    const size_t before = photos.paths.size();
-    if (fs::is_directory(place)) {
-      with_context(place, [&] { check_name(place.filename()); });
-      photos.add(place.filename(), place);
-    }
-    if (photos.paths.size() > before) continue;
-    report.json()["skipped"].push_back(place.string());
-    report.line(place.string() + ": skipped, not a person's folder of pictures");
-  }
-  if (photos.paths.empty()) {
-    throw Error("{0} has no pictures to enrol. Expected a folder for each person: {0}/NAME/1.jpg",
-                options.folder);
-  }
+  for (const auto& [name, pictures] : find_people(options.folder, skip)) photos.add(name, pictures);
   return enrol_photos(options, photos, report);
 }
 
@@ -177,6 +139,43 @@ int list(const GalleryOptions& options, Report& report) {
   } else {
     report.line("Nobody is enrolled.");
   }
+  return 0;
+}
+
+float threshold_to_check(const GalleryOptions& options, const GalleryIndex& gallery) {
+  if (!(options.threshold <= 1))
+    throw Error("--threshold is {}, but a similarity is 1 at most", options.threshold);
+  if (options.threshold >= 0 || gallery.size() == 0) return static_cast<float>(options.threshold);
+  const std::string model = options.embedder.empty() ? gallery.model()->name : options.embedder;
+  const Card card = with_context("give --threshold, or the gallery's model as --embedder",
+                                 [&] { return load_card(model); });
+  if (card.decoder.type != "embedding")
+    throw Error("--embedder is {}, which gives no embeddings", model);
+  return usual_threshold(card.decoder, gallery.size());
+}
+
+int check_gallery(const GalleryOptions& options, Report& report) {
+  const GalleryIndex gallery(Gallery::open(options.gallery, Gallery::Access::read)->read());
+  const std::vector<Conflict> conflicts =
+      find_conflicts(gallery, threshold_to_check(options, gallery),
+                     [&](size_t done) { report.progress("faces", done, gallery.size()); });
+  report.json() = {{"duplicates", Json::array()}, {"mislabelled", Json::array()}};
+  for (const auto& [kind, face, other, similarity] : conflicts) {
+    const bool is_duplicate = kind == Conflict::Kind::duplicate;
+    Json entry{{"name", face->name}, {"file", face->source}, {"similarity", similarity}};
+    if (other) entry["matches"] = {{"name", other->face->name}, {"file", other->face->source}};
+    report.json()[is_duplicate ? "duplicates" : "mislabelled"].push_back(entry);
+    if (is_duplicate && other) {
+      report.line(fmt::format("{} and {} may be one person: {} and {} have a similarity of {:.2f}.",
+                              face->name, other->face->name, face->source, other->face->source,
+                              similarity));
+    } else {
+      report.line(fmt::format("{} is unlike the other pictures of {}{} (similarity {:.2f}).",
+                              face->source, face->name,
+                              other ? ", and matches " + other->face->name : "", similarity));
+    }
+  }
+  if (conflicts.empty()) report.line("No duplicates and no mislabelled pictures were found.");
   return 0;
 }
 
@@ -214,12 +213,14 @@ void add_gallery(Command top) {
     return command;
   };
 
-  const Command adding = verb("add", add, "Enrol a person from photographs or a camera");
+  const Command adding = verb("add", add, "Enrol a person from photographs, a camera or a visit");
   adding.option("NAME", options->name, "The person's name")
       .option("IMAGE", options->images, "Photographs, or folders of them")
       .option("--camera", options->camera, "Take the pictures from this device or URI")
       .option("--shots", options->shots, "How many pictures to take")
-      .option("--seconds", options->seconds, "How long to wait for them");
+      .option("--seconds", options->seconds, "How long to wait for them")
+      .option("--visit", options->visit, "Take the embedding from a file that npupublish wrote")
+      .option("--track", options->track, "Which visit, if that file has several");
   const Command importing = verb("import", import_folder, "Enrol a folder for each person");
   importing.option("FOLDER", options->folder, "Holds folders named after the people");
   for (const Command& command : {adding, importing}) {
@@ -228,6 +229,11 @@ void add_gallery(Command top) {
   }
   verb("copy", copy_gallery, "Add every face to another gallery, of either kind")
       .option("TARGET", options->target, "That gallery");
+  verb("check", check_gallery, "List likely duplicates and mislabelled pictures")
+      .option("--threshold", options->threshold,
+              "The least similarity of a match; -1 is npumatch's")
+      .option("--embedder", options->embedder,
+              "The card of the gallery's model, if it is not built in");
   verb("list", list, "Show who is enrolled");
   verb("remove", remove_person, "Erase a person")
       .option("NAME", options->name, "The person's name");

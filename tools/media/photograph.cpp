@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "media/picture_file.h"
+#include "npu/base/file.h"
 #include "npu/image/image.h"
 
 namespace npu {
@@ -14,7 +16,13 @@ using Pixbuf = Handle<GdkPixbuf, g_object_unref>;
 
 Pixbuf read_upright_rgb(const std::string& path) {
   int width = 0, height = 0;
-  gdk_pixbuf_get_file_info(path.c_str(), &width, &height);
+  if (!is_file(path)) throw Error("there is no such file");
+  const FileBytes file(path);
+  if (is_truncated_jpeg(file.text())) throw Error("the JPEG file is cut short");
+  if (!gdk_pixbuf_get_file_info(path.c_str(), &width, &height)) {
+    if (const std::string hint = missing_loader_hint(file.text()); !hint.empty())
+      throw Error("{}, or save it as a JPEG", hint);
+  }
   g_autoptr(GError) error = nullptr;
   const Pixbuf stored(
       std::max(width, height) > max_side
@@ -22,6 +30,8 @@ Pixbuf read_upright_rgb(const std::string& path) {
           : gdk_pixbuf_new_from_file(path.c_str(), &error));
   if (!stored) throw Error("{}", error ? error->message : "it is not a picture");
 
+  if (const int orientation = chunk_orientation(file.text()))
+    gdk_pixbuf_set_option(stored.get(), "orientation", std::to_string(orientation).c_str());
   Pixbuf upright(gdk_pixbuf_apply_embedded_orientation(stored.get()));
   if (!gdk_pixbuf_get_has_alpha(upright.get())) return upright;
   width = gdk_pixbuf_get_width(upright.get());
@@ -33,10 +43,21 @@ Pixbuf read_upright_rgb(const std::string& path) {
   return white;
 }
 
+/// Returns the picture in the middle of a grey one that is twice as wide and high.
+Pixbuf with_border(const Pixbuf& rgb) {
+  const int width = gdk_pixbuf_get_width(rgb.get()), height = gdk_pixbuf_get_height(rgb.get());
+  if (2 * std::max(width, height) > max_side) throw Error("it is too large to get a border");
+  Pixbuf framed(gdk_pixbuf_new(GDK_COLORSPACE_RGB, FALSE, 8, 2 * width, 2 * height));
+  gdk_pixbuf_fill(framed.get(), 0x808080FF);
+  gdk_pixbuf_copy_area(rgb.get(), 0, 0, width, height, framed.get(), width / 2, height / 2);
+  return framed;
+}
+
 }  // namespace
 
-Photograph read_photograph(const std::string& path) {
-  const Pixbuf rgb = read_upright_rgb(path);
+Photograph read_photograph(const std::string& path, Border border) {
+  Pixbuf rgb = read_upright_rgb(path);
+  if (border == Border::added) rgb = with_border(rgb);
   const int width = gdk_pixbuf_get_width(rgb.get());
   const int height = gdk_pixbuf_get_height(rgb.get());
   GstVideoFrame from{};

@@ -16,9 +16,12 @@ struct Photograph {
   GstVideoInfo info;
 };
 
+/// A border doubles the width and the height.
+enum class Border { none, added };
+
 /// Reads a picture as a viewer shows it: rotated as its EXIF data says, and on white where it is
 /// transparent. A picture larger than the largest frame size is scaled down.
-Photograph read_photograph(const std::string& path);
+Photograph read_photograph(const std::string& path, Border border = Border::none);
 
 /// Red, green and blue, row by row.
 struct Colours {

@@ -4,10 +4,12 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "npu/base/file.h"
 #include "npu/base/json.h"
+#include "npu/model/search.h"
 
 namespace npu {
 namespace {
@@ -80,6 +82,26 @@ std::string resized_card(const Card& card, const std::string& file, Size size) {
   top["input"]["fit"] = std::string(fit_names.of(card.input.fit));
   top["input"]["width"] = size.width;
   top["input"]["height"] = size.height;
+  return YAML::Dump(top) + '\n';
+}
+
+std::string calibrated_card(const Card& card) {
+  const auto path_of = [&](const ModelFile& file) {
+    return std::filesystem::absolute(locate(file, card.folder)).string();
+  };
+  YAML::Node top = YAML::Load(card_for(card, path_of(card.file), std::nullopt, card.space));
+  for (const auto& [key, file] : {std::pair("weights", &card.weights),
+                                  {"tail", &card.tail},
+                                  {"simulation", &card.simulation},
+                                  {"int8-file", &card.int8_file}}) {
+    if (!file->name.empty()) top[key] = path_of(*file);
+  }
+  if (!card.backend.empty()) top["backend"] = card.backend;
+  for (const Precision precision : card.precisions)
+    top["precisions"].push_back(std::string(precision_names.of(precision)));
+  top["decoder"] = without(top["decoder"], {"impostors"});
+  for (const auto& [share, reached] : card.decoder.impostors.value().quantiles())
+    top["decoder"]["impostors"][fmt::format("{}", share)] = fmt::format("{:.3f}", reached);
   return YAML::Dump(top) + '\n';
 }
 

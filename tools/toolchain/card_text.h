@@ -16,6 +16,10 @@ std::string card_for(const Card& card, const std::string& file,
 /// Like card_for(), for a file with an open size that is always to run at `size`.
 std::string resized_card(const Card& card, const std::string& file, Size size);
 
+/// Returns the text of a copy of `card` with its decoder's impostors. It names its files by their
+/// whole paths, so it can lie in any folder.
+std::string calibrated_card(const Card& card);
+
 /// Returns the text of a card for a model that was compiled from `card`'s, and takes `input`.
 /// `keys` are added at the top level.
 std::string compiled_card(const Card& card, const InputSpec& input, const Json& keys);

@@ -61,7 +61,8 @@ gboolean gst_npu_gallery_enrol(GstNpuGallery* gallery, const gchar* name, const 
       throw Error(
           "the object has no embedding. Take it from after the embedding model's npupostproc.");
     const std::vector<Embedding>& embeddings = face->shared->embeddings;
-    const auto made_with = embeddings.size() > 1 ? gallery->stored->read(true).model : std::nullopt;
+    const auto made_with =
+        embeddings.size() > 1 ? gallery->stored->read({.most = 0}).model : std::nullopt;
     const Embedding* own = made_with ? made_with->find_in(embeddings) : nullptr;
     gallery->stored->add(name, own ? *own : embeddings[0], "camera");
     return TRUE;
@@ -78,8 +79,7 @@ gchar** gst_npu_gallery_list(GstNpuGallery* gallery, GError** error) {
   g_return_val_if_fail(gallery, nullptr);
   const std::scoped_lock held(gallery->lock);
   return attempt<gchar**>(error, nullptr, [&] {
-    std::set<std::string> names;
-    for (const Face& face : gallery->stored->read(true).faces) names.insert(face.name);
+    const std::set<std::string> names = gallery->stored->names();
     gchar** list = g_new0(gchar*, names.size() + 1);
     for (gchar** next = list; const std::string& name : names) *next++ = g_strdup(name.c_str());
     return list;

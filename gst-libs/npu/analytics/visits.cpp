@@ -5,11 +5,30 @@
 #include <set>
 #include <span>
 
+#include "npu/model/model.h"
+#include "npu/select/view_quality.h"
 #include "npu/track/per_track.h"
 
 namespace npu {
 
 namespace {
+
+/// In frames.
+constexpr int longest_harmless_gap = 3;
+
+bool has_name(const Object& object) { return object.identity.has_value(); }
+bool has_embedding(const Object& object) { return !object.embeddings.empty(); }
+
+bool is_calibrated(const Embedding& view) { return view.model->card.decoder.impostors.has_value(); }
+bool has_calibrated_embedding(const Object& object) {
+  return std::ranges::any_of(object.embeddings, is_calibrated);
+}
+
+/// A new embedding of a track, and its weight. The weight is 0 if there is none.
+struct TrackView {
+  const Embedding* embedding = nullptr;
+  float weight = 0;
+};
 
 /// Finds the objects inside each object of a frame.
 class ObjectTree {
@@ -28,11 +47,11 @@ class ObjectTree {
     return described;
   }
 
-  /// Returns the object's identity, or else that of a child. A person's box may also show the face
-  /// of somebody behind, so of the children with one label that could be named, only the largest
-  /// counts.
-  std::optional<Identity> identity_of(const Object& object) const {
-    if (object.identity) return object.identity;
+  /// Returns the object if `wanted` accepts it, or else a child. A person's box may also show the
+  /// face of somebody behind, so of the children with one label that could be named, only the
+  /// largest counts.
+  const Object* find_own(const Object& object, bool (*wanted)(const Object&)) const {
+    if (wanted(object)) return &object;
     std::vector<const Object*> children;
     std::ranges::copy_if(children_of(object), std::back_inserter(children),
                          [&](const Object* child) { return could_be_named(*child); });
@@ -41,9 +60,18 @@ class ObjectTree {
     std::set<std::string_view> labels;
     for (const Object* child : children) {
       if (!labels.insert(child->label).second) continue;
-      if (std::optional<Identity> identity = identity_of(*child)) return identity;
+      if (const Object* found = find_own(*child, wanted)) return found;
     }
-    return std::nullopt;
+    return nullptr;
+  }
+
+  /// A calibrated model's embedding, which is a face's, comes before one of the whole figure.
+  TrackView view_of(const Object& object) const {
+    const Object* subject = find_own(object, has_calibrated_embedding);
+    if (!subject) subject = find_own(object, has_embedding);
+    if (!subject) return {};
+    const Embedding& view = *std::ranges::max_element(subject->embeddings, {}, is_calibrated);
+    return {&view, view.repeated ? 0 : weight_of(view, *subject)};
   }
 
  private:
@@ -71,73 +99,121 @@ void update_children(std::vector<Child>& known, std::vector<Child> seen) {
 
 }  // namespace
 
-TrackEvent EventGenerator::Visit::event(TrackEvent::Kind kind, const std::string& place,
-                                        bool forward) const {
-  TrackEvent made = so_far;
-  made.kind = kind;
-  made.place = place;
-  made.forward = forward;
-  return made;
+void EventGenerator::Visit::note(TrackEvent::Kind kind, const std::string& place, bool forward) {
+  TrackEvent& event = unreported.emplace_back(so_far);
+  event.kind = kind;
+  event.place = place;
+  event.forward = forward;
 }
 
-void EventGenerator::Visit::see(const Object& object, const std::optional<Identity>& identity,
-                                std::vector<TrackEvent>& events) {
+void EventGenerator::Visit::see_label(const std::string& label) {
+  const int64_t count = ++label_counts[label];
+  if (count > label_counts[so_far.label]) so_far.label = label;
+}
+
+bool EventGenerator::Visit::is_taken_over_by(const Embedding& view) const {
+  return is_calibrated(view) && views.fused().model == view.model && !views.resembles(view);
+}
+
+void EventGenerator::Visit::see_view(const Embedding& view, float weight) {
+  if (best_embedding && is_calibrated(*best_embedding) != is_calibrated(view)) {
+    if (!is_calibrated(view)) return;
+    best_weight = 0;
+  }
+  gap.reset();
+  views.add(view, weight);
+  if (views.weight() < best_weight) return;
+  best_weight = views.weight();
+  best_embedding = views.fused();
+}
+
+void EventGenerator::Visit::see(const Object& object, const std::optional<Identity>& identity) {
   using enum TrackEvent::Kind;
   if (identity) {
     const bool name_changed = !so_far.identity || so_far.identity->name != identity->name;
     so_far.identity = identity;
-    if (name_changed) events.push_back(event(named));
+    if (name_changed) note(named);
   }
   // A predicted box can overshoot an edge, so it causes no zone or line events.
   if (object.predicted) return;
   std::erase_if(inside, [&](const std::string& zone) {
     if (std::ranges::count(object.zones, zone, &ZonePresence::zone) > 0) return false;
-    events.push_back(event(exited, zone));
+    note(exited, zone);
     return true;
   });
-  for (const Crossing& crossing : object.crossings)
-    events.push_back(event(crossed, crossing.line, crossing.forward));
+  for (const Crossing& crossing : object.crossings) note(crossed, crossing.line, crossing.forward);
   for (const ZonePresence& presence : object.zones) {
     if (std::ranges::count(inside, presence.zone) > 0) continue;
     inside.push_back(presence.zone);
     if (std::ranges::count(so_far.zones, presence.zone) == 0) so_far.zones.push_back(presence.zone);
-    events.push_back(event(entered, presence.zone));
+    note(entered, presence.zone);
   }
 }
 
-void EventGenerator::Visit::end(std::vector<TrackEvent>& events) const {
-  for (const std::string& zone : inside) events.push_back(event(TrackEvent::Kind::exited, zone));
-  events.push_back(event(TrackEvent::Kind::left));
+void EventGenerator::Visit::end() {
+  for (const std::string& zone : inside) note(TrackEvent::Kind::exited, zone);
+  note(TrackEvent::Kind::left);
+  unreported.back().embedding = std::move(best_embedding);
+}
+
+void EventGenerator::report(Visit& visit, std::vector<TrackEvent>& events) const {
+  visit.is_reported = visit.is_reported || visit.so_far.seconds >= least_duration_ - 1e-6;
+  if (!visit.is_reported) return;
+  std::ranges::move(visit.unreported, std::back_inserter(events));
+  visit.unreported.clear();
 }
 
 std::vector<TrackEvent> EventGenerator::update(const Results& results, double seconds) {
   std::vector<TrackEvent> events;
-
-  std::erase_if(visits_, [&](const auto& entry) {
-    const bool over = has_ended(results, entry.first);
-    if (over) entry.second.end(events);
-    return over;
-  });
+  ++frame_;
+  for (auto entry = visits_.begin(); entry != visits_.end();) {
+    if (has_ended(results, entry->first)) {
+      entry->second.end();
+      report(entry->second, events);
+      entry = visits_.erase(entry);
+    } else {
+      ++entry;
+    }
+  }
   const ObjectTree tree(results);
   for (const Object& object : results.objects) {
     if (!object.track) continue;
-    const auto [entry, is_new] = visits_.try_emplace(object.track_key());
+    auto [entry, is_new] = visits_.try_emplace(object.track_key());
     Visit& visit = entry->second;
-    if (is_new) visit = {{.track = *object.track, .label = object.label}, seconds};
+    const auto [view, weight] = tree.view_of(object);
+    if (!is_new && !visit.gap && frame_ - visit.frame > longest_harmless_gap + 1)
+      visit.gap = {visit.so_far.seconds, seconds};
+    double since = seconds;
+    if (weight > 0 && visit.gap && visit.is_taken_over_by(*view)) {
+      std::tie(visit.so_far.seconds, since) = *visit.gap;
+      visit.end();
+      report(visit, events);
+      is_new = true;
+    }
+    if (is_new)
+      visit = {{.track = *object.track, .tracker = object.tracker, .label = object.label}, since};
 
+    visit.frame = frame_;
+    visit.see_label(object.label);
     visit.so_far.box = object.box;
     visit.so_far.seconds = seconds - visit.since;
     if (!object.attributes.empty()) visit.so_far.attributes = object.attributes;
     update_children(visit.so_far.children, tree.describe_children(object));
-    if (is_new) events.push_back(visit.event(TrackEvent::Kind::appeared));
-    visit.see(object, tree.identity_of(object), events);
+    if (is_new) visit.note(TrackEvent::Kind::appeared);
+    if (weight > 0) visit.see_view(*view, weight);
+    const Object* named = tree.find_own(object, has_name);
+    visit.see(object, named ? named->identity : std::nullopt);
+    report(visit, events);
   }
   return events;
 }
 
 std::vector<TrackEvent> EventGenerator::end_all() {
   std::vector<TrackEvent> events;
-  for (const auto& [key, visit] : visits_) visit.end(events);
+  for (auto& [key, visit] : visits_) {
+    visit.end();
+    report(visit, events);
+  }
   visits_.clear();
   return events;
 }

@@ -5,12 +5,16 @@
 #include <vector>
 
 #include "npu/results/event.h"
+#include "npu/track/fused_views.h"
 
 namespace npu {
 
 /// Turns per-frame results into events. Each `appeared` event is followed by exactly one `left`.
 class EventGenerator {
  public:
+  /// A track's events are held back until it has lasted this long, and dropped if it never does.
+  void set_least_duration(double seconds) { least_duration_ = seconds; }
+
   std::vector<TrackEvent> update(const Results& results, double seconds);
   /// Ends every track. Call this at the end of the stream.
   std::vector<TrackEvent> end_all();
@@ -19,16 +23,31 @@ class EventGenerator {
   struct Visit {
     TrackEvent so_far;
     double since = 0;
+    int64_t frame = 0;  ///< The last that showed the track.
+    /// Set from a gap in the track until its next view: how long the visit had lasted, and the time
+    /// of the return.
+    std::optional<std::pair<double, double>> gap;
 
     std::vector<std::string> inside;
+    std::map<std::string, int64_t> label_counts;
+    FusedViews views;
+    std::optional<Embedding> best_embedding;
+    float best_weight = 0;
+    std::vector<TrackEvent> unreported;
+    bool is_reported = false;  ///< Whether it has lasted long enough.
 
-    TrackEvent event(TrackEvent::Kind kind, const std::string& place = "",
-                     bool forward = false) const;
-    void see(const Object& object, const std::optional<Identity>& identity,
-             std::vector<TrackEvent>& events);
-    void end(std::vector<TrackEvent>& events) const;
+    void note(TrackEvent::Kind kind, const std::string& place = "", bool forward = false);
+    void see_label(const std::string& label);
+    bool is_taken_over_by(const Embedding& view) const;
+    void see_view(const Embedding& view, float weight);
+    void see(const Object& object, const std::optional<Identity>& identity);
+    void end();
   };
 
+  void report(Visit& visit, std::vector<TrackEvent>& events) const;
+
+  double least_duration_ = 0;
+  int64_t frame_ = 0;
   std::map<TrackKey, Visit> visits_;
 };
 

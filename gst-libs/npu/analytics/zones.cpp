@@ -57,7 +57,8 @@ ZoneMap ZoneMap::read(const std::string& path) {
   if (const auto anchor = top.find("anchor")) {
     map.anchor_at_bottom = anchor->choice(EnumNames<int, 3>{{"center", "centre", "bottom"}}) == 2;
   }
-  if (const auto margin = top.find("margin")) map.margin = static_cast<float>(margin->number(0, 10));
+  if (const auto margin = top.find("margin"))
+    map.margin = static_cast<float>(margin->number(0, 10));
   if (const auto dwell = top.find("min-dwell")) map.min_dwell = dwell->number(0, 86'400);
   for (const auto& [key, kind] : {std::pair("zones", Zone::Kind::area),
                                   {"exclusions", Zone::Kind::exclusion},

@@ -9,6 +9,7 @@
 #include "npu/base/enum_names.h"
 #include "npu/base/yaml.h"
 #include "npu/image/geometry.h"
+#include "npu/results/impostors.h"
 
 namespace npu {
 
@@ -33,6 +34,7 @@ struct DecoderSpec {
   std::string type;
   /// The minimum score of a detection, or the minimum similarity at which embeddings match.
   std::optional<float> threshold;
+  std::optional<Impostors> impostors;  ///< Of an embedding model that has been calibrated.
   float nms_threshold = 0.4F;
   std::optional<int> top_k;  ///< 0 keeps all.
   std::vector<std::string> labels;

@@ -140,8 +140,8 @@ void Detector::look_again(Pass& pass, const LookPlan& plan, std::span<const Trac
 }
 
 DetectorRuns Detector::detect(const std::shared_ptr<const Model>& model,
-                              const std::shared_ptr<const LayeredFrame>& layered, float seconds, Load load,
-                              Results& results) {
+                              const std::shared_ptr<const LayeredFrame>& layered, float seconds,
+                              Load load, Results& results) {
   const FrameStep step{seconds, scene_.compare_with_previous(layered->frame.luma)};
   const bool cut = step.scene.cut;
   if (cut || model != model_ || results.frame != frame_) prepare_for(model, results.frame);

@@ -28,7 +28,8 @@ class Painter {
       : canvas_(canvas),
         text_renderer_(text_renderer),
         side_(std::min(canvas.size().width, canvas.size().height)),
-        stroke_(2 * std::max(1, side_ / 540)), label_grid_(canvas.size(), objects) {}
+        stroke_(2 * std::max(1, side_ / 540)),
+        label_grid_(canvas.size(), objects) {}
 
   void shapes(const Object& object, bool with_landmarks) const {
     canvas_.outline(object.box.pixels_in(canvas_.size()), stroke_, colour_of(object));
@@ -98,7 +99,8 @@ class Painter {
     const int width = letters.size.width + 2 * inset;
     const int left = std::max(0, std::min(x, canvas_.size().width - width));
     for (const int lines_down : {0, 1, -1, 2, -2, 3, -3, 4, -4}) {
-      const int top = std::max(0, std::min(y + (lines_down - 1) * line, canvas_.size().height - line));
+      const int top =
+          std::max(0, std::min(y + (lines_down - 1) * line, canvas_.size().height - line));
       const Rect background{left, top, width, line};
       if (!claim(background)) continue;
       canvas_.fill(background, colour);
@@ -109,7 +111,9 @@ class Painter {
 
   /// Returns false if some text is there already.
   bool claim(const Rect& place) {
-    const auto is_covered = [&](size_t other) { return !labels_[other].intersection(place).empty(); };
+    const auto is_covered = [&](size_t other) {
+      return !labels_[other].intersection(place).empty();
+    };
     if (std::ranges::any_of(label_grid_.of(Box::of(place)), is_covered)) return false;
     label_grid_.add(Box::of(place), labels_.size());
     labels_.push_back(place);

@@ -217,8 +217,11 @@ void Redactor::hide_lost_objects(const Results& results, const std::set<int>& un
                   .box = object.box});
   }
   const bool resized = std::exchange(frame_, results.frame) != results.frame;
-  const bool cut = results.trackers > 0 ? results.cut : scene_.compare_with_previous(frame.luma).cut;
-  tracker_.update(followed, {.threshold = 1, .max_age = frames_hidden_when_lost, .by_overlap_only = true}, {.scene = {cut || resized}});
+  const bool cut =
+      results.trackers > 0 ? results.cut : scene_.compare_with_previous(frame.luma).cut;
+  tracker_.update(followed,
+                  {.threshold = 1, .max_age = frames_hidden_when_lost, .by_overlap_only = true},
+                  {.scene = {cut || resized}});
   for (const auto& [last_seen, expected] : tracker_.lost_tracks()) {
     if (last_seen->score == 0) continue;
     redaction.boxes.push_back(last_seen->box.grown(hiding_margin));

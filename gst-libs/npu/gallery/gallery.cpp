@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "npu/base/handle.h"
 #include "npu/base/modules.h"
 #include "npu/model/model.h"
 
@@ -51,8 +52,29 @@ int Gallery::add(const GalleryModel& model, std::span<const Face> faces) {
   return faces.empty() ? 0 : insert(model, faces);
 }
 
+Gallery::Contents Gallery::read(const Range& range) {
+  Contents contents = select(range);
+  for (Face& face : contents.faces) face.name = normal_name(face.name);
+  return contents;
+}
+
+std::set<std::string> Gallery::names() {
+  std::set<std::string> all;
+  for (const std::string& stored : stored_names()) all.insert(normal_name(stored));
+  return all;
+}
+
+int Gallery::remove(const std::string& name) {
+  const std::string wanted = normal_name(name);
+  int removed = 0;
+  for (const std::string& stored : stored_names()) {
+    if (normal_name(stored) == wanted) removed += erase(stored);
+  }
+  return removed;
+}
+
 bool Gallery::add(const std::string& name, const Embedding& embedding, const std::string& source) {
-  const Face face{name, source, embedding.values};
+  const Face face{normal_name(name), source, embedding.values};
   return add(GalleryModel::of(*embedding.model), {&face, 1}) > 0;
 }
 
@@ -89,6 +111,12 @@ std::string without_password(const std::string& location) {
   if (user != std::string::npos && parameters < user) return location.substr(0, scheme + 3) + "...";
   const size_t host = user != std::string::npos && user > scheme ? user + 1 : scheme + 3;
   return location.substr(0, scheme + 3) + location.substr(host, parameters - host);
+}
+
+std::string normal_name(const std::string& name) {
+  if (g_str_is_ascii(name.c_str())) return name;
+  const Handle<char, g_free> normal(g_utf8_normalize(name.c_str(), -1, G_NORMALIZE_NFC));
+  return normal ? normal.get() : name;
 }
 
 void check_name(const std::string& name) {

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,18 +50,40 @@ class Gallery {
     std::vector<Face> faces;            ///< In the order of their ids.
   };
 
+  /// Which faces to read: the first `most` of those whose id is above `after` and at most `until`.
+  struct Range {
+    static constexpr int64_t lowest = std::numeric_limits<int64_t>::min(),
+                             highest = std::numeric_limits<int64_t>::max();
+
+    int64_t after = lowest, until = highest, most = highest;
+    /// The reader has the embeddings up to this id, so a server need not send them.
+    int64_t known_until = lowest;
+  };
+  /// It changes whenever the gallery does.
+  struct Revision {
+    /// Identifies the file or the tables. Empty for a server that has no gallery yet.
+    std::string store;
+    int64_t writes = 0;  ///< How often the store has been written to.
+    std::string stamp;   ///< Any other sign of a change.
+
+    bool operator==(const Revision&) const = default;
+  };
+
   /// `location` is a file or a postgresql:// address. Only the owner can read a new file.
   static std::unique_ptr<Gallery> open(const std::string& location, Access access);
   virtual ~Gallery() = default;
 
-  /// Returns a consistent snapshot. With `brief`, faces that the previous read() on this object
-  /// returned may have an empty embedding.
-  virtual Contents read(bool brief = false) = 0;
-  /// Returns a cheap token that changes whenever the gallery does. Empty for a server that has no
-  /// gallery yet.
-  virtual std::string revision() = 0;
+  /// These two return a consistent snapshot, with the names in their normal form.
+  Contents read(const Range& range);
+  Contents read() { return read(Range()); }
+  /// This is cheap.
+  virtual Revision revision() = 0;
+  /// How many faces have an id of at most `until`.
+  virtual int64_t count(int64_t until) = 0;
+  /// Everybody's name, in its normal form.
+  std::set<std::string> names();
   /// Returns how many faces the person had.
-  virtual int remove(const std::string& name) = 0;
+  int remove(const std::string& name);
 
   /// Adds the faces atomically, and returns how many were new. An embedding that the person already
   /// has is skipped. Throws if the gallery was made with a different model.
@@ -67,6 +91,10 @@ class Gallery {
   bool add(const std::string& name, const Embedding& embedding, const std::string& source);
 
  protected:
+  virtual Contents select(const Range& range) = 0;
+  /// Each name once, as it is stored.
+  virtual std::vector<std::string> stored_names() = 0;
+  virtual int erase(const std::string& stored_name) = 0;
   virtual int insert(const GalleryModel& model, std::span<const Face> faces) = 0;
   /// Sets the embedding from little-endian float32. Throws if the number of bytes is invalid.
   static void set_embedding(Face& face, std::string_view bytes, const std::string& gallery);
@@ -89,6 +117,9 @@ std::unique_ptr<GalleryStore> store_for(const std::string& location);
 
 /// Returns the location with any password removed, for use in messages.
 std::string without_password(const std::string& location);
+
+/// The name in Unicode's form NFC. Keyboards give that form, but folders from macOS have another.
+std::string normal_name(const std::string& name);
 
 /// Throws unless `name` is one line of UTF-8 that is not blank.
 void check_name(const std::string& name);

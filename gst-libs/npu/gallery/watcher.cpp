@@ -42,7 +42,7 @@ class GalleryWatcher::State {
     } catch (const std::exception& error) {
       gallery_.reset();
       set_warning(fmt::format("Going on with the {} faces that are known: {}",
-                              view().gallery_index->contents().faces.size(), error.what()));
+                              view().gallery_index->size(), error.what()));
       return false;
     }
   }
@@ -64,24 +64,39 @@ class GalleryWatcher::State {
  private:
   void update() {
     if (!on_server_ && !std::filesystem::exists(location_)) {
-      if (!std::exchange(revision_, "").empty()) publish(std::make_shared<GalleryIndex>());
+      if (!std::exchange(revision_, {}).store.empty()) publish(std::make_shared<GalleryIndex>());
       set_warning(missing_gallery_warning());
       return;
     }
     const bool fresh = !gallery_;
     if (fresh) gallery_ = Gallery::open(location_, Gallery::Access::read);
     // Get the revision first, so that a change during the read is noticed next time.
-    const std::string revision = gallery_->revision();
-    const bool changed = std::exchange(revision_, revision) != revision || fresh;
+    const Gallery::Revision revision = gallery_->revision();
+    const Gallery::Revision before = std::exchange(revision_, revision);
+    const auto known = view().gallery_index;
+    const bool changed = before != revision || fresh;
+    const bool same_store = !fresh && before.store == revision.store;
+    std::optional<GalleryIndex> grown;
     if (changed) {
-      Gallery::Contents contents = gallery_->read(true);
-      if (!fill_in_embeddings(contents)) contents = gallery_->read();
-      publish(with_context(without_password(location_),
-                           [&] { return std::make_shared<GalleryIndex>(std::move(contents)); }));
+      publish(with_context(without_password(location_), [&] {
+        if (same_store) grown = read_additions(*known, revision.writes - before.writes);
+        return std::make_shared<GalleryIndex>(grown ? *grown
+                                                    : known->updated(*gallery_, same_store));
+      }));
     }
     const bool retry = !cache_warning_.empty() && Clock::now() > last_save_ + 2s;
-    if ((changed || retry) && on_server_ && !cache_.empty()) save_cache();
-    set_warning(revision.empty() ? missing_gallery_warning() : cache_warning_);
+    if ((changed || retry) && on_server_ && !cache_.empty())
+      save_cache(grown && cache_warning_.empty() ? std::optional(known->last_id()) : std::nullopt);
+    set_warning(revision.store.empty() ? missing_gallery_warning() : cache_warning_);
+  }
+
+  /// Returns the index with the new faces, if they account for all of the `writes` and no face has
+  /// gone. A small gallery is always compared whole.
+  std::optional<GalleryIndex> read_additions(const GalleryIndex& known, int64_t writes) const {
+    if (known.segments().size() <= 2 || writes <= 0) return std::nullopt;
+    std::optional<GalleryIndex> next = known.extended(*gallery_);
+    if (next && next->size() < known.size() + writes) next.reset();
+    return next;
   }
 
   std::string missing_gallery_warning() const {
@@ -102,8 +117,9 @@ class GalleryWatcher::State {
       cache_.clear();
       return;
     }
-    const std::vector<Face>& faces = gallery_index->contents().faces;
-    if (std::ranges::count(faces, cached_source, &Face::source) != std::ssize(faces)) {
+    for (const auto& segment : gallery_index->segments()) {
+      const std::vector<Face>& faces = segment->faces();
+      if (std::ranges::count(faces, cached_source, &Face::source) == std::ssize(faces)) continue;
       throw Error(
           "the cache {} is a gallery, which would be overwritten. Name another file; `gst-npu "
           "gallery copy` takes a gallery to the server.",
@@ -112,30 +128,29 @@ class GalleryWatcher::State {
     publish(std::move(gallery_index));
   }
 
-  /// Takes the embeddings that a brief read left out from the current index. Returns whether the
-  /// index had all of them.
-  bool fill_in_embeddings(Gallery::Contents& contents) const {
+  /// Adds the faces with ids above `after` to `file`.
+  void copy_faces(Gallery& file, int64_t after) const {
     const auto gallery_index = view().gallery_index;
-    const std::vector<Face>& known = gallery_index->contents().faces;
-    for (Face& face : contents.faces) {
-      if (!face.embedding.empty()) continue;
-      const auto same = std::ranges::lower_bound(known, face.id, {}, &Face::id);
-      if (same == known.end() || same->id != face.id) return false;
-      face.embedding = same->embedding;
+    for (const auto& segment : gallery_index->segments()) {
+      std::vector<Face> faces(std::ranges::upper_bound(segment->faces(), after, {}, &Face::id),
+                              segment->faces().end());
+      for (Face& face : faces) face.source = cached_source;
+      file.add(gallery_index->model().value_or(GalleryModel()), faces);
     }
-    return true;
   }
 
-  void save_cache() {
-    Gallery::Contents contents = view().gallery_index->contents();
-    for (Face& face : contents.faces) face.source = cached_source;
+  /// `saved_until` is the last id in the cache, if the gallery has only grown since it was saved.
+  void save_cache(std::optional<int64_t> saved_until) {
     const std::string next = fmt::format("{}.{}", cache_, getpid());
     cache_warning_.clear();
     try {
-      for (const char* ending : {"", "-journal"}) std::filesystem::remove(next + ending);
-      Gallery::open(next, Gallery::Access::create)
-          ->add(contents.model.value_or(GalleryModel()), contents.faces);
-      std::filesystem::rename(next, cache_);
+      if (saved_until) {
+        copy_faces(*Gallery::open(cache_, Gallery::Access::write), *saved_until);
+      } else {
+        for (const char* ending : {"", "-journal"}) std::filesystem::remove(next + ending);
+        copy_faces(*Gallery::open(next, Gallery::Access::create), Gallery::Range::lowest);
+        std::filesystem::rename(next, cache_);
+      }
     } catch (const std::exception& error) {
       cache_warning_ = fmt::format("The gallery's cache is out of date: {}", error.what());
       unlink(next.c_str());
@@ -167,7 +182,8 @@ class GalleryWatcher::State {
   Clock::time_point last_save_;
   const bool on_server_;
   std::unique_ptr<Gallery> gallery_;
-  std::string revision_, cache_warning_;
+  Gallery::Revision revision_;
+  std::string cache_warning_;
   std::shared_ptr<const GalleryIndex> retired_;
 
   mutable std::mutex lock_;  // Guards the rest.

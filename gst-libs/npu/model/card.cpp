@@ -77,6 +77,8 @@ void parse_geometry(const YamlValue& section, InputSpec& input) {
   if (const auto fraction = section.find("crop-fraction")) {
     input.crop_fraction = static_cast<float>(fraction->number(0.01, 1));
   }
+  if (const auto context = section.find("context"))
+    input.context = static_cast<float>(context->number(1, 10));
   if (const auto points = section.find("template")) {
     input.points = parse_points(*points);
     if (input.points.size() < 2) points->fail("expected at least two points");
@@ -132,27 +134,11 @@ void parse_model(const YamlValue& top, Card& card) {
   if (const auto network = top.find("network")) card.network = network->text();
   if (const auto licence = top.find("licence")) card.licence = licence->text();
   if (const auto input = top.find("input")) {
-    input->allow({"format",
-                  "mean",
-                  "scale",
-                  "std",
-                  "matrix",
-                  "range",
-                  "pad",
-                  "width",
-                  "height",
-                  "layout",
-                  "fit",
-                  "crop-fraction",
-                  "template",
-                  "landmarks",
-                  "name",
-                  "short-side",
-                  "long-side",
-                  "frames",
-                  "sampling-ratio",
-                  "reshape",
-                  "object-size"});
+    input->allow({"format",  "mean",          "scale",     "std",      "matrix",
+                  "range",   "pad",           "width",     "height",   "layout",
+                  "fit",     "crop-fraction", "context",   "template", "landmarks",
+                  "name",    "short-side",    "long-side", "frames",   "sampling-ratio",
+                  "reshape", "object-size"});
     if (const auto name = input->find("name")) card.input.name = name->text();
     parse_pixels(*input, card.input);
     parse_geometry(*input, card.input);

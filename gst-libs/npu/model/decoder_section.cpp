@@ -41,6 +41,20 @@ AnchorLevel parse_level(const YamlValue& setting) {
   return level;
 }
 
+Impostors parse_impostors(const YamlValue& setting) {
+  std::vector<Impostors::Quantile> quantiles;
+  for (const YamlValue& entry : setting.entries()) {
+    const double share = parse_number<double>(entry.key()).value_or(0);
+    if (share <= 0 || share >= 1) entry.fail("expected a share between 0 and 1, such as 0.001");
+    quantiles.push_back({share, static_cast<float>(entry.number(-1, 1))});
+  }
+  try {
+    return Impostors(std::move(quantiles));
+  } catch (const Error& error) {
+    setting.fail(error.what());
+  }
+}
+
 }  // namespace
 
 void Card::parse_decoder(const YamlValue& section) {
@@ -68,6 +82,7 @@ void Card::parse_decoder(const YamlValue& section) {
   choice("stage", decoder.stage, EnumNames<RcnnStage, 4>{{"whole", "proposals", "head", "mask"}});
   choice("background", decoder.background, EnumNames<bool, 2>{{"false", "true"}});
   if (const auto given = section.find("type")) decoder.type = lower(given->text());
+  if (const auto given = section.find("impostors")) decoder.impostors = parse_impostors(*given);
   if (const auto given = section.find("top-k")) decoder.top_k = given->integer(0, 1'000'000);
   if (const auto given = section.find("outputs")) decoder.outputs = given->texts();
   if (const auto given = section.find("variances")) {

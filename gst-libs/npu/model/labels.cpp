@@ -21,7 +21,8 @@ std::vector<std::string> read_labels(const std::string& path) {
   // JSON is also YAML, so a list or a mapping is read whatever the file is called.
   const std::string_view trimmed = trim(text);
   if (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json") ||
-      trimmed.starts_with('{') || (trimmed.starts_with('[') && trimmed.ends_with(']') && text.find(',') != std::string::npos)) {
+      trimmed.starts_with('{') ||
+      (trimmed.starts_with('[') && trimmed.ends_with(']') && text.find(',') != std::string::npos)) {
     const YamlValue top = YamlValue::parse(text, path);
     return labels_in(top.is_list() || top.find("0") ? top : top.require("names"));
   }

@@ -141,8 +141,15 @@ void Postprocessor::add_description(const Inference& run, const Box& seen, Decod
         {.stage = std::ssize(results.stages) - 1, .label = "region", .box = run.region.box});
   }
   if (!decoded.embedding.empty()) {
-    (subject ? subject->embeddings : results.embeddings)
-        .push_back({model_, std::move(decoded.embedding)});
+    std::vector<Embedding>& embeddings = subject ? subject->embeddings : results.embeddings;
+    if (!run.region.mirrored) {
+      embeddings.push_back(
+          {model_, std::move(decoded.embedding), false, spec_.impostors ? run.region.quality : 1});
+    } else if (!embeddings.empty() && embeddings.back().model == model_) {
+      std::vector<float>& both = embeddings.back().values;
+      std::ranges::transform(both, decoded.embedding, both.begin(), std::plus());
+      normalise(both);
+    }
   }
   if (decoded.mask && subject && !subject->mask) {
     decoded.mask->to_frame = decoded.mask->to_frame.then(run.placement.to_frame);
@@ -164,6 +171,8 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
   for (size_t view = 0; view < inferences.runs.size(); ++view) {
     const Inference& run = inferences.runs[view];
     const Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
+    if (run.region.mirrored && !output_.embeddings)
+      throw Error("npuresizer mirror=true is for a model that gives embeddings");
     Decoded decoded = decode(run, subject);
     if (decoded.invalid) stage.state = Stage::State::failed;
     // An R-CNN always keeps only its best proposals, and its head decides which are objects.

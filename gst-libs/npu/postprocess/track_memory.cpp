@@ -22,14 +22,15 @@ void TrackMemory::update_description(Object& object, const Stage& stage, Size fr
   Entry& last = entries_[object];
   const auto embedding = std::ranges::find(object.embeddings, stage.model, &Embedding::model);
   if (embedding != object.embeddings.end()) {
-    last.embedding = embedding->values;
-  } else if (!last.embedding.empty()) {
-    object.embeddings.push_back({stage.model, last.embedding, true});
+    last.embedding = *embedding;
+  } else if (last.embedding) {
+    object.embeddings.emplace_back(*last.embedding).repeated = true;
   }
 
   const auto attribute = std::ranges::find(object.attributes, stage.model, &Attribute::model);
   if (attribute != object.attributes.end()) {
     last.attribute = *attribute;
+    last.attribute->repeated = true;
     last.attribute_box = object.box;
   } else if (last.attribute && last.attribute_box.area() > 0) {
     object.attributes.emplace_back(*last.attribute)

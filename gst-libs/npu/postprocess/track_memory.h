@@ -21,7 +21,7 @@ class TrackMemory {
 
  private:
   struct Entry {
-    std::vector<float> embedding;
+    std::optional<Embedding> embedding;
     std::optional<Attribute> attribute;
     std::optional<Mask> mask;
     Box attribute_box, mask_box;  ///< Where the object was when each was found.

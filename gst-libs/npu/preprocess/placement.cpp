@@ -46,10 +46,19 @@ Size reshaped(Size largest, Size content, bool of_object) {
   return {side(largest.width, content.width), side(largest.height, content.height)};
 }
 
-}  // namespace
+Box with_surroundings(const Box& box, float factor, Size frame) {
+  const Box limit = Box::of(frame);
+  factor = std::min({factor, limit.width / box.width, limit.height / box.height});
+  Box wide = Box::around(box.centre(), box.width * factor, box.height * factor);
+  wide.x = std::max(0.F, std::min(wide.x, limit.width - wide.width));
+  wide.y = std::max(0.F, std::min(wide.y, limit.height - wide.height));
+  return wide;
+}
 
-Placement place(const InputSpec& input, const Region& region) {
-  const Box& box = region.box;
+Placement place_unmirrored(const InputSpec& input, const Region& region) {
+  const Box box = input.context > 1 && !region.frame.empty()
+                      ? with_surroundings(region.box, input.context, region.frame)
+                      : region.box;
   const Rect whole = Rect::of(input.size);
   const Box sides = Box::of(input.size);
   // Frame pixels per input pixel.
@@ -84,6 +93,17 @@ Placement place(const InputSpec& input, const Region& region) {
     content.y = (size.height - content.height) / 2;
   }
   return onto(content, box, size);
+}
+
+}  // namespace
+
+Placement place(const InputSpec& input, const Region& region) {
+  Placement placement = place_unmirrored(input, region);
+  if (region.mirrored) {
+    const double twice_middle = 2 * placement.content.x + placement.content.width;
+    placement.to_frame = Affine{-1, 0, twice_middle, 0, 1, 0}.then(placement.to_frame);
+  }
+  return placement;
 }
 
 }  // namespace npu

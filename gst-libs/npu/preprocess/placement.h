@@ -18,6 +18,9 @@ struct Region {
   Box box;
   std::optional<int> object;  ///< The id of the object it was cut for.
   std::vector<Point> landmarks;
+  Size frame;             ///< Set for the region of an object.
+  float quality = 1;      ///< Of the view of a face. See face_quality().
+  bool mirrored = false;  ///< The model sees it with left and right exchanged.
   // These are used only for a crop of feature maps.
   Pooling pooling = Pooling::none;
   std::shared_ptr<const FeatureMaps> features;

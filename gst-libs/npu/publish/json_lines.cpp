@@ -215,7 +215,7 @@ std::string result_line(const FrameStamp& stamp, const Results& results, Detail 
   return to_text(json) + '\n';
 }
 
-std::string event_line(const FrameStamp& stamp, const TrackEvent& event) {
+std::string event_line(const FrameStamp& stamp, const TrackEvent& event, Detail detail) {
   Json json{{"event", TrackEvent::kind_names.of(event.kind)}};
   json.update(to_json(stamp));
   json["track"] = event.track;
@@ -230,7 +230,14 @@ std::string event_line(const FrameStamp& stamp, const TrackEvent& event) {
     json["zone"] = event.place;
   }
   if (event.kind == TrackEvent::Kind::left && !event.zones.empty()) json["zones"] = event.zones;
-  Writer({}, {}).add_findings(json, event);
+  const Writer writer({}, detail);
+  writer.add_findings(json, event);
+  if (!event.crop.empty()) json["crop"] = event.crop;
+  if (event.embedding && detail.embeddings) {
+    const Model& model = *event.embedding->model;
+    json["embedder"] = {{"name", model.card.name}, {"space", model.space()}};
+    writer.add_later_stages(json, {*event.embedding}, {}, false);
+  }
   return to_text(json) + '\n';
 }
 

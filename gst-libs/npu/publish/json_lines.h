@@ -26,6 +26,6 @@ struct Detail {
 
 /// A line of JSON, with its line end. docs/results.md lists the keys.
 std::string result_line(const FrameStamp& stamp, const Results& results, Detail detail);
-std::string event_line(const FrameStamp& stamp, const TrackEvent& event);
+std::string event_line(const FrameStamp& stamp, const TrackEvent& event, Detail detail = {});
 
 }  // namespace npu

@@ -63,6 +63,7 @@ struct Attribute {
 
   std::shared_ptr<const Model> model;
   Value value;
+  bool repeated = false;  ///< Copied from an earlier frame of the same track.
 
   /// Applies `map`. The box of a segmentation or a flow is clipped to `limit`.
   void move(const Affine& map, const Box& limit);

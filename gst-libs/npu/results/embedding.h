@@ -17,6 +17,9 @@ struct Embedding {
   std::shared_ptr<const Model> model;
   std::vector<float> values;
   bool repeated = false;  ///< Copied from an earlier frame of the same track.
+  /// From 0 to 1, how well the view shows a face. It is 1 unless the model is calibrated and aligns
+  /// its input.
+  float quality = 1;
 };
 
 /// The cosine of two vectors of length 1.

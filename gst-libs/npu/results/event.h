@@ -29,7 +29,8 @@ struct TrackEvent {
 
   Kind kind = Kind::appeared;
   int64_t track = 0;
-  std::string label;
+  int tracker = 0;
+  std::string label;                 ///< The one that it has had most often.
   Box box;                           ///< Where the track was last seen.
   std::optional<Identity> identity;  ///< The latest identity of the track or its child.
   double seconds = 0;                ///< From its first sighting to its last.
@@ -38,6 +39,10 @@ struct TrackEvent {
   bool forward = false;              ///< The direction in which the line was crossed.
   std::vector<Attribute> attributes;
   std::vector<Child> children;
+
+  // Only a `left` event has these.
+  std::optional<Embedding> embedding;  ///< Fused from the views of the track or its child.
+  std::string crop;                    ///< The file that holds its best view.
 };
 
 }  // namespace npu

@@ -107,7 +107,7 @@ struct Results {
   std::optional<Motion> motion;  ///< Set by npumotion.
 
   int trackers = 0;  ///< How many trackers have seen the frame.
-  bool cut = false;      ///< A tracker found a scene cut at this frame.
+  bool cut = false;  ///< A tracker found a scene cut at this frame.
   std::vector<int64_t> ended_tracks;
   /// The tracks that have not ended, sorted. Later stages use these rather than `ended_tracks`,
   /// because the frame on which a track ends may be dropped on the way.

@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "npu/select/view_quality.h"
+
 namespace npu {
 namespace {
 
@@ -13,19 +15,6 @@ constexpr int first_crops = 3;
 /// crops are therefore this many frames apart.
 constexpr int first_crops_spacing = 3;
 constexpr float clearly_better = 1.25F;
-
-/// Rates a view. Large, confident objects and frontal faces rate higher.
-float view_quality(const Object& object) {
-  float view = object.score * std::sqrt(object.box.area());
-  if (object.landmarks.size() == 5) {
-    const auto from_nose = [&](size_t eye) {
-      return std::hypot(object.landmarks[eye].x - object.landmarks[2].x,
-                        object.landmarks[eye].y - object.landmarks[2].y);
-    };
-    view *= std::min(from_nose(0), from_nose(1)) / std::max({from_nose(0), from_nose(1), 1.F});
-  }
-  return view;
-}
 
 }  // namespace
 
@@ -51,8 +40,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
     const int wait = history.crops >= first_crops     ? interval
                      : history.crops > 0 && is_spaced ? std::min(interval, first_crops_spacing)
                                                       : 0;
-    return now - history.cropped < wait &&
-           view_quality(object) < clearly_better * history.best_view;
+    return now - history.cropped < wait && view_rating(object) < clearly_better * history.best_view;
   });
   if (most > 0 && regions.size() > most) {
     std::ranges::stable_sort(regions, {}, [&](const Region& region) {
@@ -68,7 +56,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
     History& history = tracks_[object];
     history.cropped = now;
     history.crops = std::min(history.crops + 1, first_crops);
-    history.best_view = std::max(history.best_view, view_quality(object));
+    history.best_view = std::max(history.best_view, view_rating(object));
   }
 }
 

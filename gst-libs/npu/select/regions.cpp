@@ -69,7 +69,8 @@ std::vector<Region> object_regions(const Results& results, const CropRules& rule
     const float side = std::min(object.box.width, object.box.height);
     if (!object.predicted && rules.selection.has(object.label) &&
         side >= std::max(rules.min_size, 0.01F)) {
-      regions.push_back({object.box.grown(rules.margin), object.id, object.landmarks});
+      regions.push_back(
+          {object.box.grown(rules.margin), object.id, object.landmarks, results.frame});
     }
   }
 

@@ -38,6 +38,8 @@ struct InputSpec {
   Pixel pad{0, 0, 0};  ///< Red, green and blue wherever the input shows no picture.
   /// Fit::center_crop keeps this fraction of the largest centred crop with the input's proportions.
   float crop_fraction = 1;
+  /// An object's box is enlarged by this factor, and then moved and shrunk to lie inside the frame.
+  float context = 1;
   /// Where Fit::align puts the landmarks, in input pixels. Empty means the usual five face points.
   std::vector<Point> points;
   /// Which of an object's landmarks go on `points`. Empty means all, in order.

@@ -12,20 +12,20 @@ namespace npu {
 namespace {
 
 // The evidence that a detection belongs to a track is a sum of these terms. It must be above 0.
-constexpr float base_evidence = 9.0F;
-constexpr float for_overlap = 4.0F;
+constexpr float base_evidence = 7.5F;
+constexpr float for_overlap = 2.6F;
 constexpr float for_score = 4.0F;
-constexpr float against_distance = 2.5F;
-constexpr float against_other_size = 1.5F;
-constexpr float against_vagueness = 0.6F;
-constexpr float against_other_score = 2.0F;
-constexpr float against_low_score = 3.0F;
-constexpr float against_miss = 0.7F;
-constexpr float against_weak_revival = 3.0F;
+constexpr float against_distance = 1.5F;
+constexpr float against_other_size = 1.6F;
+constexpr float against_vagueness = 0.73F;
+constexpr float against_other_score = 2.9F;
+constexpr float against_low_score = 2.9F;
+constexpr float against_miss = 0.25F;
+constexpr float against_weak_revival = 1.9F;
 constexpr float against_youth = 1.5F;
-constexpr float against_edge = 1.5F;
+constexpr float against_edge = 3.0F;
 /// The squared distance, in standard deviations, up to which an error counts as normal.
-constexpr float usual_distance = 3.0F;
+constexpr float usual_distance = 5.9F;
 
 constexpr int against_other_label = 3;
 constexpr int for_likeness = 20;  ///< For each unit of cosine above the card's threshold.

@@ -10,7 +10,7 @@ namespace {
 /// So many tracks are enough, and bound the work.
 constexpr size_t max_witnesses = 24;
 /// With this many witnesses, half of their common error is put down to the camera.
-constexpr float witnesses_for_half = 2.0F;
+constexpr float witnesses_for_half = 3.2F;
 
 /// How well a shift lays the expected boxes onto detections.
 struct Alignment {
@@ -73,7 +73,8 @@ Point estimate_camera_shift(std::span<Object* const> detections, std::span<const
     if (other.fit > std::max(best.fit, unshifted + least_gain)) best = std::move(other);
   };
   if (of_picture.x != 0 || of_picture.y != 0) consider(of_picture, 0.1F);
-  // Any one box fits some shift perfectly, so a shift that the picture does not show must gain more.
+  // Any one box fits some shift perfectly, so a shift that the picture does not show must gain
+  // more.
   if (const auto count = static_cast<float>(expected.size()); best.fit < 0.35F * count) {
     for (const Point shift : possible_shifts(expected, detected))
       consider(shift, 1.2F + 0.15F * count);

@@ -8,30 +8,30 @@ namespace npu {
 namespace {
 
 // Standard deviations of a detection's error, as fractions of its width or height.
-constexpr float noise_x = 0.06F;
-constexpr float noise_y = 0.02F;
-constexpr float noise_width = 0.1F;
-constexpr float noise_height = 0.035F;
+constexpr float noise_x = 0.053F;
+constexpr float noise_y = 0.038F;
+constexpr float noise_width = 0.14F;
+constexpr float noise_height = 0.045F;
 /// How much greater that error is at a score of 0 than at 1.
-constexpr float noise_of_low_score = 2.0F;
+constexpr float noise_of_low_score = 3.4F;
 
 // Standard deviations after one second, in sizes of the box. Objects mostly move sideways.
-constexpr float wander = 0.08F;
-constexpr float acceleration = 0.25F;
-constexpr float first_speed = 1.0F;
+constexpr float wander = 0.096F;
+constexpr float acceleration = 0.26F;
+constexpr float first_speed = 0.92F;
 constexpr float vertical_share = 0.6F;
-constexpr float side_wander = 0.1F;
-constexpr float side_acceleration = 0.05F;
+constexpr float side_wander = 0.044F;
+constexpr float side_acceleration = 0.1F;
 constexpr float first_growth = 0.1F;
 
 /// The rates at which the velocities fade, for each second.
-constexpr float speed_fading = 0.1F;
-constexpr float growth_fading = 1.5F;
+constexpr float speed_fading = 0.075F;
+constexpr float growth_fading = 0.77F;
 
-constexpr float agility_gain = 0.1F;
-constexpr float usual_surprise = 0.7F;
+constexpr float agility_gain = 0.13F;
+constexpr float usual_surprise = 0.47F;
 /// The share of a sudden camera movement that goes on.
-constexpr float camera_inertia = 0.1F;
+constexpr float camera_inertia = 0.025F;
 
 float squared(float value) { return value * value; }
 
@@ -39,7 +39,7 @@ float squared(float value) { return value * value; }
 
 KalmanFilter::KalmanFilter(const Box& first) {
   for (size_t i = 0; i < axes_.size(); ++i) axes_[i].position = coordinates_of(first)[i];
-  const Coordinates speeds{first_speed, first_speed * vertical_share, first_growth, first_growth};
+  const Coordinates speeds{first_speed, first_speed, first_growth, first_growth};
   const Coordinates noise = detection_noise();
   for (size_t i = 0; i < axes_.size(); ++i) {
     axes_[i].position_variance = noise[i];

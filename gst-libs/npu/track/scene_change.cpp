@@ -99,7 +99,9 @@ std::optional<Point> find_shift(std::span<const float> before, std::span<const f
       if (difference < least) std::tie(least, best_x, best_y) = std::tuple(difference, dx, dy);
     }
   }
-  const auto at = [&](int dx, int dy) { return difference_at(before, now, best_x + dx, best_y + dy); };
+  const auto at = [&](int dx, int dy) {
+    return difference_at(before, now, best_x + dx, best_y + dy);
+  };
   least = at(0, 0);
   if (least > 0.4F * unmoved) return std::nullopt;
   // The difference rises in a V from the true shift.

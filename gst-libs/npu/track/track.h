@@ -28,8 +28,9 @@ struct Track {
   std::optional<TrackKey> parent;
   Descendants untracked_inside;
 
-  /// Whether it stood still when it was last seen. If it is lost, it is probably hidden.
-  bool is_parked() const { return seconds_at_rest >= 0.5F; }
+  /// Whether it stood still when it was last seen. If it is lost, it is probably hidden. That is
+  /// not so for a face: the next person at a door stands in the same place.
+  bool is_parked() const { return seconds_at_rest >= 0.5F && last.label != "face"; }
 };
 
 }  // namespace npu

@@ -14,10 +14,10 @@ namespace npu {
 namespace {
 
 /// The weights of the newest detection in a track's running means.
-constexpr float score_gain = 0.5F;
+constexpr float score_gain = 0.55F;
 constexpr float appearance_gain = 0.2F;
 /// A detection that overlaps a tracked one this much is a second box of the same object.
-constexpr float duplicate_overlap = 0.7F;
+constexpr float duplicate_overlap = 0.58F;
 /// An object is at rest while its box overlaps its resting place this much.
 constexpr double resting_overlap = 0.8;
 /// A lost track is kept for at least this many runs of a detector that runs seldom.
@@ -28,11 +28,10 @@ constexpr float seconds_for_each_detection = 0.3F;
 bool has_expired(const Track& track, const TrackRules& rules) {
   if (track.misses == 0) return false;
   if (rules.max_age >= 0) return track.unseen > rules.max_age;
-  const float kept =
-      track.is_parked()
-          ? std::max(rules.parked_seconds, rules.lost_seconds)
-          : std::min(rules.lost_seconds,
-                     seconds_for_each_detection * static_cast<float>(track.detections));
+  const float kept = track.is_parked()
+                         ? std::max(rules.parked_seconds, rules.lost_seconds)
+                         : std::min(rules.lost_seconds, seconds_for_each_detection *
+                                                            static_cast<float>(track.detections));
   return track.misses >= least_misses && track.seconds_unseen > kept;
 }
 
@@ -142,7 +141,9 @@ void Tracker::follow_detections(Results& results, const TrackRules& rules,
 
 void Tracker::begin_tracks(std::span<Object* const> detections, const Results& results,
                            const TrackRules& rules) {
-  const auto is_new = [&](const Object* one) { return !one->track && one->score >= rules.threshold; };
+  const auto is_new = [&](const Object* one) {
+    return !one->track && one->score >= rules.threshold;
+  };
   if (std::ranges::none_of(detections, is_new)) return;
   SpatialGrid continued(results.frame, detections.size());
   for (size_t i = 0; i < detections.size() && !rules.by_overlap_only; ++i) {

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "eval/identify.h"
+
+#include <algorithm>
+#include <random>
+
+#include "npu/base/error.h"
+
+namespace npu {
+namespace {
+
+/// A quantile that fewer pairs reach would be decided by chance, or by one mislabelled picture.
+constexpr double least_pairs_in_quantile = 100;
+constexpr int histogram_steps = 1000;
+
+}  // namespace
+
+Impostors measure_impostors(const std::vector<Subject>& people) {
+  std::vector<double> counts(2 * histogram_steps + 1);
+  double pairs = 0;
+  for (const Subject& one : people) {
+    if (one.enrolment.empty()) continue;
+    for (const Subject& other : people) {
+      const std::vector<float>& view = other.views.back();
+      if (&other == &one || view.empty()) continue;
+      const float score = std::clamp(similarity(one.enrolment, view), -1.F, 1.F);
+      ++counts[std::lround((score + 1) * histogram_steps)];
+      ++pairs;
+    }
+  }
+  std::vector<Impostors::Quantile> quantiles;
+  double above = 0;
+  int step = 2 * histogram_steps + 1;
+  for (const double share : {1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5}) {
+    if (share * pairs < least_pairs_in_quantile) continue;
+    while (above < share * pairs) above += counts[--step];
+    quantiles.push_back({share, static_cast<float>(step - histogram_steps) / histogram_steps});
+  }
+  if (quantiles.size() < 3)
+    throw Error("calibrating takes pictures of more than 100 people, and there are {}",
+                people.size());
+  return with_context("the model cannot tell these people apart",
+                      [&] { return Impostors(quantiles); });
+}
+
+IdentifyTrials::IdentifyTrials(const std::vector<Subject>& people, size_t enrolled, int rounds,
+                               const Impostors& impostors)
+    : enrolled_(enrolled), rounds_(rounds) {
+  std::vector<const Subject*> order;
+  for (const Subject& person : people) order.push_back(&person);
+  std::mt19937 random(
+      1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run is to give the same result.
+  for (int round = 0; round < rounds; ++round) {
+    std::ranges::shuffle(order, random);
+    std::ranges::stable_sort(order, {}, [](const Subject* person) {
+      return std::pair(person->enrolment.empty(), person->views.size() < 2);
+    });
+    if (enrolled >= order.size() || order[enrolled - 1]->enrolment.empty())
+      throw Error(
+          "{} people cannot be enrolled with a stranger left over: there are {}, and {} have no "
+          "usable first picture",
+          enrolled, order.size(),
+          std::ranges::count(people, std::vector<float>(), &Subject::enrolment));
+    Gallery::Contents contents;
+    for (size_t i = 0; i < enrolled; ++i)
+      contents.faces.push_back({order[i]->name, "", order[i]->enrolment});
+    const GalleryIndex gallery(std::move(contents));
+    for (size_t i = 0; i < order.size(); ++i) {
+      const bool is_known = i < enrolled;
+      for (const std::vector<float>& view : std::span(order[i]->views).subspan(is_known ? 1 : 0)) {
+        const BestMatch match =
+            view.empty() ? BestMatch{{"", -1}, -1} : best_match(gallery, view, impostors, -1);
+        (is_known ? known_ : strangers_).push_back({match, match.nearest.name == order[i]->name});
+      }
+    }
+  }
+  if (known_.empty()) throw Error("nobody has a second picture to be recognised from");
+}
+
+IdentifyRates IdentifyTrials::rates(float threshold, bool plain) const {
+  const auto share = [&](const std::vector<Trial>& trials, bool right) {
+    const auto count = std::ranges::count_if(trials, [&](const Trial& trial) {
+      return trial.is_right == right &&
+             (plain ? trial.match.nearest.similarity >= threshold : trial.match.names(threshold));
+    });
+    return static_cast<double>(count) / static_cast<double>(trials.size());
+  };
+  return {share(known_, true), share(known_, false), share(strangers_, false)};
+}
+
+}  // namespace npu

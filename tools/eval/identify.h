@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "npu/gallery/match.h"
+
+// Open-set identification: some people are enrolled, and the others are strangers.
+namespace npu {
+
+/// The embeddings of one person's pictures. An empty one stands for a picture without a usable
+/// face.
+struct Subject {
+  std::string name;
+  std::vector<float> enrolment;
+  std::vector<std::vector<float>>
+      views;  ///< As a camera sees them. The first is the enrolled picture.
+};
+
+/// Measures the impostors on the pairs of different people. Throws if there are too few.
+Impostors measure_impostors(const std::vector<Subject>& people);
+
+struct IdentifyRates {
+  double named_rightly = 0, named_wrongly = 0;  ///< Shares of the enrolled people's pictures.
+  double strangers_named = 0;
+};
+
+/// The matches of every picture, for one size of gallery.
+class IdentifyTrials {
+ public:
+  /// Each round enrols other people, from their first picture. Those who have a second come first.
+  IdentifyTrials(const std::vector<Subject>& people, size_t enrolled, int rounds,
+                 const Impostors& impostors);
+
+  size_t enrolled() const { return enrolled_; }
+  /// These two count pictures in one round, on average.
+  size_t known_pictures() const { return known_.size() / rounds_; }
+  size_t stranger_pictures() const { return strangers_.size() / rounds_; }
+  /// With `plain`, the similarity alone decides, as when npumatch is given a threshold.
+  IdentifyRates rates(float threshold, bool plain) const;
+
+ private:
+  struct Trial {
+    BestMatch match;
+    bool is_right = false;
+  };
+
+  size_t enrolled_, rounds_;
+  std::vector<Trial> known_, strangers_;
+};
+
+/// A page with the curves of the trials. `marked` are the rates at the chosen setting, one for
+/// each.
+std::string identify_page(const std::string& lead, const std::vector<IdentifyTrials>& trials,
+                          const std::vector<IdentifyRates>& marked, bool plain,
+                          const std::vector<std::vector<std::string>>& table);
+
+}  // namespace npu

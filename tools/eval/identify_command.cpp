@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/files.h"
+#include "cli/report.h"
+#include "eval/identify.h"
+#include "faces/face_pipeline.h"
+#include "npu/base/file.h"
+#include "npu/gallery/matcher.h"
+#include "npu/model/catalogue.h"
+#include "toolchain/card_text.h"
+
+namespace npu {
+namespace {
+
+struct IdentifyOptions {
+  std::string folder, enrolled, html, calibrate;
+  int pictures = 2, rounds = 5;
+  double false_accepts = MatchRules::usual_false_accepts, threshold = -1;
+  FaceModels models;
+
+  void check() const {
+    if (pictures < 2 || rounds < 1 || rounds > 1000)
+      throw Error("--pictures must be 2 or more, and --rounds from 1 to 1000");
+    if (!(false_accepts > 0 && false_accepts <= 0.5))
+      throw Error("--false-accepts is {}. Expected a share above 0 and up to 0.5, such as 0.01.",
+                  false_accepts);
+    if (!(threshold <= 1))
+      throw Error("--threshold is {}, but a similarity is 1 at most", threshold);
+    check_outputs({html, calibrate}, {models.embedder, models.detector});
+    if (is_file(calibrate))
+      throw Error("{} is there already. Remove it, or name another.", calibrate);
+  }
+
+  std::vector<size_t> gallery_sizes(size_t people) const {
+    std::vector<size_t> counts;
+    for (const std::string& word : split(enrolled, ",")) {
+      counts.push_back(parse_number<size_t>(word).value_or(0));
+      if (counts.back() == 0 || counts.back() >= people)
+        throw Error("--enrolled has '{}'. Expected numbers from 1 to {}, with commas between.",
+                    word, people - 1);
+    }
+    return counts.empty() ? std::vector{std::min<size_t>(500, people / 2)} : counts;
+  }
+};
+
+/// The embedding of each picture's central face, or an empty one.
+std::vector<std::vector<float>> embed_central_faces(const FaceModels& models,
+                                                    const std::vector<std::string>& paths,
+                                                    Report& report) {
+  std::vector<std::vector<float>> embeddings(paths.size());
+  process_photographs(models, paths, [&](size_t index, const PhotoResults& photo) {
+    if (!photo.unreadable.empty())
+      throw Error("cannot read {}: {}", paths[index], photo.unreadable);
+    report.progress("pictures", index + 1, paths.size());
+    if (photo.results.objects.empty()) return;
+    const Object& face = most_central(photo.results.objects, photo.results.frame);
+    if (!face.embeddings.empty() && face.embeddings[0].quality > 0)
+      embeddings[index] = face.embeddings[0].values;
+  });
+  return embeddings;
+}
+
+std::vector<Subject> embed_people(const IdentifyOptions& options,
+                                  const std::vector<PersonFolder>& folders, Report& report) {
+  std::vector<std::string> firsts, all;
+  std::vector<Subject> people;
+  for (const auto& [name, pictures] : folders) {
+    people.push_back({name});
+    people.back().views.resize(std::min<size_t>(pictures.size(), options.pictures));
+    firsts.push_back(pictures[0]);
+    std::copy_n(pictures.begin(), people.back().views.size(), std::back_inserter(all));
+  }
+  auto views = embed_central_faces(options.models, all, report);
+  report.json()["pictures_without_face"] = std::ranges::count(views, std::vector<float>());
+  // `gallery add` always uses the mirror image.
+  FaceModels enrolling = options.models;
+  enrolling.mirror = true;
+  const auto mirrored =
+      options.models.mirror ? decltype(views)() : embed_central_faces(enrolling, firsts, report);
+  for (size_t index = 0, next = 0; index < people.size(); ++index) {
+    for (std::vector<float>& view : people[index].views) view = std::move(views[next++]);
+    people[index].enrolment = mirrored.empty() ? people[index].views[0] : mirrored[index];
+  }
+  return people;
+}
+
+int evaluate_identify(const IdentifyOptions& options, Report& report) {
+  options.check();
+  const std::vector<PersonFolder> folders = find_people(options.folder, [](const std::string&) {});
+  if (folders.size() < 2)
+    throw Error("{} has only one person, so there is no stranger", options.folder);
+  const std::vector<size_t> counts = options.gallery_sizes(folders.size());
+  Card card = load_card(options.models.embedder, options.models.backend);
+  const std::vector<Subject> people = embed_people(options, folders, report);
+  if (!options.calibrate.empty()) {
+    card.decoder.impostors = measure_impostors(people);
+    write_new_card(options.calibrate, calibrated_card(card));
+    report.json()["card"] = options.calibrate;
+  }
+  const bool plain = options.threshold >= 0 || !card.decoder.impostors;
+  // A plain threshold does not use the corrected scores, so any impostors serve.
+  const Impostors impostors = card.decoder.impostors.value_or(Impostors({{0.5, 0}, {0.1, 0.1F}}));
+  const float fixed = options.threshold >= 0 ? static_cast<float>(options.threshold)
+                                             : card.decoder.threshold.value_or(default_similarity);
+
+  const auto percent = [](double share) { return fmt::format("{:.2f}%", 100 * share); };
+  Rows rows{{"ENROLLED", "THRESHOLD", "PICTURES", "NAMED RIGHTLY", "NAMED WRONGLY", "STRANGERS",
+             "NAMED"}};
+  std::vector<IdentifyTrials> trials;
+  std::vector<IdentifyRates> marked;
+  for (const size_t size : counts) {
+    const IdentifyTrials& trial = trials.emplace_back(people, size, options.rounds, impostors);
+    const float threshold = plain ? fixed : impostors.threshold(options.false_accepts, size);
+    const IdentifyRates& rates = marked.emplace_back(trial.rates(threshold, plain));
+    rows.push_back({std::to_string(size), fmt::format("{:.3f}", threshold),
+                    std::to_string(trial.known_pictures()), percent(rates.named_rightly),
+                    percent(rates.named_wrongly), std::to_string(trial.stranger_pictures()),
+                    percent(rates.strangers_named)});
+    report.json()["galleries"].push_back({{"enrolled", size},
+                                          {"threshold", threshold},
+                                          {"pictures", trial.known_pictures()},
+                                          {"named_rightly", rates.named_rightly},
+                                          {"named_wrongly", rates.named_wrongly},
+                                          {"strangers", trial.stranger_pictures()},
+                                          {"strangers_named", rates.strangers_named}});
+  }
+  report.json()["people"] = people.size();
+  const std::string lead = fmt::format(
+      "{} on {} people, with {}. Pictures without a usable face: {}.", card.name, people.size(),
+      plain ? "a fixed threshold" : fmt::format("false-accepts={}", options.false_accepts),
+      report.json()["pictures_without_face"].get<size_t>());
+  report.line(lead);
+  report.table(rows, Figures::right);
+  if (!options.calibrate.empty()) report.line("Wrote " + options.calibrate + ".");
+  if (!options.html.empty())
+    write_file(options.html, identify_page(lead, trials, marked, plain, rows));
+  return 0;
+}
+
+}  // namespace
+
+void add_eval_identify(Command eval) {
+  const auto options = std::make_shared<IdentifyOptions>();
+  const Command identify =
+      eval.subcommand("identify", "How many enrolled people, and how many strangers, get a name");
+  identify.option("FOLDER", options->folder, "A folder of pictures for each person")
+      .option("--enrolled", options->enrolled,
+              "Sizes of gallery, with commas between; half the people, up to 500, if unset")
+      .option("--false-accepts", options->false_accepts, "As on npumatch")
+      .option("--threshold", options->threshold, "As on npumatch")
+      .flag("--mirror", options->models.mirror, "As on npuresizer")
+      .option("--pictures", options->pictures, "Use this many pictures of each person at most")
+      .option("--rounds", options->rounds, "How many times to draw the people who are enrolled")
+      .option("--html", options->html, "Write a page with the curves")
+      .option("--calibrate", options->calibrate,
+              "Write a copy of the embedder's card with these people's impostor scores");
+  options->models.add_options(identify);
+  identify.action([options](Report& report) { return evaluate_identify(*options, report); });
+}
+
+}  // namespace npu

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "npu/decode/spec.h"
+#include "npu/gallery/index.h"
+
+// Finds the faces of a gallery that contradict their names.
+namespace npu {
+
+/// The similarity from which npumatch, with its defaults, takes two faces for the same person.
+float usual_threshold(const DecoderSpec& embedder, size_t faces);
+
+/// For each of `faces`, the stored face of another name that is most similar to it. The name is
+/// empty if there is none. Only a part of the gallery is in memory at a time.
+std::vector<Identity> nearest_other_names(Gallery& gallery, std::span<const Face> faces);
+
+struct Conflict {
+  enum class Kind {
+    duplicate,    ///< Two names seem to be one person.
+    mislabelled,  ///< A picture does not resemble the other pictures of its name.
+  };
+
+  Kind kind;
+  const Face* face;
+  std::optional<Neighbour> other;  ///< The face of another name that it matches.
+  float similarity;                ///< To `other`, or else to the nearest picture of its own name.
+};
+
+/// `gallery` must outlive the result. `progress` gets the number of faces that are done.
+std::vector<Conflict> find_conflicts(const GalleryIndex& gallery, float threshold,
+                                     const std::function<void(size_t)>& progress);
+
+}  // namespace npu

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "faces/face_pipeline.h"
+#include "npu/base/enum_names.h"
+
+namespace npu {
+
+enum class Verdict {
+  enrolled,
+  already_enrolled,
+  no_face,
+  several_faces,
+  too_small,
+  too_poor,
+  unreadable
+};
+
+inline constexpr EnumNames<Verdict, 7> verdict_names{{"enrolled", "already enrolled", "no face",
+                                                      "several faces", "too small", "too poor",
+                                                      "unreadable"}};
+
+/// Says which face in a photograph to enrol.
+struct FaceChoice {
+  /// "largest", "central", or a number that counts from 1 at the left. If it is empty, the
+  /// photograph must have only one face.
+  std::string pick;
+  int min_size = 40;
+
+  void add_options(const Command& command);
+  /// Throws if `pick` is invalid.
+  void check() const;
+};
+
+struct FaceVerdict {
+  Verdict verdict;
+  std::string detail;
+  std::optional<Embedding> embedding;  ///< Set if the face can be enrolled.
+};
+
+FaceVerdict judge(const PhotoResults& photo, const FaceChoice& choice);
+
+}  // namespace npu
