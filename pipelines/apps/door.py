@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""A door camera. It greets those it knows, and keeps the best picture of each visit in FOLDER.
+"""A door camera. It greets the live faces that it knows, and keeps the best picture of each visit in FOLDER.
 
 Type "enrol NAME" to learn the largest face in view, and "forget NAME" to erase someone. Ctrl-C ends it.
 """
@@ -7,36 +7,35 @@ Type "enrol NAME" to learn the largest face in view, and "forget NAME" to erase 
 import argparse
 import signal
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
 import gi  # type: ignore[import-not-found]
 
-gi.require_versions({"Gst": "1.0", "GstNpu": "1.0", "GstVideo": "1.0"})
-from gi.repository import GLib, Gst, GstNpu, GstVideo  # type: ignore[import-not-found] # noqa: E402
+gi.require_versions({"Gst": "1.0", "GstNpu": "1.0"})
+from gi.repository import GLib, Gst, GstNpu  # type: ignore[import-not-found] # noqa: E402
 
 
 class Door:
     def __init__(self, options: argparse.Namespace) -> None:
         self.gallery = GstNpu.Gallery.open(options.gallery)
-        self.folder: Path = options.folder
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        liveness = f' ! npuresizer ! npuinfer model="{options.liveness}" ! npupostproc'
         self.pipeline = Gst.parse_launch(
             f"{options.source} ! decodebin ! videoconvert ! npupyramid"
-            f' ! npuinfer model="{options.detector}" leaky=true ! npupostproc'
-            " ! nputracker ! npuresizer refresh-interval=15"
-            f' ! npuinfer model="{options.embedder}" ! npupostproc'
-            " ! npumatch name=match ! npupublish mode=none ! appsink name=sink emit-signals=true"
+            f' ! npuinfer model="{options.detector}" leaky=true ! npupostproc ! nputracker'
+            f"{liveness if options.liveness else ''} ! npuresizer refresh-interval=15"
+            f' ! npuinfer model="{options.embedder}" ! npupostproc ! npumatch name=match'
+            " ! npupublish name=publish mode=none ! appsink name=sink emit-signals=true"
         )
-        self.pipeline.get_by_name("match").props.gallery = options.gallery
+        match = self.pipeline.get_by_name("match")
+        match.props.gallery = options.gallery
+        if options.liveness:
+            match.props.require = f"{Path(options.liveness).stem}.label=real"
+        self.pipeline.get_by_name("publish").props.crops = options.folder
         self.pipeline.get_by_name("sink").connect("new-sample", self.on_frame)
         self.loop = GLib.MainLoop()
         self.failed = False
         self.largest_face: Any = None
-        self.snapshots: dict[
-            int, tuple[float, Any]
-        ] = {}  # By track: its face's width, and the picture.
 
     def on_frame(self, sink: Any) -> Any:
         if not (sample := sink.emit("pull-sample")):
@@ -46,29 +45,12 @@ class Door:
             GstNpu.buffer_get_object(frame, i) for i in range(GstNpu.buffer_get_n_objects(frame))
         ]
         self.largest_face = max(faces, key=lambda face: face.get_box().width, default=None)
-        for face in faces:
-            track, width = face.get_track(), face.get_box().width
-            if track >= 0 and width >= 1.1 * self.snapshots.get(track, (0, None))[0]:
-                # A copy, since the camera wants its buffer back.
-                self.snapshots[track] = width, Gst.Sample.new(frame.copy_deep(), sample.get_caps())
         return Gst.FlowReturn.OK
-
-    def end_visit(self, track: int, name: str) -> None:
-        _, picture = self.snapshots.pop(track, (0, None))
-        if not picture:
-            return
-        jpeg = GstVideo.video_convert_sample(
-            picture, Gst.Caps.new_empty_simple("image/jpeg"), 10 * Gst.SECOND
-        )
-        # A name could be any text, so it stays out of the path.
-        path = self.folder / time.strftime(f"%Y%m%dT%H%M%SZ-{track}.jpg", time.gmtime())
-        path.write_bytes(jpeg.get_buffer().extract_dup(0, jpeg.get_buffer().get_size()))
-        print(f"{name} left: {path}", flush=True)
 
     def on_event(self, fields: Any) -> None:
         event, name = fields.get_string("event"), fields.get_string("name") or "A stranger"
         if event == "left":
-            self.end_visit(fields.get_value("track"), name)
+            print(f"{name} left: {fields.get_string('crop') or 'no picture'}", flush=True)
         elif event in ("appeared", "named"):
             print(f"Hello, {name}" if event == "named" else "Someone is at the door", flush=True)
 
@@ -127,15 +109,21 @@ class Door:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gallery")
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder")
     for argument, default in {
         "source": "v4l2src",
         "detector": "retinaface",
         "embedder": "mobilefacenet",
     }.items():
         parser.add_argument(argument, nargs="?", default=default)
+    parser.add_argument("liveness", nargs="?", help="the built-in one, if the detector is too")
+    arguments = parser.parse_args()
+    if arguments.liveness is None and "." not in arguments.detector:
+        arguments.liveness = "liveness"
+    if not arguments.liveness:
+        print("There is no liveness model, so a photograph is greeted too.", file=sys.stderr)
     Gst.init(None)
     try:
-        sys.exit(0 if Door(parser.parse_args()).run() else 1)
+        sys.exit(0 if Door(arguments).run() else 1)
     except GLib.Error as fault:
         sys.exit(fault.message)
