@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from product import RED, ROOT, TINY, launch, launch_fault, run, tool
 from servers import Running
 
@@ -77,6 +77,20 @@ def test_the_door_camera_enrols_greets_forgets_and_keeps_a_picture(image, instal
     (picture,) = Path("visits").iterdir()
     assert Image.open(picture).convert("RGB").getpixel((80, 60)) == pytest.approx(RED, abs=25)
     assert tool("gallery", "list", "people.db")["people"] == [{"name": "../红", "photographs": 1}]
+
+
+@pytest.mark.parametrize("name", ["door.cpp", "door.py"])
+def test_the_door_camera_greets_a_live_face_and_no_photograph(image, installed, assets, name):
+    program = door_program(image, ROOT / "pipelines/apps" / name)
+    for picture, greeted in ("T1", True), ("F2", False):
+        upright = ImageOps.exif_transpose(
+            Image.open(assets / f"data/antispoof/image_{picture}.jpg")
+        )
+        upright.save("face.png")
+        tool("gallery", "add", f"{picture}.db", "Guest", "face.png")
+        source = "filesrc location=face.png ! pngdec ! imagefreeze num-buffers=10"
+        said = run(*program, f"{picture}.db", "visits", source, input="").stdout
+        assert "Someone is at the door" in said and ("Hello, Guest" in said) == greeted
 
 
 def test_the_released_door_camera_greets_from_its_released_gallery_and_card(image, installed):
@@ -184,9 +198,9 @@ def test_completion_and_the_man_page_know_every_command(image):
             "bash", "-c", script, next(image.rglob("completions/gst-npu")), *words
         ).stdout.split()
 
-    assert offers("gallery", "c") == ["copy"] and offers("gallery", "add", "people.db", "--ca") == [
-        "--camera"
-    ]
+    assert offers("gallery", "co") == ["copy"] and offers(
+        "gallery", "add", "people.db", "--ca"
+    ) == ["--camera"]
     assert offers("quantize", "") == []
     manual = one(image, "gst-npu.1").read_text().split(".SH COMMANDS")[1].split(".SH")[0]
     assert sorted(re.findall(r"^\.B[RI] (\w+)", manual, re.M)) == sorted(offers(""))

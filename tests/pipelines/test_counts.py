@@ -1,0 +1,166 @@
+"""Tracks, zones and lines give the counts that a person would, and `eval mot` scores them."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+import mot
+import pets
+import pytest
+from PIL import Image
+from product import RED, ROOT, decoded, launch, launch_fault, parse_lines, portrait, run, tool
+
+SQUARES = "npupyramid ! npuinfer model=squares.onnx ! npupostproc"
+
+
+def events_in_case(assets, name):
+    case = assets / "cases" / name
+    events = launch(
+        f"{decoded(case / 'clip.mp4')} ! npupyramid ! npuinfer model={case}/blob.yaml ! npupostproc"
+        f" ! nputracker ! npuzones config={case}/zones.yaml ! npupublish mode=events ! fakesink"
+    )
+    return events, Counter(event["event"] for event in events)
+
+
+@pytest.mark.parametrize(("name", "label"), [("class-flip", "car"), ("low-frame-rate", "person")])
+def test_an_object_that_flickers_or_leaps_crosses_once(assets, name, label):
+    events, counts = events_in_case(assets, name)
+    assert counts == {"appeared": 1, "crossed": 1, "left": 1}
+    assert (events[1]["direction"], events[2]["label"]) == ("forward", label)
+
+
+@pytest.mark.parametrize("name", ["night-switch", "parked-hidden"])
+def test_a_parked_car_stays_one_visit_in_the_dark_and_while_hidden(assets, name):
+    counts = events_in_case(assets, name)[1]
+    assert (counts["appeared"], counts["entered"]) == (1, name == "night-switch")
+
+
+def test_wobbling_on_a_zones_edge_is_one_entry_at_most(assets):
+    counts = events_in_case(assets, "zone-edge")[1]
+    assert counts["appeared"] == 1 and counts["entered"] <= 1
+
+
+@pytest.mark.parametrize("stamps", ["even", "back", "ahead", "none", "some"])
+def test_durations_survive_bad_timestamps(assets, stamps):
+    case = assets / "cases/timestamps"
+    said = run(sys.executable, case / "feed.py", stamps, case / "blob.yaml", case / "zones.yaml")
+    (visit,) = parse_lines(said.stdout)
+    (last,) = parse_lines(Path("frames.jsonl").read_text())[-1]["objects"]
+    assert [visit["seconds"], *last["dwell"].values()] == pytest.approx([3.9, 3.9], abs=0.15)
+
+
+def test_a_rotation_tag_is_honoured_by_the_scripts_and_warned_of_in_a_line(assets):
+    case = assets / "cases/rotation-tag"
+    for clip in case / "clip.mp4", (case / "clip.mp4").as_uri():
+        run(ROOT / "pipelines/detect", "-m", case / "blob.yaml", "-r", "out", clip)
+        (car,) = parse_lines(Path("out").read_text())[0]["objects"]
+        assert car["box"] == pytest.approx([480, 260, 120, 60], abs=3)
+    line = f"{decoded(case / 'clip.mp4')} ! npupyramid ! npuinfer model={case}/blob.yaml ! fakesink"
+    assert "videoflip" in run("sh", "-c", f"gst-launch-1.0 {line} 2>&1").stdout
+
+
+@pytest.mark.parametrize(("ratio", "warned"), [("1/1", False), ("2/1", True)])
+def test_pixels_that_are_not_square_are_warned_of(ratio, warned):
+    line = f"videotestsrc num-buffers=1 ! video/x-raw,pixel-aspect-ratio={ratio} ! {SQUARES}"
+    said = run("sh", "-c", f"gst-launch-1.0 {line} ! fakesink 2>&1").stdout
+    assert ("pixel aspect ratio" in said) == warned
+
+
+def film(*places):
+    """A source of ten frames a second, with a red square at each x, or none."""
+    for number, x in enumerate(places):
+        portrait(f"{number}.png", *([] if x is None else [(RED, x, 100, 40)]))
+    return "multifilesrc location=%d.png caps=image/png,framerate=10/1 ! pngdec ! videoconvert"
+
+
+def test_a_zone_with_a_least_dwell_ignores_who_passes_through():
+    Path("zones.yaml").write_text("zones: {till: [[100, 0], [200, 0], [200, 240], [100, 240]]}")
+    line = f"{film(*range(20, 260, 10))} ! {SQUARES} ! nputracker ! npuzones config=zones.yaml"
+    assert launch(f"{line} ! npupublish ! fakesink")[-1]["zones"]["till"]["entered"] == 1
+    with Path("zones.yaml").open("a") as file:
+        file.write("\nmin-dwell: 2")
+    assert launch(f"{line} ! npupublish ! fakesink")[-1]["zones"]["till"]["entered"] == 0
+
+
+def test_a_zone_whose_edges_cross_is_warned_of():
+    Path("zones.yaml").write_text("zones: {bow: [[0, 0], [100, 100], [100, 0], [0, 100]]}")
+    line = f"videotestsrc num-buffers=1 ! {SQUARES} ! npuzones config=zones.yaml ! fakesink"
+    said = run("sh", "-c", f"gst-launch-1.0 {line} 2>&1").stdout
+    assert "bow" in said and "cross" in said
+
+
+def test_a_track_shorter_than_the_least_duration_has_no_events_and_no_crop():
+    source = film(20, 20, *[None] * 10, *[250] * 8)
+    publish = "npupublish mode=events min-duration=0.5 crops=crops"
+    appeared, left = launch(f"{source} ! {SQUARES} ! nputracker cuts=false ! {publish} ! fakesink")
+    assert (appeared["event"], appeared["track"], left["seconds"]) == ("appeared", 2, 0.7)
+    (crop,) = Path("crops").iterdir()
+    assert left["crop"] == str(crop) and crop.stat().st_mode & 0o077 == 0
+    picture = Image.open(crop).convert("RGB")
+    assert picture.getpixel((picture.width // 2, picture.height // 2)) == pytest.approx(RED, abs=8)
+    assert max(picture.getpixel((2, 2))) < 8
+
+
+def test_a_folder_for_crops_that_cannot_be_made_is_refused():
+    Path("file").touch()
+    line = f"videotestsrc num-buffers=1 ! {SQUARES} ! npupublish crops=file/crops ! fakesink"
+    assert "file/crops" in launch_fault(line)
+
+
+@pytest.mark.parametrize(
+    ("detect", "tolerance"),
+    [
+        pytest.param("npuinfer model=yolox-nano interval=1", 0.1, marks=pytest.mark.slow),
+        ("npuinfer model=yolox-nano interval=3", 0.1),
+        ("npuinfer model=yolox-nano interval=5", 0.2),
+        ("npudetect model=yolox-nano", 0.1),
+    ],
+)
+def test_a_streets_counts_agree_with_its_labels(assets, detect, tolerance):
+    Path("zones.yaml").write_text(pets.ZONES_FILE)
+    rest = "select=person" if "npudetect" in detect else "! npupostproc select=person ! nputracker"
+    last = launch(
+        f"{decoded(assets / 'data/video/vtest.avi')} ! npupyramid ! {detect} {rest}"
+        " ! npuzones config=zones.yaml ! npupublish ! fakesink"
+    )[-1]
+    counted = sum(last["lines"]["path"].values()), last["zones"]["lawn"]["entered"]
+    assert counted == pytest.approx(pets.labelled_counts(assets), rel=tolerance)
+
+
+def test_the_tracker_reaches_its_scores_on_mot17_and_trackeval_agrees(assets):
+    Path("mot").mkdir()
+    for sequence in (assets / "data/mot").glob("MOT17-*"):
+        Path("mot", sequence.name).symlink_to(sequence)
+    ours = tool("eval", "mot", "mot", "--second-half", "--clip", "--save", "tracks")
+    assert ours["hota"] >= 0.70 and ours["switches"] <= 150
+    theirs = mot.score(mot.sequences(Path("mot")), Path("tracks"))
+    assert {key: ours[key] for key in theirs} == pytest.approx(theirs, abs=2e-4)
+
+
+def test_eval_mot_counts_a_switch():
+    Path("seq/gt").mkdir(parents=True)
+    Path("seq/seqinfo.ini").write_text(
+        "[Sequence]\nname=seq\nframeRate=10\nseqLength=4\nimWidth=320\nimHeight=240\n"
+    )
+    Path("seq/gt/gt.txt").write_text("".join(f"{n},1,9,9,40,80,1,1,1\n" for n in range(1, 5)))
+    Path("seq.txt").write_text("".join(f"{n},{1 + n // 3},9,9,40,80,1\n" for n in range(1, 5)))
+    scores = tool("eval", "mot", "seq", "--results", ".")
+    del scores["sequences"]
+    assert scores == pytest.approx({"hota": 0.5**0.5, "idf1": 0.5, "mota": 0.75, "switches": 1})
+    for line, fault in ("1,1,,9,40,80,1", "is missing"), ("1;1;9,5;9;40;80", "decimal points"):
+        Path("seq.txt").write_text(line)
+        assert fault in tool("eval", "mot", "seq", "--results", ".", status=1)["error"]
+
+
+def test_labels_may_be_a_json_list():
+    Path("labels.json").write_text(json.dumps(["red, bright", "green", "blue"]))
+    Path("card.yaml").write_text(
+        "file: colour.onnx\ninput: {format: rgb, std: 255}\n"
+        "decoder: {type: classification, labels: labels.json}"
+    )
+    (frame,) = launch(
+        "videotestsrc num-buffers=1 pattern=red ! npupyramid ! npuinfer model=card.yaml"
+        " ! npupostproc ! npupublish ! fakesink"
+    )
+    assert frame["classes"][0]["label"] == "red, bright"
