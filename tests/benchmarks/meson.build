@@ -56,6 +56,18 @@ foreach name : ['profiler', 'detection', 'cameras', 'faces', 'quantiser']
   )
 endforeach
 benchmark(
+  'tracking',
+  system_python,
+  args: [
+    ['-B', files('tracking.py'), meson.project_build_root() / 'benchmarks-tracking.json'],
+    executable('tracker-speed', 'tracker_speed.cpp', dependencies: [core, json], build_by_default: false),
+  ],
+  env: test_env,
+  depends: test_needs,
+  timeout: 900,
+  verbose: true,
+)
+benchmark(
   'peers',
   benchmarks,
   args: meson.project_build_root() / 'benchmarks.json',
