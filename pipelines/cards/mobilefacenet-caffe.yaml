@@ -19,3 +19,4 @@ input:
 decoder:
   type: embedding
   threshold: 0.4
+  impostors: {0.5: 0.024, 0.1: 0.178, 0.01: 0.313, 0.001: 0.408, 0.0001: 0.484}
