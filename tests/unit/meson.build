@@ -1,6 +1,7 @@
 unit_tests = executable(
   'unit',
   files(
+    'annotate_test.cpp',
     'arena_test.cpp',
     'card_test.cpp',
     'decoder_test.cpp',
