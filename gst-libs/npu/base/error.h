@@ -2,6 +2,10 @@
 #pragma once
 
 #include <fmt/core.h>
+#if FMT_VERSION < 90000
+// Before version 9, this header cannot be included once a string has been formatted.
+#include <fmt/format.h>
+#endif
 
 #include <stdexcept>
 #include <string>
