@@ -17,6 +17,25 @@ ModelProto ConvertVersion(const ModelProto& model, int opset);
 namespace npu {
 namespace {
 
+/// The protobuf of Ubuntu 22.04 has no Assign().
+template <class Field, class Values>
+void assign(Field& field, const Values& values) {
+  field = Field(values.begin(), values.end());
+}
+
+/// Returns whether there are any. The ONNX library of Ubuntu 22.04 is older than functions, and
+/// holds them as unknown fields.
+template <class Proto>
+bool copy_functions(const Proto& from, Proto& to) {
+  if constexpr (requires { from.functions(); }) {
+    *to.mutable_functions() = from.functions();
+    return from.functions_size() > 0;
+  } else {
+    to.mutable_unknown_fields()->MergeFrom(from.unknown_fields());
+    return !from.unknown_fields().empty();
+  }
+}
+
 using onnx::AttributeProto;
 
 /// In the order of DataType.
@@ -112,8 +131,8 @@ void store(const Node& node, onnx::NodeProto& to) {
   to.ParseFromString(node.stored);
   to.set_op_type(node.type);
   to.set_name(node.name);
-  to.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
-  to.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
+  assign(*to.mutable_input(), node.inputs);
+  assign(*to.mutable_output(), node.outputs);
   // The node's own fields replace the stored attributes of their types.
   std::set<std::string> lists{"axes", "kernel_shape", "pads", "perm", "split", "strides"};
   for (int i = to.attribute_size() - 1; i >= 0; --i) {
@@ -132,7 +151,7 @@ void store(const Node& node, onnx::NodeProto& to) {
   for (const auto& [name, values] : node.integers) {
     values.size() == 1 && !lists.contains(name)
         ? add(name, AttributeProto::INT)->set_i(values[0])
-        : add(name, AttributeProto::INTS)->mutable_ints()->Assign(values.begin(), values.end());
+        : assign(*add(name, AttributeProto::INTS)->mutable_ints(), values);
   }
   for (const auto& [name, value] : node.reals) add(name, AttributeProto::FLOAT)->set_f(value);
   for (const auto& [name, text] : node.texts) add(name, AttributeProto::STRING)->set_s(text);
@@ -319,12 +338,12 @@ bool Graph::is_quantised() const {
 
 std::string Graph::bytes() const {
   onnx::ModelProto model;
+  const bool has_functions = copy_functions(*file_, model);
   // The vendors' tools refuse new IR versions, so this is the oldest that can hold the model.
-  model.set_ir_version(opset > 18 || file_->functions_size() > 0 ? file_->ir_version()
+  model.set_ir_version(opset > 18 || has_functions ? file_->ir_version()
                        : opset > 14                              ? 8
                                                                  : 7);
   model.set_producer_name("gst-npu");
-  *model.mutable_functions() = file_->functions();
   for (const auto& [key, value] : metadata) {
     auto* entry = model.add_metadata_props();
     entry->set_key(key);
@@ -339,7 +358,7 @@ std::string Graph::bytes() const {
   }
   model.add_opset_import()->set_version(opset);
   for (const auto& set : file_->opset_import()) {
-    const bool used = file_->functions_size() > 0 ||
+    const bool used = has_functions ||
                       std::ranges::count(graph.node(), set.domain(), &onnx::NodeProto::domain) > 0;
     if (used && !set.domain().empty() && set.domain() != "ai.onnx") *model.add_opset_import() = set;
   }
@@ -359,7 +378,7 @@ std::string Graph::bytes() const {
       onnx::TensorProto& weights = *graph.add_initializer();
       weights.set_name(name);
       weights.set_data_type(element_types.at(static_cast<size_t>(tensor.info.type)));
-      weights.mutable_dims()->Assign(tensor.info.shape.begin(), tensor.info.shape.end());
+      assign(*weights.mutable_dims(), tensor.info.shape);
       weights.set_raw_data(tensor.data, tensor.info.bytes());
     } else if (stored_.contains(name)) {
       *graph.add_initializer() = file_->graph().initializer(stored_.at(name));
