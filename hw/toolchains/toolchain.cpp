@@ -29,7 +29,7 @@ const std::vector<Toolchain>& Toolchain::all() {
   return toolchains;
 }
 
-const Toolchain& Toolchain::find(const std::string& name) {
+const Toolchain& Toolchain::find(std::string_view name) {
   std::vector<std::string> names;
   for (const Toolchain& toolchain : all()) {
     if (names.emplace_back(toolchain.name) == lower(name)) return toolchain;

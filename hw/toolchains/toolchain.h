@@ -16,7 +16,7 @@ struct Toolchain {
 
   static const std::vector<Toolchain>& all();
   /// Throws if there is none of that name.
-  static const Toolchain& find(const std::string& name);
+  static const Toolchain& find(std::string_view name);
 
   /// The environment variable with which the user points to an installation of their own.
   std::string variable() const;

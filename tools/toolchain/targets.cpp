@@ -13,16 +13,17 @@ std::string target_names() {
   return join(names);
 }
 
-const Target& find_target(const std::string& name, std::vector<std::string> others) {
+const Target& find_target(std::string_view name, std::span<const std::string> others) {
+  std::vector<std::string> known(others.begin(), others.end());
   // These vendors' names stand for their best-known chips.
   const std::string wanted = lower(name) == "rockchip" ? "rk3588"
                              : lower(name) == "sophgo" ? "cv181x"
                                                        : lower(name);
   for (const Target& target : targets) {
-    if (others.emplace_back(target.name) == wanted) return target;
+    if (known.emplace_back(target.name) == wanted) return target;
   }
-  if (name.empty()) throw Error("name a chip with --target: {}", join(others));
-  throw Error("there is no --target '{}'. {}", name, suggest(name, others));
+  if (name.empty()) throw Error("name a chip with --target: {}", join(known));
+  throw Error("there is no --target '{}'. {}", name, suggest(name, known));
 }
 
 std::optional<YamlValue> operator_table(const Target& target) {

@@ -35,7 +35,7 @@ inline constexpr std::array targets{
 /// The targets' names, with commas between.
 std::string target_names();
 /// Throws if there is none of that name. The message also suggests the names in `others`.
-const Target& find_target(const std::string& name, std::vector<std::string> others = {});
+const Target& find_target(std::string_view name, std::span<const std::string> others = {});
 /// The target's list of operators, if its vendor publishes one.
 std::optional<YamlValue> operator_table(const Target& target);
 

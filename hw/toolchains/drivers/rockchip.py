@@ -76,9 +76,10 @@ def require(status: int) -> None:
 def layers_in(lines: list[str]) -> tuple[list[Json], int]:
     """The rows of the compiler's table of layers, and the sum of their estimated cycles."""
     start = r"\] \d+ +(\w+) +\w+ +(NPU|CPU|GPU) "
-    # Some chips' tables have more columns between the cycles and the name.
-    row = re.compile(start + r".*? \d+/\d+/(\d+) .* \w+:(\S*)")
-    rows = [found.groups() for line in lines if (found := row.search(line))]
+    # Some chips' tables have more columns between the cycles and the name. A layer that the
+    # compiler has added may have no name.
+    row = re.compile(start + r".*? \d+/\d+/(\d+) (?:.* \w+:(\S*))?")
+    rows = [found.groups("") for line in lines if (found := row.search(line))]
     if not rows or len(rows) != sum(bool(re.search(start, line)) for line in lines):
         raise RuntimeError("the compiler's table of layers has a form that gst-npu does not read")
     nodes = [
