@@ -17,3 +17,4 @@ input:
 decoder:
   type: embedding
   threshold: 0.4
+  impostors: {0.5: 0.003, 0.1: 0.126, 0.01: 0.233, 0.001: 0.316, 0.0001: 0.391}
