@@ -13,17 +13,22 @@ ZONES_FILE = f"anchor: bottom\nzones: {{lawn: {ZONE}}}\nlines: {{path: {LINE}}}\
 
 
 def labelled_counts(assets):
-    """The crossings of the line and the entries into the zone, by the labelled people's feet."""
+    """The crossings of the line and the entries into the zone, by the labelled people's feet.
+
+    Somebody who is in the zone when the video starts has not entered it.
+    """
     paths = defaultdict(list)
     with gzip.open(f"{assets}/data/mot/PETS09-S2L1/gt.xml.gz") as file:
-        for person in ElementTree.parse(file).iter("object"):
+        labels = ElementTree.parse(file)
+        at_start = {person.get("id") for person in labels.find("frame").iter("object")}
+        for person in labels.iter("object"):
             box = {key: float(value) for key, value in person.find("box").items()}
             paths[person.get("id")].append((box["xc"], box["yc"] + box["h"] / 2))
     (x, bottom), (_, top) = LINE
     crossings = entries = 0
-    for path in paths.values():
+    for number, path in paths.items():
         steps = zip(path, path[1:], strict=False)
         crossings += sum((a[0] < x) != (b[0] < x) and top <= b[1] <= bottom for a, b in steps)
         inside = [cv2.pointPolygonTest(np.float32(ZONE), point, False) >= 0 for point in path]
-        entries += int(np.sum(np.diff([0, *inside]) == 1))
+        entries += int(np.sum(np.diff([int(number in at_start), *inside]) == 1))
     return crossings, entries

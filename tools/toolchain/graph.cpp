@@ -340,9 +340,7 @@ std::string Graph::bytes() const {
   onnx::ModelProto model;
   const bool has_functions = copy_functions(*file_, model);
   // The vendors' tools refuse new IR versions, so this is the oldest that can hold the model.
-  model.set_ir_version(opset > 18 || has_functions ? file_->ir_version()
-                       : opset > 14                              ? 8
-                                                                 : 7);
+  model.set_ir_version(opset > 18 || has_functions ? file_->ir_version() : opset > 14 ? 8 : 7);
   model.set_producer_name("gst-npu");
   for (const auto& [key, value] : metadata) {
     auto* entry = model.add_metadata_props();

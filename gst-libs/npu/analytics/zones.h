@@ -20,7 +20,7 @@ struct ZoneMap {
       false;  ///< Locate objects by the middle of their bottom edge, not their centre.
 
   /// A track leaves a zone, or crosses a line, once it is this share of its own size past the edge.
-  float margin = 0.25F;
+  float margin = 0.4F;
   double min_dwell = 0;  ///< For how many seconds a track must be inside before it has entered.
 
   static ZoneMap read(const std::string& path);
