@@ -111,7 +111,7 @@ void gallery_of(int people) {
   const auto gallery_index = GalleryWatcher::of(folder / "people.db")->view().gallery_index;
   for (int i = 0; i < 200; ++i) {
     const Face& face = faces[random() % people];
-    if (gallery_index->nearest(face.embedding).name != face.name)
+    if (gallery_index->nearest(face.embedding, 1).at(0).face->name != face.name)
       throw Error("{} was not found", face.name);
   }
 }
