@@ -1,4 +1,6 @@
 libyuv = cxx.find_library('yuv', has_headers: 'libyuv.h', required: false, disabler: true)
+benchmark_env = environment(test_env)
+benchmark_env.prepend('PATH', meson.project_build_root() / 'tools')
 
 benchmarks = executable(
   'benchmarks',
@@ -37,7 +39,7 @@ foreach name : ['streams', 'growth', 'soak']
       build_by_default: false,
     ),
     args: meson.project_build_root() / 'benchmarks-@0@.json'.format(name),
-    env: test_env,
+    env: benchmark_env,
     depends: test_needs,
     timeout: 1800,
     verbose: true,
@@ -49,7 +51,7 @@ foreach name : ['profiler', 'detection', 'cameras', 'faces', 'quantiser']
     name,
     system_python,
     args: ['-B', files(name + '.py'), meson.project_build_root() / 'benchmarks-@0@.json'.format(name)],
-    env: test_env,
+    env: benchmark_env,
     depends: test_needs,
     timeout: 3600,
     verbose: true,
@@ -62,7 +64,7 @@ benchmark(
     ['-B', files('tracking.py'), meson.project_build_root() / 'benchmarks-tracking.json'],
     executable('tracker-speed', 'tracker_speed.cpp', dependencies: [core, json], build_by_default: false),
   ],
-  env: test_env,
+  env: benchmark_env,
   depends: test_needs,
   timeout: 900,
   verbose: true,
@@ -71,7 +73,7 @@ benchmark(
   'peers',
   benchmarks,
   args: meson.project_build_root() / 'benchmarks.json',
-  env: test_env,
+  env: benchmark_env,
   depends: test_needs,
   timeout: 900,
   verbose: true,
@@ -112,7 +114,7 @@ benchmark(
   'runtimes',
   system_python,
   args: [files('runtimes.py'), meson.project_build_root() / 'benchmarks-runtimes.json', ncnn_alone],
-  env: test_env,
+  env: benchmark_env,
   depends: test_needs,
   timeout: 900,
   verbose: true,

@@ -17,7 +17,6 @@ if not (assets := os.environ.get("GST_NPU_ASSETS")) or not PEER.exists():
     sys.exit(77)
 os.environ["GST_NPU_MODEL_PATH"] = f"{assets}/models"
 OUTPUT = Path(sys.argv[1]).resolve()
-TOOL = OUTPUT.with_name("tools") / "gst-npu"
 SCRIPT = Path(__file__).resolve().with_name("quantiser_peer.py")
 CALIBRATION = Path(assets, "data/coco/images")
 WIDER = Path(assets, "data/widerface")
@@ -36,7 +35,7 @@ def measured(*words):
 
 
 def tool(*arguments):
-    return json.loads(subprocess.check_output([TOOL, *arguments, "--json"]))
+    return json.loads(subprocess.check_output(["gst-npu", *arguments, "--json"]))
 
 
 def dump(model, pictures, folder):
@@ -71,7 +70,7 @@ def contest(model):
     for method in ("max", "percentile", "kl", "mix", "auto"):
         ours = f"{model}-{method}.onnx"
         cost = measured(
-            TOOL, "quantize", model, "--images", CALIBRATION, "--method", method, "-o", ours
+            "gst-npu", "quantize", model, "--images", CALIBRATION, "--method", method, "-o", ours
         )
         results[method] = {"ours": cost | judged(ours)}
         card = Path(ours).with_suffix(".yaml").read_text()
@@ -86,7 +85,7 @@ def contest(model):
     Path("float.yaml").write_text(card.replace(ours, "float.onnx"))
     results["float"] = judged("float.onnx")
     few = ["--images", CALIBRATION, "--count", "16", "-o", "few.onnx"]
-    results["auto_on_16"] = measured(TOOL, "quantize", model, *few)
+    results["auto_on_16"] = measured("gst-npu", "quantize", model, *few)
     return results
 
 

@@ -15,8 +15,7 @@ os.environ["GST_NPU_MODEL_PATH"] = f"{assets}/models"
 
 
 def tool(command, *arguments):
-    program = Path(sys.argv[1]).with_name("tools") / "gst-npu"
-    return json.loads(subprocess.check_output([program, command, "--json", *arguments]))
+    return json.loads(subprocess.check_output(["gst-npu", command, "--json", *arguments]))
 
 
 def faces(backend):
