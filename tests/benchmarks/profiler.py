@@ -70,7 +70,8 @@ def faces(assets):
 
     os.environ["GST_NPU_MODEL_PATH"] = f"{assets}/models:{os.environ['TINY_MODELS']}"
     clip = f"filesrc location='{assets}/data/demo/short_hamilton_clip.mp4' ! decodebin"
-    real = in_turns(f"{clip} ! {stages('retinaface', 'mobilefacenet')}", [{}, OURS], 5)
+    models = stages("retinaface reshape=false precision=float32", "mobilefacenet precision=float32")
+    real = in_turns(f"{clip} ! {models}", [{}, OURS], 5)
     wall, cpu = (median(run[i] for run in real[0]) / 275 for i in (0, 1))
 
     count = 5000

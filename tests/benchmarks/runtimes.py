@@ -12,6 +12,8 @@ if not (assets := os.environ.get("GST_NPU_ASSETS")):
     print("Skipped: set GST_NPU_ASSETS to the folder with models/ and data/.")
     sys.exit(77)
 os.environ["GST_NPU_MODEL_PATH"] = f"{assets}/models"
+# Every runtime does the same work: a square input, in float32.
+os.environ["GST_NPU_PRECISION"] = "float32"
 
 
 def tool(command, *arguments):
@@ -20,9 +22,9 @@ def tool(command, *arguments):
 
 def faces(backend):
     return (
-        f"npupyramid ! npuinfer model=retinaface backend={backend} ! npupostproc ! nputracker"
-        f" ! npuresizer ! npuinfer model=mobilefacenet backend={backend} ! npupostproc ! npumatch"
-        " ! npupublish location=/dev/null ! fakesink"
+        f"npupyramid ! npuinfer model=retinaface backend={backend} reshape=false ! npupostproc"
+        f" ! nputracker ! npuresizer ! npuinfer model=mobilefacenet backend={backend} ! npupostproc"
+        " ! npumatch ! npupublish location=/dev/null ! fakesink"
     )
 
 

@@ -117,9 +117,9 @@ Json every_frame(const std::vector<Buffer>& clip) {
 }
 
 Json tracked(const std::vector<Buffer>& clip) {
-  const std::string line =
-      faces("interval=3 leaky=true", "nputracker ! npuresizer refresh-interval=15") +
-      " ! npuoverlay";
+  const std::string line = faces(std::string(as_exported) + " interval=3 leaky=true",
+                                 "nputracker ! npuresizer refresh-interval=15", as_exported) +
+                           " ! npuoverlay";
   Json result;
   for (const bool live : {false, true}) {
     Harness harness(line, full_hd, live);
@@ -139,7 +139,8 @@ Json many_cameras() {
       cameras.push_back(std::make_unique<TestPipeline>(
           "videotestsrc is-live=true pattern=black ! "
           "video/x-raw,format=NV12,width=640,height=360,framerate=15/1 ! npupyramid"
-          " ! npuinfer name=detector model=retinaface leaky=true ! npupostproc ! fakesink"));
+          " ! npuinfer name=detector model=retinaface leaky=true " +
+          std::string(as_exported) + " ! npupostproc ! fakesink"));
       cameras.back()->go(GST_STATE_PLAYING);
     }
     std::this_thread::sleep_for(2s);
