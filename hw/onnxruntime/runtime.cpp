@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <list>
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -19,6 +20,7 @@
 #include "npu/base/handle.h"
 #include "npu/base/json.h"
 #include "npu/base/log.h"
+#include "npu/model/weights.h"
 
 namespace npu {
 namespace {
@@ -221,6 +223,22 @@ void append_nvidia_provider(Ort::SessionOptions& session, const std::string& pro
   }
 }
 
+/// ONNX Runtime opens external data only under the model's folder, so it gets other files from
+/// memory. The result must outlive the loading.
+std::list<FileBytes> add_data_from_other_folders(Ort::SessionOptions& session,
+                                                 const std::string& model) {
+  namespace fs = std::filesystem;
+  std::list<FileBytes> files;
+  for (const std::string& location : onnx_data_locations(model)) {
+    const std::string path = external_data_path(model, location);
+    if (*fs::relative(path, fs::absolute(model).parent_path()).begin() != "..") continue;
+    const std::string_view bytes = files.emplace_back(path).text();
+    session.AddExternalInitializersFromFilesInMemory({location}, {const_cast<char*>(bytes.data())},
+                                                     {bytes.size()});
+  }
+  return files;
+}
+
 /// Microsoft's own builds report to Microsoft, and store an identifier for the machine. Only this
 /// variable stops all of that.
 Ort::Env make_environment() {
@@ -274,6 +292,7 @@ class OnnxRuntime : public Runtime {
     }
     // When it loads from a path, ONNX Runtime also finds the model's external data files.
     if (!options.file.starts_with(provided_folder)) {
+      const std::list<FileBytes> data = add_data_from_other_folders(session, options.file);
       return std::make_unique<OnnxNetwork>(
           Ort::Session(environment_, options.file.c_str(), session), allocator_);
     }

@@ -1,10 +1,10 @@
 """Which models' embeddings a gallery takes."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import onnx
+import onnx.numpy_helper
 from product import (
     RED,
     TINY,
@@ -79,21 +79,24 @@ def test_missing_external_data_is_named():
     assert "net.data, which is missing" in run("gst-npu", "perf", model, status=1).stderr
 
 
-def test_external_data_outside_the_models_folder_is_refused_or_hashed_and_never_copied():
-    inside = tool("info", with_external_data("a", 1))["space"]
+def test_external_data_outside_the_models_folder_is_run_and_hashed_but_never_copied():
     model = with_external_data("b", 1)
     Path("b/net.data").rename("x.bin")
     Path(model).write_bytes(Path(model).read_bytes().replace(b"net.data", b"../x.bin"))
-    # Only older releases of ONNX Runtime load such a model.
-    loading = subprocess.run(
-        ["gst-npu", "perf", model], capture_output=True, text=True, check=False
-    )
-    if "escapes model directory" not in loading.stderr:
-        before = tool("info", model)["space"]
-        Path("x.bin").write_bytes(bytes(reversed(Path("x.bin").read_bytes())))
-        assert len({inside, before, tool("info", model)["space"]}) == 3
+    enrol_red(model)
+    assert names_red(model)
+    Path("x.bin").write_bytes(bytes(reversed(Path("x.bin").read_bytes())))
+    assert "cannot be compared" in refusal(model)
     refused = run("gst-npu", "check", model, "--target", "horizon-x3", status=1)
     assert "not under its own folder" in refused.stderr
+
+
+def test_external_data_may_be_a_link_to_another_folder():
+    model = with_external_data("a", 1)
+    enrol_red(model)
+    Path("a/net.data").rename("blob")
+    Path("a/net.data").symlink_to("../blob")
+    assert names_red(model)
 
 
 def test_cards_that_declare_one_space_share_a_gallery():

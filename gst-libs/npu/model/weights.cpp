@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <protozero/pbf_reader.hpp>
-#include <set>
 
 #include "npu/base/file.h"
 
@@ -41,7 +40,9 @@ constexpr auto onnx_fields = [] {
                                    {tensor, 13, entry}});
 }();
 
-/// Reads the file without libonnx, which a board build does not have.
+}  // namespace
+
+// This reads the file without libonnx, which a board build does not have.
 std::set<std::string> onnx_data_locations(const std::string& path) try {
   const FileBytes file(path);
   std::set<std::string> locations;
@@ -72,8 +73,6 @@ std::set<std::string> onnx_data_locations(const std::string& path) try {
 } catch (const protozero::exception&) {
   return {};  // The runtime will say what is wrong with the file.
 }
-
-}  // namespace
 
 std::string external_data_path(const std::string& model, const std::string& location) {
   std::string path = fs::path(model).parent_path() / location;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ namespace npu {
 /// ONNX file's external data, or PaddlePaddle's parameters. Throws if one is missing. This reads
 /// the whole of an ONNX file.
 std::vector<std::string> external_data_files(const std::string& model);
+
+/// The names by which an ONNX file refers to its external data.
+std::set<std::string> onnx_data_locations(const std::string& path);
 
 /// The path of one external data file of an ONNX model. Throws if the file is missing.
 std::string external_data_path(const std::string& model, const std::string& location);
