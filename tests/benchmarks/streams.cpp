@@ -36,7 +36,7 @@ std::vector<Buffer> load_clip(const std::string& assets) {
   return frames;
 }
 
-std::string faces(const char* detector, const char* between, const char* embedder = "") {
+std::string faces(const std::string& detector, const char* between, const char* embedder = "") {
   return fmt::format(
       "npupyramid ! npuinfer name=detector model=retinaface {} ! npupostproc ! {} ! npuinfer "
       "name=embedder"
