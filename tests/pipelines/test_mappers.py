@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from onnx import helper, numpy_helper
 from PIL import Image
 from product import RED, TINY, decoded, frame_of, launch, portrait, tool
 from test_toolchain import images, network  # noqa: F401
@@ -208,3 +210,31 @@ def test_the_exported_card_serves_the_laptop_and_the_board():
     assert box("out/mine.yaml") == pytest.approx([40, 20, 60, 60], abs=3)
     Path("out/model_output/mine.bin").rename("out/mine.bin")
     assert box("out/mine.bin") == box("out/mine.yaml")
+
+
+@pytest.mark.parametrize(("narrow", "convolutions"), [(1, 2), (1 / 200, 4)])
+def test_a_silu_with_uneven_channels_is_equalised_for_the_x3(narrow, convolutions):
+    gains = np.float32([1, narrow]).reshape(2, 1, 1, 1)
+    weights = {"first": np.ones((2, 3, 1, 1), np.float32) * gains, "second": 1 / gains}
+    nodes = [
+        helper.make_node("Conv", ["image", "first"], ["sums"], kernel_shape=[1, 1]),
+        helper.make_node("Sigmoid", ["sums"], ["gate"]),
+        helper.make_node("Mul", ["sums", "gate"], ["silu"]),
+        helper.make_node("Conv", ["silu", "second"], ["out"], kernel_shape=[1, 1], group=2),
+    ]
+    image, out = (
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, channels, 32, 32])]
+        for name, channels in (("image", 3), ("out", 2))
+    )
+    constants = [numpy_helper.from_array(values, name) for name, values in weights.items()]
+    graph = helper.make_graph(nodes, "net", image, out, constants)
+    opsets = [helper.make_opsetid("", 11)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=7), "net.onnx")
+    Path("net.yaml").write_text("input: {format: bgr, mean: 128, std: 128}\ndecoder: {type: raw}\n")
+
+    tool("export", "net.onnx", "--target", "horizon-x3", *IMAGES, "-o", "out")
+    graph = onnx.load("out/net-npu.onnx").graph
+    assert [node.op_type for node in graph.node].count("Conv") == convolutions
+    (first,) = (node for node in graph.node if node.output == ["sums"])
+    (kernel,) = (constant for constant in graph.initializer if constant.name == first.input[1])
+    assert numpy_helper.to_array(kernel) == pytest.approx(np.ones((2, 3, 1, 1)), rel=0.01)

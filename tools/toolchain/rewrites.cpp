@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace npu {
@@ -43,6 +44,28 @@ bool is_relu6(const Graph& graph, const Node& node) {
          limit("max", 2) == std::vector{6.F};
 }
 
+float magnitude_of(Range range) { return std::max(-range.low, range.high); }
+
+/// The gains that would make every channel as wide as the widest.
+std::vector<float> gains_to_fill(const Statistics& tensor) {
+  constexpr float most = 1024;
+  const float widest = magnitude_of(tensor.whole()) + 1e-20F;
+  std::vector<float> gains;
+  for (const Statistics::Channel& channel : tensor.channels)
+    gains.push_back(widest / std::max(magnitude_of({channel.low, channel.high}), widest / most));
+  return gains;
+}
+
+/// Whether one grid of 256 levels is too coarse for a sigmoid of the tensor, or for its narrow
+/// channels.
+bool needs_separate_gate(const Statistics& tensor) {
+  constexpr float widest_left_alone = 16, most_rms_gain = 4;
+  const std::vector<float> gains = gains_to_fill(tensor);
+  return magnitude_of(tensor.whole()) > widest_left_alone ||
+         std::inner_product(gains.begin(), gains.end(), gains.begin(), 0.F) >
+             most_rms_gain * most_rms_gain * static_cast<float>(gains.size());
+}
+
 /// Returns channel gains that balance the activations against the weights that read them. A
 /// depthwise kernel already has a scale for each channel, so there the activations matter most.
 std::vector<float> gains_for(const Graph& graph, const Statistics& before,
@@ -64,13 +87,10 @@ std::vector<float> gains_for(const Graph& graph, const Statistics& before,
         needs[input_channel(*reader, kernel, i)] += std::pow(kernel.values[i] / largest, 2.F);
     }
   }
-  const Range whole = before.whole();
-  std::vector<float> gains(channels);
+  std::vector<float> gains = gains_to_fill(before);
   float most = 1e-20F;
   for (size_t i = 0; i < channels; ++i) {
-    const float share = std::max({std::max(-before.channels[i].low, before.channels[i].high) /
-                                      (std::max(-whole.low, whole.high) + 1e-20F),
-                                  1.F / 64});
+    const float share = 1 / std::min(gains[i], 64.F);
     gains[i] = depthwise ? std::pow(share, -0.8F) : std::sqrt(std::sqrt(needs[i]) / share);
     most = std::max(most, gains[i] * share);
   }
@@ -114,7 +134,7 @@ void fold_batch_norms(Graph& graph) {
 
 bool separate_silu_gates(Graph& graph, const Calibration& calibration) {
   // Beyond this, a sigmoid is within 0.00005 of 0 or 1.
-  constexpr float reach = 10, widest_left_alone = 16;
+  constexpr float reach = 10;
   const size_t before = graph.nodes.size();
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     Node copy = graph.nodes[i];
@@ -122,10 +142,9 @@ bool separate_silu_gates(Graph& graph, const Calibration& calibration) {
     const std::vector<const Node*> readers = graph.consumers(sums);
     if (!kernel_of(graph, copy) || !calibration.contains(sums) || readers.size() != 2 ||
         readers[0]->type != "Sigmoid" || readers[1]->type != "Mul" ||
-        graph.only_consumer(readers[0]->outputs[0]) != readers[1])
+        graph.only_consumer(readers[0]->outputs[0]) != readers[1] ||
+        !needs_separate_gate(calibration.at(sums)))
       continue;
-    const Range range = calibration.at(sums).whole();
-    if (std::max(-range.low, range.high) <= widest_left_alone) continue;
 
     // The copy maps the sigmoid's reach onto a ReLU6, which every compiler fuses with it.
     const int64_t channels = graph.shape_of(copy.inputs[1])[0];
@@ -174,7 +193,8 @@ void equalise_channels(Graph& graph, Calibration& calibration, bool through_relu
     const bool leaks =
         (is_gated || (next && next->type == "LeakyRelu")) && calibration.contains(between[0]);
     const Statistics& before = calibration[leaks ? between[0] : between.back()];
-    std::vector<float> gains = gains_for(graph, before, readers);
+    // A gated tensor is rounded twice, so its range matters more than the weights that read it.
+    std::vector<float> gains = is_gated ? gains_to_fill(before) : gains_for(graph, before, readers);
     // A channel that comes near the limit must keep its size, and no other may be brought to it.
     for (size_t i = 0; clips && i < gains.size(); ++i)
       gains[i] = std::max(1.F, std::min(gains[i], 5.5F / (before.channels[i].high + 1e-3F)));

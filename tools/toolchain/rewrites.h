@@ -12,9 +12,10 @@ size_t input_channel(const Node& conv, const Weights& kernel, size_t index);
 
 void fold_batch_norms(Graph& graph);
 
-/// A SiLU is x times the sigmoid of x. Where x has a wide range, 256 levels are too coarse for the
-/// sigmoid, so this gives it a copy of the convolution with a narrow range. The first convolution
-/// can then be equalised. Returns whether it changed anything. The opset must be 11 or later.
+/// A SiLU is x times the sigmoid of x. Where x has a wide range, or channels of very different
+/// ranges, this gives the sigmoid a copy of the convolution with a narrow range. The first
+/// convolution can then be equalised. Returns whether it changed anything. The opset must be 11 or
+/// later.
 bool separate_silu_gates(Graph& graph, const Calibration& calibration);
 
 /// Scales the channels between two convolutions towards a common range, since they must share 256
