@@ -160,19 +160,28 @@ TEST(Kernel, ACamerasOwnBuffersReachTheBackEnd) {
       expect_zero_copy("v4l2src name=source num-buffers=16 io-mode=dmabuf" + camera_caps, true));
 }
 
-TEST(Kernel, ACamerasBuffersStayMappedBetweenFrames) {
-  TestPipeline launch("v4l2src num-buffers=8 io-mode=dmabuf" + camera_caps +
-                      "npupyramid layers=base ! npuoverlay blur=face ! fakevideosink name=sink");
-  std::vector<bool> mapped;
-  launch.on_frames("sink", "sink", [&](Buffer& buffer) {
+TEST(Kernel, ACamerasBuffersStayMappedBetweenFramesAndAreNotDrawnOn) {
+  TestPipeline launch(
+      "v4l2src num-buffers=8 io-mode=dmabuf" + camera_caps +
+      "npupyramid name=pyramid layers=base ! npuoverlay blur=face ! fakevideosink name=sink");
+  std::vector<bool> mapped, drawn_on;
+  std::set<int64_t> cameras;
+  launch.on_frames("pyramid", "src", [&](Buffer& buffer) {
     const int64_t inode =
         inode_of(gst_dmabuf_memory_get_fd(gst_buffer_peek_memory(buffer.get(), 0)));
+    cameras.insert(inode);
     std::stringstream maps;
     maps << std::ifstream("/proc/self/maps").rdbuf();
     mapped.push_back(maps.str().find(fmt::format(" {} ", inode)) != std::string::npos);
   });
+  launch.on_frames("sink", "sink", [&](Buffer& buffer) {
+    GstMemory* memory = gst_buffer_peek_memory(buffer.get(), 0);
+    drawn_on.push_back(gst_is_fd_memory(memory) &&
+                       cameras.contains(inode_of(gst_fd_memory_get_fd(memory))));
+  });
   ASSERT_EQ(launch.play_to_end(), "EOS");
   EXPECT_EQ(mapped, std::vector(8, true));
+  EXPECT_EQ(drawn_on, std::vector(8, false));
 }
 
 class KernelMemory : public testing::TestWithParam<const char*> {};
