@@ -74,9 +74,8 @@ class InferElement : public ModelElement<InferSettings> {
                           .arrival = Clock::now(),
                           .dump_folder = now.dump_dir,
                           .stream = stream()};
-    const std::shared_ptr<const LayeredFrame> layered =
-        layered_frame_for(buffer.get(), !runs.empty());
-    if (!runs.empty())
+    // The mapping must end before the frame is queued, or a later element would copy it to draw.
+    if (const auto layered = layered_frame_for(buffer.get(), !runs.empty()); !runs.empty())
       item.future = stream()->submit(
           layered, std::move(runs), {now.priority, now.batch_timeout * 1ms, !now.dump_dir.empty()});
     item.frame = std::move(buffer);
