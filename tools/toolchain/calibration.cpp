@@ -119,7 +119,7 @@ Range Statistics::by_percentile(double tail) const {
 }
 
 Range Statistics::by_divergence() const {
-  const double reach = std::max(-binned_.low, binned_.high);
+  const double reach = binned_.magnitude();
   if (reach == 0) return whole();
   constexpr int folded = bins / 2;
   std::vector<double> sizes(folded);

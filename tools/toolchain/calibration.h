@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -15,6 +16,8 @@ inline constexpr EnumNames<Method, 4> method_names{{"max", "percentile", "kl", "
 /// The range of values that the 256 levels cover. It always includes 0.
 struct Range {
   float low = 0, high = 0;
+
+  float magnitude() const { return std::max(-low, high); }
 };
 
 /// The statistics of one tensor over all samples.

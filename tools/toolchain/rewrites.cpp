@@ -44,15 +44,13 @@ bool is_relu6(const Graph& graph, const Node& node) {
          limit("max", 2) == std::vector{6.F};
 }
 
-float magnitude_of(Range range) { return std::max(-range.low, range.high); }
-
 /// The gains that would make every channel as wide as the widest.
 std::vector<float> gains_to_fill(const Statistics& tensor) {
   constexpr float most = 1024;
-  const float widest = magnitude_of(tensor.whole()) + 1e-20F;
+  const float widest = tensor.whole().magnitude() + 1e-20F;
   std::vector<float> gains;
   for (const Statistics::Channel& channel : tensor.channels)
-    gains.push_back(widest / std::max(magnitude_of({channel.low, channel.high}), widest / most));
+    gains.push_back(widest / std::max(Range{channel.low, channel.high}.magnitude(), widest / most));
   return gains;
 }
 
@@ -61,7 +59,7 @@ std::vector<float> gains_to_fill(const Statistics& tensor) {
 bool needs_separate_gate(const Statistics& tensor) {
   constexpr float widest_left_alone = 16, most_rms_gain = 4;
   const std::vector<float> gains = gains_to_fill(tensor);
-  return magnitude_of(tensor.whole()) > widest_left_alone ||
+  return tensor.whole().magnitude() > widest_left_alone ||
          std::inner_product(gains.begin(), gains.end(), gains.begin(), 0.F) >
              most_rms_gain * most_rms_gain * static_cast<float>(gains.size());
 }
