@@ -1,5 +1,7 @@
 # The modules that drive a runtime or a device. Each is built as libnpu-NAME.so.
 
+libzip = dependency('libzip', required: get_option('litert').enabled() or get_option('openvino').enabled(), kwargs: system)
+
 # Modules that build against a runtime or SDK, found in the system or under NAME_prefix. Vendors'
 # libraries do not list all their dependencies, so any library in `beside` that is found is linked
 # too.
@@ -10,8 +12,20 @@ sdks = {
     'folders': ['include/onnxruntime', 'include/onnxruntime/core/session'],
     'library': 'onnxruntime',
   },
-  'openvino': {'sources': files('openvino/runtime.cpp'), 'header': 'openvino/openvino.hpp', 'library': 'openvino'},
+  'openvino': {
+    'sources': files('openvino/runtime.cpp', 'tflite/packed_files.cpp'),
+    'header': 'openvino/openvino.hpp',
+    'library': 'openvino',
+    'dependencies': [json, libzip],
+  },
   'ncnn': {'sources': files('ncnn/graph.cpp', 'ncnn/runtime.cpp'), 'header': 'ncnn/net.h', 'library': 'ncnn', 'openmp': true},
+  'litert': {
+    'sources': files('litert/runtime.cpp', 'tflite/packed_files.cpp'),
+    'header': 'tensorflow/lite/c/c_api.h',
+    'library': 'tensorflowlite_c',
+    'or': 'tensorflow-lite',
+    'dependencies': [json, libzip, dependency('dl')],
+  },
   'horizon': {
     'sources': files('horizon/dnn.cpp', 'horizon/runtime.cpp'),
     'header': 'dnn/hb_dnn_ext.h',
@@ -78,7 +92,11 @@ foreach name, sdk : sdks
   if not library.found() and 'or' in sdk
     library = cxx.find_library(sdk['or'], dirs: folders, required: false)
   endif
-  if not library.found() or not cxx.has_header(sdk['header'], args: flags)
+  found = library.found()
+  foreach other : sdk.get('dependencies', [])
+    found = found and other.found()
+  endforeach
+  if not found or not cxx.has_header(sdk['header'], args: flags)
     get_option(option).require(
       option != name,
       error_message: 'lib@0@ or @1@ is not under @2@; set @3@_prefix'.format(sdk['library'], sdk['header'], root, name),

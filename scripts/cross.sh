@@ -6,13 +6,8 @@ core_packages=(libglib2.0-dev libhwy-dev libfmt-dev libyaml-cpp-dev libprotozero
 # unpack_sysroot DEBIAN_ARCHITECTURE PACKAGE... Unpacks them into $sysroot; the system is left as it is.
 unpack_sysroot() {
   local state=$sysroot.apt deb
-  mkdir -p "$state"/{lists,archives}/partial "$state/root"
-  touch "$state/status"
-  local apt=(apt-get -qq -o "APT::Architecture=$1" -o "APT::Architectures::=$1" -o Debug::NoLocking=1
-    -o "Dir::State::Lists=$state/lists" -o "Dir::State::Status=$state/status" -o "Dir::Cache=$state"
-    -o APT::Sandbox::User=root)
-  "${apt[@]}" update || true
-  "${apt[@]}" install -y --download-only --no-install-recommends "${core_packages[@]}" "${@:2}"
+  mkdir -p "$state/root"
+  apt_apart "$state" "$1" "${core_packages[@]}" "${@:2}"
   for deb in "$state"/archives/{lib,nlohmann,zlib,gstreamer}*.deb; do
     # The cross compiler brings its own C and C++ libraries.
     [[ ! -f $deb || ${deb##*/} =~ ^lib(c6|c-|stdc|gcc) ]] || dpkg-deb -x "$deb" "$state/root"

@@ -43,6 +43,23 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# apt_apart FOLDER ARCHITECTURE [-o APT_OPTION]... PACKAGE...
+# Downloads packages and all that they need into FOLDER/archives, as if nothing were installed.
+apt_apart() {
+  local apt=(apt-get -qq -o "APT::Architecture=$2" -o "APT::Architectures::=$2" -o Debug::NoLocking=1
+    -o "Dir::State::Lists=$1/lists" -o "Dir::State::Status=$1/status" -o "Dir::Cache=$1"
+    -o APT::Sandbox::User=root)
+  mkdir -p "$1"/{lists,archives}/partial
+  touch "$1/status"
+  shift 2
+  while [[ $1 == -o ]]; do
+    apt+=("$1" "$2")
+    shift 2
+  done
+  "${apt[@]}" update || true
+  "${apt[@]}" install -y --download-only --no-install-recommends "$@"
+}
+
 has_sha256() { [[ -f $1 && $(sha256sum <"$1") == "$2 "* ]]; }
 
 # download URL SHA256 FILE
@@ -60,7 +77,7 @@ download() {
 # Meson's options for the runtimes in .deps/, one a line.
 runtime_options() {
   local runtime
-  for runtime in onnxruntime openvino ncnn; do
+  for runtime in onnxruntime openvino ncnn litert; do
     [[ ! -d $root/.deps/$runtime ]] || echo "-D${runtime}_prefix=$root/.deps/$runtime"
   done
 }

@@ -103,7 +103,7 @@ void HorizonLimits::check_crop(const LayeredFrame& layered, const Placement& pla
   require(*this, input.width * input.height <= max_crop_pixels,
           "a model input of {} is past the resizer's limit of {} pixels", to_string(input),
           max_crop_pixels);
-  const Layer layer = layered.source_for(placement.to_frame, placement.content);
+  const Layer layer = layered.source_for(placement);
   const Affine to_layer = placement.to_frame.then(layer.from_frame);
   const double width = to_layer.step_x() * input.width;
   const double height = to_layer.step_y() * input.height;

@@ -123,6 +123,9 @@ class NcnnNetwork : public Network {
     net.opt.use_local_pool_allocator = false;
     const std::string text = read_text(options.file);
     layers_ = read_layers(text);
+    if (const auto input = std::ranges::find(layers_, "Input", &ParamLayer::type);
+        input != layers_.end())
+      written_size_ = fmt::format("{} {}", input->value(1, 0), input->value(0, 0));
     if (net.load_param_mem(text.c_str()) != 0) throw Error("ncnn cannot parse it");
     choose_blobs(options);
     shape_ = input_shape(options.input);
@@ -139,6 +142,10 @@ class NcnnNetwork : public Network {
 
   std::vector<TensorInfo> inputs() const override {
     return {TensorInfo::dense(loaded_.input, DataType::float32, shape_)};
+  }
+
+  std::string metadata(const std::string& key) const override {
+    return key == "imgsz" ? written_size_ : "";
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
@@ -217,6 +224,7 @@ class NcnnNetwork : public Network {
   Loaded loaded_;
   std::vector<ParamLayer> layers_;  ///< Kept until the first request is created.
   Shape shape_;
+  std::string written_size_;  ///< The height and width of the Input layer.
 };
 
 class NcnnRuntime : public Runtime {

@@ -7,6 +7,7 @@
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/dnn.hpp>
 
+#include "npu/base/file.h"
 #include "npu/image/memory.h"
 #include "onnx_input.h"
 
@@ -57,6 +58,19 @@ Shape input_shape(const std::string& file) {
   Shape shape = lower(file).ends_with(".onnx") ? onnx_input_shape(file) : Shape(4, -1);
   shape[0] = std::max<int64_t>(shape[0], 1);
   return shape;
+}
+
+/// The height and width that a Caffe or Darknet file was written for.
+std::string written_size(const std::string& file) {
+  const std::vector<std::string> words = split(read_text(file), " \t\n:={}");
+  std::vector<std::string> dimensions;
+  std::map<std::string, std::string> firsts;
+  for (size_t i = 1; i < words.size(); ++i) {
+    if (words[i - 1] == "dim" || words[i - 1] == "input_dim") dimensions.push_back(words[i]);
+    firsts.try_emplace(words[i - 1], words[i]);
+  }
+  return dimensions.size() >= 4 ? dimensions[2] + " " + dimensions[3]
+                                : firsts["height"] + " " + firsts["width"];
 }
 
 class OpenCvRequest : public Request {
@@ -127,6 +141,12 @@ class OpenCvNetwork : public Network {
 
   std::vector<TensorInfo> inputs() const override {
     return {TensorInfo::dense("input", DataType::float32, shape_)};
+  }
+
+  std::string metadata(const std::string& key) const override {
+    const std::string file = lower(options_.file);
+    const bool is_text = file.ends_with(".prototxt") || file.ends_with(".cfg");
+    return key == "imgsz" && is_text ? written_size(options_.file) : "";
   }
 
   /// A Net runs one input at a time, so each request has its own.

@@ -11,6 +11,7 @@
 
 #include "npu/base/file.h"
 #include "npu/image/memory.h"
+#include "tflite/packed_files.h"
 
 namespace npu {
 namespace {
@@ -119,6 +120,8 @@ class OpenVinoRequest : public Request {
   int count_ = 0;
 };
 
+bool is_tflite(const std::string& file) { return lower(file).ends_with(".tflite"); }
+
 class OpenVinoNetwork : public Network {
  public:
   OpenVinoNetwork(ov::Core& core, const LoadOptions& options, std::string device)
@@ -134,11 +137,7 @@ class OpenVinoNetwork : public Network {
       }
       inputs_.push_back(info_of(port, shape));
     }
-    // OpenVINO puts an ONNX file's metadata in the first section, and Ultralytics uses the second.
-    for (const char* section : {"framework", "model_info"}) {
-      if (model_->has_rt_info(section, "names"))
-        names_ = model_->get_rt_info<std::string>(section, "names");
-    }
+    if (is_tflite(options.file)) packed_ = packed_metadata(FileBytes(options.file).text());
     if (!options.timing_folder.empty()) settings_.insert(ov::enable_profiling(true));
     // The user's options come before the defaults below, because insert() does not replace a key.
     settings_.insert(options.options.begin(), options.options.end());
@@ -154,7 +153,11 @@ class OpenVinoNetwork : public Network {
 
   std::vector<TensorInfo> inputs() const override { return inputs_; }
   std::string metadata(const std::string& key) const override {
-    return key == "names" ? names_ : "";
+    // OpenVINO puts an ONNX file's metadata in the second section, and Ultralytics uses the first.
+    for (const char* section : {"model_info", "framework"}) {
+      if (model_->has_rt_info(section, key)) return model_->get_rt_info<std::string>(section, key);
+    }
+    return packed_.contains(key) ? packed_.at(key) : "";
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
@@ -186,7 +189,8 @@ class OpenVinoNetwork : public Network {
   }
 
   ov::Core& core_;
-  std::string device_, names_;
+  std::string device_;
+  std::map<std::string, std::string> packed_;
   bool reshapes_;
   ov::AnyMap settings_;
   std::vector<TensorInfo> inputs_;
@@ -203,6 +207,13 @@ class OpenVinoRuntime : public Runtime {
 
   bool uses_cpu(const std::string& device) const override {
     return device.empty() || lower(device) == "cpu";
+  }
+
+  /// It lacks some of TensorFlow Lite's operators, such as the post-processing of an SSD.
+  bool has_operators_of(const std::string& file) override try {
+    return !is_tflite(file) || core_.read_model(file);
+  } catch (const ov::Exception&) {
+    return false;
   }
 
   std::unique_ptr<Network> load(const LoadOptions& options) override {

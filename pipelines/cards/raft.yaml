@@ -2,7 +2,8 @@
 version: 1
 description: Optical flow (RAFT small)
 licence: BSD-3-Clause (torchvision), and the terms of the training data
-file: raft.onnx
+file:
+  name: [raft.onnx, raft_small_256x384.onnx]
 input:
   frames: 2
   mean: 127.5

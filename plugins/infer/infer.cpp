@@ -202,9 +202,10 @@ class InferElement : public ModelElement<InferSettings> {
     runs.reserve(regions.size());
     for (Region& region : regions) {
       const Placement placement = place(model->card.input, region);
-      const Box seen = stage.covered.emplace_back(placement.to_frame(Box::of(placement.content)));
+      const Box seen = stage.covered.emplace_back(placement.seen());
       const Object* object = region.object ? results.find(*region.object) : nullptr;
-      if (object && object->box.intersection(seen).area() < 0.99F * object->box.area())
+      if (object &&
+          (region.corners || object->box.intersection(seen).area() < 0.99F * object->box.area()))
         stage.partly_cropped.push_back(object->id);
       runs.push_back({std::move(region), placement});
     }

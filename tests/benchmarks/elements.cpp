@@ -112,9 +112,9 @@ class OpenCvFaces {
     // Our closed form, which is quicker than OpenCV's iterative estimateAffinePartial2D.
     const Affine to_frame = place(embedder_input_, face).to_frame;
     if (expert_) {
-      embedder_.warp_planes(frame, to_frame);
+      embedder_.warp_planes(frame, {to_frame});
     } else {
-      OpenCvInput::warp(bgr_, to_frame, {112, 112}, crop_);
+      OpenCvInput::warp(bgr_, {to_frame}, {112, 112}, crop_);
       embedder_.blob_from(crop_);
     }
     cv::Mat embedding(128, 1, CV_32F);

@@ -6,6 +6,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "benchmarks/comparison.h"
+#include "npu/image/perspective.h"
 #include "npu/tensor/input_spec.h"
 
 namespace npu {
@@ -31,7 +32,7 @@ class OpenCvInput {
   }
 
   /// Converts the region, then warps it.
-  void warp_region(const Image& frame, const Affine& to_frame) {
+  void warp_region(const Image& frame, const Homography& to_frame) {
     Rect part = to_frame(Box::of(input_.size)).pixels_in(frame.size());
     part = {part.x & ~1, part.y & ~1, (part.width + 3) & ~1, (part.height + 3) & ~1};
     const Image region = frame.crop(part.intersection(Rect::of(frame.size())));
@@ -41,10 +42,11 @@ class OpenCvInput {
   }
 
   /// Warps both planes, then converts.
-  void warp_planes(const Image& frame, const Affine& to_frame) {
+  void warp_planes(const Image& frame, const Homography& to_frame) {
     warp(mat_of(frame.luma), to_frame, whole().size(), luma_);
-    warp(mat_of(frame.chroma), Affine::scaling(2, 2).then(to_frame).then(Affine::scaling(0.5, 0.5)),
-         whole().size() / 2, chroma_);
+    warp(mat_of(frame.chroma),
+         to_frame.after(Affine::scaling(2, 2)).then(Affine::scaling(0.5, 0.5)), whole().size() / 2,
+         chroma_);
     cv::cvtColorTwoPlane(luma_, chroma_, pixels_, conversion());
     store(whole());
   }
@@ -57,12 +59,16 @@ class OpenCvInput {
     tensor_ = cv::Mat(tensor_.size(), CV_32F, blob_.data);
   }
 
-  static void warp(const cv::Mat& from, const Affine& to_source, cv::Size size, cv::Mat& to) {
+  static void warp(const cv::Mat& from, const Homography& to_source, cv::Size size, cv::Mat& to) {
     // OpenCV puts a pixel's centre, not its corner, on a whole number.
-    const Affine map =
-        Affine::translation(0.5, 0.5).then(to_source).then(Affine::translation(-0.5, -0.5));
-    cv::warpAffine(from, to, cv::Matx23d(map.xx, map.xy, map.x0, map.yx, map.yy, map.y0), size,
-                   cv::INTER_LINEAR | cv::WARP_INVERSE_MAP);
+    const Homography map =
+        to_source.after(Affine::translation(0.5, 0.5)).then(Affine::translation(-0.5, -0.5));
+    const Affine& top = map.numerator;
+    const cv::Matx33d matrix(top.xx, top.xy, top.x0, top.yx, top.yy, top.y0, map.wx, map.wy,
+                             map.w0);
+    constexpr int flags = cv::INTER_LINEAR | cv::WARP_INVERSE_MAP;
+    map.is_affine() ? cv::warpAffine(from, to, matrix.get_minor<2, 3>(0, 0), size, flags)
+                    : cv::warpPerspective(from, to, matrix, size, flags);
   }
 
   cv::Rect whole() const { return {0, 0, input_.size.width, input_.size.height}; }

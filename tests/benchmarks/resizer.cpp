@@ -68,18 +68,26 @@ Placement face_at(double x, double y) {
   return {Affine::translation(-56, -56).then({cos, -sin, x, sin, cos, y}), {0, 0, 112, 112}};
 }
 
-Comparison aligned_crop() {
+Comparison warped_crop(const char* name, const InputSpec& input, const Placement& placement) {
   const Image frame = test_image({1920, 1080});
-  auto& ours = keep<TensorTarget>(face_input);
-  const Placement face = face_at(900, 500);
-  return {"aligned-crop",
+  auto& ours = keep<TensorTarget>(input);
+  const Size region = placement.seen().pixels_in(frame.size()).size();
+  return {name,
           3,
-          [=, &ours] { ours.resizer.cut({frame}, face, 0); },
+          [=, &ours] { ours.resizer.cut({frame}, placement, 0); },
           {ours.peer("OpenCV: convert the region, warp",
-                     [=](OpenCvInput& cv) { cv.warp_region(frame, face.to_frame); }),
+                     [=](OpenCvInput& cv) { cv.warp_region(frame, placement.exact()); }),
            ours.peer("OpenCV: warp the planes, convert",
-                     [=](OpenCvInput& cv) { cv.warp_planes(frame, face.to_frame); }),
-           memcpy_of(ImageLayout({200, 200}).bytes(), ours.tensor.info.bytes())}};
+                     [=](OpenCvInput& cv) { cv.warp_planes(frame, placement.exact()); }),
+           memcpy_of(ImageLayout(region).bytes(), ours.tensor.info.bytes())}};
+}
+
+/// A sign of about 300x60 pixels, turned 10 degrees, whose far end is a fifth smaller.
+Comparison perspective_crop() {
+  InputSpec input = face_input;
+  input.size = {320, 48};
+  const Quad sign{{{{800, 500}, {1096, 454}, {1100, 508}, {806, 568}}}};
+  return warped_crop("perspective-crop", input, place(input, {.corners = sign}));
 }
 
 /// Crops `count` faces from each frame in turn, so that no frame is in the cache.
@@ -97,7 +105,8 @@ Work many_crops(const std::vector<Image>& frames, int count) {
 std::vector<Comparison> resizer_comparisons() {
   const auto& frames = keep<std::vector<Image>>(frames_past_the_cache({1920, 1080}));
   return {frame_to_tensor(),
-          aligned_crop(),
+          warped_crop("aligned-crop", face_input, face_at(900, 500)),
+          perspective_crop(),
           {"crops-100", 11, many_crops(frames, 100), {{"10 crops", many_crops(frames, 10), {}}}}};
 }
 

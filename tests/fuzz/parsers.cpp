@@ -11,6 +11,7 @@
 #include "npu/base/file.h"
 #include "npu/model/card.h"
 #include "npu/model/labels.h"
+#include "npu/model/metadata.h"
 #include "npu/preprocess/chip.h"
 #include "profile/page.h"
 #include "profile/reader.h"
@@ -40,7 +41,8 @@ void parse_cards(const std::string& path) {
 }
 
 void parse_labels(const std::string& path) {
-  parse_label_map(read_text(path));
+  DecoderSpec spec;
+  complete_from_metadata(spec, [&](const std::string&) { return read_text(path); });
   read_labels(path);
 }
 

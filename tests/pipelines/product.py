@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,15 @@ def faces_in(path, stages):
 def frame_of(path, stages, publish=""):
     (frame,) = launch(f"{decoded(path)} ! npupyramid ! {stages} ! npupublish {publish} ! fakesink")
     return frame
+
+
+def frames_of_pictures(paths, stages):
+    """The results for several pictures, from one pipeline."""
+    with tempfile.TemporaryDirectory() as folder:
+        for number, path in enumerate(paths):
+            Image.open(path).convert("RGB").save(f"{folder}/{number}.png", compress_level=0)
+        source = f"multifilesrc location={folder}/%d.png ! pngdec ! videoconvert"
+        return launch(f"{source} ! npupyramid ! {stages} ! npupublish ! fakesink")
 
 
 def pixels_of(mask, frame):

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "npu/image/image.h"
+#include "npu/image/perspective.h"
 
 namespace npu {
 
@@ -87,7 +88,7 @@ inline double interpolate(const Plane& plane, double x, double y, int channel = 
 
 /// The largest difference, in levels, between `made` and rounded double-precision bilinear
 /// interpolation, over both planes.
-inline long worst_error(const Image& source, const Affine& map, const Image& made) {
+inline long worst_error(const Image& source, const Homography& map, const Image& made) {
   long worst = 0;
   for (const auto member : {&Image::luma, &Image::chroma}) {
     const Plane& plane = made.*member;
@@ -95,9 +96,9 @@ inline long worst_error(const Image& source, const Affine& map, const Image& mad
     for (int y = 0; y < plane.size.height; ++y) {
       for (int at = 0; at < plane.row_bytes(); ++at) {
         const int x = at / step;
+        const Point from = map(Box::of(Rect{x * step, y * step, step, step}).centre());
         const double exact =
-            interpolate(source.*member, map.xx * (x + 0.5) + map.xy * (y + 0.5) + map.x0 / step,
-                        map.yx * (x + 0.5) + map.yy * (y + 0.5) + map.y0 / step, at % step);
+            interpolate(source.*member, 1.0 * from.x / step, 1.0 * from.y / step, at % step);
         worst = std::max(worst, std::abs(plane.row(y)[at] - std::lround(exact)));
       }
     }

@@ -65,7 +65,7 @@ TEST(Mosaic, ShowsInEachTileWhatItsTransformSays) {
   mosaic->draw({frame.image}, {}, resizer, input.image);
   for (const Mosaic::Tile& tile : mosaic->tiles) {
     const Affine to_frame = Affine::translation(tile.place.x, tile.place.y).then(tile.to_frame());
-    EXPECT_LE(worst_error(frame.image, to_frame, input.image.crop(tile.place)), 1);
+    EXPECT_LE(worst_error(frame.image, {to_frame}, input.image.crop(tile.place)), 1);
   }
 }
 

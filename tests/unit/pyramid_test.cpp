@@ -37,7 +37,7 @@ long worst_layer_error(const Image& frame, const LayerRequests& requests) {
   long worst = 0;
   for (const LayerPlan& layer : pyramid.plan()) {
     worst =
-        std::max(worst, worst_error(images[layer.source], layer.to_source, images[layer.index]));
+        std::max(worst, worst_error(images[layer.source], {layer.to_source}, images[layer.index]));
   }
   return worst;
 }

@@ -106,6 +106,53 @@ TEST(Resizer, EveryTargetWarpsAlikeWellInsideAPictureAndUpToItsEdges) {
   }
 }
 
+/// Four corners about `centre`, each up to `jitter` away from those of a turned rectangle.
+Quad slanted(Point centre, Point sides, unsigned jitter, std::mt19937& random) {
+  Quad quad =
+      Quad::turned(Box::around(centre, sides.x, sides.y), static_cast<float>(random() % 628) / 100);
+  for (Point& corner : quad.corners) {
+    corner.x += static_cast<float>(random() % (10 * jitter)) / 10;
+    corner.y += static_cast<float>(random() % (10 * jitter)) / 10;
+  }
+  return quad;
+}
+
+TEST(Resizer, EveryTargetStraightensFourCornersAlikeInsideAndAcrossTheEdges) {
+  std::mt19937 random(4);
+  Picture source({330, 270}, 3);
+  const LayeredFrame layered{source.noise(random).image};
+  for (int round = 0; round < 300; ++round) {
+    const InputSpec input{.size = {static_cast<int>(random() % 200) + 1, 24}};
+    const Point centre{static_cast<float>(random() % 330), static_cast<float>(random() % 270)};
+    const Quad corners =
+        slanted(centre, {static_cast<float>(20 + random() % 200), 40}, 1 + round % 50, random);
+    const Placement placement = place(input, {.box = corners.bounds(), .corners = corners});
+    const Tensor expected = cut(layered, input, placement, tensor_for(input), scalar_kernels());
+    for (const Kernels* kernels : supported_kernels()) {
+      const Tensor made = cut(layered, input, placement, tensor_for(input), *kernels);
+      ASSERT_EQ(std::memcmp(made.data, expected.data, made.info.bytes()), 0)
+          << kernels->name << " in round " << round;
+    }
+  }
+}
+
+TEST(Resizer, FourCornersAreStraightenedWithinTwoLevelsOfExactBilinear) {
+  std::mt19937 random(5);
+  Picture source({401, 333});
+  source.noise(random);
+  for (int round = 0; round < 20; ++round) {
+    const Picture out({160, 48});
+    const Quad corners = slanted({190, 150}, {200, 80}, 30, random);
+    const Placement placement = place({.size = out.image.size()}, {.corners = corners});
+    for (size_t i = 0; const Point corner : {Point{0, 0}, {160, 0}, {160, 48}, {0, 48}}) {
+      EXPECT_NEAR(placement.exact()(corner).x, corners.corners[i].x, 0.01);
+      EXPECT_NEAR(placement.exact()(corner).y, corners.corners[i++].y, 0.01);
+    }
+    ImageResizer().cut({source.image}, placement, {}, out.image);
+    EXPECT_LE(worst_error(source.image, placement.exact(), out.image), 2) << round;
+  }
+}
+
 TEST(Resizer, IsWithinTwoLevelsOfExactBilinearOnNoise) {
   std::mt19937 random(2);
   Picture source({401, 333});
@@ -115,7 +162,7 @@ TEST(Resizer, IsWithinTwoLevelsOfExactBilinearOnNoise) {
       const Picture out({100, 80});
       const Placement placement = turned(out.image.size(), {200.3F, 166.8F}, step, degrees);
       ImageResizer().cut({source.image}, placement, {}, out.image);
-      EXPECT_LE(worst_error(source.image, placement.to_frame, out.image), 2)
+      EXPECT_LE(worst_error(source.image, placement.exact(), out.image), 2)
           << degrees << " " << step;
     }
   }
@@ -271,9 +318,7 @@ TEST(Resizer, CutsFromTheSmallestLayerThatKeepsTheResolutionOnBothAxes) {
   const Picture picture({1920, 1080});
   const auto source = [&](const char* layers, const Box& box) {
     const Placement placement = place({.size = {112, 112}}, {box});
-    return with_layers(picture.image, layers)
-        .source_for(placement.to_frame, placement.content)
-        .index;
+    return with_layers(picture.image, layers).source_for(placement).index;
   };
   EXPECT_EQ(source("base", {100, 100, 20, 20}), 0);
   EXPECT_EQ(source("base", {100, 100, 223, 223}), 0);
@@ -334,6 +379,29 @@ TEST(Placement, AlignmentWithoutUsableLandmarksTakesTheBoxUndistorted) {
     const Affine found = place(input, {{100, 100, 40, 80}, 0, landmarks}).to_frame;
     EXPECT_TRUE(near(found(Box::of(input.size)), {80, 100, 80, 80}, 0.01F));
   }
+}
+
+TEST(Placement, ALineOfTextFillsTheHeightAndIsSqueezedOnlyWhenTooLong) {
+  InputSpec input{.size = {320, 48}, .fit = Fit::text_line};
+  EXPECT_EQ(place(input, {{0, 0, 100, 24}}).content, (Rect{0, 0, 200, 48}));
+  EXPECT_EQ(place(input, {{0, 0, 400, 24}}).content, (Rect{0, 0, 320, 48}));
+  const Placement column = place(input, {.corners = Quad::turned({10, 10, 24, 100}, 0)});
+  EXPECT_EQ(column.content, (Rect{0, 0, 200, 48}));
+  EXPECT_NEAR(column.exact()(Point{200, 0}).y, 110, 0.01);
+  input = {.size = {1280, 48}, .fit = Fit::text_line, .reshape = true};
+  EXPECT_EQ(place(input, {{0, 0, 300, 24}, 0}).input, (Size{640, 48}));
+}
+
+TEST(Placement, FourPointsInAnyOrderGiveTheSameCorners) {
+  const std::array<Point, 4> plate{{{57, 86}, {174, 48}, {173, 113}, {56, 152}}};
+  std::array<size_t, 4> order{0, 1, 2, 3};
+  do {
+    const std::array points{plate[order[0]], plate[order[1]], plate[order[2]], plate[order[3]]};
+    const Quad quad = Quad::through(points).value();
+    for (size_t i = 0; i < 4; ++i) EXPECT_EQ(quad.corners[i].x, plate[i].x);
+    EXPECT_NEAR(quad.angle(), -18.2, 0.1);
+  } while (std::ranges::next_permutation(order).found);
+  EXPECT_FALSE(Quad::through(std::array<Point, 4>{{{0, 0}, {10, 0}, {2, 2}, {0, 10}}}));
 }
 
 TEST(Placement, CentreCropTakesItsFractionOfTheShorterSide) {

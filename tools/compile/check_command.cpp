@@ -86,7 +86,7 @@ int check(const CheckOptions& options, Report& report) {
   std::vector<Shape> shapes;
   Layers layers;
   try {
-    shapes = closed_shapes(graph, model_arg.size());
+    shapes = closed_shapes(graph.inputs, model_arg.size());
     layers = measure_layers(graph, shapes);
   } catch (const std::exception& error) {
     report.warning(fmt::format("shapes are not checked: {}", error.what()));

@@ -14,7 +14,7 @@ namespace {
 
 using Pixbuf = Handle<GdkPixbuf, g_object_unref>;
 
-Pixbuf read_upright_rgb(const std::string& path) {
+Pixbuf read_upright_rgb(const std::string& path, int longest = max_side) {
   int width = 0, height = 0;
   if (!is_file(path)) throw Error("there is no such file");
   const FileBytes file(path);
@@ -24,10 +24,9 @@ Pixbuf read_upright_rgb(const std::string& path) {
       throw Error("{}, or save it as a JPEG", hint);
   }
   g_autoptr(GError) error = nullptr;
-  const Pixbuf stored(
-      std::max(width, height) > max_side
-          ? gdk_pixbuf_new_from_file_at_size(path.c_str(), max_side, max_side, &error)
-          : gdk_pixbuf_new_from_file(path.c_str(), &error));
+  const Pixbuf stored(std::max(width, height) > longest
+                          ? gdk_pixbuf_new_from_file_at_size(path.c_str(), longest, longest, &error)
+                          : gdk_pixbuf_new_from_file(path.c_str(), &error));
   if (!stored) throw Error("{}", error ? error->message : "it is not a picture");
 
   if (const int orientation = chunk_orientation(file.text()))
@@ -55,8 +54,8 @@ Pixbuf with_border(const Pixbuf& rgb) {
 
 }  // namespace
 
-Photograph read_photograph(const std::string& path, Border border) {
-  Pixbuf rgb = read_upright_rgb(path);
+Photograph read_photograph(const std::string& path, Border border, int longest) {
+  Pixbuf rgb = read_upright_rgb(path, longest);
   if (border == Border::added) rgb = with_border(rgb);
   const int width = gdk_pixbuf_get_width(rgb.get());
   const int height = gdk_pixbuf_get_height(rgb.get());

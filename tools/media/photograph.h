@@ -20,8 +20,9 @@ struct Photograph {
 enum class Border { none, added };
 
 /// Reads a picture as a viewer shows it: rotated as its EXIF data says, and on white where it is
-/// transparent. A picture larger than the largest frame size is scaled down.
-Photograph read_photograph(const std::string& path, Border border = Border::none);
+/// transparent. A picture with a side longer than `longest` is scaled down.
+Photograph read_photograph(const std::string& path, Border border = Border::none,
+                           int longest = max_side);
 
 /// Red, green and blue, row by row.
 struct Colours {

@@ -125,9 +125,13 @@ std::string variant_section(const std::string& backend, const std::vector<std::s
                      input_keys.empty() ? "" : ", " + input_keys);
 }
 
-void write_new_card(const std::string& path, const std::string& text) {
+void refuse_existing_card(const std::string& path) {
   if (is_file(path) && file_size(path) > 0)
     throw Error("{} is there already, and may have been edited. Remove it, or name another.", path);
+}
+
+void write_new_card(const std::string& path, const std::string& text) {
+  refuse_existing_card(path);
   write_file(path, text);
 }
 
@@ -136,13 +140,22 @@ std::string input_section(const InputSpec& input) {
   const std::string mean = numbers(std::span(input.mean).first(input.channels())),
                     scale = numbers(std::span(input.scale).first(input.channels()));
   if (mean != "0") text += "  mean: " + mean + '\n';
-  if (scale != "1") text += "  scale: " + scale + '\n';
+  // A deviation such as 255 or 58.395 reads better than its inverse.
+  std::vector<float> deviations;
+  bool are_exact = true;
+  for (const float one : std::span(input.scale).first(input.channels())) {
+    deviations.push_back(std::round(1000 / one) / 1000);
+    are_exact = are_exact && 1 / deviations.back() == one;
+  }
+  if (scale != "1")
+    text += (are_exact ? "  std: " + numbers(deviations) : "  scale: " + scale) + '\n';
   if (input.layout == Layout::nhwc) text += "  layout: nhwc\n";
   if (input.colorimetry.range == YuvRange::limited) text += "  range: limited\n";
   if (input.fit != Fit::stretch) text += fmt::format("  fit: {}\n", fit_names.of(input.fit));
   if (const std::string pad = numbers(std::vector<float>(input.pad.begin(), input.pad.end()));
       pad != "0")
     text += "  pad: " + pad + '\n';
+  if (input.frames != 1) text += fmt::format("  frames: {}\n", input.frames);
   if (!input.size.empty())
     text += fmt::format("  width: {}\n  height: {}\n", input.size.width, input.size.height);
   return text;

@@ -29,7 +29,8 @@ std::string compiled_card(const Card& card, const InputSpec& input, const Json& 
 std::string variant_section(const std::string& backend, const std::vector<std::string>& names,
                             const std::string& input_keys = "");
 
-/// Writes a card. Throws if the file exists and is not empty.
+/// These two throw if the file exists and is not empty.
+void refuse_existing_card(const std::string& path);
 void write_new_card(const std::string& path, const std::string& text);
 
 /// The `input` section of a card, with only the keys that are not the default.

@@ -5,7 +5,7 @@
 
 namespace npu {
 
-/// A MODEL on the command line: as for npuinfer, or else an ONNX file that has no card yet.
+/// A MODEL on the command line: as for npuinfer, or else a model file that has no card yet.
 struct ModelArgument {
   std::optional<Card> card;
   LoadOptions files;
@@ -21,7 +21,8 @@ struct ModelArgument {
   void require_card() const;
   /// Throws for an ONNX file that is quantised or float16.
   void require_float32() const;
-  Size size() const { return card ? card->input.size : Size(); }
+  /// Without a card, this is the size at which load() ran a model whose input is open.
+  Size size() const { return card ? card->input.size : size_that_runs_; }
   /// The files that no output may replace.
   std::vector<std::string> paths() const;
   /// The size of the model's file and its weights.
@@ -30,6 +31,9 @@ struct ModelArgument {
   std::vector<std::string> labels() const;
   /// The model's embedding space. The model must have a card.
   std::string space() const;
+
+ private:
+  Size size_that_runs_;
 };
 
 /// The device for one of a command's models. `--device simulator` applies only to compiled models,

@@ -28,6 +28,9 @@ void ModelRunner::open(const std::string& backend, const LoadOptions& options,
   with_context(backend + " cannot run it", [&] {
     network_ = load_network(open_backend(backend), options);
     const std::vector<TensorInfo> inputs = network_->inputs();
+    // The network fills any inputs for the picture's size itself.
+    if (inputs.size() < shapes.size())
+      std::erase_if(shapes, [](const Shape& shape) { return shape.size() == 2; });
     if (inputs.size() != shapes.size())
       throw Error("it has {} inputs, not {}", inputs.size(), shapes.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -70,18 +73,20 @@ std::vector<std::string> layers_of(const Graph& graph) {
 std::map<std::string, TensorInfo> measure_layers(const Graph& graph,
                                                  const std::vector<Shape>& shapes) {
   std::map<std::string, TensorInfo> infos;
-  for (size_t i = 0; i < shapes.size(); ++i)
-    infos[graph.inputs[i].name] =
-        TensorInfo::dense(graph.inputs[i].name, graph.inputs[i].type, shapes[i]);
+  for (size_t next = 0; const TensorInfo& input : graph.inputs) {
+    const bool is_size = shapes.size() < graph.inputs.size() && input.shape.size() == 2;
+    infos[input.name] = TensorInfo::dense(
+        input.name, input.type, is_size ? closed_shapes({&input, 1})[0] : shapes.at(next++));
+  }
   for (const Tensor& tensor : ModelRunner("onnxruntime", graph, shapes, layers_of(graph)).run())
     infos[tensor.info.name] = tensor.info;
   return infos;
 }
 
-std::vector<Shape> closed_shapes(const Graph& graph, Size size) {
+std::vector<Shape> closed_shapes(std::span<const TensorInfo> inputs, Size size) {
   if (size.empty()) size = {640, 640};
   std::vector<Shape> shapes;
-  for (const TensorInfo& input : graph.inputs) {
+  for (const TensorInfo& input : inputs) {
     Shape& shape = shapes.emplace_back(input.shape);
     if (shape.size() != 3 && !shape.empty() && shape[0] < 0) shape[0] = 1;
     const size_t width_at =

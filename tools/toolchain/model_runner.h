@@ -33,8 +33,8 @@ std::vector<std::string> layers_of(const Graph& graph);
 /// Describes the inputs and the tensors of layers_of(), by running the graph on zeros.
 std::map<std::string, TensorInfo> measure_layers(const Graph& graph,
                                                  const std::vector<Shape>& shapes);
-/// The graph's input shapes with the dynamic dimensions filled in: a batch of one, and `size`, or
+/// The inputs' shapes with the dynamic dimensions filled in: a batch of one, and `size`, or
 /// 640x640 if that is empty.
-std::vector<Shape> closed_shapes(const Graph& graph, Size size = {});
+std::vector<Shape> closed_shapes(std::span<const TensorInfo> inputs, Size size = {});
 
 }  // namespace npu

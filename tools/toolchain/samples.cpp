@@ -18,18 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Picks images evenly from the whole folder, because file names are often sorted by class.
-std::vector<std::string> choose_images(const SampleOptions& options) {
-  if (options.images.empty()) throw Error("name a folder of pictures with --images");
-  if (options.count < 1) throw Error("--count is {}, but must be at least 1", options.count);
-  std::vector<std::string> all = find_files(options.images), chosen;
-  if (all.empty()) throw Error("there is no picture under {}", options.images);
-  const size_t count = std::min<size_t>(options.count, all.size());
-  chosen.reserve(count);
-  for (size_t i = 0; i < count; ++i) chosen.push_back(all[i * all.size() / count]);
-  return chosen;
-}
-
 /// Only the inputs are needed, so an ONNX model is replaced by one that has the same card but does
 /// no work.
 std::string input_only_model(const std::string& model, const Card& card,
@@ -56,9 +44,20 @@ void SampleOptions::add_options(const Command& command) {
       .option("--count", count, "Use at most this many of the pictures");
 }
 
+std::vector<std::string> SampleOptions::choose_images() const {
+  if (images.empty()) throw Error("name a folder of pictures with --images");
+  if (count < 1) throw Error("--count is {}, but must be at least 1", count);
+  std::vector<std::string> all = find_files(images), chosen;
+  if (all.empty()) throw Error("there is no picture under {}", images);
+  const size_t wanted = std::min<size_t>(count, all.size());
+  chosen.reserve(wanted);
+  for (size_t i = 0; i < wanted; ++i) chosen.push_back(all[i * all.size() / wanted]);
+  return chosen;
+}
+
 Samples::Samples(const Model& model, const SampleOptions& options, Report& report, Keep keep)
     : scratch_(std::make_unique<TempFolder>()) {
-  const std::vector<std::string> paths = choose_images(options);
+  const std::vector<std::string> paths = options.choose_images();
   const Card card = card_to_run(model.name, model.backend, model.device);
   const std::string detector =
       options.detector.empty() && card.input.fit == Fit::align ? "retinaface" : options.detector;

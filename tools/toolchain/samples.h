@@ -20,6 +20,8 @@ struct SampleOptions {
   int max_crops = 8;  ///< Of each picture, the largest first.
 
   void add_options(const Command& command);
+  /// Picks pictures evenly from the whole folder, because file names are often sorted by class.
+  std::vector<std::string> choose_images() const;
 };
 
 /// Inputs of a model, as `npuinfer dump-dir=` wrote them. They stay on disk, so many samples need

@@ -93,7 +93,7 @@ void gst_npu_inference_get_input_size(const GstNpuInference* inference, gint* wi
 
 void gst_npu_inference_to_frame(const GstNpuInference* inference, gfloat* x, gfloat* y) {
   g_return_if_fail(inference && x && y);
-  const Point point = inference_of(inference).placement.to_frame(Point{*x, *y});
+  const Point point = inference_of(inference).placement.exact()(Point{*x, *y});
   *x = point.x;
   *y = point.y;
 }
@@ -103,6 +103,13 @@ gboolean gst_npu_register_decoder(const gchar* type, GstNpuDecodeFunc decode, gp
   return register_decoder({.name = type,
                            .description = "An application's own.",
                            .decode = std::bind_front(decode_with, decode, user_data)});
+}
+
+gboolean gst_npu_register_decoder_full(const gchar* type, GstNpuDecodeFunc decode,
+                                       gpointer user_data, GDestroyNotify destroy) {
+  const gboolean added = gst_npu_register_decoder(type, decode, user_data);
+  if (!added && destroy) destroy(user_data);
+  return added;
 }
 
 void gst_npu_decoding_add_object(GstNpuDecoding* decoding, const gchar* label, gfloat score,

@@ -146,6 +146,20 @@ typedef gboolean (*GstNpuDecodeFunc)(const GstNpuInference* inference, GstNpuDec
 gboolean gst_npu_register_decoder(const gchar* type, GstNpuDecodeFunc decode, gpointer user_data);
 
 /**
+ * gst_npu_register_decoder_full: (rename-to gst_npu_register_decoder)
+ * @type: the name for a card's `decoder.type`
+ * @decode: (scope notified): the decoder
+ * @user_data: for @decode
+ * @destroy: (nullable): frees @user_data if the name is taken. A decoder is never removed.
+ *
+ * The form that language bindings use.
+ *
+ * Returns: %FALSE if the name is taken
+ */
+gboolean gst_npu_register_decoder_full(const gchar* type, GstNpuDecodeFunc decode,
+                                       gpointer user_data, GDestroyNotify destroy);
+
+/**
  * gst_npu_decoding_add_object:
  * @decoding: the decoding under way
  * @label: what it is

@@ -55,7 +55,11 @@ const bool classification_added = register_decoder({
                    "probabilities. `top-k` is 5 for a frame and 1 for an object.",
     .keys = {"activation"},
     .has_classes = true,
-    .fit = [](const DecoderInput& input) { return input.smallest_size() > 1 ? 30 : 0; },
+    .fit =
+        [](const DecoderInput& input) {
+          const std::vector<float> scores = input.only_vector("");
+          return scores.size() == 1 ? 0 : are_probabilities(scores) ? 50 : 30;
+        },
     .decode = decode_classification,
     .default_input = imagenet_input,
 });

@@ -15,18 +15,32 @@ void DecoderInput::mismatch(const std::string& expected) const {
 
 void DecoderInput::require_labels(size_t classes) const {
   const size_t labels = spec.labels.size();
-  if (labels == 0 || labels == classes) return;
+  first_label = labels == classes + 1 && spec.labels[0].empty() ? 1 : 0;
+  if (labels == 0 || labels == classes + first_label) return;
   throw Error(ErrorKind::settings, "the model has {} classes, but there are {}{} labels{}", classes,
               labels < classes ? "only " : "", labels,
               labels == classes + 1 ? ". If the first is the background, remove it." : "");
 }
 
 std::string DecoderInput::label(size_t index, const std::string& usual) const {
-  if (!spec.labels.empty() && index >= spec.labels.size())
+  if (spec.labels.empty()) return usual.empty() ? std::to_string(index) : usual;
+  if (index + first_label >= spec.labels.size())
     throw Error(ErrorKind::settings,
                 "the model has at least {} classes, but there are only {} labels", index + 1,
                 spec.labels.size());
-  return !spec.labels.empty() ? spec.labels[index] : !usual.empty() ? usual : std::to_string(index);
+  // A decoder with a usual label has only one class.
+  const std::string& name = spec.labels[index + first_label];
+  if (!name.empty()) return name;
+  if (!usual.empty()) return spec.labels.back();
+  throw Error(ErrorKind::settings,
+              "the model gives the class {}, but the labels are numbered from 1. Number them as "
+              "the model does.",
+              index);
+}
+
+Point DecoderInput::unit(Units usual) const {
+  if (spec.units.value_or(usual) == Units::pixels) return {1, 1};
+  return {static_cast<float>(size.width), static_cast<float>(size.height)};
 }
 
 std::vector<TensorReader> DecoderInput::tables(int rows, int columns) const {
@@ -127,6 +141,30 @@ bool DecoderInput::holds_logits(const TensorReader& map, int plane) const {
   return false;
 }
 
+std::vector<std::string> combined(const std::vector<std::string>& variants,
+                                  const std::vector<std::string>& choices) {
+  std::vector<std::string> all;
+  for (const std::string& variant : variants) {
+    for (const std::string& choice : choices) all.push_back(variant + choice);
+  }
+  return all;
+}
+
+ColumnValues::ColumnValues(const TensorReader& table, int first, int count) {
+  const int rows = table.shape()[1], step = rows / 256 + 1;
+  float seen = 0;
+  for (int row = 0; row < rows; row += step) {
+    for (int column = first; column < first + count; ++column) {
+      const float value = table(0, row, column);
+      low = seen == 0 ? value : std::min(low, value);
+      high = seen == 0 ? value : std::max(high, value);
+      mean += (value - mean) / ++seen;
+      // A class's number may have been quantised together with the coordinates.
+      whole = whole && std::abs(value - std::round(value)) < 0.01F;
+    }
+  }
+}
+
 void softmax(std::span<float> values) {
   const float most = std::ranges::max(values);
   float sum = 0;
@@ -145,8 +183,10 @@ std::vector<std::string> class_labels(const DecoderSpec& spec) {
 }
 
 std::vector<std::string> face_label(const DecoderSpec& spec) {
-  return {spec.labels.empty() ? "face" : spec.labels[0]};
+  return {DecoderInput{spec}.label(0, "face")};
 }
+
+InputSpec unit_input() { return {.scale = {1 / 255.F, 1 / 255.F, 1 / 255.F, 1}}; }
 
 InputSpec centred_input(Fit fit) {
   return {.mean = {127.5, 127.5, 127.5}, .scale = {1 / 128.F, 1 / 128.F, 1 / 128.F, 1}, .fit = fit};

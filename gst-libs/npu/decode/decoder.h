@@ -20,6 +20,9 @@ struct DecoderInput {
   std::span<const Tensor> tensors;
   const Object* subject = nullptr;  ///< The object that was cropped, or null.
   const Inference* inference = nullptr;
+  /// The label of class 0. require_labels() makes it 1 if the labels are numbered from 1, and the
+  /// model has no class besides them.
+  mutable size_t first_label = 0;
 
   /// Throws, saying that the decoder needs `expected` and what the model gives.
   [[noreturn]] void mismatch(const std::string& expected) const;
@@ -27,6 +30,9 @@ struct DecoderInput {
   void require_labels(size_t classes) const;
   /// Returns a class's label. If the card has no labels, returns `usual`, or else the class number.
   std::string label(size_t index, const std::string& usual = "") const;
+
+  /// The size of one unit of the model's coordinates, in input pixels.
+  Point unit(Units usual) const;
 
   /// The tensors that are a table of `rows` by `columns`.
   std::vector<TensorReader> tables(int rows, int columns) const;
@@ -87,9 +93,12 @@ struct Decoder {
   /// The keys of a card's `decoder` section that it reads, besides those that all decoders take.
   std::vector<std::string> keys;
   bool has_classes = false;  ///< Whether a card should give it `labels`.
-  /// How strongly the outputs' shapes suggest this family, from 0 (not at all) to 100. It may
-  /// assume that `decode` accepts the shapes. If it is unset, the decoder is never proposed.
+  /// How strongly the outputs suggest this family, from 0 (not at all) to 100. It may assume that
+  /// `decode` accepts them. If it is unset, the decoder is never proposed.
   std::function<int(const DecoderInput&)> fit;
+  /// The settings that are worth trying on a model that gives these outputs for a blank picture,
+  /// the likeliest first. Each is lines of a card's `decoder` section. Unset means the defaults.
+  std::function<std::vector<std::string>(const DecoderInput&)> variants;
   /// Throws if the tensors have shapes that it cannot read.
   std::function<Decoded(const DecoderInput&)> decode;
   /// The labels that its objects can have. If it is unset, they are known only as they appear.
@@ -103,12 +112,28 @@ std::vector<std::string> class_labels(const DecoderSpec& spec);
 /// For Decoder::labels: the card's first label, or else "face".
 std::vector<std::string> face_label(const DecoderSpec& spec);
 
+/// For Decoder::default_input: levels from 0 to 1.
+InputSpec unit_input();
 /// For Decoder::default_input: levels from -1 to 1.
 InputSpec centred_input(Fit fit = Fit::stretch);
 /// For Decoder::default_input: ImageNet's means and deviations.
 InputSpec imagenet_input(const DecoderInput& input);
 /// For Decoder::default_input: levels from 0 to 1, in a grey letterbox.
 InputSpec ultralytics_input(const DecoderInput& input);
+
+/// For Decoder::variants: each of `variants` followed by each of `choices`.
+std::vector<std::string> combined(const std::vector<std::string>& variants,
+                                  const std::vector<std::string>& choices);
+
+/// The least, the greatest and the mean value in some columns of a table, from a sample of its
+/// rows.
+struct ColumnValues {
+  float low = 0, high = 0, mean = 0;
+  bool whole = true;
+
+  ColumnValues(const TensorReader& table, int first, int count = 1);
+  bool are_probabilities() const { return low >= -0.05F && high <= 1.05F; }
+};
 
 bool all_finite(std::span<const float> values);
 inline float sigmoid(float value) { return 1 / (1 + std::exp(-value)); }

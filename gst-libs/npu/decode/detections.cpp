@@ -10,6 +10,21 @@
 #include "npu/simd/kernels.h"
 
 namespace npu {
+namespace {
+
+/// A plate's or a page's landmarks are its corners. Other sets of four cover little of their box.
+std::optional<Quad> outline_of(const Object& object) {
+  const std::optional<Quad> quad = Quad::through(object.landmarks);
+  return quad && quad->area() > 0.3F * object.box.area() ? quad : std::nullopt;
+}
+
+bool is_finite(const Object& object) {
+  const auto finite = [](Point point) { return std::isfinite(point.x + point.y); };
+  return std::ranges::all_of(object.landmarks, finite) && all_finite(object.landmark_scores) &&
+         (!object.corners || std::ranges::all_of(object.corners->corners, finite));
+}
+
+}  // namespace
 
 float quantisation_step(const Tensor& tensor) {
   const std::vector<float>& scales = tensor.info.quantisation.scales;
@@ -105,9 +120,8 @@ Decoded Detections::resolve_all(const FillBoxes& fill, const Finish& finish) {
     object.score = scores_[index];
     object.box = box;
     finish(anchors_[index], object);
-    if (std::ranges::all_of(object.landmarks,
-                            [](Point point) { return std::isfinite(point.x + point.y); }))
-      continue;
+    if (object.landmarks.size() == 4 && !object.corners) object.corners = outline_of(object);
+    if (is_finite(object)) continue;
     decoded.objects.pop_back();
     decoded.invalid = true;
   }
@@ -123,32 +137,25 @@ Decoded Detections::resolve(const DecoderInput& input, const std::function<Box(A
   });
 }
 
-Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
-               const std::array<float, 2>& variances) {
-  // Training clamps the size offsets to the same limit.
-  const auto grown = [&](float side, float by) {
-    return side * std::exp(std::min(by * variances[1], std::log(1000.F / 16)));
-  };
-  const Point centre = prior.centre();
-  return Box::around({centre.x + offsets[0] * variances[0] * prior.width,
-                      centre.y + offsets[1] * variances[0] * prior.height},
-                     grown(prior.width, offsets[2]), grown(prior.height, offsets[3]));
+void add_keypoints(const KeypointLayout& layout, Point unit, const std::function<float(int)>& read,
+                   Object& object) {
+  float largest = 0;
+  for (int at = 0; at < layout.size(); at += layout.values) {
+    const Point point = object.landmarks.emplace_back(Point{read(at), read(at + 1)});
+    largest = std::max({largest, point.x, point.y});
+    if (layout.values == 3) object.landmark_scores.push_back(read(at + 2));
+  }
+  if (largest > 3) return;
+  for (Point& point : object.landmarks) point = {point.x * unit.x, point.y * unit.y};
 }
 
-Mask mask_of(const TensorReader& planes, int plane, const Box& box, bool logits) {
-  // A border of zeros lets the outline close inside the box, as in training.
-  const auto [count, height, width] = planes.shape();
-  const Size size{width + 2, height + 2};
-  std::vector<uint8_t> levels(static_cast<size_t>(size.width) * size.height);
-  for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) {
-      const float value = logits ? sigmoid(planes(plane, y, x)) : planes(plane, y, x);
-      levels[(y + 1) * size.width + x + 1] =
-          value > 0 ? static_cast<uint8_t>(std::min(value * 256, 255.F)) : 0;
-    }
+std::vector<std::string> keypoint_variants(int values) {
+  std::vector<std::string> variants;
+  for (const int each : {3, 2}) {
+    if (values > 0 && values % each == 0)
+      variants.push_back(fmt::format("keypoints: [{}, {}]\n", values / each, each));
   }
-  return {size, std::make_shared<std::vector<uint8_t>>(std::move(levels)),
-          Affine::between(Box::of(Rect{1, 1, width, height}), box)};
+  return variants;
 }
 
 }  // namespace npu

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "npu/decode/anchors.h"
 #include "npu/decode/decoder.h"
 #include "npu/decode/suppression.h"
 
@@ -34,6 +35,11 @@ class Detections {
   float threshold() const { return threshold_; }
   /// Turns suppression off, for a model that has already suppressed its own boxes.
   void keep_overlaps() { overlap_ = 1; }
+  /// Also turns `top-k` off, for a decoder that suppresses in its own way.
+  void keep_all() {
+    keep_overlaps();
+    top_k_ = 0;
+  }
 
   void offer(float score, Anchor anchor) {
     if (score < threshold_) return;
@@ -52,7 +58,12 @@ class Detections {
   /// anchor i of level 0.
   void offer_rows(const TensorReader& scores);
 
-  /// The survivors of non-maximum suppression, best first. `finish` adds labels and landmarks.
+  /// What has passed the threshold, in the order in which it was offered.
+  std::span<const Anchor> anchors() const { return anchors_; }
+  std::span<const float> scores() const { return scores_; }
+
+  /// The survivors of non-maximum suppression, best first. `finish` adds labels and landmarks. Four
+  /// landmarks that outline an object also become its corners.
   Decoded resolve(const std::function<Box(Anchor)>& box_of, const Finish& finish);
   /// Like resolve(), for a decoder that fills in the boxes of all the anchors at once.
   using FillBoxes = std::function<void(std::span<const Anchor>, const BoxColumns&)>;
@@ -72,30 +83,6 @@ class Detections {
   std::vector<Anchor> anchors_;
 };
 
-/// The size in cells of a feature map with the given stride.
-inline Size grid_of(Size input, int stride) {
-  return {(input.width + stride - 1) / stride, (input.height + stride - 1) / stride};
-}
-
-inline Size grid_of(Size input, const AnchorLevel& level) {
-  return level.stride > 0 ? grid_of(input, level.stride) : level.grid;
-}
-
-/// Input pixels from one of the level's cells to the next.
-inline Point step_of(Size input, const AnchorLevel& level) {
-  if (level.stride > 0) return {static_cast<float>(level.stride), static_cast<float>(level.stride)};
-  return {static_cast<float>(1.0 * input.width / level.grid.width),
-          static_cast<float>(1.0 * input.height / level.grid.height)};
-}
-
-inline Box between_corners(float left, float top, float right, float bottom) {
-  return {left, top, right - left, bottom - top};
-}
-
-/// Moves a prior by the offsets that SSD and R-CNN predict: across, down, log width and log height.
-Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
-               const std::array<float, 2>& variances);
-
 /// Objects from a model that has decoded and suppressed its own boxes: Nx4 with N labels and N
 /// scores, and perhaps N masks. Returns nullopt for any other shapes.
 std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_units);
@@ -104,7 +91,11 @@ std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_
 /// looks for a step of 0.5 or more that divides the values. It returns 0 if there is none.
 float quantisation_step(const Tensor& tensor);
 
-/// Makes a mask from one plane of probabilities or logits, which covers `box`.
-Mask mask_of(const TensorReader& planes, int plane, const Box& box, bool logits);
+/// Gives an object its landmarks. `read(i)` is the i-th of the layout's values. Some exports have
+/// boxes in fractions and keypoints in pixels, so `unit` applies only to small values.
+void add_keypoints(const KeypointLayout& layout, Point unit, const std::function<float(int)>& read,
+                   Object& object);
+/// For Decoder::variants: the ways in which that many values can be keypoints.
+std::vector<std::string> keypoint_variants(int values);
 
 }  // namespace npu

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/masks.h"
 
 namespace npu {
 namespace {
@@ -59,9 +60,7 @@ std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_
       detections.offer(lists->scores[row], {0, row, static_cast<int>(label)});
   }
   const Box whole = Box::of(input.size);
-  const Point unit = input.spec.units.value_or(default_units) == Units::pixels
-                         ? Point{1, 1}
-                         : Point{whole.width, whole.height};
+  const Point unit = input.unit(default_units);
   const int x = input.spec.corners == Corners::xyxy ? 0 : 1;
   return detections.resolve(
       input,

@@ -43,12 +43,20 @@ const bool heatmaps_added = register_decoder({
     .description = "A map with a channel for each keypoint.",
     .keys = {"activation"},
     .fit =
-        [](const DecoderInput& input) {  // COCO's pose has 17 keypoints.
-          const Shape& shape = input.tensors[0].info.shape;
-          return shape.size() == 4 && shape[1] == 17 ? 15 : 0;
+        [](const DecoderInput& input) {
+          // Models of a pose take an upright person, and COCO's has 17 keypoints.
+          const auto [channels, height, width] = input.finest_map("").shape();
+          const bool is_upright = channels > 4 && input.size.height > input.size.width;
+          const bool is_coarse = 2 * width <= input.size.width && 8 * width >= input.size.width;
+          return is_coarse && (channels == 17 || is_upright) ? 15 : 0;
         },
     .decode = decode_heatmaps,
-    .default_input = imagenet_input,
+    .default_input =
+        [](const DecoderInput& input) {
+          InputSpec spec = imagenet_input(input);
+          spec.fit = Fit::enclose;
+          return spec;
+        },
 });
 
 }  // namespace

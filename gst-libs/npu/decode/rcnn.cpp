@@ -6,6 +6,7 @@
 #include <set>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/masks.h"
 #include "npu/decode/registry.h"
 
 namespace npu {

@@ -52,7 +52,8 @@ const Decoder& require_decoder(const std::string& name) {
   // The nearest spelling of a numbered family is seldom the right one.
   throw Error(ErrorKind::settings, "there is no decoder '{}'. {}", name,
               name.starts_with("yolo")
-                  ? "There are yolov3, yolov5, yolox, and yolov8 for it and its successors."
+                  ? "There are yolov3, yolov5, yolox, and yolov8 for it and its successors. Models "
+                    "that need no suppression, such as YOLOv10, take `table`."
                   : suggest(name, known));
 }
 
@@ -62,13 +63,14 @@ const Decoder* best_decoder(std::span<const Tensor> outputs, Size input) {
   for (const Decoder* decoder : outputs.empty() ? std::vector<const Decoder*>() : all_decoders()) {
     const DecoderSpec spec{.type = decoder->name};
     const DecoderInput trial{spec, input, outputs};
-    const int fit = decoder->fit ? decoder->fit(trial) : 0;
-    if (fit <= best_fit) continue;
+    if (!decoder->fit) continue;
     try {
       decoder->decode(trial);
     } catch (const Error&) {
       continue;
     }
+    const int fit = decoder->fit(trial);
+    if (fit <= best_fit) continue;
     best = decoder;
     best_fit = fit;
   }

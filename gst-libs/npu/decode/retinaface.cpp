@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// RetinaFace comes in two forms: three tables with a row per prior box, as PyTorch ports export it,
-// and three feature maps per stride, as InsightFace does.
+// RetinaFace comes in two forms: tables with a row per prior box, as PyTorch ports export it, and
+// three feature maps per stride, as InsightFace does.
 #include <cmath>
 
 #include "npu/decode/detections.h"
@@ -11,126 +11,134 @@ namespace {
 
 using Anchor = Detections::Anchor;
 
-constexpr std::array strides{8, 16, 32};
-/// The sides of the two square anchors in each cell, per stride.
-constexpr std::array<std::array<float, 2>, 3> anchor_sides{{{16, 32}, {64, 128}, {256, 512}}};
-
-/// An anchor box. moved() applies the network's offsets to its centre.
-struct Prior {
-  Point centre;
-  float side;
-
-  Point moved(float dx, float dy, float gain) const {
-    return {centre.x + dx * gain * side, centre.y + dy * gain * side};
+/// Two square anchors in each cell, of `scale` times the sizes for faces.
+std::vector<AnchorLevel> face_levels(float scale) {
+  std::vector<AnchorLevel> levels;
+  for (const int stride : {8, 16, 32}) {
+    const float side = scale * static_cast<float>(stride * stride) / 4;
+    levels.push_back({stride, {}, {{side, side}, {2 * side, 2 * side}}});
   }
+  return levels;
+}
+
+const std::vector<AnchorLevel>& levels_of(const DecoderSpec& spec) {
+  static const std::vector<AnchorLevel> usual = face_levels(1);
+  return spec.anchors.empty() ? usual : spec.anchors;
+}
+
+/// Where the values of each prior are. They may be in one table or in three.
+struct FaceTables {
+  TensorReader boxes, scores;
+  std::optional<TensorReader> landmarks;
+  int score_column = 0, landmark_column = 0, landmark_values = 0;
 };
 
-/// Within a level, anchors are ordered by row, then column, then size.
-Point cell_of(Size input, Anchor anchor) {
-  const int columns = (input.width + strides[anchor.level] - 1) >> (3 + anchor.level);
-  const int row = anchor.index / 2 / columns;
-  return {static_cast<float>(anchor.index / 2 % columns), static_cast<float>(row)};
+std::optional<FaceTables> find_face_tables(const DecoderInput& input, int rows) {
+  std::optional<TensorReader> boxes, scores, wide;
+  for (const Tensor& tensor : input.tensors) {
+    const auto columns = static_cast<int>(tensor.info.elements() / rows);
+    const auto table = TensorReader::shaped(tensor, {1, rows, columns});
+    if (!table || columns == 0 || columns % 2 != 0) continue;
+    (columns == 2 ? scores : columns == 4 && !boxes ? boxes : wide) = table;
+  }
+  const int columns = wide ? wide->shape()[2] : 0;
+  if (boxes && scores) return FaceTables{*boxes, *scores, wide, 0, 0, columns};
+  if (input.tensors.size() != 1 || columns < 6) return std::nullopt;
+  // The two scores come after the box, unless the last two columns add up to 1.
+  const float last_two = 2 * ColumnValues(*wide, columns - 2, 2).mean;
+  const bool scores_last = std::abs(last_two - 1) < 0.01F;
+  return FaceTables{*wide,      *wide, wide, scores_last ? columns - 2 : 4, scores_last ? 4 : 6,
+                    columns - 6};
 }
 
-int anchors_in(Size input, int stride) {
-  const Size grid = grid_of(input, stride);
-  return 2 * grid.width * grid.height;
-}
-
-/// The priors of the table form, which centres anchors in their cells.
-class PriorTable {
- public:
-  explicit PriorTable(Size input) {
-    for (int level = 0, start = 0; level < 3; start += anchors_in(input, strides[level++])) {
-      const auto columns = static_cast<float>(grid_of(input, strides[level]).width);
-      levels_[level] = {start, columns, static_cast<float>(strides[level])};
+void offer_faces(const DecoderInput& input, const FaceTables& tables, Detections& detections) {
+  const TensorReader& scores = tables.scores;
+  const int background = tables.score_column, face = background + 1;
+  // One of a prior's two logits is below 0 or above 1 nearly everywhere.
+  const bool logits = input.spec.activation
+                          ? input.spec.activation != Activation::none
+                          : scores(0, 0, background) > 1.05F || scores(0, 0, face) < -0.05F;
+  if (logits) {
+    const float least = logit(detections.threshold());
+    for (int row = 0; row < scores.shape()[1]; ++row) {
+      const float margin = scores(0, row, face) - scores(0, row, background);
+      if (!(margin < least)) detections.offer(sigmoid(margin), {0, row});
     }
+  } else if (scores.shape()[2] == 2) {
+    detections.offer_rows(scores);
+  } else {
+    for (const auto& cell : scores.cells_at_least(detections.threshold(), 0, {}, {face, face + 1}))
+      detections.offer(cell.value, {0, cell.row});
   }
+}
 
-  Prior at(int table_row) const {
-    const int number = (table_row >= levels_[1].start) + (table_row >= levels_[2].start);
-    const Level& level = levels_[number];
-    const int index = table_row - level.start;
-    // Dividing floats is several times as fast as dividing whole numbers.
-    const float cell = static_cast<float>(index >> 1) + 0.5F;
-    const auto row = static_cast<float>(static_cast<int>(cell / level.columns));
-    return {{(cell - row * level.columns) * level.stride, (row + 0.5F) * level.stride},
-            anchor_sides[number][index & 1]};
-  }
-
- private:
-  struct Level {
-    int start;  ///< The level's first row in the tables.
-    float columns, stride;
-  };
-  std::array<Level, 3> levels_{};
-};
-
-/// The offsets were divided by variances of 0.1 and 0.2 in training.
-void fill_boxes(const TensorReader& offsets, const PriorTable& priors,
+void fill_boxes(const TensorReader& offsets, const Anchors& priors, std::array<float, 2> variances,
                 std::span<const Anchor> anchors, const BoxColumns& boxes) {
   static const auto exponentials = chosen_kernels().exponentials;
-  thread_local std::vector<float> side_column;
-  side_column.resize(boxes.count);
-  float* const sides = side_column.data();
+  thread_local std::vector<Point> size_column;
+  size_column.resize(boxes.count);
+  Point* const sizes = size_column.data();
   for (size_t i = 0; i < anchors.size(); ++i) {
     const std::array<float, 4> by = offsets.row<4>(0, anchors[i].index);
     const Prior prior = priors.at(anchors[i].index);
-    const Point centre = prior.moved(by[0], by[1], 0.1F);
+    const Point centre = prior.moved(by[0] * variances[0], by[1] * variances[0]);
     boxes.left[i] = centre.x;
     boxes.top[i] = centre.y;
-    boxes.width[i] = 0.2F * by[2];
-    boxes.height[i] = 0.2F * by[3];
-    sides[i] = prior.side;
+    boxes.width[i] = variances[1] * by[2];
+    boxes.height[i] = variances[1] * by[3];
+    sizes[i] = prior.size;
   }
-  for (const auto& [edges, lengths] :
-       {std::pair(boxes.left, boxes.width), {boxes.top, boxes.height}}) {
+  const auto finish = [&](float* edges, float* lengths, float Point::* side) {
     exponentials(lengths, boxes.count);
     for (int i = 0; i < boxes.count; ++i) {
-      lengths[i] *= sides[i];
+      lengths[i] *= sizes[i].*side;
       edges[i] -= lengths[i] / 2;
     }
-  }
-}
-
-int all_anchors(Size input) {
-  return anchors_in(input, 8) + anchors_in(input, 16) + anchors_in(input, 32);
+  };
+  finish(boxes.left, boxes.width, &Point::x);
+  finish(boxes.top, boxes.height, &Point::y);
 }
 
 std::optional<Decoded> decode_face_tables(const DecoderInput& input) {
-  const int rows = all_anchors(input.size);
-  const auto boxes = input.table(rows, 4), scores = input.table(rows, 2),
-             landmarks = input.table(rows, 10);
-  if (!boxes || !scores || !landmarks) return std::nullopt;
+  const Anchors priors(input.size, levels_of(input.spec));
+  const std::optional<FaceTables> tables = find_face_tables(input, priors.count());
+  if (!tables) return std::nullopt;
 
   Detections detections(input.spec, 0.6F);
-  detections.offer_rows(*scores);
-  const PriorTable table(input.size);
+  offer_faces(input, *tables, detections);
+  const auto variances = input.spec.variances.value_or(std::array{0.1F, 0.2F});
+  const float gain = variances[0] * input.spec.landmark_scale;
+  const std::string label = input.label(0, "face");
   return detections.resolve_all(
       [&](std::span<const Anchor> anchors, const BoxColumns& columns) {
-        fill_boxes(*boxes, table, anchors, columns);
+        fill_boxes(tables->boxes, priors, variances, anchors, columns);
       },
       [&](Anchor anchor, Object& face) {
-        const std::array<float, 10> offsets = landmarks->row<10>(0, anchor.index);
-        const Prior prior = table.at(anchor.index);
-        face.label = input.label(0, "face");
-        face.landmarks.reserve(5);
-        for (int i = 0; i < 10; i += 2) {
-          face.landmarks.push_back(
-              prior.moved(offsets[i], offsets[i + 1], 0.1F * input.spec.landmark_scale));
+        const Prior prior = priors.at(anchor.index);
+        face.label = label;
+        face.landmarks.resize(tables->landmark_values / 2);
+        for (int column = tables->landmark_column; Point & point : face.landmarks) {
+          point = prior.moved(gain * (*tables->landmarks)(0, anchor.index, column),
+                              gain * (*tables->landmarks)(0, anchor.index, column + 1));
+          column += 2;
         }
       });
 }
 
 std::optional<Decoded> decode_face_maps(const DecoderInput& input) {
+  const Anchors priors(input.size, levels_of(input.spec), 0);
   Detections detections(input.spec, 0.8F);
   std::vector<TensorReader> boxes, landmarks;
-  for (int level = 0; level < 3; ++level) {
-    const Size grid = grid_of(input.size, strides[level]);
-    const auto score_map = input.map(grid, 4);
-    const auto box_map = input.map(grid, 8);
-    const auto landmark_map = input.map(grid, 20);
-    if (!score_map || !box_map || !landmark_map) return std::nullopt;
+  for (int level = 0; level < priors.levels(); ++level) {
+    const Size grid = priors.grid(level);
+    const auto score_map = input.map(grid, 4), box_map = input.map(grid, 8);
+    std::optional<TensorReader> landmark_map = input.map(grid, 20);
+    for (const TensorReader& map : landmark_map ? std::vector<TensorReader>() : input.maps(grid)) {
+      if (map.shape()[0] > 8 && map.shape()[0] % 4 == 0) landmark_map = map;
+    }
+    if (!score_map || !box_map || !landmark_map ||
+        priors.count(level) != 2 * grid.width * grid.height)
+      return std::nullopt;
     boxes.push_back(*box_map);
     landmarks.push_back(*landmark_map);
     // Channels 0 and 1 are the two anchors' scores for background.
@@ -142,30 +150,25 @@ std::optional<Decoded> decode_face_maps(const DecoderInput& input) {
   }
   // Every stride centres its anchors 8 pixels into the cell, and puts the larger one first.
   const auto prior_of = [&](Anchor anchor) {
-    const Point cell = cell_of(input.size, anchor);
-    const auto stride = static_cast<float>(strides[anchor.level]);
-    return Prior{{cell.x * stride + 8, cell.y * stride + 8},
-                 anchor_sides[anchor.level][1 - anchor.index % 2]};
+    const auto [corner, size] = priors.at(anchor.level, anchor.index ^ 1);
+    return Prior{{corner.x + 8, corner.y + 8}, size};
   };
   const auto read = [&](const std::vector<TensorReader>& maps, Anchor anchor, int i) {
     const TensorReader& map = maps[anchor.level];
-    const Point cell = cell_of(input.size, anchor);
-    return map(anchor.index % 2 * map.shape()[0] / 2 + i, static_cast<int>(cell.y),
-               static_cast<int>(cell.x));
+    const auto [row, column] = std::div(anchor.index / 2, map.shape()[2]);
+    return map(anchor.index % 2 * map.shape()[0] / 2 + i, row, column);
   };
   return detections.resolve(
       [&](Anchor anchor) {
-        const Prior prior = prior_of(anchor);
-        return Box::around(prior.moved(read(boxes, anchor, 0), read(boxes, anchor, 1), 1),
-                           prior.side * std::exp(read(boxes, anchor, 2)),
-                           prior.side * std::exp(read(boxes, anchor, 3)));
+        const auto at = [&](int i) { return read(boxes, anchor, i); };
+        return offset_box(prior_of(anchor).box(), {at(0), at(1), at(2), at(3)}, {1, 1});
       },
       [&](Anchor anchor, Object& face) {
         face.label = input.label(0, "face");
-        for (int i = 0; i < 10; i += 2) {
-          face.landmarks.push_back(prior_of(anchor).moved(read(landmarks, anchor, i),
-                                                          read(landmarks, anchor, i + 1),
-                                                          input.spec.landmark_scale));
+        const float gain = input.spec.landmark_scale;
+        for (int i = 0; i < landmarks[anchor.level].shape()[0] / 2; i += 2) {
+          face.landmarks.push_back(prior_of(anchor).moved(gain * read(landmarks, anchor, i),
+                                                          gain * read(landmarks, anchor, i + 1)));
         }
       });
 }
@@ -175,18 +178,28 @@ Decoded decode_retinaface(const DecoderInput& input) {
   if (auto decoded = decode_face_maps(input)) return std::move(*decoded);
   input.mismatch(
       fmt::format("1x{0}x4, 1x{0}x2 and 1x{0}x10 for an input of {1}, or maps of 4, 8 and 20 "
-                  "channels at strides "
-                  "8, 16 and 32",
-                  all_anchors(input.size), to_string(input.size)));
+                  "channels at strides 8, 16 and 32",
+                  Anchors(input.size, levels_of(input.spec)).count(), to_string(input.size)));
+}
+
+/// Those who train it on other objects often scale its anchors.
+std::vector<std::string> retinaface_variants(const DecoderInput& input) {
+  if (input.tensors.size() > 3) return {"", "landmark-scale: 0.2\n"};
+  std::vector<std::string> variants{""};
+  for (const float scale : {1.5F, 2.F, 0.75F, 0.5F})
+    variants.push_back(anchors_key(face_levels(scale)));
+  return variants;
 }
 
 const bool retinaface_added = register_decoder({
     .name = "retinaface",
-    .description = "N×4, N×2 and N×10 for the prior boxes of strides 8, 16 and 32, with a "
-                   "threshold of 0.6. It also reads maps of 4, 8 and 20 channels at each of those "
-                   "strides, with a threshold of 0.8.",
-    .keys = {"landmark-scale"},
-    .fit = [](const DecoderInput& /*input*/) { return 100; },
+    .description =
+        "N×4, N×2 and N×(2 × landmarks) for the prior boxes of strides 8, 16 and 32 or "
+        "of `anchors`, as three tables or as one, with a threshold of 0.6. It also reads "
+        "maps of 4, 8 and 4 × landmarks channels at each stride, with a threshold of 0.8.",
+    .keys = {"activation", "anchors", "landmark-scale", "variances"},
+    .fit = [](const DecoderInput& input) { return input.tensors.size() >= 3 ? 100 : 55; },
+    .variants = retinaface_variants,
     .decode = decode_retinaface,
     .labels = face_label,
     .default_input =

@@ -38,6 +38,8 @@ Decoded decode_segmentation(const DecoderInput& input) {
   if (channels > max_classes)
     throw Error("it has {} classes, past the limit of {}", channels, max_classes);
   if (channels > 1) input.require_labels(channels);
+  if (input.first_label > 0)
+    throw Error(ErrorKind::settings, "its classes count from 0, so number the labels from 0");
   std::vector<uint8_t> classes(static_cast<size_t>(height) * width);
   std::vector<float> best(width);
   Decoded decoded;
@@ -50,6 +52,29 @@ Decoded decode_segmentation(const DecoderInput& input) {
   return decoded;
 }
 
+/// Every output must be a map that has the input's proportions, and not far fewer cells.
+int segmentation_fit(const DecoderInput& input) {
+  const bool all_maps = std::ranges::all_of(input.tensors, [&](const Tensor& tensor) {
+    const auto [channels, height, width] = input.as_map(tensor).shape();
+    const double across = 1.0 * input.size.width / width, down = 1.0 * input.size.height / height;
+    return std::abs(across / down - 1) < 0.1 && across <= 16;
+  });
+  const TensorReader map = input.finest_map("");
+  const bool is_fine = map.shape()[2] * 4 >= input.size.width;
+  const bool needs_probabilities =
+      map.shape()[0] == 1 && !map.holds_integers() && !input.spec.activation;
+  if (needs_probabilities && !map.cells_at_least(1.5F).empty()) return 0;
+  return all_maps && (is_fine || input.tensors.size() == 1) ? 11 : 0;
+}
+
+std::vector<std::string> segmentation_variants(const DecoderInput& input) {
+  const TensorReader map = input.finest_map("");
+  if (map.shape()[0] > 1 || map.holds_integers()) return {""};
+  // An arg-max may have been cast to floats.
+  if (ColumnValues(map, 0, map.shape()[2]).whole) return {"", "activation: softmax\n"};
+  return {input.holds_logits(map, 0) ? "activation: sigmoid\n" : ""};
+}
+
 const bool segmentation_added = register_decoder({
     .name = "segmentation",
     .output_kind = Decoder::OutputKind::attribute,
@@ -57,9 +82,13 @@ const bool segmentation_added = register_decoder({
                    "probabilities with a threshold of 0.5.",
     .keys = {"activation"},
     .has_classes = true,
-    .fit = [](const DecoderInput& /*input*/) { return 10; },
+    .fit = segmentation_fit,
+    .variants = segmentation_variants,
     .decode = decode_segmentation,
-    .default_input = imagenet_input,
+    .default_input =
+        [](const DecoderInput& input) {
+          return input.finest_map("").shape()[0] > 1 ? imagenet_input(input) : unit_input();
+        },
 });
 
 }  // namespace

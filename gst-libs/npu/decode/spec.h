@@ -20,6 +20,20 @@ enum class RcnnStage { whole, proposals, head, mask };
 /// The order of a finished box's corners.
 enum class Corners { xyxy, yxyx };
 enum class Units { pixels, fractions };
+/// Where the class that means "no character" is among a text reader's classes.
+enum class Blank { first, last };
+/// What a column of a table of finished objects holds.
+enum class Column { x1, y1, x2, y2, cx, cy, w, h, score, kind, angle, skip };
+inline constexpr EnumNames<Column, 12> column_names{
+    {"x1", "y1", "x2", "y2", "cx", "cy", "w", "h", "score", "class", "angle", "skip"}};
+
+/// The points that a detector gives with each object.
+struct KeypointLayout {
+  int count = 0;
+  int values = 2;  ///< An x and a y, and with 3 also a score.
+
+  int size() const { return count * values; }
+};
 
 /// The anchors of one feature map, in input pixels.
 struct AnchorLevel {
@@ -36,8 +50,8 @@ struct DecoderSpec {
   std::optional<float> threshold;
   std::optional<Impostors> impostors;  ///< Of an embedding model that has been calibrated.
   float nms_threshold = 0.4F;
-  std::optional<int> top_k;  ///< 0 keeps all.
-  std::vector<std::string> labels;
+  std::optional<int> top_k;          ///< 0 keeps all.
+  std::vector<std::string> labels;   ///< The first is empty if their file numbers them from 1.
   std::vector<std::string> outputs;  ///< The tensors to read. Empty means all.
   float landmark_scale = 1;
   float scale = 1, offset = 0;  ///< Applied to raw output values.
@@ -48,6 +62,12 @@ struct DecoderSpec {
   std::optional<std::array<float, 2>> variances;  ///< For centre and size offsets.
   bool background = true;                         ///< The first class is the background.
   RcnnStage stage = RcnnStage::whole;
+  std::vector<Column> columns;
+  KeypointLayout keypoints;
+  bool angle = false;  ///< Boxes are turned.
+  std::optional<Blank> blank;
+  float pixel_threshold = 0.3F;  ///< The least probability of a pixel of text.
+  float expansion = 1.5F;  ///< A line of text grows by this times its area over its perimeter.
 
   /// Every key that the card gives. A decoder reads a key of its own from here.
   std::map<std::string, YamlValue> given;

@@ -13,23 +13,6 @@ namespace {
 
 using Anchor = Detections::Anchor;
 
-int64_t priors_in(const DecoderInput& input, const AnchorLevel& level) {
-  const Size grid = grid_of(input.size, level);
-  return int64_t{grid.width} * grid.height * std::ssize(level.sizes);
-}
-
-/// Rows are ordered by level, then grid row, then column, then size.
-Box prior_of(const DecoderInput& input, int64_t row) {
-  auto level = input.spec.anchors.begin();
-  for (; row >= priors_in(input, *level); ++level) row -= priors_in(input, *level);
-  const auto [cell, which] = std::div(static_cast<int>(row), static_cast<int>(level->sizes.size()));
-  const auto [y, x] = std::div(cell, grid_of(input.size, *level).width);
-  const Point step = step_of(input.size, *level), size = level->sizes[which];
-  return Box::around(
-      {(static_cast<float>(x) + 0.5F) * step.x, (static_cast<float>(y) + 0.5F) * step.y}, size.x,
-      size.y);
-}
-
 void offer_scores(const DecoderInput& input, const TensorReader& scores, Detections& detections) {
   const int first = input.spec.background && scores.shape()[2] > 1 ? 1 : 0;
   const Activation activation = input.spec.activation.value_or(Activation::none);
@@ -61,43 +44,53 @@ void offer_scores(const DecoderInput& input, const TensorReader& scores, Detecti
 }
 
 Box corners_of(const DecoderInput& input, const TensorReader& table, int row, int column) {
-  const Box whole = Box::of(input.size);
-  const Point unit =
-      input.spec.units == Units::pixels ? Point{1, 1} : Point{whole.width, whole.height};
+  const Point unit = input.unit(Units::fractions);
   const int x = input.spec.corners == Corners::xyxy ? 0 : 1;
   const auto at = [&](int i) { return table(0, row, column + i); };
   return between_corners(at(x) * unit.x, at(1 - x) * unit.y, at(2 + x) * unit.x,
                          at(3 - x) * unit.y);
 }
 
-std::optional<Decoded> decode_ssd_tables(const DecoderInput& input) {
+struct SsdTables {
+  TensorReader boxes, scores;
+};
+
+std::optional<SsdTables> find_ssd_tables(const DecoderInput& input) {
   if (input.tensors.size() != 2) return std::nullopt;
   // With four classes the two tensors have the same shape, so the boxes must come first.
   for (const int first : {0, 1}) {
     const auto rows = static_cast<int>(input.tensors[first].info.elements() / 4);
     const Tensor& other = input.tensors[1 - first];
+    const auto classes = static_cast<int>(other.info.elements() / std::max(rows, 1));
     const auto boxes = TensorReader::shaped(input.tensors[first], {1, rows, 4});
-    const auto scores = TensorReader::shaped(
-        other, {1, rows, static_cast<int>(other.info.elements() / std::max(rows, 1))});
-    if (!boxes || !scores) continue;
-
-    int64_t priors = 0;
-    for (const AnchorLevel& level : input.spec.anchors) priors += priors_in(input, level);
-    if (priors != 0 && priors != rows) {
-      throw Error("decoder.anchors gives {} priors for an input of {}, but the model has {}",
-                  priors, to_string(input.size), rows);
-    }
-    Detections detections(input.spec, 0.5F, 200);
-    offer_scores(input, *scores, detections);
-    const int x = input.spec.corners == Corners::xyxy ? 0 : 1;
-    return detections.resolve(input, [&](Anchor anchor) {
-      if (priors == 0) return corners_of(input, *boxes, anchor.index, 0);
-      const auto at = [&](int column) { return (*boxes)(0, anchor.index, column); };
-      return offset_box(prior_of(input, anchor.index), {at(x), at(1 - x), at(2 + x), at(3 - x)},
-                        input.spec.variances.value_or(std::array{0.1F, 0.2F}));
-    });
+    if (!boxes) continue;
+    if (const auto scores = TensorReader::shaped(other, {1, rows, classes}))
+      return SsdTables{*boxes, *scores};
+    // PaddleDetection has a row of scores for each class.
+    if (const auto scores = TensorReader::shaped(other, {1, classes, rows}))
+      return SsdTables{*boxes, scores->transposed()};
   }
   return std::nullopt;
+}
+
+std::optional<Decoded> decode_ssd_tables(const DecoderInput& input) {
+  const std::optional<SsdTables> tables = find_ssd_tables(input);
+  if (!tables) return std::nullopt;
+  const TensorReader& boxes = tables->boxes;
+  const Anchors priors(input.size, input.spec.anchors);
+  if (priors.count() != 0 && priors.count() != boxes.shape()[1]) {
+    throw Error("decoder.anchors gives {} priors for an input of {}, but the model has {}",
+                priors.count(), to_string(input.size), boxes.shape()[1]);
+  }
+  Detections detections(input.spec, 0.5F, 200);
+  offer_scores(input, tables->scores, detections);
+  const int x = input.spec.corners == Corners::xyxy ? 0 : 1;
+  return detections.resolve(input, [&](Anchor anchor) {
+    if (priors.count() == 0) return corners_of(input, boxes, anchor.index, 0);
+    const auto at = [&](int column) { return boxes(0, anchor.index, column); };
+    return offset_box(priors.at(anchor.index).box(), {at(x), at(1 - x), at(2 + x), at(3 - x)},
+                      input.spec.variances.value_or(std::array{0.1F, 0.2F}));
+  });
 }
 
 /// Each row holds an image index, class, score and corners. A negative image index ends the list.
@@ -125,6 +118,40 @@ Decoded decode_ssd(const DecoderInput& input) {
   input.mismatch("Nx4 boxes with NxC scores, or Nx7, or Nx4 boxes with N labels and N scores");
 }
 
+int ssd_fit(const DecoderInput& input) {
+  if (input.tensors.size() > 1) return 60;
+  const TensorReader table(input.tensors[0]);
+  if (table.shape()[2] != 7) return 0;
+  return ColumnValues(table, 0).high <= 0 && ColumnValues(table, 1).whole ? 60 : 0;
+}
+
+std::vector<std::string> ssd_variants(const DecoderInput& input) {
+  const std::string pixels = "units: pixels\n", yxyx = "corners: yxyx\n";
+  const std::optional<SsdTables> tables = find_ssd_tables(input);
+  if (!tables) {
+    // Lists with a count are usually TensorFlow's.
+    if (input.tensors.size() == 1) return {""};
+    if (input.tensors.size() == 3) return {pixels, "", yxyx, yxyx + pixels};
+    return {yxyx, pixels, "", yxyx + pixels};
+  }
+  const auto [planes, rows, classes] = tables->scores.shape();
+  if (rows == 0 || classes == 0) return {};
+  // On a blank picture, a class for the background has the best score.
+  const ColumnValues all(tables->scores, 0, classes), first(tables->scores, 0);
+  const bool has_background = first.mean > (all.are_probabilities() ? 0.5F : all.mean + 1);
+  std::string scores = has_background || classes == 1 ? "" : "background: false\n";
+  if (!all.are_probabilities())
+    scores += has_background ? "activation: softmax\n" : "activation: sigmoid\n";
+  // Corners follow their priors across the input, and offsets stay around 0.
+  static const std::vector<AnchorLevel> ultra_light{{8, {}, {{10, 10}, {16, 16}, {24, 24}}},
+                                                    {16, {}, {{32, 32}, {48, 48}}},
+                                                    {32, {}, {{64, 64}, {96, 96}}},
+                                                    {64, {}, {{128, 128}, {192, 192}, {256, 256}}}};
+  const ColumnValues near(tables->boxes, 0, 2), far(tables->boxes, 2, 2);
+  if (far.low < 0 || far.mean <= near.mean) return {scores + anchors_key(ultra_light)};
+  return combined({scores + (far.mean > 2 ? pixels : "")}, {"", yxyx});
+}
+
 const bool ssd_added = register_decoder({
     .name = "ssd",
     .description =
@@ -133,10 +160,15 @@ const bool ssd_added = register_decoder({
         "labels and scores. The threshold is 0.5, and `top-k` is 200.",
     .keys = {"activation", "anchors", "background", "corners", "units", "variances"},
     .has_classes = true,
-    .fit = [](const DecoderInput& /*input*/) { return 60; },
+    .fit = ssd_fit,
+    .variants = ssd_variants,
     .decode = decode_ssd,
     .labels = class_labels,
-    .default_input = [](const DecoderInput& /*input*/) { return centred_input(); },
+    .default_input =
+        [](const DecoderInput& input) {
+          if (input.spec.units != Units::pixels) return centred_input();
+          return unit_input();
+        },
 });
 
 }  // namespace

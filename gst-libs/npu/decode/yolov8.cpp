@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "npu/decode/detections.h"
+#include "npu/decode/masks.h"
 #include "npu/decode/registry.h"
+#include "npu/decode/turned_boxes.h"
 
 namespace npu {
 namespace {
@@ -29,30 +31,15 @@ std::vector<TensorReader::Cell> best_of_each_column(std::vector<TensorReader::Ce
   return cells;
 }
 
-/// The prototypes' weighted sum, over the box alone. Levels are logits, since those are what is
-/// interpolated in training.
-Mask combine(const TensorReader& prototypes, std::span<const float> weights, const Box& box,
-             Size input) {
-  const Size grid{prototypes.shape()[2], prototypes.shape()[1]};
-  const Affine to_cells = Affine::between(Box::of(input), Box::of(grid));
-  const Box cells = to_cells(box);
-  Rect part = Box::around(cells.centre(), cells.width + 2, cells.height + 2).pixels_in(grid);
-  if (part.empty()) part = {0, 0, 1, 1};
-  std::vector<uint8_t> levels;
-  std::vector<float> sums(part.width);
-  for (int y = part.y; y < part.bottom(); ++y) {
-    std::ranges::fill(sums, 0);
-    for (int i = 0; i < std::ssize(weights); ++i) {
-      for (int x = 0; x < part.width; ++x) sums[x] += weights[i] * prototypes(i, y, part.x + x);
-    }
-    for (const float sum : sums)
-      levels.push_back(sum > -16 ? static_cast<uint8_t>(std::min(128 + 8 * sum, 255.F)) : 0);
-  }
-  return {part.size(), std::make_shared<std::vector<uint8_t>>(std::move(levels)),
-          Affine::translation(part.x, part.y).then(to_cells.inverse())};
-}
+/// A table with a column for each anchor, and the prototypes of its masks.
+struct AnchorColumns {
+  TensorReader values;
+  std::optional<TensorReader> prototypes;
 
-std::optional<Decoded> decode_anchor_free_table(const DecoderInput& input) {
+  int mask_weights() const { return prototypes ? prototypes->shape()[0] : 0; }
+};
+
+std::optional<AnchorColumns> find_anchor_columns(const DecoderInput& input) {
   std::optional<TensorReader> table, prototypes;
   for (const Tensor& tensor : input.tensors) {
     const TensorReader reader(tensor);
@@ -61,39 +48,74 @@ std::optional<Decoded> decode_anchor_free_table(const DecoderInput& input) {
     if (planes == 1) table = rows <= columns ? reader : reader.transposed();
   }
   if (!table || input.tensors.size() != (prototypes ? 2 : 1)) return std::nullopt;
-  int anchors = 0;
-  for (int stride = 8; stride <= 64 && anchors < table->shape()[2]; stride *= 2) {
-    anchors += grid_of(input.size, stride).width * grid_of(input.size, stride).height;
+  // Models for small objects begin at a stride of 4.
+  for (const int finest : {8, 4}) {
+    int anchors = 0;
+    for (int stride = finest; stride <= 64 && anchors < table->shape()[2]; stride *= 2)
+      anchors += grid_of(input.size, stride).width * grid_of(input.size, stride).height;
+    if (anchors == table->shape()[2]) return AnchorColumns{*table, prototypes};
   }
-  std::vector<float> weights(prototypes ? prototypes->shape()[0] : 0);
-  const int classes = table->shape()[1] - 4 - static_cast<int>(weights.size());
-  if (classes < 1 || anchors != table->shape()[2]) return std::nullopt;
-  input.require_labels(classes);
+  return std::nullopt;
+}
 
-  Detections detections(input.spec, ultralytics_threshold, ultralytics_top_k);
+std::optional<Decoded> decode_anchor_free_table(const DecoderInput& input) {
+  const std::optional<AnchorColumns> found = find_anchor_columns(input);
+  if (!found) return std::nullopt;
+  const TensorReader& table = found->values;
+  const DecoderSpec& spec = input.spec;
+  const int extras =
+      table.shape()[1] - found->mask_weights() - spec.keypoints.size() - (spec.angle ? 1 : 0);
+  if (extras <= 4) return std::nullopt;
+  input.require_labels(extras - 4);
+
+  Detections detections(spec, ultralytics_threshold, ultralytics_top_k);
+  if (spec.angle) detections.keep_all();
   for (const auto& cell : best_of_each_column(
-           table->cells_at_least(detections.threshold(), 0, {4, 4 + classes}, {}), anchors)) {
+           table.cells_at_least(detections.threshold(), 0, {4, extras}, {}), table.shape()[2])) {
     detections.offer(cell.value, {0, cell.column, cell.row - 4});
   }
-  const Box whole = Box::of(input.size);
-  const Point unit =
-      input.spec.units == Units::fractions ? Point{whole.width, whole.height} : Point{1, 1};
+  const Point unit = input.unit(Units::pixels);
   Decoded decoded = detections.resolve(
       input,
       [&](Anchor anchor) {
-        const auto at = [&](int row) { return (*table)(0, row, anchor.index); };
+        const auto at = [&](int row) { return table(0, row, anchor.index); };
         return Box::around({at(0) * unit.x, at(1) * unit.y}, at(2) * unit.x, at(3) * unit.y);
       },
       [&](Anchor anchor, Object& object) {
-        for (int i = 0; i < std::ssize(weights); ++i)
-          weights[i] = (*table)(0, 4 + classes + i, anchor.index);
-        if (prototypes) object.mask = combine(*prototypes, weights, object.box, input.size);
+        const auto extra = [&](int i) { return table(0, extras + i, anchor.index); };
+        if (spec.angle) turn(object, extra(0));
+        if (spec.keypoints.count > 0) add_keypoints(spec.keypoints, unit, extra, object);
+        if (found->prototypes)
+          object.mask = mask_from_prototypes(*found->prototypes, extra, object.box, input.size);
       });
+  if (spec.angle) {
+    decoded.truncated |= suppress_turned(decoded.objects, spec.nms_threshold,
+                                         spec.top_k.value_or(ultralytics_top_k));
+  }
   if (decoded.objects.empty()) {
     decoded.score_step =
-        quantisation_step(input.tensors[input.tensors[0].data == table->data() ? 0 : 1]);
+        quantisation_step(input.tensors[input.tensors[0].data == table.data() ? 0 : 1]);
   }
   return decoded;
+}
+
+/// On a blank picture every class scores next to nothing, so the first row that does not begins the
+/// keypoints or is the angle.
+std::vector<std::string> anchor_free_variants(const DecoderInput& input) {
+  const std::optional<AnchorColumns> found =
+      input.tensors.size() <= 2 ? find_anchor_columns(input) : std::nullopt;
+  if (!found || found->values.shape()[1] < 5) return {""};
+  const TensorReader table = found->values.transposed();
+  const int end = table.shape()[2] - found->mask_weights();
+  int extras = 5;
+  for (; extras < end; ++extras) {
+    const ColumnValues values(table, extras);
+    if (values.low < -0.01F || values.mean > 0.1F) break;
+  }
+  std::vector<std::string> layouts = keypoint_variants(end - extras);
+  if (end - extras == 1) layouts = {"angle: true\n"};
+  if (layouts.empty() || input.spec.angle || input.spec.keypoints.count > 0) layouts = {""};
+  return combined(layouts, {ColumnValues(table, 0).high > 2 ? "" : "units: fractions\n"});
 }
 
 /// The maps of one stride.
@@ -143,23 +165,20 @@ std::optional<Head> find_head(std::vector<TensorReader> maps, int mask_channels)
 float edge_distance(const TensorReader& boxes, int edge, int row, int column) {
   const int steps = boxes.shape()[0] / 4;
   if (steps == 1) return boxes(edge, row, column);
-  std::array<float, 17> shares{};
-  for (int i = 0; i < steps; ++i) shares[i] = boxes(edge * steps + i, row, column);
-  softmax(std::span(shares).first(steps));
-  float mean = 0;
-  for (int i = 0; i < steps; ++i) mean += static_cast<float>(i) * shares[i];
-  return mean;
+  return expected_step(steps, [&](int i) { return boxes(edge * steps + i, row, column); });
 }
 
 std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
   const std::vector<TensorReader> prototypes = input.maps(grid_of(input.size, 4));
-  std::vector<float> weights(prototypes.size() == 1 ? prototypes[0].shape()[0] : 0);
+  const int mask_weights = prototypes.size() == 1 ? prototypes[0].shape()[0] : 0;
+  static const std::vector<AnchorLevel> levels = cell_levels({8, 16, 32});
+  const Anchors anchors(input.size, levels);
   Detections detections(input.spec, ultralytics_threshold, ultralytics_top_k);
   std::vector<Head> heads;
   bool logits = true;
   for (int level = 0; level < 3; ++level) {
-    const Size grid = grid_of(input.size, 8 << level);
-    const std::optional<Head> head = find_head(input.maps(grid), static_cast<int>(weights.size()));
+    const Size grid = anchors.grid(level);
+    const std::optional<Head> head = find_head(input.maps(grid), mask_weights);
     if (!head) return std::nullopt;
     const TensorReader& scores = heads.emplace_back(*head).scores;
     input.require_labels(scores.shape()[0]);
@@ -185,16 +204,15 @@ std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
         const auto distance = [&](int edge) {
           return edge_distance(heads[anchor.level].boxes, edge, cell.quot, cell.rem);
         };
-        return Affine::translation(cell.rem + 0.5, cell.quot + 0.5)
-            .then(Affine::scaling(8 << anchor.level, 8 << anchor.level))(
-                between_corners(-distance(0), -distance(1), distance(2), distance(3)));
+        return anchors.at(anchor.level, anchor.index).reaching(distance);
       },
       [&](Anchor anchor, Object& object) {
         const std::optional<TensorReader>& map = heads[anchor.level].mask_weights;
         if (!map) return;
         const std::div_t cell = cell_of(anchor);
-        for (int i = 0; i < std::ssize(weights); ++i) weights[i] = (*map)(i, cell.quot, cell.rem);
-        object.mask = combine(prototypes[0], weights, object.box, input.size);
+        object.mask = mask_from_prototypes(
+            prototypes[0], [&](int i) { return (*map)(i, cell.quot, cell.rem); }, object.box,
+            input.size);
       });
 }
 
@@ -212,18 +230,20 @@ Decoded decode_yolov8(const DecoderInput& input) {
 const bool yolov8_added = register_decoder({
     .name = "yolov8",
     .description = "A table of (4 + classes)×N, with mask weights and prototypes if the model has "
-                   "them. It also reads the maps that NPU exports of YOLOv6, v8, 11 and 26 give at "
+                   "them, or with `keypoints` or an `angle` after the classes. It also reads the "
+                   "maps that NPU exports of YOLOv6, v8, 11 and 26 give at "
                    "strides 8, 16 and 32: "
                    "boxes of 64, 68 or 4 channels, classes, and perhaps mask weights. The "
                    "threshold is 0.25, and `top-k` is 300.",
-    .keys = {"activation", "units"},
+    .keys = {"activation", "angle", "keypoints", "units"},
     .has_classes = true,
     .fit =
         [](const DecoderInput& input) {
+          // A table with a row for each anchor is more often another family's.
           const Shape& shape = input.tensors[0].info.shape;
-          const bool has_maps = shape.size() == 4 && input.tensors.size() >= 6;
-          return has_maps || (shape.size() == 3 && shape[1] < shape[2]) ? 80 : 0;
+          return input.tensors.size() == 1 && shape.size() == 3 && shape[1] > shape[2] ? 45 : 80;
         },
+    .variants = anchor_free_variants,
     .decode = decode_yolov8,
     .labels = class_labels,
     .default_input = ultralytics_input,

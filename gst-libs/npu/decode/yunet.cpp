@@ -11,19 +11,18 @@ namespace {
 using Anchor = Detections::Anchor;
 
 Decoded decode_yunet(const DecoderInput& input) {
-  constexpr std::array yunet_strides{8, 16, 32};
-
+  static const std::vector<AnchorLevel> levels = cell_levels({8, 16, 32});
+  const Anchors anchors(input.size, levels, 0);
   Detections detections(input.spec, 0.6F);
   std::vector<TensorReader> boxes, landmarks;
   for (int level = 0; level < 3; ++level) {
-    const Size grid = grid_of(input.size, yunet_strides[level]);
-    const int cells = grid.width * grid.height;
+    const int cells = anchors.count(level);
     const auto scores = input.tables(cells, 1);
     const auto box = input.tables(cells, 4);
     const auto points = input.tables(cells, 10);
     if (scores.size() != 2 || box.size() != 1 || points.size() != 1) {
       input.mismatch(fmt::format("two of 1x{0}x1, 1x{0}x4 and 1x{0}x10 at stride {1}, and so on",
-                                 cells, yunet_strides[level]));
+                                 cells, levels[level].stride));
     }
     boxes.push_back(box[0]);
     landmarks.push_back(points[0]);
@@ -36,15 +35,13 @@ Decoded decode_yunet(const DecoderInput& input) {
   }
 
   const auto point_at = [&](const TensorReader& table, Anchor anchor, int column) {
-    const int stride = yunet_strides[anchor.level];
-    const auto [row, cell] = std::div(anchor.index, grid_of(input.size, stride).width);
-    return Affine::translation(cell, row).then(Affine::scaling(stride, stride))(
-        Point{table(0, anchor.index, column), table(0, anchor.index, column + 1)});
+    return anchors.at(anchor.level, anchor.index)
+        .moved(table(0, anchor.index, column), table(0, anchor.index, column + 1));
   };
   return detections.resolve(
       [&](Anchor anchor) {
         const TensorReader& table = boxes[anchor.level];
-        const auto stride = static_cast<float>(yunet_strides[anchor.level]);
+        const float stride = anchors.step(anchor.level).x;
         return Box::around(point_at(table, anchor, 0), stride * std::exp(table(0, anchor.index, 2)),
                            stride * std::exp(table(0, anchor.index, 3)));
       },

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "npu/draw/figures.h"
 #include "npu/image/spatial_grid.h"
@@ -12,7 +13,6 @@ namespace {
 
 // The colours are light, so that black text is readable on them.
 constexpr Pixel named_colour{80, 230, 120};
-constexpr Pixel landmark_colour{60, 255, 255};
 constexpr Pixel ink{0, 0, 0};
 /// Indexed by Zone::Kind.
 constexpr std::array<Pixel, 3> zone_colours{{{130, 190, 255}, {190, 190, 190}, {255, 140, 220}}};
@@ -32,11 +32,14 @@ class Painter {
         label_grid_(canvas.size(), objects) {}
 
   void shapes(const Object& object, bool with_landmarks) const {
-    canvas_.outline(object.box.pixels_in(canvas_.size()), stroke_, colour_of(object));
+    if (object.corners) {
+      for (Point from = object.corners->corners.back(); const Point to : object.corners->corners)
+        canvas_.line(std::exchange(from, to), to, stroke_, colour_of(object));
+    } else {
+      canvas_.outline(object.box.pixels_in(canvas_.size()), stroke_, colour_of(object));
+    }
     if (!with_landmarks) return;
-    // Dots would hide a small face.
-    const int dot = object.box.width < 72 ? 1 : stroke_ + 1;
-    for (const Point point : object.landmarks) canvas_.dot(point, dot, landmark_colour);
+    draw_landmarks(canvas_, object, stroke_);
     draw_keypoints_and_flow(canvas_, object.attributes, stroke_);
   }
 

@@ -15,6 +15,8 @@ constexpr std::array<Pixel, 6> label_colours{{{255, 200, 60},
                                               {255, 160, 90},
                                               {120, 235, 225}}};
 constexpr Pixel point_colour{255, 255, 90}, limb_colour{90, 255, 140};
+constexpr Pixel landmark_colour{60, 255, 255};
+constexpr size_t body_keypoints = 17;
 constexpr float min_keypoint_score = 0.2F;
 
 /// The skeleton: pairs of indices into COCO's 17 keypoints.
@@ -40,7 +42,7 @@ void draw_keypoints_and_flow(const Canvas& canvas, const std::vector<Keypoint>& 
   const auto visible = [](const Keypoint& point) {
     return point.score.value_or(1) >= min_keypoint_score;
   };
-  const bool is_body = points.size() == 17;
+  const bool is_body = points.size() == body_keypoints;
   for (const auto& [from, to] : std::span(limbs).first(is_body ? limbs.size() : 0)) {
     if (visible(points[from]) && visible(points[to]))
       canvas.line(points[from].at, points[to].at, stroke, limb_colour);
@@ -100,6 +102,20 @@ void draw_masks(const Canvas& canvas, const std::vector<Attribute>& attributes) 
   }
 }
 
+void draw_landmarks(const Canvas& canvas, const Object& object, int stroke) {
+  const auto& scores = object.landmark_scores;
+  if (object.landmarks.size() == body_keypoints) {
+    std::vector<Keypoint> points;
+    for (size_t i = 0; i < body_keypoints; ++i)
+      points.push_back({object.landmarks[i], scores.empty() ? 1 : scores[i]});
+    draw_keypoints_and_flow(canvas, points, stroke);
+    return;
+  }
+  // Dots would hide a small face.
+  const int dot = object.box.width < 72 ? 1 : stroke + 1;
+  for (const Point point : object.landmarks) canvas.dot(point, dot, landmark_colour);
+}
+
 void draw_keypoints_and_flow(const Canvas& canvas, const std::vector<Attribute>& attributes,
                              int stroke) {
   for (const Attribute& attribute : attributes) {
@@ -116,6 +132,7 @@ std::vector<std::string> attribute_captions(const std::vector<Attribute>& attrib
     if (const auto* classes = std::get_if<std::vector<Class>>(&attribute.value)) {
       phrases.push_back(fmt::format("{} {:.2f}", classes->at(0).label, classes->at(0).score));
     }
+    if (const auto* text = std::get_if<Text>(&attribute.value)) phrases.push_back(text->text);
     const auto* values = std::get_if<std::vector<float>>(&attribute.value);
     if (!values || values->size() > 4) continue;
     phrases.push_back(attribute.model->card.name);

@@ -14,11 +14,12 @@ Pixel colour_of_label(const std::string& label);
 void draw_masks(const Canvas& canvas, const Object& object, Pixel colour);
 void draw_masks(const Canvas& canvas, const std::vector<Attribute>& attributes);
 
-/// Draws keypoints and flow. `stroke` is the thickness of a line.
+/// For these two, `stroke` is the thickness of a line.
+void draw_landmarks(const Canvas& canvas, const Object& object, int stroke);
 void draw_keypoints_and_flow(const Canvas& canvas, const std::vector<Attribute>& attributes,
                              int stroke);
 
-/// A phrase for each attribute that is a class or a few numbers.
+/// A phrase for each attribute that is a class, a text or a few numbers.
 std::vector<std::string> attribute_captions(const std::vector<Attribute>& attributes);
 
 }  // namespace npu

@@ -67,8 +67,8 @@ void parse_geometry(const YamlValue& section, InputSpec& input) {
   if (const auto reshape = section.find("reshape")) {
     input.reshape = reshape->boolean();
     if (input.reshape && input.fit == Fit::stretch) input.fit = Fit::letterbox;
-    if (input.reshape && input.fit != Fit::letterbox && input.fit != Fit::letterbox_corner)
-      reshape->fail("it needs the fit letterbox or letterbox-corner");
+    if (input.reshape && !input.pads())
+      reshape->fail("it needs the fit letterbox, letterbox-corner or text-line");
   }
   if (const auto size = section.find("object-size")) input.object_size = size->integer(8, max_side);
   if (const auto frames = section.find("frames")) input.frames = frames->integer(1, 2);

@@ -81,8 +81,8 @@ Error no_card_for(const std::string& model) {
   return Error(ErrorKind::not_found,
                "{} has no card, {}, to say how to feed it and how to read its outputs. {}", model,
                card,
-               lower(model).ends_with(".onnx")
-                   ? fmt::format("`gst-npu info {} -o {}` proposes one.", model, card)
+               lower(model).ends_with(".onnx") || lower(model).ends_with(".tflite")
+                   ? fmt::format("`gst-npu info {} -o {} --images FOLDER` finds one.", model, card)
                    : "If it was compiled from another model, that one's card will do.");
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <algorithm>
 #include <cmath>
 
 #include "npu/base/yaml.h"
@@ -41,6 +42,30 @@ AnchorLevel parse_level(const YamlValue& setting) {
   return level;
 }
 
+KeypointLayout parse_keypoints(const YamlValue& setting) {
+  const std::vector<YamlValue> items = setting.items();
+  if (items.size() != 2)
+    setting.fail("expected the number of points and the values of each, such as [17, 3]");
+  return {items[0].integer(0, 1000), items[1].integer(2, 3)};
+}
+
+std::vector<Column> parse_columns(const YamlValue& setting) {
+  using enum Column;
+  std::vector<Column> columns;
+  for (const YamlValue& item : setting.items()) {
+    const Column column = item.choice(column_names);
+    if (column != skip && std::ranges::count(columns, column) > 0)
+      item.fail(fmt::format("'{}' is given twice", item.text()));
+    columns.push_back(column);
+  }
+  const auto has = [&](auto... wanted) {
+    return ((std::ranges::count(columns, wanted) > 0) && ...);
+  };
+  if (!has(score) || has(x1, y1, x2, y2) == has(cx, cy, w, h))
+    setting.fail("expected score, and either x1, y1, x2 and y2 or cx, cy, w and h");
+  return columns;
+}
+
 Impostors parse_impostors(const YamlValue& setting) {
   std::vector<Impostors::Quantile> quantiles;
   for (const YamlValue& entry : setting.entries()) {
@@ -81,6 +106,12 @@ void Card::parse_decoder(const YamlValue& section) {
   choice("corners", decoder.corners, EnumNames<Corners, 2>{{"xyxy", "yxyx"}});
   choice("stage", decoder.stage, EnumNames<RcnnStage, 4>{{"whole", "proposals", "head", "mask"}});
   choice("background", decoder.background, EnumNames<bool, 2>{{"false", "true"}});
+  choice("angle", decoder.angle, EnumNames<bool, 2>{{"false", "true"}});
+  choice("blank", decoder.blank, EnumNames<Blank, 2>{{"first", "last"}});
+  number("pixel-threshold", decoder.pixel_threshold, 0.01, 1);
+  number("expansion", decoder.expansion, 0, 10);
+  if (const auto given = section.find("keypoints")) decoder.keypoints = parse_keypoints(*given);
+  if (const auto given = section.find("columns")) decoder.columns = parse_columns(*given);
   if (const auto given = section.find("type")) decoder.type = lower(given->text());
   if (const auto given = section.find("impostors")) decoder.impostors = parse_impostors(*given);
   if (const auto given = section.find("top-k")) decoder.top_k = given->integer(0, 1'000'000);
@@ -98,7 +129,7 @@ void Card::parse_decoder(const YamlValue& section) {
     decoder.labels.clear();
     if (given->is_text()) {
       decoder.labels = read_labels(locate({given->text(), "", ""}, folder));
-    } else if (given->is_list() || given->find("0")) {
+    } else if (given->is_list() || !given->find("name")) {
       decoder.labels = labels_in(*given);
     } else {
       labels_file = ModelFile::parse(*given);

@@ -6,16 +6,16 @@
 
 #include "npu/base/yaml.h"
 
+// A class that numbered labels pass over gets its number as its label. If they count from 1, the
+// first label is empty.
 namespace npu {
 
-/// Reads a list, or a mapping whose keys count from 0.
+/// Reads a list, or a mapping between numbers and labels in either direction.
 std::vector<std::string> labels_in(const YamlValue& setting);
 
-/// Reads one label from each line. From a WordNet line such as "n02391049 zebra, ...", takes the
-/// first name. From the YAML file of an Ultralytics data set, takes `names`.
+/// Reads labels in any of the forms that docs/cards.md lists. `origin` names them in messages, and
+/// its extension may tell the form.
+std::vector<std::string> parse_labels(const std::string& text, const std::string& origin);
 std::vector<std::string> read_labels(const std::string& path);
-/// Parses labels from a model's metadata, as Ultralytics writes them: {0: 'person', 1: 'bicycle'}.
-/// Returns no labels for any other format.
-std::vector<std::string> parse_label_map(const std::string& text);
 
 }  // namespace npu

@@ -104,8 +104,8 @@ std::string locate(const ModelFile& file, const std::string& folder, const std::
     throw Error(ErrorKind::not_found, "{} is not {}under GST_NPU_MODEL_PATH ({}) or in {}. {}",
                 file.name, folder.empty() ? "" : "in " + folder + ", ",
                 path.empty() ? "not set" : path, cache_folder(),
-                file.url.empty() ? "Put it in one of them."
-                                 : "Download it with `gst-npu models fetch " + model + "`.");
+                !file.can_be_fetched() ? "Put it in one of them."
+                                       : "Download it with `gst-npu models fetch " + model + "`.");
   }
   reject_failed_download(found->path);
   if (!found->wrong_sha256.empty()) {

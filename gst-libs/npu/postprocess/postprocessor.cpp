@@ -29,8 +29,16 @@ std::vector<Tensor> named_outputs(const std::vector<Tensor>& outputs,
   return chosen;
 }
 
+/// A single label, or labels that are numbered from 1, leave out the background.
+std::string area_label(const DecoderSpec& spec, int index) {
+  const bool has_one = spec.labels.size() == 1;
+  if (index == 0 && (has_one || (!spec.labels.empty() && spec.labels[0].empty())))
+    return "background";
+  return has_one && index == 1 ? spec.labels[0] : DecoderInput{spec}.label(index);
+}
+
 /// Returns each class's share of the cells that show the picture. Padding is not counted.
-std::vector<Class> areas_of(const Segmentation& segmentation, const DecoderInput& labels) {
+std::vector<Class> areas_of(const Segmentation& segmentation, const DecoderSpec& spec) {
   const Grid<uint8_t>& grid = segmentation.grid;
   const Rect part = pixels_centred_in(grid.to_frame.inverse()(segmentation.box), grid.size);
   std::array<int, 256> counts{};
@@ -40,7 +48,7 @@ std::vector<Class> areas_of(const Segmentation& segmentation, const DecoderInput
   std::vector<Class> areas;
   for (int index = 0; index < std::ssize(counts); ++index) {
     if (counts[index] == 0) continue;
-    areas.push_back({index, labels.label(index),
+    areas.push_back({index, area_label(spec, index),
                      static_cast<float>(1.0 * counts[index] / part.width / part.height)});
   }
   return areas;
@@ -159,7 +167,7 @@ void Postprocessor::add_description(const Inference& run, const Box& seen, Decod
   Attribute attribute{model_, std::move(*decoded.attribute)};
   attribute.move(run.placement.to_frame, seen);
   if (auto* segmentation = std::get_if<Segmentation>(&attribute.value))
-    segmentation->areas = areas_of(*segmentation, {spec_});
+    segmentation->areas = areas_of(*segmentation, spec_);
   (subject ? subject->attributes : results.attributes).push_back(std::move(attribute));
 }
 
@@ -182,13 +190,12 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
     if (decoded.refines && subject) refined.insert(subject->id);
 
     const Affine& to_frame = run.placement.to_frame;
-    const Box seen =
-        decoded.refines ? frame : to_frame(Box::of(run.placement.content)).intersection(frame);
+    const Box seen = decoded.refines ? frame : run.placement.seen().intersection(frame);
     add_description(run, seen, decoded, results);
     for (Object& object : decoded.objects) {
       object.parent = parent;
       object.stage = std::ssize(results.stages) - 1;
-      object.move(to_frame, frame);
+      object.move(run.placement.to_frame_near(object.box.centre()), frame);
       // Drop objects that lie entirely in the padding.
       if (selection_.has(object.label) && object.box.intersection(seen).area() > 0) {
         detections.push_back({std::move(object), view, seen});

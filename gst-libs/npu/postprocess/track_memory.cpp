@@ -29,6 +29,7 @@ void TrackMemory::update_description(Object& object, const Stage& stage, Size fr
 
   const auto attribute = std::ranges::find(object.attributes, stage.model, &Attribute::model);
   if (attribute != object.attributes.end()) {
+    if (auto* text = std::get_if<Text>(&attribute->value)) *text = last.readings.vote(*text);
     last.attribute = *attribute;
     last.attribute->repeated = true;
     last.attribute_box = object.box;

@@ -7,11 +7,13 @@
 
 #include "npu/track/descendants.h"
 #include "npu/track/per_track.h"
+#include "npu/track/readings.h"
 
 namespace npu {
 
 /// What one stage last found about each tracked object, or part of one. These results are repeated
-/// on the frames where the object gets no crop.
+/// on the frames where the object gets no crop. A text is replaced by the vote of the track's
+/// readings.
 class TrackMemory {
  public:
   /// Remembers what the frame's last stage has just added, and repeats earlier results for objects
@@ -25,6 +27,7 @@ class TrackMemory {
     std::optional<Attribute> attribute;
     std::optional<Mask> mask;
     Box attribute_box, mask_box;  ///< Where the object was when each was found.
+    Readings readings;
     Descendants children;
   };
 

@@ -19,13 +19,13 @@ bool covers(const Layer& layer, const Box& part_of_frame) {
 
 }  // namespace
 
-Layer LayeredFrame::source_for(const Affine& to_frame, const Rect& content) const {
-  const Box wanted = to_frame(Box::of(content)).intersection(Box::of(frame.size()));
+Layer LayeredFrame::source_for(const Placement& placement) const {
+  const Box wanted = placement.seen().intersection(Box::of(frame.size()));
   const Layer whole{0, frame, {}, nullptr};
   const Layer* best = &whole;
   const auto density = [](const Layer& layer) { return layer.from_frame.xx * layer.from_frame.yy; };
   for (const Layer& layer : layers) {
-    const Affine to_layer = to_frame.then(layer.from_frame);
+    const Affine to_layer = placement.to_frame.then(layer.from_frame);
     const bool sharp_enough = std::min(to_layer.step_x(), to_layer.step_y()) > 0.999;
     if (sharp_enough && density(layer) < density(*best) && covers(layer, wanted)) best = &layer;
   }

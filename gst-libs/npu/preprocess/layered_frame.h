@@ -6,6 +6,7 @@
 
 #include "npu/image/image.h"
 #include "npu/image/memory.h"
+#include "npu/preprocess/placement.h"
 
 namespace npu {
 
@@ -25,9 +26,9 @@ struct LayeredFrame {
   /// The previous frame, for a model that takes two frames. Its own `previous` is null.
   std::shared_ptr<const LayeredFrame> previous;
 
-  /// Returns the layer to sample for `content`, which `to_frame` maps onto the frame. This is the
-  /// smallest layer that covers the area and has enough resolution on both axes.
-  Layer source_for(const Affine& to_frame, const Rect& content) const;
+  /// Returns the layer to sample for an input. This is the smallest layer that covers the area and
+  /// has enough resolution on both axes.
+  Layer source_for(const Placement& placement) const;
 };
 
 }  // namespace npu

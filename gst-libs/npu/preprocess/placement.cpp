@@ -55,10 +55,7 @@ Box with_surroundings(const Box& box, float factor, Size frame) {
   return wide;
 }
 
-Placement place_unmirrored(const InputSpec& input, const Region& region) {
-  const Box box = input.context > 1 && !region.frame.empty()
-                      ? with_surroundings(region.box, input.context, region.frame)
-                      : region.box;
+Placement fit_box(const InputSpec& input, const Box& box, bool of_object) {
   const Rect whole = Rect::of(input.size);
   const Box sides = Box::of(input.size);
   // Frame pixels per input pixel.
@@ -75,19 +72,18 @@ Placement place_unmirrored(const InputSpec& input, const Region& region) {
 
   switch (input.fit) {
     case Fit::stretch: return onto(whole, box, input.size);
+    case Fit::align:
     case Fit::enclose: return centred(loose);
     case Fit::center_crop: return centred(tight * input.crop_fraction);
-    case Fit::align: {
-      const std::optional<Affine> aligned = alignment(input, region.landmarks);
-      return aligned ? Placement{*aligned, whole, input.size} : centred(loose);
-    }
+    case Fit::text_line: loose = box.height / sides.height; break;
     case Fit::letterbox:
     case Fit::letterbox_corner: break;
   }
-  Rect content{0, 0, std::max(1, static_cast<int>(std::lround(box.width / loose))),
+  // Only a line of text can be too long, and it is then squeezed.
+  Rect content{0, 0,
+               std::max(1, static_cast<int>(std::lround(std::min(sides.width, box.width / loose)))),
                std::max(1, static_cast<int>(std::lround(box.height / loose)))};
-  const Size size =
-      input.reshape ? reshaped(input.size, content.size(), region.object.has_value()) : input.size;
+  const Size size = input.reshape ? reshaped(input.size, content.size(), of_object) : input.size;
   if (input.fit == Fit::letterbox) {
     content.x = (size.width - content.width) / 2;
     content.y = (size.height - content.height) / 2;
@@ -95,15 +91,50 @@ Placement place_unmirrored(const InputSpec& input, const Region& region) {
   return onto(content, box, size);
 }
 
+/// Fits the straightened rectangle like any box, and then lays it onto the corners.
+std::optional<Placement> straightened(const InputSpec& input, Quad corners, bool of_object) {
+  // A column of text is read from top to bottom.
+  if (input.fit == Fit::text_line && corners.height() >= 1.5F * corners.width())
+    corners = corners.on_its_side();
+  const Box flat{0, 0, corners.width(), corners.height()};
+  const std::optional<Homography> onto_corners = Homography::between(flat, corners);
+  if (!onto_corners) return std::nullopt;
+  Placement placement = fit_box(input, flat.grown((input.context - 1) / 2), of_object);
+  const Homography exact = onto_corners->after(placement.to_frame);
+  const Box content = Box::of(placement.content);
+  placement.to_frame = exact.near(content.centre());
+  // A crop that reaches far beyond the corners may come close to the horizon, and stays affine.
+  const double at_centre = exact.divisor(content.centre().x, content.centre().y);
+  if (std::abs(exact.wx) * content.width + std::abs(exact.wy) * content.height < 1.6 * at_centre)
+    placement.perspective = exact;
+  return placement;
+}
+
+Placement place_unmirrored(const InputSpec& input, const Region& region) {
+  const bool of_object = region.object.has_value();
+  if (const auto aligned =
+          input.fit == Fit::align ? alignment(input, region.landmarks) : std::nullopt)
+    return {*aligned, Rect::of(input.size), input.size};
+  if (const auto placement =
+          region.corners ? straightened(input, *region.corners, of_object) : std::nullopt)
+    return *placement;
+  const bool widens = input.context > 1 && !region.frame.empty();
+  return fit_box(input,
+                 widens ? with_surroundings(region.box, input.context, region.frame) : region.box,
+                 of_object);
+}
+
 }  // namespace
 
+Placement Placement::after(const Affine& map) const {
+  return {map.then(to_frame), content, input,
+          perspective ? std::optional(perspective->after(map)) : std::nullopt};
+}
+
 Placement place(const InputSpec& input, const Region& region) {
-  Placement placement = place_unmirrored(input, region);
-  if (region.mirrored) {
-    const double twice_middle = 2 * placement.content.x + placement.content.width;
-    placement.to_frame = Affine{-1, 0, twice_middle, 0, 1, 0}.then(placement.to_frame);
-  }
-  return placement;
+  const Placement placement = place_unmirrored(input, region);
+  const double twice_middle = 2 * placement.content.x + placement.content.width;
+  return region.mirrored ? placement.after({-1, 0, twice_middle, 0, 1, 0}) : placement;
 }
 
 }  // namespace npu

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "npu/image/geometry.h"
+#include "npu/image/perspective.h"
 #include "npu/tensor/input_spec.h"
 
 namespace npu {
@@ -18,9 +18,10 @@ struct Region {
   Box box;
   std::optional<int> object;  ///< The id of the object it was cut for.
   std::vector<Point> landmarks;
-  Size frame;             ///< Set for the region of an object.
-  float quality = 1;      ///< Of the view of a face. See face_quality().
-  bool mirrored = false;  ///< The model sees it with left and right exchanged.
+  Size frame;                   ///< Set for the region of an object.
+  std::optional<Quad> corners;  ///< If set, the crop is straightened from these, and not the box.
+  float quality = 1;            ///< Of the view of a face. See face_quality().
+  bool mirrored = false;        ///< The model sees it with left and right exchanged.
   // These are used only for a crop of feature maps.
   Pooling pooling = Pooling::none;
   std::shared_ptr<const FeatureMaps> features;
@@ -32,7 +33,19 @@ struct Placement {
   Affine to_frame;  ///< Maps input pixels, and so also results, to frame pixels.
   Rect content;     ///< The part of the input that shows picture; the rest is padding.
   Size input;       ///< The size of the input, which differs from the card's if it is reshaped.
+  /// Set for a crop that was straightened from four corners. `to_frame` is then exact only at the
+  /// centre of the content.
+  std::optional<Homography> perspective;
 
+  Homography exact() const { return perspective.value_or(Homography{to_frame}); }
+  /// The transform for a result that lies around a point of the input.
+  Affine to_frame_near(Point point) const {
+    return perspective ? perspective->near(point) : to_frame;
+  }
+  /// The bounds of the content, in frame pixels.
+  Box seen() const { return exact()(Box::of(content)); }
+  /// The placement that shows, at each point of the input, what this one shows at `map(point)`.
+  Placement after(const Affine& map) const;
   bool operator==(const Placement&) const = default;
 };
 

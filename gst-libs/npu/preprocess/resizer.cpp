@@ -44,12 +44,12 @@ ImageResizer::ImageResizer(const Kernels& kernels)
 
 void ImageResizer::cut(const LayeredFrame& layered, const Placement& placement, Pixel pad,
                        const Image& out) {
-  const Layer layer = layered.source_for(placement.to_frame, placement.content);
-  const Affine to_layer = placement.to_frame.then(layer.from_frame);
+  const Layer layer = layered.source_for(placement);
+  const Homography to_frame = placement.exact(), to_layer = to_frame.then(layer.from_frame);
   const Rect& content = placement.content;
   luma_.set_source(layer.image.luma, to_layer, content.bottom());
   full_chroma_.set_source(layer.image.chroma, to_layer.then(luma_to_chroma), content.bottom());
-  chroma_.set_source(layer.image.chroma, chroma_to_luma.then(to_layer).then(luma_to_chroma),
+  chroma_.set_source(layer.image.chroma, to_layer.after(chroma_to_luma).then(luma_to_chroma),
                      chroma_of(content).bottom());
 
   const ColourMap from_rgb = ColourMap::rgb_to_yuv(out.colorimetry);
@@ -62,7 +62,7 @@ void ImageResizer::cut(const LayeredFrame& layered, const Placement& placement, 
   const std::array scratch{&scratch_[0], &scratch_[width], &scratch_[2 * width]};
 
   const Size frame = layered.frame.size();
-  const Coverage pixels(placement.to_frame, frame, content);
+  const Coverage pixels(to_frame, frame, content);
   fill_rows(out.luma, pixels, std::span(blank).first(1), [&](int y, Span span, uint8_t* start) {
     if (!recolour) {
       std::copy_n(luma_.row(y, span), span.count(), start);
@@ -75,8 +75,8 @@ void ImageResizer::cut(const LayeredFrame& layered, const Placement& placement, 
   });
 
   // The last chroma sample of an odd side has its centre on the frame's edge, and must count.
-  const Coverage samples(chroma_to_luma.then(placement.to_frame),
-                         {frame.width + 1, frame.height + 1}, chroma_of(content));
+  const Coverage samples(to_frame.after(chroma_to_luma), {frame.width + 1, frame.height + 1},
+                         chroma_of(content));
   fill_rows(out.chroma, samples, std::span(blank).last(2), [&](int y, Span span, uint8_t* start) {
     const uint8_t* pairs = chroma_.row(y, span);
     if (!recolour) {
@@ -135,11 +135,11 @@ void TensorResizer::cut(const LayeredFrame& layered, const Placement& placement,
     }
     return;
   }
-  const Layer layer = layered.source_for(placement.to_frame, placement.content);
-  const Affine to_layer = placement.to_frame.then(layer.from_frame);
+  const Layer layer = layered.source_for(placement);
+  const Homography to_frame = placement.exact(), to_layer = to_frame.then(layer.from_frame);
   luma_.set_source(layer.image.luma, to_layer, placement.content.bottom());
   chroma_.set_source(layer.image.chroma, to_layer.then(luma_to_chroma), placement.content.bottom());
-  const Coverage covered(placement.to_frame, layered.frame.size(), placement.content);
+  const Coverage covered(to_frame, layered.frame.size(), placement.content);
 
   const ColourMap from_rgb = rgb_to_channels();
   const Pixel blank = from_rgb(input_.pad);

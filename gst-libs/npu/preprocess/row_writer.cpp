@@ -39,9 +39,11 @@ uint32_t encode_element(float value, const TensorInfo& tensor, int channel) {
     case DataType::uint8: return saturated<uint8_t>(stored);
     case DataType::int8: return saturated<int8_t>(stored);
     case DataType::int16: return saturated<int16_t>(stored);
+    case DataType::int32: return static_cast<int32_t>(std::clamp(stored, -0x1p30F, 0x1p30F));
     default:
-      throw Error("the input {} is {}; a picture can be float32, float16, uint8, int8 or int16",
-                  tensor.name, data_type_names.of(tensor.type));
+      throw Error(
+          "the input {} is {}; a picture can be float32, float16, uint8, int8, int16 or int32",
+          tensor.name, data_type_names.of(tensor.type));
   }
 }
 
@@ -59,6 +61,15 @@ RowWriter::RowWriter(const Kernels& kernels, const InputSpec& input, const Tenso
         "the input {} has strides of {} bytes; only rows, planes and a fourth channel may be "
         "padding",
         tensor.name, to_string(tensor.strides));
+  }
+  const bool holds_levels = type_ != DataType::float32 && type_ != DataType::float16 &&
+                            tensor.quantisation.scales.empty();
+  if (holds_levels && std::abs(input.scale[0]) < 1.F / 32) {
+    throw Error(
+        ErrorKind::settings,
+        "the input {} is {}, which holds whole numbers, and the card's scale of {:.3g} would "
+        "leave next to nothing of the picture. Remove mean, scale and std from the card.",
+        tensor.name, data_type_names.of(type_), input.scale[0]);
   }
   if (planar_) {
     for (int channel = 0; channel < channels_; ++channel) {
@@ -114,8 +125,10 @@ void RowWriter::store(const Run& run, const uint8_t* levels, int count, uint8_t*
                    [shift = *run.shift](uint8_t level) { return level + shift; });
   } else if (element_bytes(type_) == 1) {
     look_up<uint8_t>(run.tables, levels, count, out);
-  } else {
+  } else if (element_bytes(type_) == 2) {
     look_up<uint16_t>(run.tables, levels, count, out);
+  } else {
+    look_up<uint32_t>(run.tables, levels, count, out);
   }
 }
 

@@ -10,15 +10,15 @@ namespace {
 /// Enough rows to amortise loading a strip's taps, and few enough to stay in the first-level cache.
 constexpr int rows_at_once = 8;
 
-/// Narrows [low, high) to the x for which 0 <= slope x + offset <= limit.
-void narrow(double slope, double offset, int limit, double& low, double& high) {
-  if (slope == 0) {
-    if (!(offset >= 0 && offset <= limit)) high = low;
-    return;
+/// Narrows [low, high) to the x for which slope x + offset is not negative.
+void narrow(double slope, double offset, double& low, double& high) {
+  if (slope > 0) {
+    low = std::max(low, -offset / slope);
+  } else if (slope < 0) {
+    high = std::min(high, -offset / slope);
+  } else if (!(offset >= 0)) {
+    high = low;
   }
-  const auto [first, last] = std::minmax({-offset / slope, (limit - offset) / slope});
-  low = std::max(low, first);
-  high = std::min(high, last);
 }
 
 int32_t to_fixed(double position) {
@@ -29,7 +29,7 @@ int32_t to_fixed(double position) {
 
 }  // namespace
 
-Coverage::Coverage(const Affine& to_source, Size size, const Rect& content)
+Coverage::Coverage(const Homography& to_source, Size size, const Rect& content)
     : to_source_(to_source), size_(size), content_(content) {
   // Only the pixels' centres need be inside.
   const Box pixels = Box::of(content);
@@ -42,22 +42,29 @@ Coverage::Coverage(const Affine& to_source, Size size, const Rect& content)
 Span Coverage::clipped_row(int y) const {
   double low = content_.x;
   double high = content_.right();
-  narrow(to_source_.xx, to_source_.xy * (y + 0.5) + to_source_.x0, size_.width, low, high);
-  narrow(to_source_.yx, to_source_.yy * (y + 0.5) + to_source_.y0, size_.height, low, high);
+  const Affine& top = to_source_.numerator;
+  const double divisor = to_source_.divisor(0, y + 0.5);
+  const auto keep_inside = [&](double slope, double offset, int side) {
+    narrow(slope, offset, low, high);
+    narrow(side * to_source_.wx - slope, side * divisor - offset, low, high);
+  };
+  keep_inside(top.xx, top.xy * (y + 0.5) + top.x0, size_.width);
+  keep_inside(top.yx, top.yy * (y + 0.5) + top.y0, size_.height);
   if (!(low < high)) return {};
   return {static_cast<int>(std::lround(low)), static_cast<int>(std::lround(high))};
 }
 
-void PlaneSampler::set_source(const Plane& source, const Affine& to_source, int end_row) {
+void PlaneSampler::set_source(const Plane& source, const Homography& to_source, int end_row) {
   if (source.channels != source_.channels) across_ = {};
   source_ = source;
   to_source_ = to_source;
+  upright_ = to_source.is_affine() && to_source.numerator.upright();
   end_row_ = end_row;
   made_ = {};
 }
 
 const uint8_t* PlaneSampler::row(int y, Span span) {
-  if (!to_source_.upright()) {
+  if (!upright_) {
     warp(y, span);
     return scratch_.data();
   }
@@ -67,7 +74,7 @@ const uint8_t* PlaneSampler::row(int y, Span span) {
 
 /// Every row of an upright map has the same span, so several are made at once.
 void PlaneSampler::scale_from(int y, Span span) {
-  const Affine& map = to_source_;
+  const Affine& map = to_source_.numerator;
   const Axis across = Axis::of(map.xx, map.x0, span.begin, span.count(), source_.size.width);
   if (across != across_) taps_.compute(across_ = across, source_.channels);
 
@@ -84,12 +91,15 @@ void PlaneSampler::scale_from(int y, Span span) {
 }
 
 void PlaneSampler::warp(int y, Span span) {
-  const Affine& map = to_source_;
+  const Affine& top = to_source_.numerator;
   const double x_centre = span.begin + 0.5;
   const double y_centre = y + 0.5;
-  const Ray ray{to_fixed(map.xx * x_centre + map.xy * y_centre + map.x0 - 0.5),
-                to_fixed(map.yx * x_centre + map.yy * y_centre + map.y0 - 0.5), to_fixed(map.xx),
-                to_fixed(map.yx)};
+  const double gain = 1 / to_source_.divisor(x_centre, y_centre), slope = to_source_.wx;
+  const double source_x = (top.xx * x_centre + top.xy * y_centre + top.x0) * gain;
+  const double source_y = (top.yx * x_centre + top.yy * y_centre + top.y0) * gain;
+  const Ray ray{to_fixed(source_x - 0.5), to_fixed(source_y - 0.5),
+                to_fixed((top.xx - source_x * slope) * gain),
+                to_fixed((top.yx - source_y * slope) * gain), static_cast<float>(slope * gain)};
   scratch_.resize(span.count() * source_.channels + Taps::padding);
   const auto kernel = source_.channels == 1 ? kernels_->warp_luma : kernels_->warp_chroma;
   kernel(source_, ray, span.count(), scratch_.data());

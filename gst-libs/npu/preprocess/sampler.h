@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "npu/image/perspective.h"
 #include "npu/simd/kernels.h"
 
 namespace npu {
@@ -18,7 +19,7 @@ struct Span {
 /// The pixels of `content` whose centres `to_source` puts inside a picture of `size`.
 class Coverage {
  public:
-  Coverage(const Affine& to_source, Size size, const Rect& content);
+  Coverage(const Homography& to_source, Size size, const Rect& content);
 
   Span row(int y) const {
     if (y < content_.y || y >= content_.bottom()) return {};
@@ -28,7 +29,7 @@ class Coverage {
  private:
   Span clipped_row(int y) const;
 
-  Affine to_source_;
+  Homography to_source_;
   Size size_;
   Rect content_;
   bool complete_;
@@ -40,7 +41,7 @@ class PlaneSampler {
   explicit PlaneSampler(const Kernels& kernels) : kernels_(&kernels) {}
 
   /// `to_source` takes output pixels to the plane's samples. No row from `end_row` on will be read.
-  void set_source(const Plane& source, const Affine& to_source, int end_row);
+  void set_source(const Plane& source, const Homography& to_source, int end_row);
   /// The samples of `span`, which is not empty. They are valid until the next call.
   const uint8_t* row(int y, Span span);
 
@@ -50,7 +51,8 @@ class PlaneSampler {
 
   const Kernels* kernels_;
   Plane source_;
-  Affine to_source_;
+  Homography to_source_;
+  bool upright_ = true;
   int end_row_ = 0;
   Axis across_;  ///< The axis that `taps_` was computed for. It seldom changes.
   Taps taps_;

@@ -90,6 +90,10 @@ class Writer {
     return list;
   }
 
+  Json operator()(const Text& text) const {
+    return {{"text", text.text}, {"score", fraction(text.score)}};
+  }
+
   Json operator()(const Segmentation& segmentation) const {
     Json json{{"areas", to_json(segmentation.areas)}};
     if (detail_.masks) json["mask"] = runs_of(segmentation, segmentation.box, frame_);
@@ -150,7 +154,13 @@ class Writer {
     if (object.class_index) json["class"] = *object.class_index;
     json["score"] = fraction(object.score);
     json["box"] = to_json(object.box);
+    if (object.corners) {
+      json["angle"] = rounded(object.corners->angle(), 100);
+      for (const Point point : object.corners->corners) json["corners"].push_back(to_json(point));
+    }
     for (const Point point : object.landmarks) json["landmarks"].push_back(to_json(point));
+    for (const float score : object.landmark_scores)
+      json["landmark_scores"].push_back(fraction(score));
     if (object.mask && detail_.masks) json["mask"] = runs_of(*object.mask, object.box, frame_);
     if (object.track) json["track"] = *object.track;
     if (object.predicted) json["predicted"] = true;

@@ -57,9 +57,14 @@ struct Flow {
   Point at(int x, int y) const;
 };
 
+struct Text {
+  std::string text;
+  float score = 0;
+};
+
 struct Attribute {
   using Value = std::variant<std::vector<float>, std::vector<Class>, std::vector<Keypoint>,
-                             Segmentation, Flow>;
+                             Segmentation, Flow, Text>;
 
   std::shared_ptr<const Model> model;
   Value value;

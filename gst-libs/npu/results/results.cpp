@@ -12,6 +12,7 @@ namespace npu {
 
 void Object::move(const Affine& map, const Box& limit) {
   box = map(box).intersection(limit);
+  if (corners) corners = corners->moved(map);
   for (Point& landmark : landmarks) landmark = map(landmark);
   if (mask) mask->to_frame = mask->to_frame.then(map);
   for (Attribute& attribute : attributes) attribute.move(map, limit);

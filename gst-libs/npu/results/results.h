@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "npu/image/perspective.h"
 #include "npu/results/attribute.h"
 #include "npu/results/embedding.h"
 #include "npu/results/stage.h"
@@ -57,8 +58,11 @@ struct Object {
   std::string label;
   float score = 1;
   Box box;
+  std::optional<Quad>
+      corners;  ///< Of a turned box, a plate or a line of text. They are not clipped.
   std::vector<Point> landmarks;
-  std::vector<Embedding> embeddings;  ///< One for each embedding stage, in their order.
+  std::vector<float> landmark_scores;  ///< One for each landmark, if the model gives them.
+  std::vector<Embedding> embeddings;   ///< One for each embedding stage, in their order.
   std::optional<Identity> identity;
   std::optional<int64_t> track;
   int tracker = 0;  ///< Which of the pipeline's trackers gave `track`, counting from 1.
@@ -75,7 +79,7 @@ struct Object {
   /// Whether the object can be recognised on later frames, and so has a track_key().
   bool has_track_key() const { return track || part; }
   TrackKey track_key() const { return {track ? *track : -part.value(), tracker}; }
-  /// Moves the box, the landmarks, the mask and the attributes. `limit` clips the box.
+  /// Moves the box, the points, the mask and the attributes. `limit` clips the box.
   void move(const Affine& map, const Box& limit);
   /// Returns a moved copy for a later frame, on which the object's detector did not run.
   Object predicted_by(const Affine& map, Size frame) const;

@@ -9,6 +9,7 @@
 #include "npu/base/log.h"
 #include "npu/model/catalogue.h"
 #include "npu/model/search.h"
+#include "npu/runtime/size_inputs.h"
 #include "npu/runtime/tail.h"
 
 namespace npu {
@@ -45,25 +46,49 @@ bool can_open(const std::string& backend, std::vector<std::string>& reasons) {
   }
 }
 
-std::string extension_of(const Card& card) {
-  return lower(fs::path(card.file.name).extension().string());
+std::string extension_of(const std::string& file) {
+  return lower(fs::path(file).extension().string());
+}
+
+/// The first back end that loads and reads the file, or null. `folder` is where the file is looked
+/// for first.
+const Module* reader_of(const ModelFile& file, const std::string& folder,
+                        std::vector<std::string>& reasons) {
+  std::vector<const Module*> modules = modules_of_kind(Runtime::module_kind);
+  std::erase_if(modules, [&](const Module* module) {
+    return std::ranges::count(module->extensions, extension_of(file.name)) == 0;
+  });
+  const Module* lacks_operators = nullptr;
+  for (const Module* module : modules) {
+    if (!can_open(module->name, reasons)) continue;
+    // Without its checksum, the file is found without being read.
+    const auto found = search({.name = file.name, .other_names = file.other_names}, folder);
+    if (module == modules.back() || !found ||
+        open_backend(module->name).has_operators_of(found->path))
+      return module;
+    if (!lacks_operators) lacks_operators = module;
+  }
+  return lacks_operators;
+}
+
+Error no_reader(const std::string& file, std::vector<std::string> reasons, const char* advice) {
+  if (reasons.empty())
+    reasons.push_back("build the back end for such files, or set backend to one of " +
+                      join(installed_backends()));
+  return Error(ErrorKind::library_init, "no back end here reads {}: {}{}", file,
+               join(reasons, "; "), advice);
 }
 
 Card card_with_backend(const std::string& model, const std::string& backend) {
   Card card = load_card(model, backend);
   if (!card.backend.empty()) return card;
   const std::string& file = card.file.name;
-  const std::string extension = extension_of(card);
   std::vector<std::string> reasons;
-  const std::vector<const Module*> modules = modules_of_kind(Runtime::module_kind);
-  const auto reader = std::ranges::find_if(modules, [&](const Module* module) {
-    return std::ranges::count(module->extensions, extension) > 0 && can_open(module->name, reasons);
-  });
+  const Module* reader = reader_of(card.file, card.folder, reasons);
   // A board may have only the compiled file, so try the variants. This is not done for a card with
   // a download URL, because its variants may have different weights.
-  const bool readable = reader != modules.end();
-  if (card.file.url.empty() && !card.variants.empty() &&
-      (!readable || !search(card.file, card.folder))) {
+  if (!card.file.can_be_fetched() && !card.variants.empty() &&
+      (!reader || !search(card.file, card.folder))) {
     for (const std::string& variant : card.variants) {
       Card other = load_card(model, variant);
       if (other.file.name == file || !search(other.file, other.folder) ||
@@ -74,12 +99,9 @@ Card card_with_backend(const std::string& model, const std::string& backend) {
       return other;
     }
   }
-  if (readable) return load_card(model, (*reader)->name);
-  if (reasons.empty())
-    reasons.push_back("build the back end for such files, or set backend to one of " +
-                      join(installed_backends()));
-  if (can_be_simulated(card)) reasons.emplace_back("without a board, set the device to simulator");
-  throw Error(ErrorKind::library_init, "no back end here reads {}: {}", file, join(reasons, "; "));
+  if (reader) return load_card(model, reader->name);
+  throw no_reader(file, reasons,
+                  can_be_simulated(card) ? "; without a board, set the device to simulator" : "");
 }
 
 /// Returns the card, or else its first variant that is compiled and whose file is there.
@@ -119,6 +141,12 @@ Runtime& open_backend(const std::string& name) {
   return *runtime;
 }
 
+std::string backend_for(const std::string& file) {
+  std::vector<std::string> reasons;
+  if (const Module* reader = reader_of({file}, fs::current_path(), reasons)) return reader->name;
+  throw no_reader(file, reasons, "");
+}
+
 Card card_to_run(const std::string& model, const std::string& backend, const std::string& device) {
   if (lower(device) == simulator_device || lower(backend) == simulator_device)
     return card_to_simulate(model, lower(backend) == simulator_device ? "" : backend);
@@ -136,7 +164,7 @@ Card card_to_run(const std::string& model, const std::string& backend, const std
 bool can_be_simulated(const Card& card) {
   const Module* simulator = find_module(simulator_device);
   return simulator && std::ranges::any_of(simulator->serves, [&](const std::string& served) {
-           return served == extension_of(card) || served == card.device;
+           return served == extension_of(card.file.name) || served == card.device;
          });
 }
 
@@ -161,7 +189,7 @@ LoadOptions load_options(const Card& card) {
 }
 
 std::unique_ptr<Network> load_network(Runtime& runtime, const LoadOptions& options) {
-  if (options.tail.empty()) return runtime.load(options);
+  if (options.tail.empty()) return with_size_inputs_filled(runtime.load(options));
   Tail tail = Tail::read(options.tail);
   return with_tail(runtime.load(options), std::move(tail));
 }
@@ -171,9 +199,9 @@ std::vector<Shape> resolve_input(InputSpec& input, const Network& network, int b
   const std::vector<TensorInfo> inputs = network.inputs();
   std::vector<Shape> shapes = resolve_input(input, inputs, batch);
   const auto is_open = [](int64_t side) { return side < 0; };
-  input.reshape &=
-      std::count_if(inputs[0].shape.begin() + 1, inputs[0].shape.end(), is_open) >= 2 &&
-      (input.fit == Fit::letterbox || input.fit == Fit::letterbox_corner);
+  input.reshape &= std::count_if(inputs[0].shape.begin() + 1, inputs[0].shape.end(), is_open) >=
+                       (input.fit == Fit::text_line ? 1 : 2) &&
+                   input.pads();
   double bytes = element_bytes(inputs[0].type);
   for (const int64_t side : shapes[0]) bytes *= static_cast<double>(side);
   if (bytes > 0x1p31)

@@ -15,6 +15,9 @@ std::vector<std::string> installed_backends();
 /// Loads the module on first use, and never unloads it. Throws with the reason if loading fails.
 Runtime& open_backend(const std::string& name);
 
+/// The preferred back end that reads the file's format and loads. Throws if there is none.
+std::string backend_for(const std::string& file);
+
 /// Returns a model's card with its back end chosen. If neither `backend` nor the card names one,
 /// the first loadable back end that reads the file's format is used. If there is no such back end,
 /// or the file is missing, the first variant whose file and back end are available is used.

@@ -9,6 +9,7 @@
 #include "npu/base/thread_pool.h"
 #include "npu/decode/registry.h"
 #include "npu/model/labels.h"
+#include "npu/model/metadata.h"
 #include "npu/model/open_size.h"
 #include "npu/model/search.h"
 #include "npu/model/weights.h"
@@ -117,8 +118,7 @@ Engine::Engine(Card card, LoadOptions files, std::vector<std::string> data_files
   ignores_normalisation_ =
       card.input.mean != workers_->input().mean || card.input.scale != workers_->input().scale;
   card.input = workers_->input();
-  if (card.decoder.labels.empty())
-    card.decoder.labels = parse_label_map(workers_->network().metadata("names"));
+  complete_from_metadata(card.decoder, std::bind_front(&Network::metadata, &workers_->network()));
   Model model{.card = std::move(card),
               .needs = workers_->network().needs(),
               .device = files_.device,

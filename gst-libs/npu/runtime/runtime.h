@@ -115,6 +115,8 @@ class Runtime {
   virtual bool uses_cpu(const std::string& device) const = 0;
   /// Whether requests share one copy of the weights, so that a second one needs little memory.
   virtual bool shares_weights() const { return true; }
+  /// If this is false for a model's path, another back end for its format is preferred.
+  virtual bool has_operators_of(const std::string& /*file*/) { return true; }
   virtual std::unique_ptr<Network> load(const LoadOptions& options) = 0;
 
   /// The index of `device` in devices(), or 0 if `device` is empty. Throws if it is not listed.

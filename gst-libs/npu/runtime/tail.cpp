@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "npu/runtime/wrappers.h"
 #include "npu/tensor/reader.h"
 
 namespace npu {
@@ -70,47 +71,33 @@ const Tensor& source_of(const Tail::Array& array, const std::vector<Tensor>& fro
       array.input, to_string(array.shape), describe(from_npu));
 }
 
-class RequestWithTail : public Request {
+class RequestWithTail : public RequestWrapper {
  public:
   RequestWithTail(std::unique_ptr<Request> body, const Tail& tail)
-      : body_(std::move(body)), tail_(tail) {}
+      : RequestWrapper(std::move(body)), tail_(tail) {}
 
-  std::span<const Tensor> inputs() override { return body_->inputs(); }
-  bool bind(int item, const Image& picture) override { return body_->bind(item, picture); }
-  std::optional<Rect> bind_part(int item, const Image& picture, const Box& part) override {
-    return body_->bind_part(item, picture, part);
-  }
-  void set_priority(int priority) override { body_->set_priority(priority); }
-  void start(int count) override { body_->start(count); }
-  std::vector<Tensor> finish() override { return tail_.run(body_->finish()); }
-  std::vector<OperatorTime> operator_times() override { return body_->operator_times(); }
-  void cancel() override { body_->cancel(); }
+  std::vector<Tensor> finish() override { return tail_.run(RequestWrapper::finish()); }
 
  private:
-  std::unique_ptr<Request> body_;
   const Tail& tail_;
 };
 
-class NetworkWithTail : public Network {
+class NetworkWithTail : public NetworkWrapper {
  public:
   NetworkWithTail(std::unique_ptr<Network> body, Tail tail)
-      : body_(std::move(body)), tail_(std::move(tail)) {}
+      : NetworkWrapper(std::move(body)), tail_(std::move(tail)) {}
 
   /// A tail computes one item, so the batch is fixed at 1.
   std::vector<TensorInfo> inputs() const override {
-    std::vector<TensorInfo> infos = body_->inputs();
+    std::vector<TensorInfo> infos = NetworkWrapper::inputs();
     for (TensorInfo& info : infos) info.shape.at(0) = std::max<int64_t>(info.shape.at(0), 1);
     return infos;
   }
-  std::string metadata(const std::string& key) const override { return body_->metadata(key); }
-  void correct(InputSpec& input) const override { body_->correct(input); }
-  MemoryNeeds needs() const override { return body_->needs(); }
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
-    return std::make_unique<RequestWithTail>(body_->create_request(shapes), tail_);
+    return std::make_unique<RequestWithTail>(NetworkWrapper::create_request(shapes), tail_);
   }
 
  private:
-  std::unique_ptr<Network> body_;
   Tail tail_;
 };
 

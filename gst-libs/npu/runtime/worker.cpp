@@ -16,7 +16,7 @@ bool needs_only_scaling(const LayeredFrame& layered, const Placement& placement,
                         const InputSpec& input) {
   return input.format == PixelFormat::nv12 && !input.v_before_u &&
          input.colorimetry == layered.frame.colorimetry && placement.to_frame.upright() &&
-         placement.content == Rect::of(input.size);
+         !placement.perspective && placement.content == Rect::of(input.size);
 }
 
 /// Returns the frame or layer that can be used as the input unchanged, if there is one.
@@ -75,7 +75,7 @@ Clock::duration Worker::warm_up() {
 bool Worker::SizedRequest::bind_part(const LayeredFrame& layered, Placement& placement,
                                      int item) const {
   if (!needs_only_scaling(layered, placement, input)) return false;
-  const Layer layer = layered.source_for(placement.to_frame, placement.content);
+  const Layer layer = layered.source_for(placement);
   const Box whole = Box::of(placement.content);
   const auto part =
       request->bind_part(item, layer.image, placement.to_frame.then(layer.from_frame)(whole));

@@ -71,6 +71,7 @@ std::vector<Region> object_regions(const Results& results, const CropRules& rule
         side >= std::max(rules.min_size, 0.01F)) {
       regions.push_back(
           {object.box.grown(rules.margin), object.id, object.landmarks, results.frame});
+      if (object.corners) regions.back().corners = object.corners->grown(rules.margin);
     }
   }
 

@@ -13,11 +13,21 @@
 
 namespace npu {
 
-/// Evenly spaced sample positions on a line through a plane, in 16.16 fixed point. Position n is
-/// the centre of sample n; those past the edge are clamped to it.
+/// Sample positions on a line through a plane, in 16.16 fixed point. Position n is the centre of
+/// sample n; those past the edge are clamped to it.
 struct Ray {
   int32_t x, y;
   int32_t dx, dy;
+  /// Under perspective, sample i is i / (1 + i * recession) steps from the start. Without, it is 0.
+  float recession = 0;
+
+  /// The x and the y of sample `i`.
+  std::array<int32_t, 2> at(int i) const {
+    if (recession == 0) return {x + i * dx, y + i * dy};
+    const float steps = static_cast<float>(i) / (1 + static_cast<float>(i) * recession);
+    return {x + static_cast<int32_t>(steps * static_cast<float>(dx)),
+            y + static_cast<int32_t>(steps * static_cast<float>(dy))};
+  }
 };
 
 /// A colour map in the fixed-point format of Kernels::convert. kernels_scalar.cpp derives the

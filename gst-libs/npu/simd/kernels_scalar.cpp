@@ -61,10 +61,11 @@ void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
   const int last_x = source.size.width - 1;
   const int last_y = source.size.height - 1;
   for (int i = 0; i < count; ++i) {
+    const auto [ray_x, ray_y] = ray.at(i);
     // Clamp to just short of the last sample, so that there is always one to the right and one
     // below.
-    const int x = std::clamp(ray.x + i * ray.dx, 0, std::max(0, (last_x << 16) - 1));
-    const int y = std::clamp(ray.y + i * ray.dy, 0, std::max(0, (last_y << 16) - 1));
+    const int x = std::clamp(ray_x, 0, std::max(0, (last_x << 16) - 1));
+    const int y = std::clamp(ray_y, 0, std::max(0, (last_y << 16) - 1));
     const int across = ((x & 0xFFFF) + 256) >> 9;
     const int down = (y & 0xFFFF) >> 1;
     const uint8_t* top = source.row(y >> 16);
@@ -101,7 +102,7 @@ void interleave(const uint8_t* const* rows, int channels, int count, uint8_t* ou
 }
 
 // Subtracting first leaves nothing for a fused multiply-add to round differently.
-void normalise(const uint8_t* values, int count, const Normalisation& by, float* out) {
+void normalise_levels(const uint8_t* values, int count, const Normalisation& by, float* out) {
   for (int i = 0; i < count; ++i) {
     const int phase = i % Normalisation::period;
     out[i] = (static_cast<float>(values[i]) - by.mean[phase]) * by.scale[phase];
@@ -216,7 +217,7 @@ const Kernels& scalar_kernels() {
       .warp_chroma = warp,
       .convert = convert,
       .interleave = interleave,
-      .normalise = normalise,
+      .normalise = normalise_levels,
       .subtract_background = subtract_background,
       .find_at_least = find_at_least,
       .find_above = {find_above<uint8_t>, find_above<int8_t>, find_above<uint16_t>,

@@ -14,13 +14,13 @@ namespace npu {
 
 enum class PixelFormat { rgb, bgr, rgba, bgra, gray, yuv444, nv12, featuremap };
 enum class Layout { nchw, nhwc };
-enum class Fit { stretch, letterbox, letterbox_corner, center_crop, align, enclose };
+enum class Fit { stretch, letterbox, letterbox_corner, center_crop, align, enclose, text_line };
 
 inline constexpr EnumNames<PixelFormat, 8> pixel_format_names{
     {"rgb", "bgr", "rgba", "bgra", "gray", "yuv444", "nv12", "featuremap"}};
 inline constexpr EnumNames<Layout, 2> layout_names{{"nchw", "nhwc"}};
-inline constexpr EnumNames<Fit, 6> fit_names{
-    {"stretch", "letterbox", "letterbox-corner", "center-crop", "align", "enclose"}};
+inline constexpr EnumNames<Fit, 7> fit_names{
+    {"stretch", "letterbox", "letterbox-corner", "center-crop", "align", "enclose", "text-line"}};
 
 /// How a picture becomes a model's input: the `input` section of a card.
 struct InputSpec {
@@ -59,6 +59,10 @@ struct InputSpec {
   bool v_before_u = false;  ///< The chip's nv12 is really NV21.
 
   int channels() const;
+  /// Whether the fit keeps the picture's proportions and pads the rest, as `reshape` needs.
+  bool pads() const {
+    return fit == Fit::letterbox || fit == Fit::letterbox_corner || fit == Fit::text_line;
+  }
   /// Resets the mean and the scale, for a model whose compiler has built them into it.
   void clear_normalisation();
 };

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "npu/decode/spec.h"
+
+// Where a detector's anchors lie, and how its numbers turn one into a box.
+namespace npu {
+
+/// The size in cells of a feature map with the given stride.
+inline Size grid_of(Size input, int stride) {
+  return {(input.width + stride - 1) / stride, (input.height + stride - 1) / stride};
+}
+
+inline Size grid_of(Size input, const AnchorLevel& level) {
+  return level.stride > 0 ? grid_of(input, level.stride) : level.grid;
+}
+
+/// Levels whose cells each have `repeats` anchors of the cell's own size.
+std::vector<AnchorLevel> cell_levels(std::initializer_list<int> strides, int repeats = 1);
+/// For Decoder::variants: the `anchors` key with these levels.
+std::string anchors_key(std::span<const AnchorLevel> levels);
+
+/// One anchor, in input pixels.
+struct Prior {
+  Point centre;
+  Point size;
+
+  Box box() const { return Box::around(centre, size.x, size.y); }
+  /// The point that lies that many widths and heights from the centre.
+  Point moved(float across, float down) const {
+    return {centre.x + across * size.x, centre.y + down * size.y};
+  }
+  /// The box whose left, top, right and bottom edges lie `distance(0)` to `distance(3)` sizes away.
+  template <class Distance>
+  Box reaching(const Distance& distance) const {
+    const Point near = moved(-distance(0), -distance(1)), far = moved(distance(2), distance(3));
+    return {near.x, near.y, far.x - near.x, far.y - near.y};
+  }
+};
+
+/// The anchors of an input, ordered by level, then row, then column, then size. `levels` must
+/// outlive this.
+class Anchors {
+ public:
+  /// `offset` is where in its cell an anchor is centred: 0.5 for the middle, 0 for the corner.
+  Anchors(Size input, std::span<const AnchorLevel> levels, float offset = 0.5F);
+
+  int levels() const { return static_cast<int>(levels_.size()); }
+  int count() const { return levels_.empty() ? 0 : levels_.back().end; }
+  int count(int level) const { return levels_[level].end - levels_[level].start; }
+  Size grid(int level) const { return levels_[level].grid; }
+  /// Input pixels from one of the level's cells to the next.
+  Point step(int level) const { return levels_[level].step; }
+
+  /// `index` counts within the level.
+  Prior at(int level, int index) const {
+    const Level& own = levels_[level];
+    // Multiplying is several times as fast as dividing whole numbers.
+    const int cell = static_cast<int>((index + 0.5) * own.per_size);
+    const int row = static_cast<int>((cell + 0.5) * own.per_column);
+    return {{(static_cast<float>(cell - row * own.grid.width) + offset_) * own.step.x,
+             (static_cast<float>(row) + offset_) * own.step.y},
+            own.sizes[index - cell * own.sizes.size()]};
+  }
+
+  Prior at(int row) const {
+    int level = 0;
+    while (row >= levels_[level].end) ++level;
+    return at(level, row - levels_[level].start);
+  }
+
+ private:
+  struct Level {
+    int start, end;  ///< Its rows among all the anchors.
+    Size grid;
+    Point step;
+    std::span<const Point> sizes;
+    double per_size, per_column;  ///< The inverses of the numbers of sizes and of columns.
+  };
+
+  std::vector<Level> levels_;
+  float offset_;
+};
+
+inline Box between_corners(float left, float top, float right, float bottom) {
+  return {left, top, right - left, bottom - top};
+}
+
+/// Moves a prior by the offsets that SSD and R-CNN predict: across, down, log width and log height.
+Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
+               const std::array<float, 2>& variances);
+
+/// The mean of the distribution over 0 to `steps` - 1 whose logits are `read(0)` and so on.
+template <class Read>
+float expected_step(int steps, const Read& read) {
+  float most = read(0), sum = 0, moment = 0;
+  for (int i = 1; i < steps; ++i) most = std::max(most, read(i));
+  for (int i = 0; i < steps; ++i) {
+    const float share = std::exp(read(i) - most);
+    sum += share;
+    moment += share * static_cast<float>(i);
+  }
+  return moment / sum;
+}
+
+}  // namespace npu

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "propose/candidates.h"
+
+#include <algorithm>
+
+#include "npu/decode/registry.h"
+#include "npu/model/card.h"
+#include "npu/postprocess/plausibility.h"
+#include "toolchain/card_text.h"
+
+namespace npu {
+namespace {
+
+/// Such an input takes the pixels' own levels.
+bool takes_levels(const TensorInfo& tensor) {
+  return tensor.type != DataType::float32 && tensor.type != DataType::float16 &&
+         tensor.quantisation.scale(0) == 1;
+}
+
+/// `pixels` on the model's own channels, size and layout.
+InputSpec for_model(InputSpec pixels, const BlankRun& blank) {
+  if (blank.shape.channels() != 3) pixels.format = blank.shape.format;
+  if (pixels.format == PixelFormat::gray) {
+    pixels.mean.fill(pixels.mean[1]);
+    pixels.scale.fill(pixels.scale[1]);
+  }
+  if (takes_levels(blank.input)) {
+    pixels.clear_normalisation();
+    if (blank.input.type == DataType::int8 && blank.input.quantisation.scales.empty())
+      pixels.mean.fill(128);
+  }
+  pixels.size = blank.shape.size;
+  pixels.layout = blank.shape.layout;
+  return pixels;
+}
+
+InputSpec usual_input_of(const Decoder& decoder, const DecoderInput& outputs,
+                         const BlankRun& blank) {
+  InputSpec input = decoder.default_input ? decoder.default_input(outputs) : InputSpec();
+  if (decoder.name == "classification" && blank.shape.layout == Layout::nhwc)
+    input = centred_input();
+  // Ultralytics records the task, and trains all its models on levels from 0 to 1.
+  if (!blank.metadata("task").empty()) {
+    const InputSpec theirs = unit_input();
+    std::tie(input.format, input.mean, input.scale) =
+        std::tie(theirs.format, theirs.mean, theirs.scale);
+  }
+  return for_model(input, blank);
+}
+
+/// A blank picture has no objects, but even the least likely ones lie within it.
+bool gives_plausible_boxes(const Decoder& decoder, DecoderSpec spec, const BlankRun& blank) {
+  if (decoder.output_kind != Decoder::OutputKind::objects) return true;
+  spec.threshold = 0;
+  spec.top_k = 20;
+  spec.labels.clear();
+  Decoded decoded = decoder.decode({spec, blank.shape.size, blank.outputs});
+  // Rows of zeros only fill a table.
+  std::erase_if(decoded.objects, [](const Object& object) { return object.box.area() == 0; });
+  return !decoded.invalid && why_implausible(decoded.objects, blank.shape.size).empty();
+}
+
+DecoderSpec spec_of(const Decoder& decoder, const std::string& settings, const BlankRun& blank) {
+  Card card;
+  card.parse_decoder(YamlValue::parse("type: " + decoder.name + "\n" + settings, decoder.name));
+  if (!blank.labels.empty()) card.decoder.labels = blank.labels;
+  complete_from_metadata(card.decoder, blank.metadata);
+  return card.decoder;
+}
+
+/// Returns what `attempt` does, or an empty value if the decoder refuses the outputs.
+template <class Attempt>
+auto unless_refused(const Attempt& attempt) -> decltype(attempt()) {
+  try {
+    return attempt();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::optional<Candidate> candidate_of(const Decoder& decoder, const std::string& settings,
+                                      const BlankRun& blank) {
+  const DecoderSpec spec = spec_of(decoder, settings, blank);
+  const DecoderInput outputs{spec, blank.shape.size, blank.outputs};
+  decoder.decode(outputs);
+  const int fit = decoder.fit(outputs);
+  if (fit == 0) return std::nullopt;
+  // Implausible boxes for a blank picture are rare, so such a candidate is still tried on pictures.
+  return Candidate{&decoder, settings, spec, gives_plausible_boxes(decoder, spec, blank) ? fit : 0,
+                   usual_input_of(decoder, outputs, blank)};
+}
+
+}  // namespace
+
+std::string Candidate::name() const {
+  std::vector<std::string> parts{decoder->name};
+  for (const std::string& line : split(settings, "\n")) {
+    // The first level of anchors stands for all.
+    if (line.starts_with('-') && parts.back() == "anchors:")
+      parts.back() += line.substr(1) + " ...";
+    if (!line.starts_with('-')) parts.push_back(line);
+  }
+  return join(parts);
+}
+
+std::vector<Candidate> find_candidates(const BlankRun& blank) {
+  std::vector<Candidate> candidates;
+  for (const Decoder* decoder : all_decoders()) {
+    if (!decoder->fit || blank.outputs.empty()) continue;
+    const DecoderSpec plain = spec_of(*decoder, "", blank);
+    const auto variants = unless_refused([&] {
+      return decoder->variants ? decoder->variants({plain, blank.shape.size, blank.outputs})
+                               : std::vector<std::string>{""};
+    });
+    for (const std::string& settings : variants) {
+      if (auto candidate = unless_refused([&] { return candidate_of(*decoder, settings, blank); }))
+        candidates.push_back(std::move(*candidate));
+    }
+  }
+  std::ranges::stable_sort(candidates, std::greater(), &Candidate::fit);
+  return candidates;
+}
+
+std::vector<InputSpec> usual_pixels(const InputSpec& like, const TensorInfo& tensor) {
+  const DecoderSpec none;
+  const std::array normalisations{unit_input(), centred_input(), imagenet_input({none}),
+                                  InputSpec(), InputSpec{.mean = {123, 117, 104}}};
+  std::vector<InputSpec> inputs;
+  for (const InputSpec& normalisation : normalisations) {
+    for (const PixelFormat format : {PixelFormat::rgb, PixelFormat::bgr}) {
+      InputSpec input = like;
+      if (like.channels() == 3) input.format = format;
+      for (size_t i = 0; i < 3 && !takes_levels(tensor); ++i) {
+        const size_t from = like.channels() == 1 ? 1 : format == PixelFormat::bgr ? 2 - i : i;
+        input.mean[i] = normalisation.mean[from];
+        input.scale[i] = normalisation.scale[from];
+      }
+      inputs.push_back(input);
+    }
+  }
+  return inputs;
+}
+
+std::optional<InputSpec> other_fit(const InputSpec& like, const Decoder& decoder) {
+  InputSpec other = like;
+  if (decoder.name == "ctc") {
+    other.fit = like.fit == Fit::stretch ? Fit::text_line : Fit::stretch;
+  } else if (decoder.output_kind == Decoder::OutputKind::objects) {
+    other.fit = like.fit == Fit::stretch ? Fit::letterbox : Fit::stretch;
+  } else {
+    return std::nullopt;
+  }
+  other.pad.fill(other.fit == Fit::stretch ? 0 : 114);
+  return other;
+}
+
+std::string describe(const InputSpec& input) {
+  InputSpec pixels = input;
+  pixels.size = {};
+  pixels.layout.reset();
+  pixels.pad = {};
+  std::vector<std::string> parts;
+  for (std::string line : split(input_section(pixels), "\n")) {
+    if (line.starts_with("format: ") || line.starts_with("fit: "))
+      line.erase(0, line.find(' ') + 1);
+    std::erase(line, ':');
+    if (line != "input") parts.push_back(line);
+  }
+  if (input.fit == Fit::stretch) parts.emplace_back("stretch");
+  return join(parts);
+}
+
+bool counts_labels(const Candidate& candidate, const BlankRun& blank,
+                   std::vector<std::string> labels) {
+  DecoderSpec spec = candidate.spec;
+  spec.labels = std::move(labels);
+  const auto is_read = [&] {
+    return unless_refused([&] {
+      candidate.decoder->decode({spec, blank.shape.size, blank.outputs});
+      return true;
+    });
+  };
+  if (!is_read()) return false;
+  spec.labels.resize(spec.labels.size() + 3, "more");
+  return !is_read();
+}
+
+}  // namespace npu

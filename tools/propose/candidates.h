@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "npu/decode/decoder.h"
+#include "npu/model/metadata.h"
+
+// The cards that are worth trying on a model.
+namespace npu {
+
+/// One way to read a model's outputs.
+struct Candidate {
+  const Decoder* decoder;
+  std::string settings;  ///< Lines of the card's `decoder` section, besides its type and labels.
+  DecoderSpec spec;
+  int fit;
+  InputSpec usual_input;
+
+  /// Such as "ssd, corners: yxyx".
+  std::string name() const;
+};
+
+/// What is known of a model before it sees a picture.
+struct BlankRun {
+  TensorInfo input;
+  InputSpec shape;  ///< Has only the format, the size and the layout.
+  std::vector<Tensor> outputs;
+  Metadata metadata;
+  std::vector<std::string> labels;  ///< The user's, which replace those of the metadata.
+};
+
+/// The candidates that neither the outputs' shapes nor their values contradict, the likeliest
+/// first.
+std::vector<Candidate> find_candidates(const BlankRun& blank);
+
+/// The channel orders and normalisations that models are trained with. The rest is from `like`.
+std::vector<InputSpec> usual_pixels(const InputSpec& like, const TensorInfo& tensor);
+/// The other way to fit a picture that such models are trained with, if there is one.
+std::optional<InputSpec> other_fit(const InputSpec& like, const Decoder& decoder);
+/// Such as "bgr, mean 127.5, std 128, letterbox".
+std::string describe(const InputSpec& input);
+
+/// Whether a model with these outputs has as many classes as there are labels, and shows it.
+bool counts_labels(const Candidate& candidate, const BlankRun& blank,
+                   std::vector<std::string> labels);
+
+}  // namespace npu

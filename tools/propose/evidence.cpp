@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "propose/evidence.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace npu {
+namespace {
+
+constexpr float confident_score = 0.4F;
+
+/// Landmarks that are scaled wrongly leave their box.
+float share_of_landmarks_inside(const Object& object) {
+  const Box reach = object.box.grown(0.5F);
+  const auto inside = std::ranges::count_if(object.landmarks, [&](Point point) {
+    return Box::around(point, 1, 1).intersection(reach).area() > 0;
+  });
+  const bool may_be_hidden = !object.landmark_scores.empty() || object.landmarks.empty();
+  return may_be_hidden ? 1
+                       : static_cast<float>(inside) / static_cast<float>(object.landmarks.size());
+}
+
+Evidence compare_objects(const Sighting& plain, const Sighting& other) {
+  Evidence evidence;
+  const std::vector<Object>& others = other.results.objects;
+  std::vector<bool> taken(others.size());
+  for (const Object& object : plain.results.objects) {
+    float overlap = 0.5F;
+    std::optional<size_t> match;
+    for (size_t i = 0; i < others.size(); ++i) {
+      const float own = iou(object.box, others[i].box);
+      if (taken[i] || others[i].label != object.label || own <= overlap) continue;
+      overlap = own;
+      match = i;
+    }
+    const int confident = object.score >= confident_score ? 1 : 0;
+    evidence.confident += confident;
+    if (!match) {
+      evidence.strength -= object.score * object.score / 4;
+      continue;
+    }
+    taken[*match] = true;
+    // A box that fills the picture may overlap itself as well without having moved.
+    if (iou(object.box, other.unmoved(others[*match].box)) >= overlap) continue;
+    const float score = std::min(object.score, others[*match].score);
+    evidence.strength += score * score * (2 * overlap - 1) * share_of_landmarks_inside(object);
+    evidence.steady += confident;
+  }
+  for (size_t i = 0; i < others.size(); ++i)
+    evidence.strength -= taken[i] ? 0 : others[i].score * others[i].score / 4;
+  return evidence;
+}
+
+/// A mirror exchanges left and right, so each point is compared with the nearest.
+Evidence compare(const std::vector<Keypoint>& points, const std::vector<Keypoint>& others,
+                 const Sighting& sighting) {
+  const float tolerance = 0.05F * std::max(sighting.region.width, sighting.region.height);
+  const auto agreement = [&](const Affine& map) {
+    double sum = 0;
+    for (const Keypoint& point : points) {
+      float best = 0;
+      for (const Keypoint& other : others) {
+        const Point at = map(other.at);
+        const float near = 1 - std::hypot(at.x - point.at.x, at.y - point.at.y) / tolerance;
+        best = std::max(best,
+                        near * std::min({point.score.value_or(1), other.score.value_or(1), 1.F}));
+      }
+      sum += best / static_cast<double>(points.size());
+    }
+    return sum;
+  };
+  double score = 0;
+  for (const Keypoint& point : points)
+    score += point.score.value_or(1) / static_cast<double>(points.size());
+  // Scores far above 1 come from an input that is out of range.
+  if (score > 1.2) return {0, 1, 0};
+  const double moved = agreement({}), unmoved = agreement(sighting.unmoved);
+  const bool is_confident = score >= confident_score;
+  return {std::max(0.0, moved - unmoved), is_confident ? 1.0 : 0,
+          is_confident && moved > unmoved && moved > 0.4 * score ? 1.0 : 0};
+}
+
+/// Compares the classes at a grid of points, where either is not the background.
+Evidence compare(const Segmentation& own, const Segmentation& other, const Sighting& sighting) {
+  constexpr int steps = 32;
+  const auto class_at = [](const Segmentation& map, const Affine& moved, Point point) {
+    const Point cell = map.grid.to_frame.then(moved).inverse()(point);
+    return map.grid.at(static_cast<int>(cell.x), static_cast<int>(cell.y));
+  };
+  const Affine to_picture = Affine::between(Box::of(Size{steps, steps}), sighting.region);
+  double shown = 0;
+  const auto agreement = [&](const Affine& moved) {
+    double same = 0, either = 0;
+    shown = 0;
+    for (int i = 0; i < steps * steps; ++i) {
+      const Point point = to_picture(Box::of(Rect{i % steps, i / steps, 1, 1}).centre());
+      const int a = class_at(own, {}, point), b = class_at(other, moved, point);
+      shown += a != 0 ? 1.0 / (steps * steps) : 0;
+      either += a != 0 || b != 0 ? 1 : 0;
+      same += a != 0 && a == b ? 1 : 0;
+    }
+    return same / std::max(either, 1.0);
+  };
+  const double moved = agreement({}), unmoved = agreement(sighting.unmoved);
+  if (shown < 0.01) return {};
+  const bool follows = moved > unmoved + 0.02;
+  return {follows ? moved * moved : 0, 1, follows && moved > 0.6 ? 1.0 : 0};
+}
+
+/// For results that have no place: from 0 for different ones to 1 for the same, sure one.
+struct Likeness {
+  double amount = 0;
+  bool confident = false, same = false;
+};
+
+Likeness likeness_of(const Results& a, const Results& b) {
+  if (!a.embeddings.empty() && !b.embeddings.empty()) {
+    const auto &own = a.embeddings[0].values, &other = b.embeddings[0].values;
+    const double cosine = std::inner_product(own.begin(), own.end(), other.begin(), 0.0);
+    return {cosine, true, cosine > 0.7};
+  }
+  if (a.attributes.empty()) return {};
+  const Attribute::Value nothing;
+  const Attribute::Value& other = b.attributes.empty() ? nothing : b.attributes[0].value;
+  if (const auto* text = std::get_if<Text>(&a.attributes[0].value)) {
+    const auto* again = std::get_if<Text>(&other);
+    const bool same = again && again->text == text->text;
+    // A few characters are read into anything.
+    const double weight = std::min(1.0, static_cast<double>(text->text.size()) / 6);
+    return {same ? weight * std::min(text->score, again->score) : 0,
+            text->score >= 0.6F && text->text.size() >= 3, same};
+  }
+  const auto* classes = std::get_if<std::vector<Class>>(&a.attributes[0].value);
+  const auto* others = std::get_if<std::vector<Class>>(&other);
+  if (!classes || !others) return {};
+  Likeness likeness{0, classes->front().score >= 0.2F,
+                    classes->front().index == others->front().index};
+  for (const Class& one : *classes) {
+    const auto found = std::ranges::find(*others, one.index, &Class::index);
+    if (found != others->end()) likeness.amount += std::min(one.score, found->score);
+  }
+  return likeness;
+}
+
+/// What a subject's views have in common, less what they have in common with the other subjects.
+Evidence compare_with_others(const std::vector<Sightings>& subjects, size_t index, size_t view) {
+  const Results& plain = subjects[index].front().results;
+  const Likeness own = likeness_of(plain, subjects[index][view].results);
+  // With one subject, a result that ignores the picture would look the same.
+  double by_chance = subjects.size() > 1 ? 0 : 1, same_by_chance = by_chance;
+  for (const Sightings& other : subjects) {
+    if (&other == &subjects[index]) continue;
+    const Likeness likeness = likeness_of(plain, other[view].results);
+    by_chance += likeness.amount / static_cast<double>(subjects.size() - 1);
+    same_by_chance += (likeness.same ? 1 : 0) / static_cast<double>(subjects.size() - 1);
+  }
+  return {own.amount - by_chance, own.confident ? 1.0 : 0,
+          own.confident && own.same && same_by_chance < 0.6 ? 1.0 : 0};
+}
+
+template <class Value>
+const Value* attribute_of(const Sighting& sighting) {
+  const std::vector<Attribute>& all = sighting.results.attributes;
+  return all.empty() ? nullptr : std::get_if<Value>(&all[0].value);
+}
+
+Evidence compare_view(const std::vector<Sightings>& subjects, size_t index, size_t view) {
+  const Sighting &plain = subjects[index].front(), &other = subjects[index][view];
+  if (const auto* points = attribute_of<std::vector<Keypoint>>(plain)) {
+    const auto* others = attribute_of<std::vector<Keypoint>>(other);
+    return others ? compare(*points, *others, other) : Evidence();
+  }
+  if (const auto* map = attribute_of<Segmentation>(plain)) {
+    const auto* others = attribute_of<Segmentation>(other);
+    return others ? compare(*map, *others, other) : Evidence();
+  }
+  if (plain.results.attributes.empty() && plain.results.embeddings.empty())
+    return compare_objects(plain, other);
+  return compare_with_others(subjects, index, view);
+}
+
+}  // namespace
+
+double Evidence::margin() const { return 1.08 + 0.5 / std::sqrt(std::max(steady, 1.0)); }
+
+std::vector<Evidence> weigh(const std::vector<Sightings>& subjects) {
+  std::vector<Evidence> all;
+  for (size_t index = 0; index < subjects.size(); ++index) {
+    std::vector<Evidence> views;
+    for (size_t view = 1; view < subjects[index].size(); ++view)
+      views.push_back(compare_view(subjects, index, view));
+    const Evidence sum = total_of(views);
+    const auto count = static_cast<double>(views.size());
+    all.push_back({sum.strength / count, sum.confident / count, sum.steady / count});
+  }
+  return all;
+}
+
+Evidence total_of(const std::vector<Evidence>& parts) {
+  Evidence total;
+  for (const Evidence& part : parts)
+    total = {total.strength + part.strength, total.confident + part.confident,
+             total.steady + part.steady};
+  return total;
+}
+
+void Scatter::add(const std::vector<Object>& all) {
+  std::vector<bool> taken(all.size());
+  for (size_t best = 0; best < all.size() && all[best].score >= confident_score; ++best) {
+    if (taken[best]) continue;
+    const Box& box = all[best].box;
+    double distances = 0, neighbours = 0;
+    for (size_t i = best + 1; i < all.size(); ++i) {
+      if (taken[i] || iou(box, all[i].box) < 0.3F) continue;
+      taken[i] = true;
+      const Point a = box.centre(), b = all[i].box.centre();
+      distances += std::hypot(a.x - b.x, a.y - b.y);
+      ++neighbours;
+    }
+    if (neighbours == 0) continue;
+    sum += distances / neighbours;
+    ++count;
+  }
+}
+
+}  // namespace npu

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// gst-npu info: describes a model, and proposes its card.
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/command.h"
+#include "cli/files.h"
+#include "npu/base/thread_pool.h"
+#include "npu/decode/registry.h"
+#include "npu/model/labels.h"
+#include "propose/contact_sheet.h"
+#include "propose/proposal.h"
+#include "propose/verdict.h"
+#include "toolchain/card_text.h"
+#include "toolchain/operators.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct InfoOptions {
+  std::string model, backend, output, labels, draw;
+  SampleOptions samples{.count = 48};
+};
+
+/// A loaded model, and its run on a blank picture.
+struct Inspection {
+  Clock::time_point started = Clock::now();
+  ModelArgument model;
+  std::vector<Shape> shapes;
+  std::unique_ptr<Network> network;
+  std::unique_ptr<Request> request;
+  BlankRun blank;
+  Clock::duration run_time{};
+
+  explicit Inspection(const InfoOptions& options)
+      : model(options.model, options.backend,
+              device_or_simulator(options.model, options.backend, "")) {
+    model.files.threads = std::min(usable_cores(), 8);
+    network = model.load(shapes);
+    with_context(model.backend + " cannot run it", [&] {
+      request = network->create_request(shapes);
+      const int batch = shapes.at(0).empty() ? 1 : static_cast<int>(shapes[0][0]);
+      const Clock::time_point start = Clock::now();
+      request->start(batch);
+      blank.outputs = request->finish();
+      run_time = Clock::now() - start;
+    });
+    blank.input = network->inputs()[0];
+    blank.metadata = std::bind_front(&Network::metadata, network.get());
+    if (!options.labels.empty()) blank.labels = read_labels(options.labels);
+  }
+
+  /// Completes `blank` for a model that takes one picture or two. Returns false for any other.
+  bool find_picture() {
+    const Shape& shape = shapes[0];
+    if (shape.size() != 4 || shapes.size() > 2 || shapes.back() != shape) return false;
+    const bool planar = shape[1] <= 4;
+    const int64_t channels = shape[planar ? 1 : 3];
+    if (channels != 1 && channels != 3 && channels != 4) return false;
+    blank.shape = {
+        .format = channels == 1   ? PixelFormat::gray
+                  : channels == 3 ? PixelFormat::rgb
+                                  : PixelFormat::rgba,
+        .size = {static_cast<int>(shape[planar ? 3 : 2]), static_cast<int>(shape[planar ? 2 : 1])},
+        .layout = planar ? Layout::nchw : Layout::nhwc};
+    for (Tensor& output : blank.outputs) output = output.item(0, static_cast<int>(shape[0]));
+    return true;
+  }
+
+  /// Only optical flow takes two pictures.
+  std::vector<Candidate> candidates() const {
+    if (shapes.size() == 1) return find_candidates(blank);
+    Candidate flow{&require_decoder("flow"), "", {.type = "flow"}, 1, centred_input()};
+    flow.decoder->decode({flow.spec, blank.shape.size, blank.outputs});
+    flow.usual_input.size = blank.shape.size;
+    flow.usual_input.frames = 2;
+    return {flow};
+  }
+};
+
+void describe_model(const Inspection& inspection, Report& report) {
+  const ModelArgument& model = inspection.model;
+  const size_t bytes = model.bytes();
+  report.json() = {{"file", model.files.file}, {"bytes", bytes}};
+  Rows rows;
+  const auto add = [&](const std::string& side, const TensorInfo& tensor) {
+    report.json()[side + "s"].push_back({{"name", tensor.name},
+                                         {"type", data_type_names.of(tensor.type)},
+                                         {"shape", tensor.shape}});
+    rows.push_back(
+        {side, tensor.name, std::string(data_type_names.of(tensor.type)), to_string(tensor.shape)});
+  };
+  for (const TensorInfo& input : inspection.network->inputs()) add("input", input);
+  for (const Tensor& output : inspection.blank.outputs) add("output", output.info);
+  report.line(fmt::format("{}, {:.2f} MB\n", model.files.file, static_cast<double>(bytes) / 1e6));
+  report.table(rows);
+  if (model.card && stage_output(model.card->decoder).embeddings) {
+    report.json()["space"] = model.space();
+    report.line("\nEmbedding space: " + report.json()["space"].get<std::string>());
+  }
+}
+
+/// Says why no decoder reads the model's outputs.
+std::string why_no_decoder(const Inspection& inspection) {
+  BlankRun unlabelled = inspection.blank;
+  unlabelled.labels.clear();
+  if (const std::vector<Candidate> others = find_candidates(unlabelled);
+      !inspection.blank.labels.empty() && !others.empty()) {
+    return fmt::format(
+        "the {} decoder reads its outputs, but it does not have {} classes, as "
+        "--labels has",
+        others[0].decoder->name, inspection.blank.labels.size());
+  }
+  return fmt::format(
+      "no decoder that gst-npu knows fits its outputs, {}. `gst-npu decoders` lists them. A model "
+      "with anchors of its own needs a card that gives them.",
+      describe(inspection.blank.outputs));
+}
+
+std::string card_by_evidence(Inspection& inspection, const std::vector<Candidate>& candidates,
+                             const InfoOptions& options, const CardWriter& writer, Report& report) {
+  const Decoder& likeliest = *candidates.front().decoder;
+  if (likeliest.name == "flow" || likeliest.name == "regression") {
+    throw Error(
+        "pictures cannot bear out a card for {}. Without --images, one is proposed from the "
+        "shapes.",
+        likeliest.name);
+  }
+  SampleOptions samples = options.samples;
+  samples.count = std::min(samples.count, subjects_within(30s, inspection.run_time));
+  const auto [width, height] = inspection.blank.shape.size;
+  const std::vector<Subject> subjects =
+      read_subjects(samples, std::max({1920, 2 * width, 2 * height}), report);
+  Trials trials(*inspection.request, candidates, subjects);
+  const SearchOutcome outcome = search_for_card(
+      trials, candidates, subjects.size(), inspection.request->inputs()[0].info,
+      inspection.started + 50s - subjects.size() * Trials::all_views * inspection.run_time, report);
+  const std::string verdict = report_verdict(outcome, candidates, report);
+  const InputSpec& input = outcome.chosen.value().input;
+  Candidate chosen = candidates[outcome.chosen->candidate];
+  std::string card = writer.text(verdict, chosen, input);
+  if (options.draw.empty()) return card;
+
+  if (const std::string labels = writer.labels_for(chosen); !labels.empty())
+    chosen.spec.labels = read_labels(labels);
+  std::vector<std::pair<Subject, Results>> drawn;
+  for (const size_t index :
+       std::span(outcome.best_subjects).first(std::min<size_t>(6, subjects.size())))
+    drawn.emplace_back(subjects[index], trials.results_of(input, chosen, index));
+  write_contact_sheet(options.draw, drawn);
+  report.line("Drew its results in " + options.draw);
+  return card;
+}
+
+/// Returns an empty string, and sets `reason`, if there is no card to propose.
+std::string propose_card(Inspection& inspection, const InfoOptions& options,
+                         const std::string& path, std::string& reason, Report& report) {
+  const bool has_pictures = !options.samples.images.empty();
+  reason = inspection.model.card && !has_pictures ? "the model has a card"
+           : !inspection.find_picture()           ? "the model takes no picture"
+                                                  : "";
+  if (!reason.empty()) return "";
+  const std::vector<Candidate> candidates = inspection.candidates();
+  if (candidates.empty() || (!has_pictures && candidates[0].fit == 0)) {
+    reason = why_no_decoder(inspection);
+    return "";
+  }
+  const CardWriter writer{inspection.model, inspection.blank, options.backend, options.labels,
+                          path};
+  if (has_pictures) return card_by_evidence(inspection, candidates, options, writer, report);
+  return writer.text("From the model's shapes alone. `gst-npu info --images` tries it on pictures.",
+                     candidates[0], candidates[0].usual_input);
+}
+
+int info(const InfoOptions& options, Report& report) {
+  const bool has_pictures = !options.samples.images.empty();
+  if (!options.draw.empty() && !(has_pictures && lower(options.draw).ends_with(".png")))
+    throw Error("--draw needs --images, and a name that ends in .png");
+  if (!options.output.empty()) refuse_existing_card(options.output);
+  Inspection inspection(options);
+  const ModelArgument& model = inspection.model;
+  check_outputs({options.output, options.draw}, model.paths());
+  describe_model(inspection, report);
+  if (is_onnx(model.files.file) && model.files.tail.empty() && !has_pictures)
+    add_operators(Graph(model.files.file), inspection.shapes, report);
+
+  const std::string path =
+      options.output.empty()
+          ? std::filesystem::path(model.files.file).replace_extension(".yaml").string()
+          : options.output;
+  std::string reason;
+  const std::string card = propose_card(inspection, options, path, reason, report);
+  if (card.empty()) {
+    if (has_pictures || !options.output.empty())
+      throw Error("no card is written, since {}", reason);
+    if (!model.card) report.line("\nNo card is proposed, since " + reason);
+    return 0;
+  }
+  report.json()["proposed_card"] = card;
+  if (!options.output.empty()) write_new_card(path, card);
+  report.line(fmt::format(
+      "\n{}:\n\n{}",
+      options.output.empty() ? "-o " + path + " would save this card" : "Wrote " + path, card));
+  return 0;
+}
+
+}  // namespace
+
+void add_info(Command top) {
+  const auto options = std::make_shared<InfoOptions>();
+  const Command command =
+      top.subcommand("info", "Show a model's tensors, operators and cost, and find its card");
+  options->samples.add_options(command);
+  command.option("MODEL", options->model, "As for npuinfer, or a model file with no card")
+      .option("--backend", options->backend, "The runtime to load it with")
+      .option("--labels", options->labels, "A file with the names of its classes")
+      .option("--draw", options->draw, "Save a PNG file that shows the card's results")
+      .option("-o,--output", options->output, "Save the proposed card")
+      .action([options](Report& report) { return info(*options, report); });
+}
+
+}  // namespace npu

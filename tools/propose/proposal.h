@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "propose/candidates.h"
+#include "toolchain/model_argument.h"
+
+namespace npu {
+
+/// Writes the text of a card for a model.
+struct CardWriter {
+  const ModelArgument& model;
+  const BlankRun& blank;
+  std::string backend;      ///< Empty unless the user has named one.
+  std::string labels_file;  ///< Likewise.
+  std::string path;         ///< Where the card is to lie.
+
+  /// `comment` becomes the first line.
+  std::string text(const std::string& comment, const Candidate& candidate, InputSpec input) const;
+  /// The user's file of labels, or else the only one beside the model that has a label for each of
+  /// its classes. Empty if there is none, or if the model has its own.
+  std::string labels_for(const Candidate& candidate) const;
+};
+
+}  // namespace npu
