@@ -137,7 +137,14 @@ class OpenVinoNetwork : public Network {
       }
       inputs_.push_back(info_of(port, shape));
     }
-    if (is_tflite(options.file)) packed_ = packed_metadata(FileBytes(options.file).text());
+    if (is_tflite(options.file)) metadata_ = packed_metadata(FileBytes(options.file).text());
+    // OpenVINO puts an ONNX file's metadata in the first section, and Ultralytics uses the second.
+    for (const char* section : {"framework", "model_info"}) {
+      for (const char* key : {"names", "character", "task", "kpt_shape", "imgsz"}) {
+        if (model_->has_rt_info(section, key))
+          metadata_[key] = model_->get_rt_info<std::string>(section, key);
+      }
+    }
     if (!options.timing_folder.empty()) settings_.insert(ov::enable_profiling(true));
     // The user's options come before the defaults below, because insert() does not replace a key.
     settings_.insert(options.options.begin(), options.options.end());
@@ -153,11 +160,7 @@ class OpenVinoNetwork : public Network {
 
   std::vector<TensorInfo> inputs() const override { return inputs_; }
   std::string metadata(const std::string& key) const override {
-    // OpenVINO puts an ONNX file's metadata in the second section, and Ultralytics uses the first.
-    for (const char* section : {"model_info", "framework"}) {
-      if (model_->has_rt_info(section, key)) return model_->get_rt_info<std::string>(section, key);
-    }
-    return packed_.contains(key) ? packed_.at(key) : "";
+    return metadata_.contains(key) ? metadata_.at(key) : "";
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
@@ -190,7 +193,7 @@ class OpenVinoNetwork : public Network {
 
   ov::Core& core_;
   std::string device_;
-  std::map<std::string, std::string> packed_;
+  std::map<std::string, std::string> metadata_;
   bool reshapes_;
   ov::AnyMap settings_;
   std::vector<TensorInfo> inputs_;
@@ -209,9 +212,16 @@ class OpenVinoRuntime : public Runtime {
     return device.empty() || lower(device) == "cpu";
   }
 
-  /// It lacks some of TensorFlow Lite's operators, such as the post-processing of an SSD.
-  bool has_operators_of(const std::string& file) override try {
-    return !is_tflite(file) || core_.read_model(file);
+  /// It lacks some of TensorFlow Lite's operators, such as the post-processing of an SSD, and does
+  /// not tell how inputs and outputs are quantised.
+  bool reads_fully(const std::string& file) override try {
+    if (!is_tflite(file)) return true;
+    const std::shared_ptr<ov::Model> model = core_.read_model(file);
+    const auto is_quantised = [](const auto& port) {
+      return port.get_element_type().size() <= 2 && port.get_element_type().is_integral();
+    };
+    return model->input(0).get_element_type() != ov::element::i8 &&
+           std::ranges::none_of(model->outputs(), is_quantised);
   } catch (const ov::Exception&) {
     return false;
   }

@@ -4,7 +4,15 @@ benchmark_env.prepend('PATH', meson.project_build_root() / 'tools')
 
 benchmarks = executable(
   'benchmarks',
-  files('../check/harness.cpp', 'comparison.cpp', 'decoders.cpp', 'elements.cpp', 'pyramid.cpp', 'resizer.cpp'),
+  files(
+    '../check/harness.cpp',
+    'comparison.cpp',
+    'decoder_peers.cpp',
+    'decoders.cpp',
+    'elements.cpp',
+    'pyramid.cpp',
+    'resizer.cpp',
+  ),
   # A peer's short loop takes twice as long if it happens to straddle a cache line.
   cpp_args: '-falign-loops=64',
   include_directories: test_headers,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Arbitrary tensors, of about the shapes that a decoder takes, all the way to a line and a picture.
 #include "fuzz/targets.h"
+#include "npu/decode/registry.h"
 #include "npu/draw/annotate.h"
 #include "npu/postprocess/postprocessor.h"
 #include "npu/publish/json_lines.h"
@@ -50,6 +51,27 @@ const std::vector<Family>& families() {
       {{"yolox"}, {{1, 21, 7}}},
       {{"yolov8"}, {{1, 9, 21}, {1, 3, 8, 8}}},
       {{"yolov8"}, {{64, 4, 4}, {3, 4, 4}, {64, 2, 2}, {3, 2, 2}, {64, 1, 1}, {3, 1, 1}}},
+      {{"yolov8"}, {{67, 4, 4}, {67, 2, 2}, {67, 1, 1}}},
+      {{.type = "yolov8", .keypoints = {2, 3}}, {{71, 4, 4}, {71, 2, 2}, {71, 1, 1}}},
+      {{.type = "yolov8", .keypoints = {4, 3}}, {{1, 17, 21}}},
+      {{.type = "yolov8", .angle = true}, {{1, 7, 21}}},
+      {{.type = "yolov5", .keypoints = {4, 2}}, {{1, 63, 15}}},
+      {{"yolov5"}, {{1, 63, 9}, {1, 3, 8, 8}}},
+      {{"retinaface"}, {{1, 42, 14}}},
+      {{"table"}, {{1, 9, 6}}},
+      {{"table"}, {{1, 9, 7}}},
+      {{"table"}, {{1, 9, 5}, {1, 9}}},
+      {{"table"}, {{1, 9, 9}, {1, 3, 8, 8}}},
+      {{.type = "table", .keypoints = {17, 3}}, {{1, 9, 57}}},
+      {{"detr"}, {{1, 9, 4}, {1, 9, 3}}},
+      {{"detr"}, {{1, 9, 7}}},
+      {{"nanodet"}, {{1, 16, 3}, {1, 4, 3}, {1, 1, 3}, {1, 16, 32}, {1, 4, 32}, {1, 1, 32}}},
+      {{"nanodet"}, {{1, 22, 35}}},
+      {{"blazeface"}, {{1, 56, 16}, {1, 56, 1}}},
+      {{"movenet"}, {{1, 1, 17, 3}}},
+      {{"movenet-multipose"}, {{1, 6, 56}}},
+      {{"db"}, {{1, 1, 32, 32}}},
+      {{"ctc"}, {{1, 8, 25}}},
       {{"rcnn"}, {{5, 4}, {5}, {5}, {5, 1, 6, 6}}},
       {{.type = "rcnn", .anchors = anchors, .stage = RcnnStage::proposals},
        {{1, 8, 4, 4}, {1, 1, 4, 4}, {1, 4, 4, 4}}},
@@ -74,7 +96,8 @@ void fuzz_decoders(std::string_view bytes) {
   Family family = families()[next() % families().size()];
   if (const int activation = next() % 4; activation < 3)
     family.spec.activation = static_cast<Activation>(activation);
-  family.spec.labels.assign(24, "face");
+  // Most decoders refuse labels that are not one for each class.
+  if (next() % 4 == 0) family.spec.labels.assign(24, "face");
   const auto type = static_cast<DataType>(next() % 7);
   const bool quantised = next() % 2 == 0, cropped = next() % 2 == 0;
   for (int changes = next() % 8; changes > 4; --changes) {
@@ -93,6 +116,11 @@ void fuzz_decoders(std::string_view bytes) {
   const Card card{.input = {.size = {32, 32}}, .decoder = family.spec};
   const auto model = std::make_shared<Model>(Model{card});
   results.stages.push_back({.model = model, .covered = {run.region.box}});
+  // `gst-npu info` asks these of any model.
+  const Decoder& decoder = require_decoder(family.spec.type);
+  const DecoderInput input{family.spec, {32, 32}, run.outputs};
+  if (decoder.variants) decoder.variants(input);
+  best_decoder(input.tensors, input.size);
   Postprocessor().apply({model, {run}}, results);
   result_line({}, results, {true, true});
   const ImageLayout layout(results.frame);

@@ -6,7 +6,8 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from servers import UNSANITIZED
 
-TOOLCHAINS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gst-npu/toolchains")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gst-npu")
+TOOLCHAINS = CACHE / "toolchains"
 
 
 def pytest_configure(config):
@@ -33,6 +34,15 @@ def assets(monkeypatch):
         pytest.skip("needs the real models: set GST_NPU_ASSETS")
     monkeypatch.setenv("GST_NPU_MODEL_PATH", str(folder / "models"), prepend=":")
     return folder
+
+
+@pytest.fixture
+def text_models(assets, monkeypatch):
+    """The real models and data, with PP-OCR's files from the user's own cache."""
+    if not list((CACHE / "models").rglob("ch_PP-OCRv4_rec_infer.onnx")):
+        pytest.skip("needs `gst-npu models fetch text-detector text-reader`")
+    monkeypatch.setenv("GST_NPU_MODEL_PATH", str(CACHE / "models"), prepend=":")
+    return assets
 
 
 @pytest.fixture

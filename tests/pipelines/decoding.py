@@ -54,6 +54,16 @@ def yolov8_maps(outputs):
     return suppress(np.vstack(boxes), np.vstack(scores), 0.25, 0.7)
 
 
+def nanodet(outputs):
+    boxes = []
+    for stride, edges in zip((8, 16, 32), outputs[3:], strict=True):
+        shares = np.exp(edges.reshape(-1, 4, 8))
+        reach = shares @ np.arange(8) / shares.sum(2)
+        points = cells((320, 320), stride) + 0.5
+        boxes.append(np.hstack([points - reach[:, :2], points + reach[:, 2:]]) * stride)
+    return suppress(np.vstack(boxes), np.vstack([scores[0] for scores in outputs[:3]]), 0.35, 0.6)
+
+
 def scrfd(outputs):
     def stacked(columns):
         tables = [output[0] for output in outputs if output.shape[2] == columns]

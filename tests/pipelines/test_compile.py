@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
+from graphs import save_graph
+from onnx import helper
 from product import decoded, frame_of, launch, launch_fault, run, tool
 from test_toolchain import embedding, images, network  # noqa: F401
 
@@ -278,15 +279,8 @@ def test_a_convolution_with_signed_integer_weights_runs():
         helper.make_node("ConvInteger", ["levels", "weights", "zero"], ["sums"]),
         helper.make_node("Cast", ["sums"], ["scores"], to=onnx.TensorProto.FLOAT),
     ]
-    weights = numpy_helper.from_array(np.int8(2 * np.eye(3) - 1).reshape(3, 3, 1, 1), "weights")
-    image, scores = (
-        helper.make_tensor_value_info(name, 1, [1, 3, 1, 1]) for name in ("image", "scores")
-    )
-    graph = helper.make_graph(nodes, "net", [image], [scores], [weights])
-    onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7),
-        "net.onnx",
-    )
+    pixel, weights = ("float32", [1, 3, 1, 1]), np.int8(2 * np.eye(3) - 1).reshape(3, 3, 1, 1)
+    save_graph("net.onnx", nodes, {"image": pixel}, {"scores": pixel}, {"weights": weights})
     Path("net.yaml").write_text("decoder: {type: classification, labels: [red, green, blue]}")
     runtime = next(entry for entry in tool("doctor")["backends"] if entry["name"] == "onnxruntime")
     if int(runtime["detail"].split(".")[1]) < 24:

@@ -3,6 +3,7 @@
 import hashlib
 import random
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -118,3 +119,44 @@ def test_a_download_is_found_again_and_replaces_no_other(server):
     assert fetch(server, "/whole", name="models/net.onnx")["files"] == [
         first | {"downloaded": False}
     ]
+
+
+@pytest.fixture
+def wheel(monkeypatch):
+    """Gives a function that fetches a file from a wheel, which pip finds in a local folder."""
+    with zipfile.ZipFile("faces-1.0-py3-none-any.whl", "w") as archive:
+        archive.writestr("faces/models/net.onnx", BODY)
+        archive.writestr(
+            "faces-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: faces\nVersion: 1.0\n"
+        )
+        archive.writestr("faces-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(Path.cwd()))
+
+    def take(package="faces==1.0", member="faces/models/net.onnx", body=BODY, status=0):
+        sha256 = hashlib.sha256(body).hexdigest()
+        Path("card.yaml").write_text(
+            f"file: {{name: net.onnx, wheel: '{package}', member: {member}, sha256: {sha256}}}"
+        )
+        return tool("models", "fetch", "card.yaml", status=status)
+
+    return take
+
+
+def test_a_file_is_taken_out_of_its_publishers_wheel_once(wheel):
+    assert wheel()["files"][0]["downloaded"] and KEPT.read_bytes() == BODY
+    assert not wheel()["files"][0]["downloaded"]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ({"body": b"other"}, "It was not kept"),
+        ({"member": "faces/net.onnx"}, "has no faces/net.onnx"),
+        ({"package": "faces==2.0"}, "No matching distribution"),
+        ({"package": "--index-url=elsewhere"}, "expected a package and its version"),
+    ],
+)
+def test_a_wrong_wheel_is_named_and_nothing_is_kept(wheel, mistake, cause):
+    assert cause in wheel(**mistake, status=1)["error"]
+    assert not KEPT.exists()

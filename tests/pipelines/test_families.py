@@ -340,6 +340,80 @@ def test_a_track_keeps_its_attributes_between_crops(assets):
     assert len(ages[0]) == 2 and ages == [ages[0]] * 5
 
 
+def flow_between(first, second):
+    """RAFT's results for two pictures, and its inputs."""
+    for number, picture in enumerate((first, second)):
+        cv2.imwrite(f"{number}.png", picture)
+    frames = launch(
+        "multifilesrc location=%d.png ! pngdec ! videoconvert ! npupyramid"
+        " ! npuinfer model=raft timeout=0 dump-dir=dump ! npupostproc ! npupublish masks=true"
+        " ! npuoverlay ! fakesink"
+    )
+    return frames[1]["attributes"]["raft"], list(map(np.load, sorted(Path("dump").glob("*input*"))))
+
+
+def test_flow_finds_a_known_shift_from_the_last_frame_to_this(assets):
+    picture = cv2.imread(str(assets / "data/flow/rubberwhale1.png"))
+    flow, inputs = flow_between(picture[20:-20, 20:-20], picture[23:-17, 15:-25])
+    vectors = np.reshape(flow["field"]["vectors"], (-1, 2))
+    assert np.median(vectors, 0) == pytest.approx([5, -3], abs=0.15)
+    assert flow["mean"] == pytest.approx(vectors.mean(0), abs=0.02)
+    # The first frame stands for the one before it.
+    assert [np.array_equal(inputs[0], other) for other in inputs[1:]] == [True, True, False]
+
+
+def test_flow_agrees_with_opencvs_dis(assets):
+    pair = [cv2.imread(str(assets / f"data/flow/rubberwhale{number}.png")) for number in (1, 2)]
+    field = flow_between(*pair)[0]["field"]
+    greys = [cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in pair]
+    expected = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*greys, None)
+    ours = np.reshape(field["vectors"], (*field["size"][::-1], 2))
+    assert np.linalg.norm(ours - cv2.resize(expected, field["size"]), axis=2).mean() < 0.4
+
+
+def test_segmentation_takes_the_best_of_many_channels(assets):
+    """The pose model's 17 heat maps stand in for a trained model's classes."""
+    frame = frame_of(
+        assets / WOMAN, "npuinfer model=pose dump-dir=. ! npupostproc decoder=segmentation"
+    )
+    classes = np.load(next(Path().glob("*output0.npy")))[0].argmax(0)
+    areas = {area["index"]: area["score"] for area in frame["attributes"]["pose"]["areas"]}
+    assert len(areas) > 10
+    assert areas == pytest.approx({kind: (classes == kind).mean() for kind in areas}, abs=0.01)
+
+
+def test_nanodet_agrees_with_numpy_and_finds_the_zebra(assets):
+    Path("own.yaml").write_text(
+        "file: nanodet_m_320.onnx\ndecoder: {type: nanodet, nms-threshold: 0.6}\n"
+        "input: {format: bgr, mean: [103.53, 116.28, 123.675], std: [57.375, 57.12, 58.395]}"
+    )
+    frame, _, outputs = dumped(assets / "data/coco/images/000000000034.jpg", "own.yaml")
+    _, boxes, scores, kinds = decoding.nanodet(outputs)
+    size = np.array([frame["width"], frame["height"]] * 2)
+    assert_same_objects(frame["objects"], (boxes * size / 320).clip(0, size), scores)
+    assert list(kinds) == [22] and iou(frame["objects"][0]["box"], [2, 20, 438, 372]) > 0.95
+
+
+def test_retinaface_with_four_landmarks_as_three_tables_or_one(assets):
+    card = """
+input: {format: bgr, mean: [104, 117, 123], fit: letterbox}
+decoder:
+  type: retinaface
+  anchors: [{stride: 8, sizes: [24, 48]}, {stride: 16, sizes: [96, 192]}, {stride: 32, sizes: [384, 768]}]
+"""
+    picture = assets / "data/plates/eu/eu6.jpg"
+    (plate,) = objects_from(picture, card + "file: mnet_plate.onnx")
+    assert iou(plate["box"], [295, 221, 96, 22]) > 0.6
+    assert plate["corners"] == [plate["landmarks"][i] for i in (2, 3, 0, 1)]
+    for order in (["loc", "conf", "landms"], ["loc", "landms", "conf"]):
+        model = onnx.load(assets / "models/plates/mnet_plate.onnx")
+        model.graph.node.append(onnx.helper.make_node("Concat", order, ["all"], axis=1))
+        del model.graph.output[:]
+        model.graph.output.append(onnx.helper.make_tensor_value_info("all", 1, [16800, 14]))
+        onnx.save(model, "joined.onnx")
+        assert objects_from(picture, card + "file: joined.onnx") == [plate]
+
+
 @pytest.mark.parametrize(
     ("script", "options", "picture", "shows"),
     [

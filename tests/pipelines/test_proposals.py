@@ -135,7 +135,9 @@ def test_the_card_that_the_pictures_bear_out_gives_the_publishers_results(assets
     model, folder = assets / "models" / name, assets / "data" / folder
     need_backend(BACKENDS.get(model.suffix, "onnxruntime"))
     tool("info", model, "--images", folder, "-o", "found.yaml")
-    weights = f"weights: {model.with_suffix(WEIGHTS[model.suffix])}" if model.suffix in WEIGHTS else ""
+    weights = (
+        f"weights: {model.with_suffix(WEIGHTS[model.suffix])}" if model.suffix in WEIGHTS else ""
+    )
     Path("right.yaml").write_text(
         f"file: {model}\n{weights}\ninput: {{{input_keys}}}\ndecoder: {{type: {decoder_keys}}}\n"
     )

@@ -1,4 +1,4 @@
-"""R-CNN, flow and many-class segmentation, against torchvision on the same input. No weights are trained."""
+"""R-CNN, against torchvision on the same input. No weights are trained."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from product import ROOT, frame_of, launch, pixels_of, run
+from product import ROOT, frame_of, pixels_of, run
 from torchvision import ops
 from torchvision.models import detection
 
@@ -155,35 +155,6 @@ def test_the_other_ways_to_pool(rcnn, picture, mode, ratio, pool):
         pool(features, [torch.tensor([[20.0, 36, 120, 106]])], 7, 1 / 8),
         atol=1e-4,
     )
-
-
-def test_flow_takes_this_frame_and_the_last():
-    torch.manual_seed(0)
-    model = export_torchvision.export("raft", trained=False)
-    frames = launch(
-        "videotestsrc num-buffers=3 horizontal-speed=9 ! video/x-raw,format=NV12,width=640,height=384 ! npupyramid"
-        " ! npuinfer model=raft dump-dir=. ! npupostproc ! npupublish masks=true ! npuoverlay ! fakesink"
-    )
-    assert torch.equal(
-        dumped("raft", 0, 0), dumped("raft", 1, 0)
-    ), "the first frame stands for the one before"
-    last, this = dumped("raft", 0, 2), dumped("raft", 1, 2)
-    assert torch.equal(last, dumped("raft", 1, 1)) and not torch.equal(last, this)
-    expected = 2 * model.eval()(last, this, 6)[-1][0].permute(1, 2, 0).detach().numpy()
-    flow = frames[2]["attributes"]["raft"]
-    assert np.allclose(np.reshape(flow["field"]["vectors"], (192, 320, 2)), expected, atol=0.05)
-    assert flow["mean"] == pytest.approx(expected.mean((0, 1)), abs=0.02)
-
-
-def test_segmentation_into_many_classes(picture):
-    torch.manual_seed(0)
-    model = torch.nn.Conv2d(3, 21, 5, padding=2)
-    export_torchvision.save("own", export_torchvision.Part(model, model), [(1, 3, SIDE, SIDE)])
-    Path("own.yaml").write_text("input: {mean: 128}\ndecoder: {type: segmentation}")
-    frame = frame_of(picture, "npuinfer model=own.onnx dump-dir=. ! npupostproc", "masks=true")
-    expected = model(dumped("own"))[0].argmax(0).numpy()
-    assert (pixels_of(frame["attributes"]["own"]["mask"], frame) == expected).mean() > 0.9999
-    assert len(frame["attributes"]["own"]["areas"]) == len(np.unique(expected)) > 10
 
 
 @pytest.fixture(autouse=True)

@@ -106,6 +106,42 @@ TEST(Card, LabelFilesReadTheSameHoweverTheyWereSaved) {
               HasSubstr("no labels"));
 }
 
+TEST(Labels, AreReadInTheFormsThatPeopleHave) {
+  const std::vector<std::pair<const char*, const char*>> files{
+      {"a.txt", "0 cat\n1 hot dog\n"},
+      {"a.txt", "0: cat\n1: hot dog"},
+      {"a.csv", "1,hot dog\n0,cat\n"},
+      {"a.txt", "0\t'cat'\n1\t'hot dog'\n"},
+      {"a.txt", "0 n02121620 cat, true cat\n1 n07697537 hot dog, red hot\n"},
+      {"a.txt", "{0: 'cat',\n 1: 'hot dog'}"},
+      {"a.json", R"({"1": "hot dog", "0": "cat"})"},
+      {"a.json", R"({"cat": 0, "hot dog": 1})"},
+      {"a.json", R"({"0": ["n02121620", "cat"], "1": ["n07697537", "hot dog"]})"},
+      {"config.json", R"({"size": 3, "id2label": {"0": "cat", "1": "hot dog"}})"},
+      {"a.json", R"({"categories": [{"id": 0, "name": "cat"}, {"id": 1, "name": "hot dog"}]})"},
+      {"data.yaml", "nc: 2\nnames:\n  0: cat\n  1: hot dog\n"},
+      {"infer_cfg.yml", "mode: paddle\nlabel_list:\n- cat\n- hot dog\n"},
+      {"a.pbtxt",
+       "item {\n name: '/m/01' id: 0\n display_name: \"cat\"\n}\nitem { id: 1 name: 'hot dog' }"}};
+  for (const auto& [name, text] : files)
+    EXPECT_THAT(parse_labels(text, name), ElementsAre("cat", "hot dog")) << text;
+}
+
+TEST(Labels, KeepNumbersThatArePartOfThemAndGapsInTheirNumbering) {
+  EXPECT_THAT(parse_labels("30 km\n50 mph\n", ""), ElementsAre("30 km", "50 mph"));
+  EXPECT_THAT(parse_labels("1 euro\n2 euro\n", ""), ElementsAre("1 euro", "2 euro"));
+  EXPECT_THAT(parse_labels("0.5 l\n1.5 gal\n", ""), ElementsAre("0.5 l", "1.5 gal"));
+  EXPECT_THAT(parse_labels("0\n1\n", ""), ElementsAre("0", "1"));
+  EXPECT_THAT(parse_labels("1 cat\n2 dog\n4 cow\n", ""), ElementsAre("", "cat", "dog", "3", "cow"));
+  EXPECT_THAT(error_of([] { parse_labels("{0: cat, 00: dog}", ""); }), HasSubstr("twice"));
+  EXPECT_THAT(error_of([] { parse_labels("nc: 80", "data.yaml"); }), HasSubstr("under 'names'"));
+}
+
+TEST(Labels, OfAReaderKeepTheirSpaceAndBraces) {
+  EXPECT_THAT(parse_labels("{\n \n}\na\nb\nc\nd\ne\nf\n京\n", ""),
+              ElementsAre("{", " ", "}", "a", "b", "c", "d", "e", "f", "京"));
+}
+
 TEST(Card, AVariantChangesOnlyWhatItNames) {
   const std::string text =
       clean + "backends:\n  opencv: {file: net.prototxt, weights: w.bin, input: {format: rgb}}\n";
@@ -122,7 +158,9 @@ TEST(Card, BuiltInOnesSayWhereTheirFilesComeFrom) {
   for (const BuiltInFile& built_in : built_in_cards()) {
     const Card card = load_card(std::string(built_in.name));
     // The rest open with a comment that says how to export theirs.
-    EXPECT_TRUE(card.file.url.starts_with("https://") || card.text.starts_with("# ")) << card.name;
+    EXPECT_TRUE(card.file.url.starts_with("https://") || !card.file.wheel.empty() ||
+                card.text.starts_with("# "))
+        << card.name;
     EXPECT_FALSE(card.licence.empty());
     EXPECT_NE(find_decoder(card.decoder.type), nullptr);
   }

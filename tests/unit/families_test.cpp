@@ -131,6 +131,69 @@ TEST(Segmentation, ReadsALabelMapAndChannelsLast) {
   }
 }
 
+TEST(Table, ReadsMmDeploysTwoListsAndAnEmptyTable) {
+  const Decoded decoded = decode_family(
+      {.type = "table"},
+      {tensor_of({1, 2}, {7, 3}), tensor_of({1, 2, 5}, {24, 32, 48, 64, 0.9, 0, 0, 9, 9, 0.1})});
+  ASSERT_EQ(decoded.objects.size(), 1U);
+  EXPECT_EQ(summary(decoded.objects[0]), std::tuple("7", Rect{24, 32, 24, 32}));
+  EXPECT_TRUE(
+      decode_family({.type = "table"}, {tensor_of({0, 6}), tensor_of({1})}).objects.empty());
+}
+
+TEST(Detr, ReadsOneTableOrTwoAndLeavesOutNoObject) {
+  const Tensor boxes = tensor_of({1, 2, 4}, {0.375, 0.75, 0.25, 0.5, 0.5, 0.5, 1, 1});
+  const std::vector<std::pair<std::optional<Activation>, std::vector<Tensor>>> forms{
+      {std::nullopt, {tensor_of({1, 2, 6}, {0.375, 0.75, 0.25, 0.5, 0, 0.75})}},
+      {std::nullopt, {tensor_of({1, 2, 2}, {-9, std::log(3.F), -9, -9}), boxes}},
+      {Activation::softmax, {tensor_of({1, 2, 3}, {-9, std::log(3.F), 0, 0, 0, 9}), boxes}}};
+  for (const auto& [activation, tensors] : forms) {
+    const Decoded decoded = decode_family({.type = "detr", .activation = activation}, tensors);
+    ASSERT_EQ(decoded.objects.size(), 1U);
+    EXPECT_NEAR(decoded.objects[0].score, 0.75, 1e-3);
+    EXPECT_EQ(summary(decoded.objects[0]), std::tuple("1", Rect{24, 32, 24, 32}));
+  }
+}
+
+TEST(NanoDet, PlusMeasuresFromTheCornerOfACell) {
+  const Tensor table = tensor_of({1, 96 + 24 + 6 + 2, 2 + 32});
+  // The cell at stride 16 in the second row and the third column.
+  float* row = reinterpret_cast<float*>(table.data) + (96 + 6 + 2) * ptrdiff_t{34};
+  row[1] = 0.9;
+  for (const int step : {1, 8 + 0, 16 + 2, 24 + 3}) row[2 + step] = 30;
+  EXPECT_EQ(summary(decode_family({.type = "nanodet"}, {table}).objects.at(0)),
+            std::tuple("1", Rect{16, 16, 48, 48}));
+}
+
+TEST(MoveNet, MultiposeGivesPeopleWithTheirKeypoints) {
+  std::vector<float> values(56);
+  std::ranges::copy(std::array{0.75F, 0.25F, 0.6F}, values.begin());
+  std::ranges::copy(std::array{0.5F, 0.25F, 1.F, 0.5F, 0.8F}, values.begin() + 51);
+  const Decoded decoded =
+      decode_family({.type = "movenet-multipose"}, {tensor_of({1, 6, 56}, values)});
+  ASSERT_EQ(decoded.objects.size(), 1U);
+  const Object& person = decoded.objects[0];
+  EXPECT_EQ(summary(person), std::tuple("person", Rect{24, 32, 24, 32}));
+  EXPECT_EQ(std::tuple(person.landmarks[0].x, person.landmarks[0].y, person.landmark_scores[0]),
+            std::tuple(24, 48, 0.6F));
+}
+
+TEST(Ctc, DropsRepeatsAndBlanksWhereverTheBlankIs) {
+  const auto read = [](const DecoderSpec& spec, int classes, const std::vector<int>& best) {
+    const Tensor table = tensor_of({1, std::ssize(best), classes});
+    for (int i = 0; const int kind : best)
+      reinterpret_cast<float*>(table.data)[i++ * classes + kind] = 1;
+    return std::get<Text>(decode_family(spec, {table}).attribute.value()).text;
+  };
+  EXPECT_EQ(read({.type = "ctc", .labels = {"a", "b"}}, 4, {1, 1, 0, 1, 3, 2, 0, 3}), "aa b");
+  EXPECT_EQ(read({.type = "ctc", .labels = {"a", "b", "-"}}, 3, {0, 0, 2, 0, 1, 2, 2}), "aab");
+  EXPECT_EQ(
+      read({.type = "ctc", .labels = {"a", "b"}, .blank = Blank::last}, 3, {2, 1, 0, 0, 2, 2}),
+      "ba");
+  EXPECT_THAT(error_of([&] { read({.type = "ctc", .labels = {"a"}}, 9, {1, 2, 3, 4}); }),
+              testing::HasSubstr("9 classes"));
+}
+
 TEST(Decoders, AnswerOrRefuseAnyTensors) {
   std::mt19937 random(2);
   constexpr std::array sides{0, 1, 1, 1, 2, 3, 4, 6, 7, 8, 12, 64, 85, 126, 252};
@@ -146,9 +209,10 @@ TEST(Decoders, AnswerOrRefuseAnyTensors) {
       for (int i = 0; i < tensor.info.elements(); ++i)
         reinterpret_cast<float*>(tensor.data)[i] = values[random() % (4 + round % 4)];
     }
-    for (const char* type :
-         {"classification", "regression", "landmarks", "heatmaps", "ssd", "yolov3", "yolov5",
-          "yolox", "yolov8", "scrfd", "rcnn", "segmentation", "flow"}) {
+    for (const char* type : {"classification", "regression",   "landmarks", "heatmaps", "ssd",
+                             "yolov3",         "yolov5",       "yolox",     "yolov8",   "scrfd",
+                             "rcnn",           "segmentation", "flow",      "table",    "detr",
+                             "nanodet",        "retinaface",   "blazeface", "db",       "ctc"}) {
       try {
         const Decoded decoded =
             decode_family({.type = type, .stage = static_cast<RcnnStage>(round % 4)}, tensors);

@@ -67,7 +67,7 @@ TEST(Resizer, EveryTargetGivesTheSameBytesForAnySizeStrideRegionAndFormat) {
     const LayeredFrame layered{picture.noise(random).image};
     const InputSpec input{.format = static_cast<PixelFormat>(between(0, 5)),
                           .mean = {100, 110.5F, 120, 7},
-                          .scale = {0.017F, 0.5F, 1, 0.3F},
+                          .scale = {0.5F, 0.017F, 1, 0.3F},
                           .size = {between(1, 200), between(1, 24)},
                           .layout = static_cast<Layout>(between(0, 1))};
     const Point centre{static_cast<float>(between(-5, frame.width + 5)),

@@ -12,6 +12,7 @@
 #include "npu/select/refresh.h"
 #include "npu/select/regions.h"
 #include "npu/track/assignment.h"
+#include "npu/track/readings.h"
 #include "npu/track/tracker.h"
 #include "support/expect.h"
 
@@ -256,6 +257,18 @@ TEST(Zones, MistakesAreNamedWithTheirLine) {
   ZoneWatcher astray(zones_in("lines: {door: [[2000, 0], [2000, 900]]}"));
   EXPECT_THAT(error_of([&] { astray.update(results, Selection(), 0); }),
               HasSubstr("'door' lies outside"));
+}
+
+TEST(Readings, VoteByScoreAcrossPunctuationAndFollowAChangedDisplay) {
+  Readings readings;
+  readings.vote({"AB-123", 0.8});
+  readings.vote({"AB 123", 0.6});
+  EXPECT_EQ(readings.vote({"AB-128", 0.9}).text, "AB-123");
+  for (int i = 0; i < 100; ++i) readings.vote({"OPEN", 0.9});
+  for (int i = 0; i < 7; ++i) EXPECT_EQ(readings.vote({"FULL", 0.9}).text, "OPEN");
+  const Text last = readings.vote({"FULL", 0.9});
+  EXPECT_EQ(last.text, "FULL");
+  EXPECT_NEAR(last.score, 0.9, 1e-5);
 }
 
 }  // namespace

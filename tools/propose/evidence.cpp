@@ -41,8 +41,11 @@ Evidence compare_objects(const Sighting& plain, const Sighting& other) {
       continue;
     }
     taken[*match] = true;
-    // A box that fills the picture may overlap itself as well without having moved.
-    if (iou(object.box, other.unmoved(others[*match].box)) >= overlap) continue;
+    // A large box may overlap itself as well without having moved, or after it has been clipped.
+    const Box picture = Box::of(plain.results.frame);
+    if (iou(object.box, other.unmoved(others[*match].box).intersection(picture)) >= overlap ||
+        object.box.area() > 0.9F * picture.area())
+      continue;
     const float score = std::min(object.score, others[*match].score);
     evidence.strength += score * score * (2 * overlap - 1) * share_of_landmarks_inside(object);
     evidence.steady += confident;

@@ -43,6 +43,8 @@ class CardSearch {
     TriedCard best = best_so_far();
     const auto refitted = other_fit(best.input, *candidates_[best.candidate].decoder);
     if (refitted && has_time()) {
+      if (best.input.fit == Fit::letterbox || best.input.fit == Fit::letterbox_corner)
+        trials_.withhold_extra_pixels(*refitted);
       const TriedCard& card = try_on_all(*refitted);
       if (fits_better(card.evidence, best.evidence)) best = card;
     }
@@ -60,12 +62,9 @@ class CardSearch {
     return card.evidence.strength * Evidence{.steady = most_steady_}.margin();
   }
 
-  /// A stretched picture has more pixels and so shows more small objects, even to a model that was
-  /// not trained so. Another fit must therefore also give surer and steadier results.
   static bool fits_better(const Evidence& other, const Evidence& usual) {
     if (!other.bears_out() || !usual.bears_out()) return other.bears_out();
-    return other.steady >= least_to_depart && other.strength > usual.strength * usual.margin() &&
-           other.strength / other.confident > usual.margin() * usual.strength / usual.confident;
+    return other.steady >= least_to_depart && other.strength > usual.strength * usual.margin();
   }
 
   /// Whether `card` reads one input's outputs better than `best`, which is the likelier by shape.

@@ -50,11 +50,10 @@ Trials::Trials(Request& request, std::span<const Candidate> candidates,
                std::span<const Subject> subjects)
     : request_(request), candidates_(candidates), subjects_(subjects) {}
 
-Inference Trials::infer(const InputSpec& input, const Subject& subject, int view) {
-  const bool shows_text = candidates_.front().decoder->name == "ctc";
+Inference Trials::infer(const InputSpec& input, const Subject& subject,
+                        const Placement& placement) {
   // With the whole picture as its region, a crop's results describe the frame.
-  Inference run{{Box::of(subject.picture->frame.size())},
-                view_of(place(input, subject.region), view, shows_text)};
+  Inference run{{Box::of(subject.picture->frame.size())}, placement};
   TensorResizer(input, request_.inputs()).cut(*subject.picture, run.placement, 0);
   const auto batch = static_cast<int>(request_.inputs()[0].info.shape[0]);
   request_.start(batch);
@@ -66,9 +65,16 @@ Inference Trials::infer(const InputSpec& input, const Subject& subject, int view
 void Trials::record(const InputSpec& input, size_t subject, int view,
                     std::vector<Findings>& findings) {
   const Subject& shown = subjects_[subject];
-  const Inference run = infer(input, shown, view);
+  Placement plain = place(input, shown.region);
+  if (describe(input) == withheld_) {
+    const double distortion = plain.to_frame.step_x() / plain.to_frame.step_y();
+    const double step = std::sqrt(std::max(distortion, 1 / distortion));
+    plain = plain.after(Affine::scaling(step, step));
+  }
+  const bool shows_text = candidates_.front().decoder->name == "ctc";
+  const Inference run = infer(input, shown, view_of(plain, view, shows_text));
   const Size frame = shown.picture->frame.size();
-  const Affine unmoved = run.placement.to_frame.inverse().then(place(input, shown.region).to_frame);
+  const Affine unmoved = run.placement.to_frame.inverse().then(plain.to_frame);
   for (size_t i = 0; i < candidates_.size(); ++i) {
     const Candidate& candidate = candidates_[i];
     DecoderSpec spec = for_evidence(candidate);
@@ -116,7 +122,8 @@ double Trials::scatter(const InputSpec& input, size_t candidate) const {
 
 Results Trials::results_of(const InputSpec& input, const Candidate& candidate, size_t subject) {
   const Subject& shown = subjects_[subject];
-  return postprocessed(infer(input, shown, 0), candidate.spec, shown.picture->frame.size());
+  return postprocessed(infer(input, shown, place(input, shown.region)), candidate.spec,
+                       shown.picture->frame.size());
 }
 
 }  // namespace npu

@@ -25,6 +25,9 @@ class Trials {
   /// For each candidate, the evidence of each of those subjects in the first `views` views.
   std::vector<std::vector<Evidence>> run(const InputSpec& input, std::span<const size_t> subjects,
                                          int views);
+  /// A stretched picture has more pixels than one in a letterbox, and so shows small objects better
+  /// even to a model that was not trained so. From now on, that input gets only as many.
+  void withhold_extra_pixels(const InputSpec& stretched) { withheld_ = describe(stretched); }
   /// How well the candidate's family has suited the outputs for that input, on average.
   double mean_fit(const InputSpec& input, size_t candidate) const;
   double scatter(const InputSpec& input, size_t candidate) const;
@@ -41,13 +44,14 @@ class Trials {
     Scatter scatter;
   };
 
-  Inference infer(const InputSpec& input, const Subject& subject, int view);
+  Inference infer(const InputSpec& input, const Subject& subject, const Placement& placement);
   void record(const InputSpec& input, size_t subject, int view, std::vector<Findings>& findings);
 
   Request& request_;
   std::span<const Candidate> candidates_;
   std::span<const Subject> subjects_;
   std::map<std::string, std::vector<Findings>> findings_;  ///< By the input's description.
+  std::string withheld_;
   int runs_ = 0;
 };
 

@@ -122,7 +122,13 @@ std::vector<std::string> anchor_free_variants(const DecoderInput& input) {
 struct Head {
   TensorReader boxes, scores;
   std::optional<TensorReader> mask_weights;
+  /// Not 0 if one map has all: the boxes, from this channel the classes, and then any keypoints.
+  int first_class = 0;
+
+  int steps() const { return (first_class > 0 ? first_class : boxes.shape()[0]) / 4; }
 };
+
+constexpr int usual_box_channels = 64;
 
 /// The mean of a map's first row.
 float level_of(const TensorReader& map) {
@@ -137,6 +143,8 @@ float level_of(const TensorReader& map) {
 /// give the scores first, and no sum. A box has 16 or 17 steps for each edge, or plain distances.
 std::optional<Head> find_head(std::vector<TensorReader> maps, int mask_channels) {
   const auto channels_of = [](const TensorReader& map) { return map.shape()[0]; };
+  if (maps.size() == 1 && mask_channels == 0 && channels_of(maps[0]) > usual_box_channels)
+    return Head{maps[0], maps[0], std::nullopt, usual_box_channels};
   std::optional<TensorReader> weights;
   for (size_t i = maps.size(); i-- > 0 && !weights;) {
     if (channels_of(maps[i]) != mask_channels) continue;
@@ -162,10 +170,22 @@ std::optional<Head> find_head(std::vector<TensorReader> maps, int mask_channels)
 }
 
 /// In cells. With several steps for each edge, it is the mean of their distribution.
-float edge_distance(const TensorReader& boxes, int edge, int row, int column) {
-  const int steps = boxes.shape()[0] / 4;
+float edge_distance(const Head& head, int edge, int row, int column) {
+  const TensorReader& boxes = head.boxes;
+  const int steps = head.steps();
   if (steps == 1) return boxes(edge, row, column);
   return expected_step(steps, [&](int i) { return boxes(edge * steps + i, row, column); });
+}
+
+/// A map's last channels have each keypoint's distance from the cell's corner, in pairs of cells.
+void add_raw_keypoints(const KeypointLayout& layout, const TensorReader& map, std::div_t cell,
+                       float stride, Object& object) {
+  const auto decoded = [&](int i) {
+    const float value = map(map.shape()[0] - layout.size() + i, cell.quot, cell.rem);
+    if (i % layout.values == 2) return sigmoid(value);
+    return (2 * value + static_cast<float>(i % layout.values == 0 ? cell.rem : cell.quot)) * stride;
+  };
+  add_keypoints(layout, {1, 1}, decoded, object);
 }
 
 std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
@@ -174,6 +194,7 @@ std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
   static const std::vector<AnchorLevel> levels = cell_levels({8, 16, 32});
   const Anchors anchors(input.size, levels);
   Detections detections(input.spec, ultralytics_threshold, ultralytics_top_k);
+  const KeypointLayout& keypoints = input.spec.keypoints;
   std::vector<Head> heads;
   bool logits = true;
   for (int level = 0; level < 3; ++level) {
@@ -181,12 +202,15 @@ std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
     const std::optional<Head> head = find_head(input.maps(grid), mask_weights);
     if (!head) return std::nullopt;
     const TensorReader& scores = heads.emplace_back(*head).scores;
-    input.require_labels(scores.shape()[0]);
-    if (level == 0) logits = input.holds_logits(scores, 0);
+    const int first = head->first_class;
+    const int classes = scores.shape()[0] - first - (first > 0 ? keypoints.size() : 0);
+    if (classes < 1) return std::nullopt;
+    input.require_labels(classes);
+    if (level == 0) logits = input.holds_logits(scores, first);
     std::vector<TensorReader::Cell> cells;
-    for (int kind = 0; kind < scores.shape()[0]; ++kind) {
+    for (int kind = 0; kind < classes; ++kind) {
       for (const auto& cell : scores.cells_at_least(
-               logits ? logit(detections.threshold()) : detections.threshold(), kind)) {
+               logits ? logit(detections.threshold()) : detections.threshold(), first + kind)) {
         cells.push_back({kind, cell.row * grid.width + cell.column, cell.value});
       }
     }
@@ -202,14 +226,17 @@ std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
       [&](Anchor anchor) {
         const std::div_t cell = cell_of(anchor);
         const auto distance = [&](int edge) {
-          return edge_distance(heads[anchor.level].boxes, edge, cell.quot, cell.rem);
+          return edge_distance(heads[anchor.level], edge, cell.quot, cell.rem);
         };
         return anchors.at(anchor.level, anchor.index).reaching(distance);
       },
       [&](Anchor anchor, Object& object) {
-        const std::optional<TensorReader>& map = heads[anchor.level].mask_weights;
-        if (!map) return;
+        const Head& head = heads[anchor.level];
         const std::div_t cell = cell_of(anchor);
+        if (head.first_class > 0 && keypoints.count > 0)
+          add_raw_keypoints(keypoints, head.scores, cell, anchors.step(anchor.level).x, object);
+        const std::optional<TensorReader>& map = head.mask_weights;
+        if (!map) return;
         object.mask = mask_from_prototypes(
             prototypes[0], [&](int i) { return (*map)(i, cell.quot, cell.rem); }, object.box,
             input.size);
@@ -227,23 +254,45 @@ Decoded decode_yolov8(const DecoderInput& input) {
                   to_string(input.size)));
 }
 
+/// On a blank picture a class or an objectness has a logit far below 0.
+bool is_score_channel(const TensorReader& map, int channel) {
+  return map(channel, map.shape()[1] / 2, map.shape()[2] / 2) < -3;
+}
+
+int yolov8_fit(const DecoderInput& input) {
+  if (input.tensors.size() == 3) {
+    // The fifth channel of other YOLOs' maps is the objectness.
+    const TensorReader map = input.maps(grid_of(input.size, 32)).at(0);
+    return is_score_channel(map, usual_box_channels) && !is_score_channel(map, 4) ? 85 : 0;
+  }
+  // A table with a row for each anchor is more often another family's.
+  const Shape& shape = input.tensors[0].info.shape;
+  return input.tensors.size() == 1 && shape.size() == 3 && shape[1] > shape[2] ? 45 : 80;
+}
+
+std::vector<std::string> yolov8_variants(const DecoderInput& input) {
+  if (input.tensors.size() != 3) return anchor_free_variants(input);
+  const std::vector<TensorReader> maps = input.maps(grid_of(input.size, 32));
+  if (maps.empty() || input.spec.keypoints.count > 0) return {""};
+  int end = usual_box_channels + 1;
+  while (end < maps[0].shape()[0] && is_score_channel(maps[0], end)) ++end;
+  const std::vector<std::string> layouts = keypoint_variants(maps[0].shape()[0] - end);
+  return layouts.empty() ? std::vector<std::string>{""} : layouts;
+}
+
 const bool yolov8_added = register_decoder({
     .name = "yolov8",
     .description = "A table of (4 + classes)×N, with mask weights and prototypes if the model has "
                    "them, or with `keypoints` or an `angle` after the classes. It also reads the "
                    "maps that NPU exports of YOLOv6, v8, 11 and 26 give at "
                    "strides 8, 16 and 32: "
-                   "boxes of 64, 68 or 4 channels, classes, and perhaps mask weights. The "
+                   "boxes of 64, 68 or 4 channels, classes, and perhaps mask weights, or one map "
+                   "of 64 + classes + keypoints. The "
                    "threshold is 0.25, and `top-k` is 300.",
     .keys = {"activation", "angle", "keypoints", "units"},
     .has_classes = true,
-    .fit =
-        [](const DecoderInput& input) {
-          // A table with a row for each anchor is more often another family's.
-          const Shape& shape = input.tensors[0].info.shape;
-          return input.tensors.size() == 1 && shape.size() == 3 && shape[1] > shape[2] ? 45 : 80;
-        },
-    .variants = anchor_free_variants,
+    .fit = yolov8_fit,
+    .variants = yolov8_variants,
     .decode = decode_yolov8,
     .labels = class_labels,
     .default_input = ultralytics_input,

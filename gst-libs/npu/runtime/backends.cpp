@@ -58,17 +58,16 @@ const Module* reader_of(const ModelFile& file, const std::string& folder,
   std::erase_if(modules, [&](const Module* module) {
     return std::ranges::count(module->extensions, extension_of(file.name)) == 0;
   });
-  const Module* lacks_operators = nullptr;
+  const Module* reads_partly = nullptr;
   for (const Module* module : modules) {
     if (!can_open(module->name, reasons)) continue;
     // Without its checksum, the file is found without being read.
     const auto found = search({.name = file.name, .other_names = file.other_names}, folder);
-    if (module == modules.back() || !found ||
-        open_backend(module->name).has_operators_of(found->path))
+    if (module == modules.back() || !found || open_backend(module->name).reads_fully(found->path))
       return module;
-    if (!lacks_operators) lacks_operators = module;
+    if (!reads_partly) reads_partly = module;
   }
-  return lacks_operators;
+  return reads_partly;
 }
 
 Error no_reader(const std::string& file, std::vector<std::string> reasons, const char* advice) {

@@ -116,7 +116,7 @@ class Runtime {
   /// Whether requests share one copy of the weights, so that a second one needs little memory.
   virtual bool shares_weights() const { return true; }
   /// If this is false for a model's path, another back end for its format is preferred.
-  virtual bool has_operators_of(const std::string& /*file*/) { return true; }
+  virtual bool reads_fully(const std::string& /*file*/) { return true; }
   virtual std::unique_ptr<Network> load(const LoadOptions& options) = 0;
 
   /// The index of `device` in devices(), or 0 if `device` is empty. Throws if it is not listed.
