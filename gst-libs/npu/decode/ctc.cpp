@@ -37,7 +37,7 @@ std::pair<int, float> best_of_step(const TensorReader& steps, int step, bool log
     if (cells.size() == 1) return {cells[0].column, cells[0].value};
   }
   row.resize(steps.shape()[2]);
-  for (int i = 0; i < std::ssize(row); ++i) row[i] = steps(0, step, i);
+  steps.read_row(0, step, row.data());
   if (!all_finite(row)) return {0, NAN};
   const auto best = std::ranges::max_element(row);
   if (logits) softmax(row);

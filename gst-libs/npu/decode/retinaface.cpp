@@ -37,8 +37,9 @@ std::optional<FaceTables> find_face_tables(const DecoderInput& input, int rows) 
   std::optional<TensorReader> boxes, scores, wide;
   for (const Tensor& tensor : input.tensors) {
     const auto columns = static_cast<int>(tensor.info.elements() / rows);
+    if (columns == 0 || columns % 2 != 0) continue;
     const auto table = TensorReader::shaped(tensor, {1, rows, columns});
-    if (!table || columns == 0 || columns % 2 != 0) continue;
+    if (!table) continue;
     (columns == 2 ? scores : columns == 4 && !boxes ? boxes : wide) = table;
   }
   const int columns = wide ? wide->shape()[2] : 0;

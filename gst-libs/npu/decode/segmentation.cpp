@@ -11,12 +11,13 @@ constexpr int max_classes = 256;
 
 /// Finds the classes of one row. The largest logit is the largest probability, so no exp is needed.
 void classify_row(const DecoderInput& input, const TensorReader& map, int y, std::span<float> best,
-                  uint8_t* classes) {
+                  std::span<float> row, uint8_t* classes) {
   const int width = map.shape()[2];
-  for (int x = 0; x < width; ++x) best[x] = map(0, y, x);
+  map.read_row(0, y, best.data());
   for (int channel = 1; channel < map.shape()[0]; ++channel) {
+    map.read_row(channel, y, row.data());
     for (int x = 0; x < width; ++x) {
-      const float value = map(channel, y, x);
+      const float value = row[x];
       classes[x] = value > best[x] ? channel : classes[x];
       best[x] = std::max(best[x], value);
     }
@@ -41,10 +42,10 @@ Decoded decode_segmentation(const DecoderInput& input) {
   if (input.first_label > 0)
     throw Error(ErrorKind::settings, "its classes count from 0, so number the labels from 0");
   std::vector<uint8_t> classes(static_cast<size_t>(height) * width);
-  std::vector<float> best(width);
+  std::vector<float> best(width), row(width);
   Decoded decoded;
   for (int y = 0; y < height; ++y) {
-    classify_row(input, map, y, best, &classes[static_cast<size_t>(y) * width]);
+    classify_row(input, map, y, best, row, &classes[static_cast<size_t>(y) * width]);
     decoded.invalid |= std::isnan(best[0]);
   }
   if (!decoded.invalid)

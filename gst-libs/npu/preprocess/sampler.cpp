@@ -94,7 +94,8 @@ void PlaneSampler::warp(int y, Span span) {
   const Affine& top = to_source_.numerator;
   const double x_centre = span.begin + 0.5;
   const double y_centre = y + 0.5;
-  const double gain = 1 / to_source_.divisor(x_centre, y_centre), slope = to_source_.wx;
+  const double gain = to_source_.is_affine() ? 1 : 1 / to_source_.divisor(x_centre, y_centre);
+  const double slope = to_source_.wx;
   const double source_x = (top.xx * x_centre + top.xy * y_centre + top.x0) * gain;
   const double source_y = (top.yx * x_centre + top.yy * y_centre + top.y0) * gain;
   const Ray ray{to_fixed(source_x - 0.5), to_fixed(source_y - 0.5),

@@ -86,7 +86,7 @@ struct BackgroundRow {
 /// same bytes as the scalar one, and none touches memory outside its rows. Counts are in samples.
 struct Kernels {
   using Halve = void (*)(const Plane& source, const Plane& out);
-  using Warp = void (*)(const Plane& source, Ray ray, int count, uint8_t* out);
+  using Warp = void (*)(const Plane& source, const Ray& ray, int count, uint8_t* out);
 
   static constexpr int rows_in_block = 16;
 

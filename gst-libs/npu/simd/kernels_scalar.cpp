@@ -56,7 +56,7 @@ void scale(const Plane& source, const RowTap* rows, const Taps& taps, const Plan
   }
 }
 
-void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
+void warp(const Plane& source, const Ray& ray, int count, uint8_t* out) {
   const int channels = source.channels;
   const int last_x = source.size.width - 1;
   const int last_y = source.size.height - 1;

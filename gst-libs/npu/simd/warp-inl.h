@@ -59,54 +59,69 @@ class EvenLanes {
   int32_t next_origin_, block_step_;
 };
 
-/// Like EvenLanes, for a ray under perspective. It computes what Ray::at does.
+/// One coordinate of a stretch of a ray under perspective, with a 16-bit value for each output
+/// byte.
+struct Positions {
+  static constexpr int bytes = 256;
+
+  HWY_ALIGN std::array<int16_t, bytes> wholes, fractions;
+};
+
+/// Computes what Ray::at does, from sample `first` on. This is a pass of its own, because the
+/// loads of pixels would otherwise wait for each division.
 template <int channels>
-class RecedingLanes {
- public:
-  HWY_INLINE RecedingLanes(int32_t start, int32_t step, float recession)
-      : start_(hn::Set(d32, start)),
-        step_(hn::Set(df, static_cast<float>(step))),
-        recession_(hn::Set(df, recession)),
-        index_(hn::Mul(hn::Iota(df, 0), hn::Set(df, 2.F / channels))),
-        least_lane_(hn::BitCast(d8, hn::Set(d16, step < 0 ? 0x0F0E : 0x0100))) {
-    advance();
+HWY_INLINE void compute_positions(const Ray& ray, int first, int bytes, Positions& x,
+                                  Positions& y) {
+  const hn::RebindToUnsigned<Words> du16;
+  const auto one = hn::Set(df, 1), recession = hn::Set(df, ray.recession);
+  auto index = hn::Add(hn::Set(df, static_cast<float>(first)),
+                       hn::Mul(hn::Iota(df, 0), hn::Set(df, 2.F / channels)));
+  for (int at = 0; at < bytes; at += width / 2) {
+    const auto next = hn::Add(index, one);
+    const auto even_steps = hn::Div(index, hn::Add(one, hn::Mul(index, recession)));
+    const auto odd_steps =
+        channels == 1 ? hn::Div(next, hn::Add(one, hn::Mul(next, recession))) : even_steps;
+    const auto store = [&](int32_t start, int32_t step, Positions& to) HWY_ATTR {
+      const auto size = hn::Set(df, static_cast<float>(step));
+      const IntVec even =
+          hn::Add(hn::Set(d32, start), hn::ConvertTo(d32, hn::Mul(even_steps, size)));
+      const IntVec odd = hn::Add(hn::Set(d32, start), hn::ConvertTo(d32, hn::Mul(odd_steps, size)));
+      hn::Store(hn::OddEven(hn::BitCast(d16, odd), hn::BitCast(d16, hn::ShiftRight<16>(even))), d16,
+                &to.wholes[at]);
+      const auto fractions =
+          hn::OddEven(hn::BitCast(du16, hn::ShiftLeft<16>(odd)), hn::BitCast(du16, even));
+      hn::Store(hn::BitCast(d16, hn::ShiftRight<1>(fractions)), d16, &to.fractions[at]);
+    };
+    store(ray.x, ray.dx, x);
+    store(ray.y, ray.dy, y);
+    index = hn::Add(index, hn::Set(df, samples_in_vector<channels>));
   }
+}
 
-  HWY_INLINE int next_origin() { return origins_[Taps::block * block_++]; }
-  HWY_INLINE WordVec offsets() const { return offsets_; }
-  HWY_INLINE WordVec fractions() const { return fractions_; }
+/// Like EvenLanes, for positions that have been computed.
+class ListedLanes {
+ public:
+  HWY_INLINE ListedLanes(const Positions& positions, int32_t step)
+      : wholes_(positions.wholes.data()),
+        fractions_(positions.fractions.data()),
+        origin_(wholes_ + (step < 0 ? Taps::block - 1 : 0)),
+        least_lane_(hn::BitCast(d8, hn::Set(d16, step < 0 ? 0x0F0E : 0x0100))) {}
 
+  HWY_INLINE int next_origin() { return *std::exchange(origin_, origin_ + Taps::block); }
+  HWY_INLINE WordVec offsets() const {
+    const WordVec whole = hn::Load(d16, wholes_);
+    return hn::Sub(whole,
+                   hn::BitCast(d16, hn::TableLookupBytes(hn::BitCast(d8, whole), least_lane_)));
+  }
+  HWY_INLINE WordVec fractions() const { return hn::Load(d16, fractions_); }
   HWY_INLINE void advance() {
-    const hn::RebindToUnsigned<Words> du16;
-    const IntVec even = position_at(index_);
-    const IntVec odd = channels == 1 ? position_at(hn::Add(index_, hn::Set(df, 1))) : even;
-    const WordVec whole =
-        hn::OddEven(hn::BitCast(d16, odd), hn::BitCast(d16, hn::ShiftRight<16>(even)));
-    const WordVec least =
-        hn::BitCast(d16, hn::TableLookupBytes(hn::BitCast(d8, whole), least_lane_));
-    hn::StoreU(least, d16, origins_.data());
-    offsets_ = hn::Sub(whole, least);
-    fractions_ =
-        hn::BitCast(d16, hn::ShiftRight<1>(hn::OddEven(hn::BitCast(du16, hn::ShiftLeft<16>(odd)),
-                                                       hn::BitCast(du16, even))));
-    index_ = hn::Add(index_, hn::Set(df, samples_in_vector<channels>));
-    block_ = 0;
+    wholes_ += width / 2;
+    fractions_ += width / 2;
   }
 
  private:
-  using FloatVec = hn::Vec<Floats>;
-
-  HWY_INLINE IntVec position_at(FloatVec index) const {
-    const FloatVec steps = hn::Div(index, hn::Add(hn::Set(df, 1), hn::Mul(index, recession_)));
-    return hn::Add(start_, hn::ConvertTo(d32, hn::Mul(steps, step_)));
-  }
-
-  IntVec start_;
-  FloatVec step_, recession_, index_;
+  const int16_t *wholes_, *fractions_, *origin_;
   ByteVec least_lane_;
-  WordVec offsets_, fractions_;
-  std::array<int16_t, width / 2> origins_;
-  size_t block_ = 0;
 };
 
 // Gathers are slow on x86 and absent on Arm. But the eight bytes of a block come from one 16-byte
@@ -158,39 +173,68 @@ HWY_INLINE void warp_windows(const Plane& source, Lanes x, Lanes y, int rows, in
   }
 }
 
+/// How many rows the windows of a ray span, or 0 if it does not suit them. `in_block` is the most
+/// that a coordinate moves within a block, and `length` how far it moves in all.
 template <int channels>
-void warp(const Plane& source, Ray ray, int count, uint8_t* out) {
+HWY_INLINE int rows_in_windows(const Plane& source, const Ray& ray, std::array<int64_t, 2> in_block,
+                               std::array<int64_t, 2> length, int64_t rounding) {
   constexpr int max_rows = 16;
+  const auto reach = [&](size_t axis) {
+    return (std::abs(in_block[axis]) + rounding + 0xFFFF) >> 16;
+  };
+  const auto stays_within = [&](int64_t start, size_t axis, int64_t limit) {
+    const int64_t end = start + length[axis];
+    return std::min(start, end) >= rounding && (std::max(start, end) + rounding) >> 16 <= limit;
+  };
+  const int64_t rows = reach(1) + 2;
+  const bool suits = rows <= max_rows && reach(0) + 2 <= 16 / channels &&
+                     stays_within(ray.x, 0, source.size.width - 16 / channels) &&
+                     stays_within(ray.y, 1, source.size.height - rows);
+  return suits ? static_cast<int>(rows) : 0;
+}
+
+template <int channels>
+HWY_NOINLINE void warp_receding(const Plane& source, const Ray& ray, int count, uint8_t* out) {
+  // The steps are longest at one end, and positions are rounded as floats.
+  constexpr int rounding = 512;
   const int last = (count - 1) | (samples_in_vector<channels> - 1);
-  // Under perspective the steps are longest at one end, and positions are rounded as floats.
-  const bool recedes = ray.recession != 0;
-  const double divisor = 1 + last * static_cast<double>(ray.recession);
-  const double stretch = divisor < 1 ? 1 / (divisor * divisor) : 1;
-  const double steps = recedes ? last / divisor : last;
-  const int rounding = recedes ? 512 : 0;
-  const auto reach = [=](double step) {
-    const double across_block = std::abs(step) * stretch * (samples_in_block<channels> - 1);
-    return (static_cast<int64_t>(across_block) + rounding + 0xFFFF) >> 16;
+  const double nearness = 1 / (1 + last * static_cast<double>(ray.recession));
+  const auto times = [&](double steps) {
+    return std::array{static_cast<int64_t>(ray.dx * steps), static_cast<int64_t>(ray.dy * steps)};
   };
-  const auto stays_within = [=](double start, double step, int64_t limit) {
-    const double end = start + step * steps;
-    return std::min(start, end) >= rounding &&
-           std::max(start, end) + rounding < static_cast<double>(limit + 1) * 0x10000;
-  };
+  const double block = std::max(1.0, nearness * nearness) * (samples_in_block<channels> - 1);
   // The vectors of 32-bit Arm only estimate a quotient.
-  const bool can_divide = !recedes || (!HWY_ARCH_ARM_V7 && divisor > 0.1);
-  const int64_t rows = can_divide ? reach(ray.dy) + 2 : 0;
-  if (!can_divide || rows > max_rows || reach(ray.dx) + 2 > 16 / channels ||
-      !stays_within(ray.x, ray.dx, source.size.width - 16 / channels) ||
-      !stays_within(ray.y, ray.dy, source.size.height - rows)) {
+  const int rows =
+      !HWY_ARCH_ARM_V7 && nearness > 0 && nearness < 10
+          ? rows_in_windows<channels>(source, ray, times(block), times(last * nearness), rounding)
+          : 0;
+  if (rows == 0) {
     scalar_kernels().warp_luma(source, ray, count, out);
-  } else if (recedes) {
-    using Lanes = RecedingLanes<channels>;
-    warp_windows<channels>(source, Lanes(ray.x, ray.dx, ray.recession),
-                           Lanes(ray.y, ray.dy, ray.recession), static_cast<int>(rows), count, out);
-  } else {
-    using Lanes = EvenLanes<channels>;
-    warp_windows<channels>(source, Lanes(ray.x, ray.dx), Lanes(ray.y, ray.dy),
-                           static_cast<int>(rows), count, out);
+    return;
   }
+  Positions x, y;
+  for (int first = 0; first < count;
+       first += Positions::bytes / channels, out += Positions::bytes) {
+    const int part = std::min(count - first, Positions::bytes / channels);
+    compute_positions<channels>(ray, first, part * channels, x, y);
+    warp_windows<channels>(source, ListedLanes(x, ray.dx), ListedLanes(y, ray.dy), rows, part, out);
+  }
+}
+
+template <int channels>
+void warp(const Plane& source, const Ray& ray, int count, uint8_t* out) {
+  if (ray.recession != 0) {
+    warp_receding<channels>(source, ray, count, out);
+    return;
+  }
+  const auto times = [&](int64_t steps) { return std::array{ray.dx * steps, ray.dy * steps}; };
+  const int rows =
+      rows_in_windows<channels>(source, ray, times(samples_in_block<channels> - 1),
+                                times((count - 1) | (samples_in_vector<channels> - 1)), 0);
+  if (rows == 0) {
+    scalar_kernels().warp_luma(source, ray, count, out);
+    return;
+  }
+  using Lanes = EvenLanes<channels>;
+  warp_windows<channels>(source, Lanes(ray.x, ray.dx), Lanes(ray.y, ray.dy), rows, count, out);
 }

@@ -72,14 +72,36 @@ TensorReader TensorReader::reordered(Sides order) const {
 }
 
 std::vector<float> TensorReader::values() const {
-  std::vector<float> all;
-  all.reserve(info_->elements());
+  std::vector<float> all(info_->elements());
+  float* next = all.data();
   for (int i = 0; i < shape_[0]; ++i) {
-    for (int j = 0; j < shape_[1]; ++j) {
-      for (int k = 0; k < shape_[2]; ++k) all.push_back((*this)(i, j, k));
-    }
+    for (int j = 0; j < shape_[1]; ++j, next += shape_[2]) read_row(i, j, next);
   }
   return all;
+}
+
+void TensorReader::read_row(int i, int j, float* out) const {
+  const Quantisation& by = info_->quantisation;
+  const int count = shape_[2];
+  if (info_->block != 0 || by.scales.size() > 1 || by.zero_points.size() > 1 ||
+      info_->type == DataType::float16) {
+    for (int k = 0; k < count; ++k) out[k] = decode({i, j, k});
+    return;
+  }
+  const auto convert = [&, zero = by.zero_point(0), scale = by.scale(0),
+                        step = strides_[2]]<class T>(T) {
+    const uint8_t* at = data_ + i * strides_[0] + j * strides_[1];
+    for (int k = 0; k < count; ++k)
+      out[k] = (static_cast<float>(load<T>(at + k * step)) - zero) * scale;
+  };
+  switch (info_->type) {
+    case DataType::uint8: convert(uint8_t{}); break;
+    case DataType::int8: convert(int8_t{}); break;
+    case DataType::int16: convert(int16_t{}); break;
+    case DataType::int32: convert(int32_t{}); break;
+    case DataType::int64: convert(int64_t{}); break;
+    default: convert(float{});
+  }
 }
 
 TensorReader TensorReader::as_map_of(Size input) const {

@@ -74,6 +74,8 @@ class TensorReader {
     return values;
   }
 
+  /// Reads a whole row, much faster than value by value.
+  void read_row(int i, int j, float* out) const;
   std::vector<float> values() const;
   /// The cells of one plane whose value is not below `threshold`, in any order. Cells that hold NaN
   /// are included.
