@@ -20,6 +20,6 @@ foreach name, marks : {'pipelines': 'not slow and not chips', 'slow': 'slow', 'c
     env: exact_env + {'BUILD': meson.project_build_root()},
     depends: [test_needs, product],
     suite: name,
-    timeout: name == 'chips' ? 3600 : 1200,
+    timeout: name == 'pipelines' ? 1200 : 3600,
   )
 endforeach

@@ -69,7 +69,9 @@ def test_blazeface_puts_the_eyes_where_retinaface_does(assets, backend):
     ]
     assert face["score"] > 0.85 and len(face["landmarks"]) == 6
     expected = max(image["objects"], key=lambda one: iou(one["box"], face["box"]))
-    assert np.allclose(face["landmarks"][:2], expected["landmarks"][:2], atol=0.04 * expected["box"][2])
+    assert np.allclose(
+        face["landmarks"][:2], expected["landmarks"][:2], atol=0.04 * expected["box"][2]
+    )
 
 
 def test_movenet_finds_the_nose(assets):

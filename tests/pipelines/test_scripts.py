@@ -26,6 +26,7 @@ from product import (
     run,
     tool,
 )
+from servers import UNSANITIZED
 
 FACE = [ROOT / "pipelines/face", "-d", "squares.onnx", "-e", "colour.onnx"]
 
@@ -87,6 +88,7 @@ def test_face_plays_a_file_that_also_has_audio(red_is_enrolled):
 
 def test_the_demo_without_assets_says_which_files_to_put_where(demo, tmp_path, monkeypatch):
     monkeypatch.setenv("GST_NPU_ASSETS", "")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
     advice = run(*demo, status=1).stderr
     for file in (
         "models/retinaface_mnet025_640.onnx",
@@ -94,6 +96,19 @@ def test_the_demo_without_assets_says_which_files_to_put_where(demo, tmp_path, m
         "samples/short_hamilton_clip.mp4",
     ):
         assert str(tmp_path / "cache/gst-npu" / file) in advice
+
+
+def test_the_demo_with_only_package_mirrors_detects_a_face(demo, monkeypatch):
+    pip = ["python3", "-m", "pip", "download", "-q", "--no-deps", "-d", "wheels"]
+    if subprocess.run([*pip, "mediapipe==0.10.14"], env=UNSANITIZED, check=False).returncode != 0:
+        pytest.skip("needs pip to reach a mirror")
+    monkeypatch.setenv("GST_NPU_ASSETS", "")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(Path("wheels").resolve()))
+    assert "only detects faces" in run(*demo).stdout
+    ((face,),) = (frame["objects"] for frame in parse_lines(Path("out/results.jsonl").read_text()))
+    assert face["score"] > 0.8 and face["box"] == pytest.approx([165, 130, 195, 195], abs=20)
+    assert Image.open("out/annotated.jpg").size == (512, 600)
 
 
 def test_face_turns_a_phone_photograph_upright(red_is_enrolled):

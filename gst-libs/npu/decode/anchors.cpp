@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "npu/decode/anchors.h"
 
-#include <limits>
-
 namespace npu {
 
 std::vector<AnchorLevel> cell_levels(std::initializer_list<int> strides, int repeats) {
@@ -34,15 +32,15 @@ Anchors::Anchors(Size input, std::span<const AnchorLevel> levels, float offset) 
       return static_cast<float>(level.stride > 0 ? level.stride : 1.0 * side / cells_along);
     };
     const int64_t end = count() + int64_t{cells.width} * cells.height * std::ssize(level.sizes);
-    if (end > std::numeric_limits<int>::max())
-      throw Error(ErrorKind::settings, "decoder.anchors gives over two thousand million priors");
+    if (end > max_anchors)
+      throw Error(ErrorKind::settings, "there are anchors past the limit of {}", max_anchors);
     levels_.push_back({count(),
                        static_cast<int>(end),
                        cells,
                        {pitch(input.width, cells.width), pitch(input.height, cells.height)},
                        level.sizes,
-                       1 / static_cast<double>(level.sizes.size()),
-                       1.0 / cells.width});
+                       Divisor(level.sizes.size()),
+                       Divisor(cells.width)});
   }
 }
 

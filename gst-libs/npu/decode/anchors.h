@@ -60,9 +60,7 @@ class Anchors {
   /// `index` counts within the level.
   Prior at(int level, int index) const {
     const Level& own = levels_[level];
-    // Multiplying is several times as fast as dividing whole numbers.
-    const int cell = static_cast<int>((index + 0.5) * own.per_size);
-    const int row = static_cast<int>((cell + 0.5) * own.per_column);
+    const int cell = own.by_sizes.divide(index), row = own.by_columns.divide(cell);
     return {{(static_cast<float>(cell - row * own.grid.width) + offset_) * own.step.x,
              (static_cast<float>(row) + offset_) * own.step.y},
             own.sizes[index - cell * own.sizes.size()]};
@@ -75,12 +73,26 @@ class Anchors {
   }
 
  private:
+  static constexpr int max_anchors = 1 << 24;
+
+  /// Divides by multiplying, which is several times as fast. It is exact for numbers below
+  /// `max_anchors` and divisors up to 2^15.
+  class Divisor {
+   public:
+    explicit Divisor(size_t divisor) : factor_((uint64_t{1} << shift) / divisor + 1) {}
+    int divide(int number) const { return static_cast<int>(number * factor_ >> shift); }
+
+   private:
+    static constexpr int shift = 39;
+    uint64_t factor_;
+  };
+
   struct Level {
     int start, end;  ///< Its rows among all the anchors.
     Size grid;
     Point step;
     std::span<const Point> sizes;
-    double per_size, per_column;  ///< The inverses of the numbers of sizes and of columns.
+    Divisor by_sizes, by_columns;
   };
 
   std::vector<Level> levels_;
