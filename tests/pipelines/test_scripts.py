@@ -152,8 +152,10 @@ def documented_lines():
 
 
 @pytest.mark.parametrize("line", documented_lines())
-def test_a_documented_launch_line_runs(assets, line):
+def test_a_documented_launch_line_runs(assets, line, request):
     """A short clip stands in for the camera, and a fake sink for the window."""
+    if "text-reader" in line:
+        request.getfixturevalue("text_models")
     launch(
         f"{decoded(assets / 'data/demo/two_people.jpg')} ! videoscale ! imagefreeze num-buffers=4"
         " ! video/x-raw,format=I420,width=1920,height=1080,framerate=30/1,pixel-aspect-ratio=1/1"

@@ -16,7 +16,7 @@ void DecoderInput::mismatch(const std::string& expected) const {
 void DecoderInput::require_labels(size_t classes) const {
   const size_t labels = spec.labels.size();
   first_label = labels == classes + 1 && spec.labels[0].empty() ? 1 : 0;
-  if (labels == 0 || labels == classes + first_label) return;
+  if (labels == 0 || labels == classes + *first_label) return;
   throw Error(ErrorKind::settings, "the model has {} classes, but there are {}{} labels{}", classes,
               labels < classes ? "only " : "", labels,
               labels == classes + 1 ? ". If the first is the background, remove it." : "");
@@ -24,13 +24,13 @@ void DecoderInput::require_labels(size_t classes) const {
 
 std::string DecoderInput::label(size_t index, const std::string& usual) const {
   if (spec.labels.empty()) return usual.empty() ? std::to_string(index) : usual;
-  if (index + first_label >= spec.labels.size())
+  if (index + first_label.value_or(0) >= spec.labels.size())
     throw Error(ErrorKind::settings,
                 "the model has at least {} classes, but there are only {} labels", index + 1,
                 spec.labels.size());
   // A decoder with a usual label has only one class.
-  const std::string& name = spec.labels[index + first_label];
-  if (!name.empty()) return name;
+  const std::string& name = spec.labels[index + first_label.value_or(0)];
+  if (!name.empty() || first_label) return name;
   if (!usual.empty()) return spec.labels.back();
   throw Error(ErrorKind::settings,
               "the model gives the class {}, but the labels are numbered from 1. Number them as "

@@ -20,9 +20,9 @@ struct DecoderInput {
   std::span<const Tensor> tensors;
   const Object* subject = nullptr;  ///< The object that was cropped, or null.
   const Inference* inference = nullptr;
-  /// The label of class 0. require_labels() makes it 1 if the labels are numbered from 1, and the
-  /// model has no class besides them.
-  mutable size_t first_label = 0;
+  /// The label of class 0, once require_labels() has counted them. It is 1 if the labels are
+  /// numbered from 1, and the model has no class besides them.
+  mutable std::optional<size_t> first_label;
 
   /// Throws, saying that the decoder needs `expected` and what the model gives.
   [[noreturn]] void mismatch(const std::string& expected) const;

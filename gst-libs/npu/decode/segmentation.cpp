@@ -39,7 +39,7 @@ Decoded decode_segmentation(const DecoderInput& input) {
   if (channels > max_classes)
     throw Error("it has {} classes, past the limit of {}", channels, max_classes);
   if (channels > 1) input.require_labels(channels);
-  if (input.first_label > 0)
+  if (input.first_label == 1)
     throw Error(ErrorKind::settings, "its classes count from 0, so number the labels from 0");
   std::vector<uint8_t> classes(static_cast<size_t>(height) * width);
   std::vector<float> best(width), row(width);
