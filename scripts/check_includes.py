@@ -1,4 +1,5 @@
-"""Checks that includes point one way, and that only a module knows its library or device."""
+"""Checks that includes point one way, that only a module knows its library or device, and that no
+two headers define the same class."""
 
 import re
 import sys
@@ -46,4 +47,14 @@ def faults() -> Iterator[str]:
             yield f"{path} must not include {name}: {included[1]} comes after {own}"
 
 
-sys.exit("\n".join(faults()) or 0)
+def classes_defined_twice() -> Iterator[str]:
+    """The linker would silently give one of them the other's functions."""
+    first: dict[str, Path] = {}
+    for folder in ("gst-libs", "plugins", "tools"):
+        for path in sorted((ROOT / folder).rglob("*.h")):
+            for name in re.findall(r"^(?:struct|class) (\w+) [:{]", path.read_text(), re.M):
+                if first.setdefault(name, path) != path:
+                    yield f"{path} and {first[name]} both define {name}"
+
+
+sys.exit("\n".join([*faults(), *classes_defined_twice()]) or 0)

@@ -126,3 +126,16 @@ def test_a_file_that_is_cut_short_is_refused(assets):
     os.chmod("cut.tflite", 0o644)
     os.truncate("cut.tflite", 100_000)
     assert "cut short" in tool("info", "cut.tflite", status=1)["error"]
+
+
+def test_googles_label_file_for_its_ssd_begins_with_the_background(assets):
+    need_backend("litert")
+    names = [f"class-{number}" for number in range(1, 91)]
+    Path("labelmap.txt").write_text("\n".join(["???", *names]))
+    Path("ssd.yaml").write_text(
+        "file: coco_ssd_mobilenet_v1_quant.tflite\n"
+        "decoder: {type: ssd, corners: yxyx, labels: labelmap.txt}\n"
+    )
+    zebra = assets / "data/coco/images/000000000034.jpg"
+    frame = frame_of(zebra, "npuinfer model=ssd.yaml ! npupostproc")
+    assert frame["objects"][0]["label"] == "class-24"

@@ -107,6 +107,21 @@ def test_numbered_labels_lose_their_numbers(text):
     assert found_by(model, postproc="labels=labels.txt")[0][0] == "van"
 
 
+def test_a_label_map_names_the_classes_of_an_ssds_table():
+    Path("map.pbtxt").write_text("item { id: 1 name: 'cat' }\nitem { id: 2 name: 'dog' }\n")
+    rows = np.float32([[[[0, 2, 0.9, 0.1, 0.1, 0.4, 0.4], [0, 1, 0.8, 0.5, 0.5, 0.9, 0.9]]]])
+    constant_model("net.onnx", [rows])
+    Path("net.yaml").write_text("decoder: {type: ssd, labels: map.pbtxt}\n")
+    assert [found[0] for found in found_by("net.onnx")] == ["dog", "cat"]
+
+
+def test_labels_of_another_count_are_refused_rather_than_read_by_another_decoder():
+    Path("labels.txt").write_text("".join(f"kind-{number}\n" for number in range(101)))
+    constant_model("net.onnx", [np.full((1, 100), 0.01, np.float32)])
+    said = tool("info", "net.onnx", "--labels", "labels.txt", "-o", "net.yaml", status=1)["error"]
+    assert "classification" in said and "101" in said
+
+
 def test_a_class_below_the_first_numbered_label_is_an_error():
     Path("labels.txt").write_text("1 van\n2 lorry\n")
     model = proposed(constant_model("net.onnx", [table_of([8, 8, 40, 56, 0.9, 0])]))

@@ -111,6 +111,10 @@ TEST(Labels, AreReadInTheFormsThatPeopleHave) {
       {"a.txt", "0 cat\n1 hot dog\n"},
       {"a.txt", "0: cat\n1: hot dog"},
       {"a.csv", "1,hot dog\n0,cat\n"},
+      {"a.csv", "id,name\n0,cat\n1,hot dog\n"},
+      {"a.txt", "0 - cat\n1 - hot dog\n"},
+      {"a.txt", "# classes\ncat\nhot dog\n"},
+      {"a.pbtxt", "# classes\nitem { id: 0 name: 'cat' }\nitem { id: 1 name: 'hot dog' }"},
       {"a.txt", "0\t'cat'\n1\t'hot dog'\n"},
       {"a.txt", "0 n02121620 cat, true cat\n1 n07697537 hot dog, red hot\n"},
       {"a.txt", "{0: 'cat',\n 1: 'hot dog'}"},
@@ -131,6 +135,13 @@ TEST(Labels, KeepNumbersThatArePartOfThemAndGapsInTheirNumbering) {
   EXPECT_THAT(parse_labels("30 km\n50 mph\n", ""), ElementsAre("30 km", "50 mph"));
   EXPECT_THAT(parse_labels("1 euro\n2 euro\n", ""), ElementsAre("1 euro", "2 euro"));
   EXPECT_THAT(parse_labels("0.5 l\n1.5 gal\n", ""), ElementsAre("0.5 l", "1.5 gal"));
+  EXPECT_THAT(parse_labels("1 star\n2 stars\n3 stars\n", ""),
+              ElementsAre("1 star", "2 stars", "3 stars"));
+  EXPECT_THAT(parse_labels("{0: 30, 1: 50}", ""), ElementsAre("30", "50"));
+  EXPECT_THAT(error_of([] { parse_labels(R"({"1": 0, "2": 1, "0": 2})", ""); }), HasSubstr("both"));
+  EXPECT_THAT(
+      parse_labels("item { label: 0 name: 'background' } item { label: 1 name: 'cat' }", ""),
+      ElementsAre("", "cat"));
   EXPECT_THAT(parse_labels("0\n1\n", ""), ElementsAre("0", "1"));
   EXPECT_THAT(parse_labels("1 cat\n2 dog\n4 cow\n", ""), ElementsAre("", "cat", "dog", "3", "cow"));
   EXPECT_THAT(error_of([] { parse_labels("{0: cat, 00: dog}", ""); }), HasSubstr("twice"));

@@ -15,12 +15,12 @@ constexpr int histogram_steps = 1000;
 
 }  // namespace
 
-Impostors measure_impostors(const std::vector<Subject>& people) {
+Impostors measure_impostors(const std::vector<KnownPerson>& people) {
   std::vector<double> counts(2 * histogram_steps + 1);
   double pairs = 0;
-  for (const Subject& one : people) {
+  for (const KnownPerson& one : people) {
     if (one.enrolment.empty()) continue;
-    for (const Subject& other : people) {
+    for (const KnownPerson& other : people) {
       const std::vector<float>& view = other.views.back();
       if (&other == &one || view.empty()) continue;
       const float score = std::clamp(similarity(one.enrolment, view), -1.F, 1.F);
@@ -43,16 +43,16 @@ Impostors measure_impostors(const std::vector<Subject>& people) {
                       [&] { return Impostors(quantiles); });
 }
 
-IdentifyTrials::IdentifyTrials(const std::vector<Subject>& people, size_t enrolled, int rounds,
+IdentifyTrials::IdentifyTrials(const std::vector<KnownPerson>& people, size_t enrolled, int rounds,
                                const Impostors& impostors)
     : enrolled_(enrolled), rounds_(rounds) {
-  std::vector<const Subject*> order;
-  for (const Subject& person : people) order.push_back(&person);
+  std::vector<const KnownPerson*> order;
+  for (const KnownPerson& person : people) order.push_back(&person);
   std::mt19937 random(
       1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run is to give the same result.
   for (int round = 0; round < rounds; ++round) {
     std::ranges::shuffle(order, random);
-    std::ranges::stable_sort(order, {}, [](const Subject* person) {
+    std::ranges::stable_sort(order, {}, [](const KnownPerson* person) {
       return std::pair(person->enrolment.empty(), person->views.size() < 2);
     });
     if (enrolled >= order.size() || order[enrolled - 1]->enrolment.empty())
@@ -60,7 +60,7 @@ IdentifyTrials::IdentifyTrials(const std::vector<Subject>& people, size_t enroll
           "{} people cannot be enrolled with a stranger left over: there are {}, and {} have no "
           "usable first picture",
           enrolled, order.size(),
-          std::ranges::count(people, std::vector<float>(), &Subject::enrolment));
+          std::ranges::count(people, std::vector<float>(), &KnownPerson::enrolment));
     Gallery::Contents contents;
     for (size_t i = 0; i < enrolled; ++i)
       contents.faces.push_back({order[i]->name, "", order[i]->enrolment});

@@ -11,7 +11,7 @@ namespace npu {
 
 /// The embeddings of one person's pictures. An empty one stands for a picture without a usable
 /// face.
-struct Subject {
+struct KnownPerson {
   std::string name;
   std::vector<float> enrolment;
   std::vector<std::vector<float>>
@@ -19,7 +19,7 @@ struct Subject {
 };
 
 /// Measures the impostors on the pairs of different people. Throws if there are too few.
-Impostors measure_impostors(const std::vector<Subject>& people);
+Impostors measure_impostors(const std::vector<KnownPerson>& people);
 
 struct IdentifyRates {
   double named_rightly = 0, named_wrongly = 0;  ///< Shares of the enrolled people's pictures.
@@ -30,7 +30,7 @@ struct IdentifyRates {
 class IdentifyTrials {
  public:
   /// Each round enrols other people, from their first picture. Those who have a second come first.
-  IdentifyTrials(const std::vector<Subject>& people, size_t enrolled, int rounds,
+  IdentifyTrials(const std::vector<KnownPerson>& people, size_t enrolled, int rounds,
                  const Impostors& impostors);
 
   size_t enrolled() const { return enrolled_; }

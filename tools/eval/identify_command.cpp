@@ -62,10 +62,10 @@ std::vector<std::vector<float>> embed_central_faces(const FaceModels& models,
   return embeddings;
 }
 
-std::vector<Subject> embed_people(const IdentifyOptions& options,
-                                  const std::vector<PersonFolder>& folders, Report& report) {
+std::vector<KnownPerson> embed_people(const IdentifyOptions& options,
+                                      const std::vector<PersonFolder>& folders, Report& report) {
   std::vector<std::string> firsts, all;
-  std::vector<Subject> people;
+  std::vector<KnownPerson> people;
   for (const auto& [name, pictures] : folders) {
     people.push_back({name});
     people.back().views.resize(std::min<size_t>(pictures.size(), options.pictures));
@@ -93,7 +93,7 @@ int evaluate_identify(const IdentifyOptions& options, Report& report) {
     throw Error("{} has only one person, so there is no stranger", options.folder);
   const std::vector<size_t> counts = options.gallery_sizes(folders.size());
   Card card = load_card(options.models.embedder, options.models.backend);
-  const std::vector<Subject> people = embed_people(options, folders, report);
+  const std::vector<KnownPerson> people = embed_people(options, folders, report);
   if (!options.calibrate.empty()) {
     card.decoder.impostors = measure_impostors(people);
     write_new_card(options.calibrate, calibrated_card(card));

@@ -102,17 +102,25 @@ void describe_model(const Inspection& inspection, Report& report) {
   }
 }
 
-/// Says why no decoder reads the model's outputs.
-std::string why_no_decoder(const Inspection& inspection) {
-  BlankRun unlabelled = inspection.blank;
+/// Says why the labels do not suit the model, or nothing if they do.
+std::string why_other_labels(const BlankRun& blank, std::span<const Candidate> candidates) {
+  if (blank.labels.empty()) return "";
+  BlankRun unlabelled = blank;
   unlabelled.labels.clear();
-  if (const std::vector<Candidate> others = find_candidates(unlabelled);
-      !inspection.blank.labels.empty() && !others.empty()) {
+  const std::vector<Candidate> others = find_candidates(unlabelled);
+  if (others.empty()) return "";
+  const size_t recorded = others[0].spec.labels.size();
+  const size_t given = blank.labels.size() - (blank.labels[0].empty() ? 1 : 0);
+  if (std::ranges::count(candidates, others[0].decoder, &Candidate::decoder) == 0) {
     return fmt::format(
-        "the {} decoder reads its outputs, but it does not have {} classes, as "
-        "--labels has",
-        others[0].decoder->name, inspection.blank.labels.size());
+        "the {} decoder reads its outputs, but it does not have {} classes, as --labels has",
+        others[0].decoder->name, given);
   }
+  if (recorded == 0 || recorded == given || others[0].decoder->name != "table") return "";
+  return fmt::format("the model names {} classes, but --labels has {}", recorded, given);
+}
+
+std::string why_no_decoder(const Inspection& inspection) {
   return fmt::format(
       "no decoder that gst-npu knows fits its outputs, {}. `gst-npu decoders` lists them. A model "
       "with anchors of its own needs a card that gives them.",
@@ -163,6 +171,7 @@ std::string propose_card(Inspection& inspection, const InfoOptions& options,
                                                   : "";
   if (!reason.empty()) return "";
   const std::vector<Candidate> candidates = inspection.candidates();
+  if (reason = why_other_labels(inspection.blank, candidates); !reason.empty()) return "";
   if (candidates.empty() || (!has_pictures && candidates[0].fit == 0)) {
     reason = why_no_decoder(inspection);
     return "";

@@ -58,7 +58,8 @@ Decoded decode_ctc(const DecoderInput& input) {
   const int classes = steps.shape()[2];
   if (!labels.empty() && !lists_classes(input.spec, classes)) input.require_labels(classes);
   const bool lists_blank = std::ssize(labels) == classes;
-  const bool ends_in_blank = lists_blank && (labels.back() == "-" || labels.back().size() > 4);
+  const bool ends_in_blank = lists_blank && !names_blank(labels[0]) &&
+                             (labels.back() == "-" || names_blank(labels.back()));
   const Blank place = input.spec.blank.value_or(ends_in_blank ? Blank::last : Blank::first);
   const int blank = place == Blank::first ? 0 : classes - 1;
   const auto character = [&](int kind) -> std::string {

@@ -17,9 +17,15 @@ void DecoderInput::require_labels(size_t classes) const {
   const size_t labels = spec.labels.size();
   first_label = labels == classes + 1 && spec.labels[0].empty() ? 1 : 0;
   if (labels == 0 || labels == classes + *first_label) return;
+  // A list of single characters keeps its blank lines, since a text reader may need them.
+  if (labels == classes + 1 && trim(spec.labels.back()).empty()) return;
   throw Error(ErrorKind::settings, "the model has {} classes, but there are {}{} labels{}", classes,
               labels < classes ? "only " : "", labels,
               labels == classes + 1 ? ". If the first is the background, remove it." : "");
+}
+
+void DecoderInput::pass_over_background_label() const {
+  if (!spec.labels.empty() && (spec.labels[0].empty() || spec.labels[0] == "???")) first_label = 1;
 }
 
 std::string DecoderInput::label(size_t index, const std::string& usual) const {

@@ -60,6 +60,7 @@ std::optional<std::vector<std::string>> characters_in(std::string_view text) {
 }
 
 /// TensorFlow's label maps have an `item` with an `id` and a `name` or `display_name` for each.
+/// Caffe's have a `label` in place of the `id`, and list the background as 0.
 std::vector<std::string> labels_of_items(const std::string& text, const std::string& origin) {
   Numbered numbered;
   for (const std::string& item : split(text, "}")) {
@@ -67,12 +68,13 @@ std::vector<std::string> labels_of_items(const std::string& text, const std::str
       g_auto(GStrv) parts = g_regex_split_simple(pattern, item.c_str(), {}, {});
       return g_strv_length(parts) >= 3 ? parts[1] : "";
     };
-    const std::optional<size_t> id = parse_number<size_t>(field(R"(\bid\s*:\s*(\d+))"));
+    const std::optional<size_t> id = parse_number<size_t>(field(R"(\b(?:id|label)\s*:\s*(\d+))"));
     std::string name = field(R"(\bdisplay_name\s*:\s*["'](.*?)["'](?:\s|,|$))");
     if (name.empty()) name = field(R"(\bname\s*:\s*["'](.*?)["'](?:\s|,|$))");
     if (!id || *id > max_class || name.empty() || !numbered.try_emplace(*id, name).second)
       throw Error(ErrorKind::settings, "{}: item {} needs a name and an id of its own", origin,
                   numbered.size() + 1);
+    if (*id == 0 && name == "background") numbered.erase(0);
   }
   return in_order(numbered);
 }
@@ -87,7 +89,7 @@ std::optional<Numbered> numbered_lines(const std::vector<std::string>& lines) {
     const size_t start = line.find_first_not_of(" \t:,;.=)", digits);
     const std::optional<size_t> number = parse_number<size_t>(line.substr(0, digits));
     if (!number || start == digits || start == std::string::npos) return std::nullopt;
-    std::string name = line.substr(start);
+    std::string name = line.substr(start + (line.substr(start).starts_with("- ") ? 2 : 0));
     if (line[start - 1] == '.' && g_ascii_isdigit(name[0])) return std::nullopt;
     if (name.ends_with("',") || name.ends_with("\",")) name.pop_back();
     if (name.size() > 2 && name.back() == name[0] && (name[0] == '"' || name[0] == '\''))
@@ -96,7 +98,7 @@ std::optional<Numbered> numbered_lines(const std::vector<std::string>& lines) {
     if (!numbered.try_emplace(*number, name).second) return std::nullopt;
   }
   const bool counts = numbered.begin()->first <= 1 && numbered.rbegin()->first < 2 * lines.size();
-  return counts && 2 * names.size() > lines.size() ? std::optional(numbered) : std::nullopt;
+  return counts && 4 * names.size() >= 3 * lines.size() ? std::optional(numbered) : std::nullopt;
 }
 
 /// From a WordNet line such as "n02391049 zebra, Equus", takes the first name.
@@ -104,6 +106,24 @@ std::string without_synset(const std::string& label) {
   const bool has_synset =
       label.size() > 10 && label[0] == 'n' && label.find_first_not_of("0123456789", 1) == 9;
   return has_synset ? std::string(trim(label.substr(10, label.find(',', 10) - 10))) : label;
+}
+
+/// Whether the labels are the classes' numbers in another order, and mean something else when the
+/// mapping is read the other way. Keras writes that for folders whose names are numbers.
+bool also_reads_backwards(const Numbered& numbered) {
+  bool differs = false;
+  for (const auto& [number, label] : numbered) {
+    const auto other = numbered.find(parse_number<size_t>(label).value_or(max_class + 1));
+    if (other == numbered.end()) return false;
+    differs = differs || other->second != std::to_string(number);
+  }
+  return differs;
+}
+
+std::string without_leading_comments(const std::string& text) {
+  std::string_view rest = trim(text);
+  while (rest.starts_with("# ")) rest = trim(rest.substr(std::min(rest.find('\n'), rest.size())));
+  return std::string(rest);
 }
 
 }  // namespace
@@ -134,6 +154,9 @@ std::vector<std::string> labels_in(const YamlValue& setting) {
     add_numbered(entry, by_number ? entry.key() : texts.back(),
                  by_number ? texts.back() : entry.key(), numbered);
   }
+  if (by_number && also_reads_backwards(numbered))
+    setting.fail(
+        "both the keys and the values could be the classes' numbers. List the labels in order.");
   if (!numbered.empty() && numbered.begin()->first > 1)
     setting.fail("expected labels that are numbered from 0, or a list of them under 'names'");
   return in_order(numbered);
@@ -141,18 +164,21 @@ std::vector<std::string> labels_in(const YamlValue& setting) {
 
 std::vector<std::string> parse_labels(const std::string& text, const std::string& origin) {
   const std::string name = lower(origin);
-  const std::string_view trimmed = trim(text);
+  const std::string trimmed = without_leading_comments(text);
   if (auto characters = characters_in(text)) return std::move(*characters);
   if (trimmed.starts_with("item {") || trimmed.starts_with("item{"))
-    return labels_of_items(text, origin);
+    return labels_of_items(trimmed, origin);
   std::vector<std::string> labels;
   // JSON is also YAML, so a list or a mapping is read whatever the file is called.
   if (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json") ||
       trimmed.starts_with('{') ||
       (trimmed.starts_with('[') && trimmed.ends_with(']') && text.find(',') != std::string::npos)) {
     labels = labels_in(labels_within(YamlValue::parse(text, origin)));
-  } else if (labels = split(text, "\n"); !labels.empty()) {
-    if (const std::optional<Numbered> numbered = numbered_lines(labels))
+  } else if (labels = split(trimmed, "\n"); !labels.empty()) {
+    const bool has_heading = labels.size() > 1 && !g_ascii_isdigit(labels[0][0]) &&
+                             labels[0].find_first_of(",;\t") != std::string::npos;
+    if (const auto numbered =
+            numbered_lines({labels.begin() + (has_heading ? 1 : 0), labels.end()}))
       labels = in_order(*numbered);
     std::ranges::transform(labels, labels.begin(), without_synset);
   }
