@@ -1,14 +1,15 @@
-# Modules that wrap other libraries. Each has a Meson option of the same name, and lists its
-# library's pkg-config name.
+# Modules that wrap other libraries. Each lists its library's pkg-config name. The first word of its
+# name is its Meson option.
 extensions = {
   'mqtt': ['libmosquitto', files('mqtt/address.cpp', 'mqtt/sink.cpp')],
   'pango': ['pangocairo', files('pango/text_renderer.cpp')],
   'postgresql': ['libpq', files('postgresql/connection.cpp', 'postgresql/gallery.cpp')],
   'sqlite': ['sqlite3', files('sqlite/database.cpp', 'sqlite/gallery.cpp')],
+  'sqlite-history': ['sqlite3', files('sqlite/database.cpp', 'sqlite/history.cpp')],
 }
 
 foreach name, module : extensions
-  library = dependency(module[0], required: get_option(name), kwargs: system)
+  library = dependency(module[0], required: get_option(name.split('-')[0]), kwargs: system)
   summary(name, library.found(), section: 'Modules over other libraries', bool_yn: true)
   if library.found()
     modules += shared_module('npu-' + name, module[1], dependencies: [core, glib, library], kwargs: module_defaults)

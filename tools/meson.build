@@ -116,9 +116,56 @@ command_library = static_library(
 )
 commands = declare_dependency(link_with: command_library, include_directories: '.', dependencies: tool_needs)
 
+page_files = custom_target(
+  input: [
+    'serve/page/api.js',
+    'serve/page/cameras.js',
+    'serve/page/dom.js',
+    'serve/page/events.js',
+    'serve/page/index.html',
+    'serve/page/main.js',
+    'serve/page/people.js',
+    'serve/page/style.css',
+    'serve/page/zones.js',
+  ],
+  output: 'page_files.cpp',
+  command: [embed, 'page_files', '@INPUT@', '@OUTPUT@'],
+)
+systemd = dependency('libsystemd', required: false, kwargs: system)
+service_library = static_library(
+  'service',
+  page_files,
+  files(
+    'serve/access.cpp',
+    'serve/camera.cpp',
+    'serve/camera_run.cpp',
+    'serve/client_limits.cpp',
+    'serve/clips.cpp',
+    'serve/config.cpp',
+    'serve/home_assistant.cpp',
+    'serve/http_request.cpp',
+    'serve/http_server.cpp',
+    'serve/job_thread.cpp',
+    'serve/journal.cpp',
+    'serve/live_view.cpp',
+    'serve/people.cpp',
+    'serve/routes.cpp',
+    'serve/secrets.cpp',
+    'serve/serve_command.cpp',
+    'serve/service.cpp',
+    'serve/stages.cpp',
+    'serve/status.cpp',
+    'serve/zones_file.cpp',
+  ),
+  cpp_args: ['-DSOUP_VERSION_MIN_REQUIRED=SOUP_VERSION_3_0'] + (systemd.found() ? ['-DWITH_SYSTEMD'] : []),
+  override_options: ['optimization=1', 'unity_size=12'],
+  dependencies: [commands, dependency('libsoup-3.0', kwargs: system), systemd],
+)
+
 tool = executable(
   'gst-npu',
   'main.cpp',
+  link_with: service_library,
   dependencies: commands,
   install: true,
   install_rpath: tool_rpath,

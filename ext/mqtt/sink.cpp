@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
+#include <set>
 
 #include "address.h"
 #include "npu/base/background_thread.h"
@@ -24,11 +26,22 @@ using namespace std::chrono_literals;
 
 constexpr size_t most_unconfirmed = 20, most_queued_bytes = size_t{32} << 20;
 constexpr int keep_alive_seconds = 10, most_hang_ups = 5;
+constexpr auto heartbeat_interval = 3s;
 
 class MqttClient {
  public:
-  MqttClient(MqttAddress address, size_t capacity)
-      : address_(std::move(address)), capacity_(capacity) {}
+  MqttClient(MqttAddress address, const LineSink::Options& options)
+      : address_(std::move(address)),
+        capacity_(options.queue_size),
+        availability_topic_(options.availability_topic) {
+    if (!availability_topic_.empty()) status_.warning = unreachable("it has not answered yet");
+  }
+
+  void retain(const std::string& topic, const std::string& state) {
+    const std::scoped_lock held(lock_);
+    states_[topic] = state;
+    unsent_states_.insert(topic);
+  }
 
   void add(std::string message) {
     const std::scoped_lock held(lock_);
@@ -56,8 +69,10 @@ class MqttClient {
          delay = std::clamp<Clock::duration>(connected_ ? 0s : 2 * delay, 100ms, 2s)) {
       const std::string cause = run_connection(pause);
       const std::scoped_lock held(lock_);
-      status_.warning = fmt::format("The broker {}:{} cannot be reached, so messages wait: {}",
-                                    address_.host, address_.port, cause);
+      status_.warning = unreachable(cause);
+      for (const auto& [topic, state] : states_) unsent_states_.insert(topic);
+      heartbeat_id_ = 0;
+      next_heartbeat_ = {};
       for (Sent& sent : unconfirmed_) sent.id = 0;
       // A broker disconnects when it rejects a message, such as one that is too large.
       if (connected_ && !unconfirmed_.empty() && ++unconfirmed_.front().hang_ups == most_hang_ups) {
@@ -73,6 +88,11 @@ class MqttClient {
     int id = 0;  ///< 0 until it has been sent on this connection.
     int hang_ups = 0;
   };
+
+  std::string unreachable(const std::string& cause) const {
+    return fmt::format("The broker {}:{} cannot be reached, so messages wait: {}", address_.host,
+                       address_.port, cause);
+  }
 
   /// Connects, and sends until the connection ends. Returns the reason why it ended.
   std::string run_connection(const BackgroundThread::Pause& pause) {
@@ -90,6 +110,9 @@ class MqttClient {
     while (!ended_ && (connected_ || Clock::now() < deadline) && pause(10ms)) {
       if (connected_) send_some(client.get());
     }
+    // A broker does not send the last will of a client that says goodbye.
+    if (connected_ && !availability_topic_.empty())
+      send_state(client.get(), availability_topic_, "offline");
     mosquitto_disconnect(client.get());
     // While it is still connecting, the thread has nothing to say goodbye on, and is cancelled.
     mosquitto_loop_stop(client.get(), !connected_ && !ended_);
@@ -119,6 +142,8 @@ class MqttClient {
       if (level == MOSQ_LOG_ERR) static_cast<MqttClient*>(self)->note_cause(text);
     });
     mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1);
+    if (!availability_topic_.empty())
+      mosquitto_will_set(client, availability_topic_.c_str(), 7, "offline", 1, true);
     const int result =
         address_.user.empty()
             ? MOSQ_ERR_SUCCESS
@@ -133,6 +158,7 @@ class MqttClient {
   /// network. A message that the library does not take is tried again the next time.
   void send_some(mosquitto* client) {
     const std::scoped_lock held(lock_);
+    send_states(client);
     while (!queue_.empty() && unconfirmed_.size() < most_unconfirmed)
       unconfirmed_.push_back({take_oldest()});
     for (Sent& sent : unconfirmed_) {
@@ -143,6 +169,29 @@ class MqttClient {
         continue;
       sent.id = 0;
       return;
+    }
+  }
+
+  /// Returns the message's id, or 0 if the library did not take it.
+  static int send_state(mosquitto* client, const std::string& topic, const std::string& state) {
+    int id = 0;
+    const int result = mosquitto_publish(client, &id, topic.c_str(), static_cast<int>(state.size()),
+                                         state.data(), 1, true);
+    return result == MOSQ_ERR_SUCCESS ? id : 0;
+  }
+
+  /// `online` is repeated. That finds a frozen broker sooner than MQTT's keep-alive does, and
+  /// overrides the last will of an earlier connection, which may fire late.
+  void send_states(mosquitto* client) {
+    std::erase_if(unsent_states_, [&](const std::string& topic) {
+      return send_state(client, topic, states_[topic]) != 0;
+    });
+    if (availability_topic_.empty() || Clock::now() < next_heartbeat_) return;
+    next_heartbeat_ = Clock::now() + heartbeat_interval;
+    if (heartbeat_id_ != 0) {
+      status_.warning = unreachable("it does not answer");
+    } else {
+      heartbeat_id_ = send_state(client, availability_topic_, "online");
     }
   }
 
@@ -163,6 +212,10 @@ class MqttClient {
 
   void on_confirmation(int id) {
     const std::scoped_lock held(lock_);
+    if (id == heartbeat_id_) {
+      heartbeat_id_ = 0;
+      status_.warning.clear();
+    }
     status_.delivered +=
         std::erase_if(unconfirmed_, [&](const Sent& sent) { return sent.id == id; });
     emptied_.notify_all();
@@ -170,6 +223,7 @@ class MqttClient {
 
   const MqttAddress address_;
   const size_t capacity_;
+  const std::string availability_topic_;
   std::atomic<bool> connected_{false}, ended_{false};
   std::mutex cause_lock_;  // Guards the cause while the library's thread runs.
   std::string cause_;      ///< The first reason given for the end of this connection.
@@ -179,6 +233,10 @@ class MqttClient {
   std::deque<std::string> queue_;
   size_t queued_bytes_ = 0;
   std::deque<Sent> unconfirmed_;
+  std::map<std::string, std::string> states_;  ///< By topic.
+  std::set<std::string> unsent_states_;
+  int heartbeat_id_ = 0;  ///< 0 once the broker has confirmed it.
+  Clock::time_point next_heartbeat_;
   LineSink::Status status_;
 };
 
@@ -189,6 +247,9 @@ class MqttSink : public LineSink {
 
   void write(std::string_view line) override {
     client_->add(std::string(line.substr(0, line.size() - 1)));
+  }
+  void retain(const std::string& topic, const std::string& state) override {
+    client_->retain(topic, state);
   }
   void drain(Clock::duration timeout) override { client_->drain(timeout); }
   Status status() const override { return client_->status(); }
@@ -206,7 +267,7 @@ class Mqtt : public LineSinkFactory {
     if (started != MOSQ_ERR_SUCCESS)
       throw Error("libmosquitto does not start: {}", mosquitto_strerror(started));
     return std::make_unique<MqttSink>(
-        std::make_shared<MqttClient>(MqttAddress(address, options), options.queue_size));
+        std::make_shared<MqttClient>(MqttAddress(address, options), options));
   }
 };
 

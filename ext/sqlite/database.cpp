@@ -2,12 +2,25 @@
 #include "database.h"
 
 #include <endian.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "npu/base/error.h"
+#include "npu/base/file.h"
 
 namespace npu {
 
-Database::Database(std::string path) : path_(std::move(path)) {
+void Database::create(const std::string& path) {
+  // SQLite would create the file readable by all, and gives its journal the file's permissions.
+  // Only a new file is opened here: closing a descriptor drops the locks that this process has on a
+  // file.
+  const int created = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (created >= 0) close(created);
+  if (created < 0 && errno != EEXIST)
+    throw errno_error(ErrorKind::open_write, "cannot create " + path);
+}
+
+Database::Database(std::string path, const char* role) : path_(std::move(path)), role_(role) {
   // "./" stops SQLite from treating names such as ":memory:" and "file:x" as special.
   const std::string file = path_.starts_with('/') ? path_ : "./" + path_;
   sqlite3* opened = nullptr;
@@ -35,7 +48,7 @@ int64_t Database::commits() const {
 
 void Database::check(int status) const {
   if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
-    throw Error(ErrorKind::open_read, "cannot use the gallery {}: {}", path_,
+    throw Error(ErrorKind::open_read, "cannot use the {} {}: {}", role_, path_,
                 sqlite3_errmsg(handle_.get()));
   }
 }

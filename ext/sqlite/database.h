@@ -13,8 +13,11 @@ namespace npu {
 
 class Database {
  public:
-  /// The file must exist.
-  explicit Database(std::string path);
+  /// The file must exist. `role` says in messages what it is, such as "gallery".
+  Database(std::string path, const char* role);
+
+  /// Makes an empty file that only its owner can read, unless the file exists.
+  static void create(const std::string& path);
 
   void execute(const std::string& sql);
   /// The number of rows that the last statement changed.
@@ -29,6 +32,7 @@ class Database {
   void check(int status) const;
 
   std::string path_;
+  const char* role_;
   Handle<sqlite3, sqlite3_close> handle_;
 };
 

@@ -2,9 +2,7 @@
 // A gallery as an SQLite file.
 #include "npu/gallery/gallery.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "database.h"
 #include "npu/base/error.h"
@@ -35,15 +33,7 @@ constexpr const char* schema = R"(
 class GalleryFile : public Gallery {
  public:
   GalleryFile(std::string path, Access access) : path_(std::move(path)) {
-    // SQLite would create the file readable by all, and gives its journal the file's permissions.
-    // Only a new file is opened here: closing a descriptor drops the locks that this process has on
-    // a file.
-    if (access == Access::create) {
-      const int created = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-      if (created >= 0) close(created);
-      if (created < 0 && errno != EEXIST)
-        throw errno_error(ErrorKind::open_write, "cannot create " + path_);
-    }
+    if (access == Access::create) Database::create(path_);
     reopen_if_replaced();
     if (check_format() || access == Access::read) return;
     Transaction transaction(*database_);
@@ -144,7 +134,7 @@ class GalleryFile : public Gallery {
         fmt::format("{} {}.{} ", status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
     if (stamp == stamp_) return;
     // Readers also open the file for writing if they can, to roll back the work of a killed writer.
-    database_ = std::make_unique<Database>(path_);
+    database_ = std::make_unique<Database>(path_, "gallery");
     stamp_ = stamp;
     inode_ = std::to_string(status.st_ino);
   }

@@ -36,45 +36,17 @@ void BestCrops::update(GstBuffer* frame, const GstVideoInfo& info, const Results
     View& view = views_[object.track_key()];
     if (view.pixels && view_rating(object) <= worth_replacing * view.rating) continue;
 
-    const int longest = std::max({part.width, part.height, longest_crop_side});
-    const auto side = [&](int length) {
-      return std::max(16, length * longest_crop_side / longest / 2 * 2);
-    };
-    const Size size{side(part.width), side(part.height)};
-    view.rating = view_rating(object);
-    gst_video_info_set_format(&view.info, GST_VIDEO_FORMAT_NV12, size.width, size.height);
-    view.info.colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_BT601;
-    view.info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
-    view.pixels.reset(gst_buffer_new_allocate(nullptr, view.info.size, nullptr));
     if (!layered) layered = map_layered_frame(frame, info);
-    const Placement placement{Affine::between(Box::of(size), Box::of(part)), Rect::of(size), size};
-    GstVideoFrame to;
-    if (!gst_video_frame_map(&to, &view.info, view.pixels.get(), GST_MAP_WRITE))
-      throw Error("there is no memory for a crop");
-    resizer_.cut(*layered, placement, {},
-                 Image::view(size, static_cast<uint8_t*>(to.data[0]), to.info.stride[0],
-                             static_cast<uint8_t*>(to.data[1]), to.info.stride[1],
-                             colorimetry_of(view.info)));
-    gst_video_frame_unmap(&to);
+    view.rating = view_rating(object);
+    view.pixels.emplace(*layered, part, longest_crop_side, resizer_);
   }
 }
 
 std::string BestCrops::save(const TrackEvent& event, const std::string& folder) {
   const auto view = views_.extract({event.track, event.tracker});
   if (!view) return "";
-  const Caps raw(gst_video_info_to_caps(&view.mapped().info)),
-      jpeg(gst_caps_new_empty_simple("image/jpeg"));
-  const MiniRef<GstSample> pixels(
-      gst_sample_new(view.mapped().pixels.get(), raw.get(), nullptr, nullptr));
+  const std::string bytes = view.mapped().pixels->jpeg();
   g_autoptr(GError) error = nullptr;
-  const MiniRef<GstSample> encoded(
-      gst_video_convert_sample(pixels.get(), jpeg.get(), 5 * GST_SECOND, &error));
-  if (!encoded)
-    throw Error(ErrorKind::write, "cannot encode a JPEG: {}", error ? error->message : "");
-  GstBuffer* buffer = gst_sample_get_buffer(encoded.get());
-  std::string bytes(gst_buffer_get_size(buffer), 0);
-  gst_buffer_extract(buffer, 0, bytes.data(), bytes.size());
-
   // Several cameras may share the folder, and each counts its tracks from 1.
   std::string path = fmt::format("{}/{:%Y%m%dT%H%M%SZ}-{}-{:08x}.jpg", folder,
                                  fmt::gmtime(std::time(nullptr)), event.track, g_random_int());

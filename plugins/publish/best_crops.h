@@ -5,8 +5,7 @@
 
 #include <map>
 
-#include "gst/npu/references.h"
-#include "npu/preprocess/resizer.h"
+#include "gst/npu/snapshot.h"
 #include "npu/publish/json_lines.h"
 
 namespace npu {
@@ -27,8 +26,7 @@ class BestCrops {
  private:
   struct View {
     float rating = 0;
-    GstVideoInfo info{};
-    Buffer pixels;
+    std::optional<Snapshot> pixels;
   };
 
   ImageResizer resizer_;

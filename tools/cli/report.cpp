@@ -88,9 +88,9 @@ void Report::progress(const std::string& what, uint64_t done, uint64_t total) {
   live(fmt::format("{}: {}{}", what, done, share));
 }
 
-void print_warning(const std::string& message) {
-  std::cerr << "gst-npu: warning: " << without_controls(message) << '\n';
-}
+void print_note(const std::string& message) { std::cerr << without_controls(message) + '\n'; }
+
+void print_warning(const std::string& message) { print_note("gst-npu: warning: " + message); }
 
 void Report::note(const std::string& message) {
   clear_progress();

@@ -17,7 +17,8 @@ enum class Figures { left, right };
 /// A table as lines of text.
 std::string aligned(const Rows& rows, Figures figures);
 
-/// Prints a warning from code that has no Report.
+/// These print on standard error, for code that has no Report.
+void print_note(const std::string& message);
 void print_warning(const std::string& message);
 
 /// Everything that a command prints. Its result goes to standard output, as text or as JSON. Errors

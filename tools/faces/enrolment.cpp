@@ -10,7 +10,6 @@
 #include "npu/model/model.h"
 
 namespace npu {
-namespace {
 
 Embedding embedding_of(const Json& visit) {
   const auto model = std::make_shared<Model>();
@@ -24,8 +23,6 @@ Embedding embedding_of(const Json& visit) {
     throw Error("its embedding does not have length 1");
   return embedding;
 }
-
-}  // namespace
 
 Enrolment::Enrolment(std::string gallery, Report& report)
     : path_(std::move(gallery)), report_(report) {

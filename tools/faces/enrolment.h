@@ -33,6 +33,9 @@ class Enrolment {
   std::vector<size_t> entries_;  ///< The place of each added face in the report.
 };
 
+/// The embedding of a `left` event, with as much of its model as a gallery needs.
+Embedding embedding_of(const Json& visit);
+
 /// Reads a visit that `npupublish embeddings=true` wrote. `track` chooses among several; 0 means
 /// that there must be only one.
 Embedding read_visit(const std::string& path, int64_t track);

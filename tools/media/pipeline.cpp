@@ -71,6 +71,16 @@ void Pipeline::play() {
   throw Error("the pipeline does not start, and no element says why");
 }
 
+void Pipeline::check_start() {
+  if (gst_element_set_state(get(), GST_STATE_PAUSED) != GST_STATE_CHANGE_FAILURE) return;
+  const ObjectRef<GstBus> bus(gst_element_get_bus(get()));
+  const MiniRef<GstMessage> message(gst_bus_pop_filtered(bus.get(), GST_MESSAGE_ERROR));
+  g_autoptr(GError) error = nullptr;
+  if (message) gst_message_parse_error(message.get(), &error, nullptr);
+  throw Error("{}",
+              error ? error->message : "the pipeline does not start, and no element says why");
+}
+
 bool Pipeline::wait(Clock::duration timeout) {
   const Clock::time_point deadline = Clock::now() + timeout;
   const ObjectRef<GstBus> bus(gst_element_get_bus(get()));

@@ -27,6 +27,8 @@ class Pipeline {
   /// The elements of one factory, such as "npuinfer", upstream first.
   std::vector<ObjectRef<GstElement>> elements_of(std::string_view factory) const;
   void play();
+  /// Starts the elements without playing, and throws if one refuses. Prints no warnings.
+  void check_start();
   /// Handles bus messages for up to `timeout`. Returns whether the stream has ended.
   bool wait(Clock::duration timeout);
   /// The next frame from the appsink named sink; none at the end of the stream or after `deadline`.

@@ -18,6 +18,7 @@ gstnpu_library = shared_library(
     'npu-tensors.cpp',
     'queries.cpp',
     'regions_of_interest.cpp',
+    'snapshot.cpp',
   ),
   include_directories: core_headers,
   cpp_args: gst_analytics.found() ? '-DWITH_ANALYTICS' : [],

@@ -44,8 +44,10 @@ Zone read_zone(const YamlValue& entry, Zone::Kind kind, const ZoneMap& map) {
 
 }  // namespace
 
-ZoneMap ZoneMap::read(const std::string& path) {
-  const YamlValue top = YamlValue::parse(read_text(path), path);
+ZoneMap ZoneMap::read(const std::string& path) { return parse(read_text(path), path); }
+
+ZoneMap ZoneMap::parse(const std::string& text, const std::string& origin) {
+  const YamlValue top = YamlValue::parse(text, origin);
   top.check_version(version);
   top.allow({"version", "size", "anchor", "margin", "min-dwell", "zones", "exclusions", "lines"});
   ZoneMap map;
@@ -68,7 +70,10 @@ ZoneMap ZoneMap::read(const std::string& path) {
       map.zones.push_back(read_zone(entry, kind, map));
     }
   }
-  if (map.zones.empty()) top.fail("there are no zones, exclusions or lines");
+  // `zones: {}` says that there are none on purpose.
+  const auto zones = top.find("zones");
+  if (map.zones.empty() && !(zones && zones->is_mapping()))
+    top.fail("there are no zones, exclusions or lines");
   return map;
 }
 

@@ -24,6 +24,8 @@ struct ZoneMap {
   double min_dwell = 0;  ///< For how many seconds a track must be inside before it has entered.
 
   static ZoneMap read(const std::string& path);
+  /// `origin` names the text in messages.
+  static ZoneMap parse(const std::string& text, const std::string& origin);
   /// The zones in the pixels of a frame. Throws if one lies outside it.
   std::vector<Zone> scaled_to(Size frame) const;
 };

@@ -44,6 +44,7 @@ YamlValue YamlValue::parse(const std::string& text, const std::string& origin) {
 bool YamlValue::is_text() const { return node_->IsScalar(); }
 
 bool YamlValue::is_list() const { return node_->IsSequence(); }
+bool YamlValue::is_mapping() const { return node_->IsMap(); }
 
 void YamlValue::allow(const std::vector<std::string>& keys) const {
   for (const YamlValue& entry : entries()) {

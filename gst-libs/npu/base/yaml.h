@@ -24,6 +24,7 @@ class YamlValue {
 
   bool is_text() const;
   bool is_list() const;
+  bool is_mapping() const;
 
   /// Throws unless this is a mapping with no key outside `keys`.
   void allow(const std::vector<std::string>& keys) const;

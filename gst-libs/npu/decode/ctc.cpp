@@ -52,6 +52,10 @@ bool steps_hold_logits(const DecoderInput& input, const TensorReader& steps) {
   return false;
 }
 
+bool names_blank(const std::string& label) {
+  return lower(label).find("blank") != std::string::npos;
+}
+
 Decoded decode_ctc(const DecoderInput& input) {
   const std::vector<std::string>& labels = input.spec.labels;
   const TensorReader steps = steps_of(input);

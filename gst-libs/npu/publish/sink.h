@@ -18,6 +18,8 @@ class LineSink {
     // These apply only to a message broker.
     std::string credentials, ca_file;
     size_t queue_size = 1000;
+    /// A topic that holds `online` while the sink is connected, and `offline` otherwise.
+    std::string availability_topic;
 
     bool operator==(const Options&) const = default;
   };
@@ -32,6 +34,9 @@ class LineSink {
 
   /// `line` includes its newline.
   virtual void write(std::string_view line) = 0;
+  /// Has a broker keep `state` under a topic, also after it has restarted. An empty state clears
+  /// the topic. Files ignore this.
+  virtual void retain(const std::string& /*topic*/, const std::string& /*state*/) {}
   /// Waits up to `timeout` for the queued lines to be sent.
   virtual void drain(Clock::duration /*timeout*/) {}
   virtual Status status() const = 0;

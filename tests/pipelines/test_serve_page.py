@@ -1,0 +1,71 @@
+"""The service's page, in a real browser."""
+
+from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver import ActionChains
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+from service import NAME, Service, walk
+
+MARKUP = "<img src=x onerror=alert(1)> & Co"
+TOKEN = "0123456789abcdef"
+
+
+def test_a_view_plays_a_zone_counts_and_a_visitor_is_enrolled_named_and_removed(browser):
+    until = WebDriverWait(browser, 30, 0.1, [StaleElementReferenceException]).until
+
+    def text_of(selector):
+        return browser.find_element(By.CSS_SELECTOR, selector).text
+
+    def press(text):
+        path = f"(//dialog[@open]//button[.='{text}'] | //main[not(//dialog[@open])]//button[.='{text}'])"
+        until(lambda _: browser.find_element(By.XPATH, path).click() or True)
+
+    def answer(name, confirm):
+        browser.find_element(By.NAME, "text").send_keys(name)
+        press(confirm)
+
+    door = {"uri": walk(), "pipeline": NAME + "people.db", "clips": {"after": 1}}
+    with Service(token=TOKEN, cameras={"<b>door": door}) as service:
+        browser.set_window_size(1100, 1100)
+        browser.get(service.url.replace("//", f"//anybody:{TOKEN}@"))
+        picture = until(lambda _: browser.find_element(By.CSS_SELECTOR, ".view img"))
+        shown = set()
+        until(lambda _: shown.add(picture.get_attribute("src")) or len(shown) > 5)
+        until(lambda _: picture.get_property("naturalWidth") == 320)
+        assert text_of(".camera h2") == "<b>door"
+
+        press("Draw a zone")
+        for x, y in ((-0.1, -0.4), (0.1, -0.4), (0.1, 0.4), (-0.1, 0.4)):
+            offset = (x * picture.size["width"], y * picture.size["height"])
+            ActionChains(browser, 0).move_to_element_with_offset(picture, *offset).click().perform()
+        press("Done")
+        answer("<i>mat", "Save")
+        until(lambda _: "<i>mat" in text_of(".zones") and " 0 entered" not in text_of(".zones"))
+        zones = service.json("/api/cameras/%3Cb%3Edoor/zones", Authorization=f"Bearer {TOKEN}")[
+            "zones"
+        ]
+        assert [[round(value, 1) for value in point] for point in zones["<i>mat"]] == [
+            [0.4, 0.1],
+            [0.6, 0.1],
+            [0.6, 0.9],
+            [0.4, 0.9],
+        ]
+
+        press("Play the clip")
+        until(lambda _: browser.find_element(By.TAG_NAME, "video").get_property("currentTime") > 0)
+        press("Close")
+        press("Enrol this visitor")
+        answer(MARKUP, "Enrol")
+        until(lambda _: f"{MARKUP} was recognised" in text_of("#events"))
+        until(lambda _: MARKUP in text_of("#people"))
+        assert not browser.find_elements(By.CSS_SELECTOR, "img[src=x], i")
+
+        metrics = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        press("Remove")
+        press("Remove")
+        until(lambda _: MARKUP not in text_of("aside"))
+        faults = [entry for entry in browser.get_log("browser") if entry["source"] != "network"]
+        assert faults == []

@@ -1,0 +1,178 @@
+"""`gst-npu serve` against real RTSP servers, Mosquitto and PostgreSQL, which die and freeze."""
+
+import json
+import os
+import re
+import signal
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+from product import Camera, names_in, parse_lines, run
+from servers import Mosquitto, Postgres, Running, wait_for
+from service import DETECT, MIDDLE, NAME, Service, walk
+
+# The keys that Home Assistant documents for MQTT sensors and binary sensors, of those that matter here.
+COMMON_KEYS = {
+    "name",
+    "unique_id",
+    "state_topic",
+    "availability",
+    "availability_mode",
+    "device",
+    "origin",
+}
+OWN_KEYS = {
+    "sensor": {"state_class": {"measurement", "total", "total_increasing"}},
+    "binary_sensor": {"device_class": {"occupancy", "motion", "presence"}},
+}
+
+
+def signal_family(process, number):
+    """PostgreSQL has a process for each client."""
+    process.send_signal(number)
+    for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+        os.kill(int(child), number)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_each_server_fails_alone_and_is_reported_and_taken_back(how, record_property):
+    with (
+        Camera("red") as steady,
+        Camera("blue") as flaky,
+        Mosquitto() as broker,
+        Postgres() as database,
+    ):
+        broker.start()
+        database.start()
+        pipeline = NAME + database.address
+        cameras = {
+            "steady": {
+                "uri": steady.address,
+                "pipeline": pipeline + " ! npupublish location=steady.jsonl",
+            },
+            "flaky": {"uri": flaky.address, "pipeline": pipeline},
+        }
+        with Service(mqtt=f"mqtt://127.0.0.1:{broker.port}", cameras=cameras) as service:
+
+            def failing():
+                health = service.json("/healthz")
+                states = {**health["cameras"], **health["parts"]}
+                return [
+                    name for name, one in states.items() if one["state"] not in ("ok", "running")
+                ]
+
+            wait_for(lambda: not failing())
+            for name, process, restart, status in (
+                ("flaky", flaky.server, lambda: (flaky.__exit__(), flaky.__enter__()), 503),
+                ("mqtt", broker.process, broker.start, 200),
+                ("gallery", database.process, database.start, 200),
+            ):
+                began = time.monotonic()
+                signal_family(process, how)
+                try:
+                    assert wait_for(failing) == [name]
+                    record_property(f"{name}_reported_after", round(time.monotonic() - began, 1))
+                    assert service.ask("/healthz").status == status
+                finally:
+                    restart() if how == signal.SIGKILL else signal_family(process, signal.SIGCONT)
+                wait_for(lambda: not failing())
+            assert [service.camera("steady")[key] for key in ("restarts", "dropped")] == [0, 0]
+            assert Postgres.PASSWORD not in service.interrupt()
+    # The jitter buffer needs a moment to settle on the camera's clock.
+    times = [frame["pts"] for frame in parse_lines(Path("steady.jsonl").read_text())][15:]
+    assert max(after - before for before, after in pairwise(times)) < 1.9 / 15
+
+
+def test_a_hung_model_restarts_its_camera_alone():
+    """`identity` sleeps in the pipeline as a hung runtime would."""
+    cameras = {
+        "hung": {"uri": walk(), "pipeline": "identity sleep-time=1500000", "stall": 0.7},
+        "well": {"uri": "walk.mp4", "pipeline": DETECT},
+    }
+    with Service(cameras=cameras) as service:
+        service.until("hung: There has been no frame for 0.7 s")
+        service.until("hung: running")
+        assert service.camera("well")["restarts"] == 0
+
+
+def test_home_assistant_discovers_the_states_and_learns_of_a_death():
+    with Mosquitto() as broker:
+        broker.start()
+        zones = {**MIDDLE, "lines": {"{{ gate }}/#": [[0.5, 1], [0.5, 0]]}}
+        keys = {
+            "name": "hall",
+            "mqtt": f"mqtt://127.0.0.1:{broker.port}",
+            "pipeline": NAME + "people.db",
+        }
+        client = ["mosquitto_sub", "-h", "127.0.0.1", "-p", str(broker.port), "-t", "#", "-v"]
+        with (
+            Running(*client) as listener,
+            Service(cameras={"door": {"uri": walk()}}, **keys) as service,
+        ):
+            service.wait_until_healthy().ask("/api/cameras/door/zones", "PUT", zones)
+            listener.until("gst-npu/hall/cameras/door/middle_occupancy ON")
+            event = json.loads(listener.until('events {"event":"left"').split(" ", 1)[1])
+            assert "embedding" not in event and event["source"] == "door"
+            visit = wait_for(lambda: service.events("left"))[0]
+            service.ask("/api/people", "POST", {"name": "Ruby", "event": visit["id"]})
+            listener.until("cameras/door/last-person Ruby")
+            wait_for(lambda: any(re.search("_forward [1-9]", line) for line in listener.all))
+            service.process.kill()
+            listener.until("gst-npu/hall/availability offline")
+        said = run(*client, "--retained-only", "-W", 1, status=27).stdout
+    retained = dict(line.split(" ", 1) for line in said.splitlines())
+    names = {}
+    for topic in (topic for topic in retained if topic.startswith("homeassistant/")):
+        component = re.fullmatch(r"homeassistant/(\w+)/[\w-]+/[\w-]+/config", topic, re.A)[1]
+        config = json.loads(retained[topic])
+        assert set(config) >= COMMON_KEYS
+        assert all(config[key] in OWN_KEYS[component][key] for key in set(config) - COMMON_KEYS)
+        assert config["device"]["identifiers"] and config["origin"]["name"] == "gst-npu"
+        assert [retained[one["topic"]] for one in config["availability"]] == ["offline", "online"]
+        pattern = (
+            "ON|OFF"
+            if component == "binary_sensor"
+            else r"\d+"
+            if "state_class" in config
+            else "Ruby"
+        )
+        assert re.fullmatch(pattern, retained[config["state_topic"]])
+        names[config["unique_id"]] = config["name"]
+    assert sorted(names.values()) == [
+        *(
+            "Count",
+            "Last person",
+            "Occupancy",
+            "middle Count",
+            "middle Occupancy",
+            "middle entered",
+        ),
+        *("{{ gate }}/# backward", "{{ gate }}/# forward"),
+    ]
+
+
+def test_a_person_enrolled_on_one_service_is_named_by_another(record_property):
+    with Postgres() as database, Camera("red") as camera:
+        database.start()
+        pipeline = NAME + database.address
+        yard = {"uri": camera.address, "pipeline": pipeline + " ! npupublish location=yard.jsonl"}
+        with (
+            Service("one.yaml", pipeline=pipeline, cameras={"door": {"uri": walk()}}) as one,
+            Service("other.yaml", cameras={"yard": yard}) as other,
+        ):
+            other.wait_until_healthy()
+            visit = wait_for(lambda: one.events("left"))[0]
+            began = time.monotonic()
+            assert (
+                one.ask("/api/people", "POST", {"name": "Ruby", "event": visit["id"]}).status == 201
+            )
+            (named,) = wait_for(lambda: other.events("named"))
+            record_property("named_after", round(time.monotonic() - began, 2))
+            assert named["identity"]["name"] == "Ruby"
+            wait_for(lambda: other.json("/api/people")["people"] == ["Ruby"])
+            one.ask("/api/people?name=Ruby", "DELETE")
+            wait_for(lambda: not other.events("named"))
+            other.interrupt()
+    assert ["Ruby"] in map(names_in, parse_lines(Path("yard.jsonl").read_text()))

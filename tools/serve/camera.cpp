@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "serve/camera.h"
+
+#include <algorithm>
+
+#include "serve/secrets.h"
+#include "serve/zones_file.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Clock::duration shortest_back_off = 500ms, longest_back_off = 8s;
+/// How long a new run may take to give a frame, and its models to load.
+constexpr Clock::duration time_to_connect = 20s, time_to_load = 180s;
+/// A new run waits this long for the last one to release its device.
+constexpr Clock::duration time_to_stop = 15s;
+constexpr size_t most_stuck_runs = 4;
+
+}  // namespace
+
+History::Totals totals_in(const Scene& scene, const History::Summary& summary) {
+  History::Totals all = summary.totals, present;
+  for (const auto& [zone, count] : scene.occupancy) present[zone]["entered"] = all[zone]["entered"];
+  for (const std::string& line : scene.lines) {
+    for (const char* way : {"forward", "backward"}) present[line][way] = all[line][way];
+  }
+  return present;
+}
+
+Camera::Camera(CameraConfig config, Journal& journal)
+    : config_(std::move(config)),
+      zones_file_(zones_file_of(journal.folder(), config_.name)),
+      journal_(&journal) {}
+
+void Camera::tick() {
+  std::erase_if(ending_, [&](const std::shared_ptr<CameraRun>& run) {
+    const bool has_stopped = run->has_stopped();
+    collect(*run, has_stopped);
+    return has_stopped;
+  });
+  if (run_) supervise(collect(*run_, false));
+  const Clock::time_point due = next_start_ + (ending_.empty() ? 0s : time_to_stop);
+  if (!run_ && !is_stopped_ && Clock::now() >= due && ending_.size() < most_stuck_runs) start_run();
+  measure_rates();
+}
+
+void Camera::configure(const CameraConfig& config) {
+  if (config == config_) return;
+  config_ = config;
+  end_run();
+  // A picture of the old run may be on its way, and may lack the new blur.
+  view_->show("");
+  view_ = std::make_shared<LiveView>();
+  status_.state = State::starting;
+  status_.error.clear();
+  status_.scene.clear_counts();
+  next_start_ = Clock::now();
+  back_off_ = {};
+}
+
+void Camera::stop() {
+  is_stopped_ = true;
+  end_run();
+  view_->show("");
+}
+
+void Camera::reread_zones() {
+  if (run_) run_->reread_zones(zones_file_);
+}
+
+void Camera::start_run() try {
+  started_ = Clock::now();
+  has_input_ = has_output_ = false;
+  create_zones_file(zones_file_);
+  run_ = std::make_shared<CameraRun>(config_, zones_file_, journal_->crops_folder(), view_);
+  run_->start();
+} catch (const std::exception& error) {
+  run_.reset();
+  fail(error.what());
+}
+
+void Camera::end_run() {
+  if (!run_) return;
+  run_->stop();
+  ending_.push_back(std::move(run_));
+}
+
+void Camera::fail(const std::string& cause) {
+  // A camera that delivers a little and fails again keeps its back-off.
+  if (has_output_ && last_frame_ - started_ > longest_back_off) back_off_ = {};
+  back_off_ = std::clamp(2 * back_off_, shortest_back_off, longest_back_off);
+  next_start_ = Clock::now() + back_off_;
+  if (without_secrets(cause) != status_.error) log_line(config_.name, cause + " Trying again.");
+  status_.error = without_secrets(cause);
+  status_.state = State::reconnecting;
+  ++status_.restarts;
+  status_.scene.clear_counts();
+  view_->show("");
+  end_run();
+}
+
+void Camera::supervise(const CameraRun::News& news) {
+  const Clock::time_point now = Clock::now();
+  has_input_ = has_input_ || news.has_input;
+  if (news.scene) {
+    if (status_.state != State::running) log_line(config_.name, "running");
+    has_output_ = true;
+    last_frame_ = now;
+    status_.state = State::running;
+    status_.error.clear();
+    status_.scene = *news.scene;
+  }
+  const bool is_file = config_.uri.starts_with("file:");
+  if (!news.error.empty()) {
+    fail(news.error);
+  } else if (news.ended && !(is_file && has_output_)) {
+    fail("The stream has ended.");
+  } else if (status_.state == State::running &&
+             milliseconds(now - last_frame_) > 1000 * config_.stall) {
+    fail(fmt::format("There has been no frame for {} s.", config_.stall));
+  } else if (!has_output_ && now - started_ > (has_input_ ? time_to_load : time_to_connect)) {
+    fail(has_input_ ? "The pipeline takes frames, but gives none." : "The camera sends no video.");
+  } else if (news.ended) {
+    // A file plays again.
+    next_start_ = std::max(now, started_ + shortest_back_off);
+    end_run();
+  }
+}
+
+CameraRun::News Camera::collect(CameraRun& run, bool has_stopped) {
+  CameraRun::News news = run.take_news();
+  status_.counts += news.counts;
+  if (Clock::now() - said_since_ > 10min || said_.size() > 100) {
+    said_.clear();
+    said_since_ = Clock::now();
+  }
+  for (const std::string& warning : news.warnings) {
+    if (said_.insert(warning).second) log_line(config_.name, warning);
+  }
+  for (const std::string& line : news.events) {
+    Json event = Json::parse(line);
+    if (run.cutter() &&
+        std::ranges::count(run.config().clips->events, event["event"].get<std::string>()) > 0)
+      run.cutter()->mark(time_of_event(event));
+    journal_->add(run.config(), run.id(), std::move(event));
+  }
+  if (run.cutter()) {
+    for (Footage& footage : run.cutter()->take(has_stopped))
+      journal_->add(config_.name, std::move(footage));
+  }
+  return news;
+}
+
+void Camera::measure_rates() {
+  const double elapsed = milliseconds(Clock::now() - measured_);
+  if (elapsed < 2000) return;
+  const auto frames = static_cast<double>(status_.counts.frames - measured_counts_.frames);
+  status_.fps = 1000 * frames / elapsed;
+  status_.latency_ms =
+      1000 * (status_.counts.latency_sum - measured_counts_.latency_sum) / std::max(frames, 1.0);
+  measured_counts_ = status_.counts;
+  measured_ = Clock::now();
+}
+
+}  // namespace npu

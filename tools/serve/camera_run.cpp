@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "serve/camera_run.h"
+
+#include <utility>
+
+#include "gst/npu/metas.h"
+#include "npu/base/detached_task.h"
+#include "npu/base/error.h"
+
+namespace npu {
+namespace {
+
+constexpr size_t most_frames_in_flight = 1000;
+
+/// A file is paced by the clock. A live source loses frames instead of falling ever further behind.
+std::string launch_line_of(const CameraConfig& config) {
+  const bool is_live = !config.uri.starts_with("file:") && !config.uri.starts_with("http");
+  const char* head =
+      is_live ? "queue name=npu_input leaky=downstream max-size-buffers=15 max-size-bytes=0 "
+                "max-size-time=0"
+              : "videoconvert name=npu_input ! videoflip video-direction=auto ! videoscale"
+                " ! video/x-raw,pixel-aspect-ratio=1/1 ! clocksync sync-to-first=true";
+  // The blur comes before the zones, whose exclusions remove objects, and before the crops are cut.
+  return fmt::format(
+      "uridecodebin name=npu_source {} ! videoconvert name=npu_first ! {} {} ! npuzones "
+      "name=npu_zones"
+      " ! npupublish name=npu_events mode=none ! video/x-raw,format=NV12"
+      " ! fakesink name=npu_sink sync=false async=false enable-last-sample=false",
+      head, config.stages.line, config.blur.empty() ? "" : "! npuoverlay name=npu_blur");
+}
+
+std::string new_run_id() {
+  g_autofree char* id = g_uuid_string_random();
+  return std::string(id).substr(0, 13);
+}
+
+/// Null unless a caps event passes.
+GstCaps* caps_in(GstPadProbeInfo* probe) {
+  GstCaps* caps = nullptr;
+  if ((probe->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM) &&
+      gst_pad_probe_info_get_event(probe)->type == GST_EVENT_CAPS)
+    gst_event_parse_caps(gst_pad_probe_info_get_event(probe), &caps);
+  return caps;
+}
+
+Scene scene_of(const Results* results, Size size) {
+  Scene scene{size};
+  if (!results) return scene;
+  scene.objects = static_cast<int>(
+      std::ranges::count_if(results->objects, [](const Object& object) { return !object.parent; }));
+  for (const Zone& zone : results->zones) {
+    if (zone.kind == Zone::Kind::area) scene.occupancy[zone.name] = zone.count;
+    if (zone.kind == Zone::Kind::line) scene.lines.push_back(zone.name);
+  }
+  return scene;
+}
+
+}  // namespace
+
+FrameCounts& FrameCounts::operator+=(const FrameCounts& other) {
+  frames += other.frames;
+  dropped += other.dropped;
+  latency_sum += other.latency_sum;
+  for (size_t i = 0; i < within_bound.size(); ++i) within_bound[i] += other.within_bound[i];
+  return *this;
+}
+
+CameraRun::CameraRun(const CameraConfig& config, const std::string& zones_file,
+                     const std::string& crops, std::shared_ptr<LiveView> view)
+    : config_(config),
+      id_(new_run_id()),
+      view_(std::move(view)),
+      pipeline_({launch_line_of(config)}) {
+  if (config.clips) cutter_.emplace(*config.clips);
+  const auto set = [&](const char* element, auto... properties) {
+    g_object_set(pipeline_.element(element).get(), properties..., nullptr);
+  };
+  set("npu_source", "uri", config.uri.c_str());
+  if (!config.blur.empty()) set("npu_blur", "blur", config.blur.c_str());
+  set("npu_zones", "config", zones_file.c_str(), "select", config.count.c_str());
+  set("npu_events", "source", config.name.c_str(), "min-duration", config.min_duration, "crops",
+      config.crops ? crops.c_str() : "", "embeddings",
+      gboolean{!config.stages.gallery.empty() && !config.blurs()});
+
+  // Messages are taken as they are posted, since the bus drops those of a pipeline that stops.
+  const ObjectRef<GstBus> bus(gst_element_get_bus(pipeline_.get()));
+  const GstBusSyncHandler take = [](GstBus*, GstMessage* message, void* self) {
+    static_cast<CameraRun*>(self)->on_message(MiniRef<GstMessage>(message).get());
+    return GST_BUS_DROP;
+  };
+  gst_bus_set_sync_handler(bus.get(), take, this, nullptr);
+  watch_source();
+  watch_frames();
+}
+
+template <auto method>
+void CameraRun::probe(GstElement* element, GstPadProbeType type) {
+  const GstPadProbeCallback call = [](GstPad*, GstPadProbeInfo* info, void* self) {
+    auto& run = *static_cast<CameraRun*>(self);
+    try {
+      (run.*method)(info);
+    } catch (const std::exception& error) {
+      const std::scoped_lock held(run.lock_);
+      run.news_.warnings.emplace_back(error.what());
+    }
+    return GST_PAD_PROBE_OK;
+  };
+  const ObjectRef<GstPad> pad(gst_element_get_static_pad(element, "sink"));
+  if (pad) gst_pad_add_probe(pad.get(), type, call, this, nullptr);
+}
+
+void CameraRun::watch_source() {
+  const ObjectRef<GstElement> source = pipeline_.element("npu_source");
+  // Sound is not decoded.
+  const auto wants = +[](GstElement*, GstPad*, GstCaps* caps, void*) -> gboolean {
+    const GstStructure* type = gst_caps_is_any(caps) ? nullptr : gst_caps_get_structure(caps, 0);
+    return !type || !(g_str_has_prefix(gst_structure_get_name(type), "audio/") ||
+                      g_strcmp0(gst_structure_get_string(type, "media"), "audio") == 0);
+  };
+  const auto link = +[](GstElement*, GstPad* pad, CameraRun* run) {
+    const Caps caps(gst_pad_query_caps(pad, nullptr)),
+        video(gst_caps_from_string("video/x-raw(ANY)"));
+    const ObjectRef<GstPad> input(
+        gst_element_get_static_pad(run->pipeline_.element("npu_input").get(), "sink"));
+    if (gst_caps_can_intersect(caps.get(), video.get())) gst_pad_link(pad, input.get());
+  };
+  const auto set_up = +[](GstElement*, GstElement* reader, void*) {
+    if (std::string_view(G_OBJECT_TYPE_NAME(reader)) != "GstRTSPSrc") return;
+    // The two timeouts are in microseconds. The first ends in a try over TCP.
+    g_object_set(reader, "latency", 200U, "timeout", guint64{2'000'000}, "tcp-timeout",
+                 guint64{5'000'000}, nullptr);
+  };
+  const auto tap = +[](GstBin*, GstBin*, GstElement* added, CameraRun* run) {
+    GstElementFactory* factory = gst_element_get_factory(added);
+    if (factory && !GST_IS_BIN(added) &&
+        gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
+      run->probe<&CameraRun::on_stream>(added, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM);
+  };
+  g_signal_connect(source.get(), "autoplug-continue", G_CALLBACK(wants), nullptr);
+  g_signal_connect(source.get(), "pad-added", G_CALLBACK(link), this);
+  g_signal_connect(source.get(), "source-setup", G_CALLBACK(set_up), nullptr);
+  if (cutter_) g_signal_connect(source.get(), "deep-element-added", G_CALLBACK(tap), this);
+}
+
+void CameraRun::watch_frames() {
+  probe<&CameraRun::on_input>(pipeline_.element("npu_first").get(), GST_PAD_PROBE_TYPE_BUFFER);
+  probe<&CameraRun::on_output>(pipeline_.element("npu_sink").get(),
+                               GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM);
+  const ObjectRef<GstElement> input = pipeline_.element("npu_input");
+  if (g_signal_lookup("overrun", G_OBJECT_TYPE(input.get())) == 0) return;
+  const auto count = +[](GstElement*, CameraRun* run) {
+    const std::scoped_lock held(run->lock_);
+    run->news_.counts.dropped += run->delivers_ ? 1 : 0;
+  };
+  g_signal_connect(input.get(), "overrun", G_CALLBACK(count), this);
+}
+
+// Each task lets go of the run when it is done, since the run's futures keep the tasks.
+void CameraRun::start() {
+  started_ = run_detached("npu-start", [run = shared_from_this()]() mutable {
+    gst_element_set_state(std::exchange(run, {})->pipeline_.get(), GST_STATE_PLAYING);
+  });
+}
+
+void CameraRun::stop() {
+  stopped_ = run_detached("npu-stop", [run = shared_from_this()]() mutable {
+    run->started_.wait();
+    gst_element_set_state(std::exchange(run, {})->pipeline_.get(), GST_STATE_NULL);
+  });
+}
+
+bool CameraRun::has_stopped() const {
+  return stopped_.valid() && stopped_.wait_for(Clock::duration()) == std::future_status::ready;
+}
+
+CameraRun::News CameraRun::take_news() {
+  const std::scoped_lock held(lock_);
+  return std::exchange(news_, {});
+}
+
+void CameraRun::reread_zones(const std::string& file) {
+  g_object_set(pipeline_.element("npu_zones").get(), "config", file.c_str(), nullptr);
+}
+
+void CameraRun::on_message(GstMessage* message) {
+  const bool is_ours = g_strcmp0(GST_MESSAGE_SRC_NAME(message), "npu_events") == 0;
+  g_autoptr(GError) error = nullptr;
+  const std::scoped_lock held(lock_);
+  if (message->type == GST_MESSAGE_EOS) {
+    news_.ended = true;
+  } else if (message->type == GST_MESSAGE_ERROR && news_.error.empty()) {
+    gst_message_parse_error(message, &error, nullptr);
+    news_.error = error->message;
+  } else if (message->type == GST_MESSAGE_WARNING) {
+    gst_message_parse_warning(message, &error, nullptr);
+    news_.warnings.emplace_back(error->message);
+  } else if (is_ours && gst_message_has_name(message, "npu-event")) {
+    news_.events.emplace_back(gst_structure_get_string(gst_message_get_structure(message), "json"));
+  }
+}
+
+void CameraRun::on_stream(GstPadProbeInfo* probe) {
+  if (probe->type & GST_PAD_PROBE_TYPE_BUFFER) cutter_->add(gst_pad_probe_info_get_buffer(probe));
+  if (GstCaps* caps = caps_in(probe)) cutter_->set_caps(caps);
+}
+
+void CameraRun::on_input(GstPadProbeInfo* probe) {
+  const std::scoped_lock held(lock_);
+  news_.has_input = true;
+  arrivals_.emplace_back(gst_pad_probe_info_get_buffer(probe)->pts, Clock::now());
+  if (arrivals_.size() > most_frames_in_flight) arrivals_.pop_front();
+}
+
+void CameraRun::on_output(GstPadProbeInfo* probe) {
+  if (const GstCaps* caps = caps_in(probe)) read_caps(caps, info_);
+  if (!(probe->type & GST_PAD_PROBE_TYPE_BUFFER)) return;
+  GstBuffer* frame = gst_pad_probe_info_get_buffer(probe);
+  {
+    const std::scoped_lock held(lock_);
+    // An element of the user's, such as videorate, may drop frames or change their times.
+    while (arrivals_.size() > 1 && arrivals_[0].first < frame->pts) arrivals_.pop_front();
+    const double latency =
+        arrivals_.empty() ? 0 : milliseconds(Clock::now() - arrivals_[0].second) / 1000;
+    if (!arrivals_.empty()) arrivals_.pop_front();
+    FrameCounts& counts = news_.counts;
+    ++counts.frames;
+    counts.latency_sum += latency;
+    for (size_t i = 0; i < counts.within_bound.size(); ++i)
+      counts.within_bound[i] += latency <= FrameCounts::latency_bounds[i] ? 1 : 0;
+    news_.scene = scene_of(Meta<Results>::find(frame).get(), size_of(info_));
+    delivers_ = true;
+  }
+  view_->offer(frame, info_, config_.stages.draws || config_.blurs());
+}
+
+}  // namespace npu

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <array>
+#include <future>
+#include <map>
+
+#include "media/pipeline.h"
+#include "serve/clips.h"
+#include "serve/live_view.h"
+
+namespace npu {
+
+/// Counts over all runs of a camera.
+struct FrameCounts {
+  /// The upper bounds of the latency's histogram, in seconds.
+  static constexpr std::array latency_bounds{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5};
+
+  uint64_t frames = 0, dropped = 0;
+  double latency_sum = 0;
+  std::array<uint64_t, latency_bounds.size()> within_bound{};
+
+  FrameCounts& operator+=(const FrameCounts& other);
+};
+
+/// What the last frame showed.
+struct Scene {
+  Size size;
+  int objects = 0;
+  std::map<std::string, int> occupancy;  ///< By zone.
+  std::vector<std::string> lines;
+
+  void clear_counts() {
+    objects = 0;
+    for (auto& [zone, count] : occupancy) count = 0;
+  }
+};
+
+/// One pipeline of a camera, from its start until it fails or ends. Its state changes on other
+/// threads, because a dead camera can take seconds to let go.
+class CameraRun : public std::enable_shared_from_this<CameraRun> {
+ public:
+  /// What has happened since the last call of take_news().
+  struct News {
+    FrameCounts counts;
+    std::optional<Scene> scene;
+    std::vector<std::string> events, warnings;
+    std::string error;
+    bool has_input = false, ended = false;
+  };
+
+  /// `crops` is the folder for the files that events name.
+  CameraRun(const CameraConfig& config, const std::string& zones_file, const std::string& crops,
+            std::shared_ptr<LiveView> view);
+
+  void start();
+  void stop();
+  bool has_stopped() const;
+  News take_news();
+  void reread_zones(const std::string& file);
+
+  const CameraConfig& config() const { return config_; }
+  /// It differs between runs, whose tracks all count from 1.
+  const std::string& id() const { return id_; }
+  /// Null if the camera has no clips.
+  ClipCutter* cutter() { return cutter_ ? &*cutter_ : nullptr; }
+
+ private:
+  void watch_source();
+  void watch_frames();
+  void on_message(GstMessage* message);
+  void on_stream(GstPadProbeInfo* probe);
+  void on_input(GstPadProbeInfo* probe);
+  void on_output(GstPadProbeInfo* probe);
+  /// Calls a method for what passes a pad, and turns its exception into a warning.
+  template <auto method>
+  void probe(GstElement* element, GstPadProbeType type);
+
+  const CameraConfig config_;
+  const std::string id_;
+  const std::shared_ptr<LiveView> view_;
+  std::optional<ClipCutter> cutter_;
+  std::shared_future<void> started_, stopped_;
+  GstVideoInfo info_{};
+
+  std::mutex lock_;  // Guards the next three.
+  News news_;
+  std::deque<std::pair<GstClockTime, Clock::time_point>> arrivals_;
+  bool delivers_ = false;
+
+  Pipeline pipeline_;  // It is last, so that its threads end before the rest is destroyed.
+};
+
+}  // namespace npu

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <gio/gio.h>
+
+#include <map>
+#include <string>
+
+#include "npu/base/clock.h"
+#include "npu/base/handle.h"
+
+namespace npu {
+
+/// Limits how many connections clients hold and for how long, and how often they ask. A connection
+/// past a limit is shut down, and libsoup then releases it.
+class ClientLimits {
+ public:
+  /// Gives the connection that much time for its next step. Call it first when a connection opens.
+  void allow(GSocket* socket, Clock::duration time);
+  /// Counts a request, and returns whether its client is within the rate.
+  bool admits_request(GSocket* socket);
+  /// Call this about once a second.
+  void sweep();
+
+  static void hang_up(GSocket* socket) { g_socket_shutdown(socket, true, true, nullptr); }
+
+ private:
+  struct Connection {
+    Handle<GSocket, g_object_unref> socket;
+    std::string client;
+    Clock::time_point deadline;
+  };
+
+  std::map<GSocket*, Connection> connections_;
+  /// For each client, the time up to which its requests have used its rate.
+  std::map<std::string, Clock::time_point> used_until_;
+};
+
+}  // namespace npu

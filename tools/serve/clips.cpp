@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "serve/clips.h"
+
+#include <gst/app/app.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/temp_folder.h"
+#include "media/pipeline.h"
+#include "npu/base/file.h"
+
+namespace npu {
+namespace {
+
+constexpr size_t most_footage_bytes = size_t{32} << 20;
+/// These are in milliseconds. An event reaches the cutter some time after its frame.
+constexpr int64_t longest_footage = 120'000, event_delay = 3000;
+
+bool is_key_frame(const Footage::Frame& frame) {
+  return !GST_BUFFER_FLAG_IS_SET(frame.buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT);
+}
+
+/// The last key frame that came by `time`, or else the first frame.
+auto key_frame_before(std::deque<Footage::Frame>& frames, int64_t time) {
+  auto found = frames.begin();
+  for (auto frame = found; frame != frames.end() && frame->arrival <= time; ++frame) {
+    if (is_key_frame(*frame)) found = frame;
+  }
+  return found;
+}
+
+const char* parser_for(const GstCaps* caps) {
+  const std::string_view type = gst_structure_get_name(gst_caps_get_structure(caps, 0));
+  if (type == "video/x-h264") return "h264parse";
+  if (type == "video/x-h265") return "h265parse";
+  throw Error("There will be no clips, which need H.264 or H.265, since the stream is {}.", type);
+}
+
+}  // namespace
+
+std::string Footage::mp4() const {
+  const TempFolder folder;
+  const std::string path = folder.path() + "/clip.mp4";
+  {
+    Pipeline muxer(
+        {fmt::format("appsrc name=frames format=time max-bytes=0 ! {} ! mp4mux "
+                     "faststart=true ! filesink name=file",
+                     parser_for(caps.get()))});
+    const ObjectRef<GstElement> source = muxer.element("frames");
+    gst_app_src_set_caps(GST_APP_SRC(source.get()), caps.get());
+    g_object_set(muxer.element("file").get(), "location", path.c_str(), nullptr);
+    muxer.play();
+    const GstClockTime start = GST_BUFFER_DTS_OR_PTS(frames.front().buffer.get());
+    for (const Frame& frame : frames) {
+      GstBuffer* copy = gst_buffer_copy(frame.buffer.get());
+      for (GstClockTime* time : {&copy->pts, &copy->dts}) {
+        if (GST_CLOCK_TIME_IS_VALID(*time)) *time -= std::min(*time, start);
+      }
+      gst_app_src_push_buffer(GST_APP_SRC(source.get()), copy);
+    }
+    gst_app_src_end_of_stream(GST_APP_SRC(source.get()));
+    if (!muxer.wait(std::chrono::seconds(30))) throw Error("the muxer does not finish");
+  }
+  return std::string(FileBytes(path).text());
+}
+
+ClipCutter::ClipCutter(const ClipRule& rule)
+    : before_(std::llround(rule.before * 1000)), after_(std::llround(rule.after * 1000)) {}
+
+void ClipCutter::set_caps(GstCaps* caps) {
+  const std::scoped_lock held(lock_);
+  if (recent_.caps && gst_caps_is_equal(recent_.caps.get(), caps)) return;
+  finish_footage();
+  recent_ = {};
+  bytes_ = 0;
+  parser_for(caps);
+  recent_.caps = Caps(gst_caps_ref(caps));
+}
+
+void ClipCutter::add(GstBuffer* frame) {
+  // A copy leaves the source's pool its buffer.
+  const Footage::Frame added{Buffer(gst_buffer_copy_deep(frame)), wall_time()};
+  const std::scoped_lock held(lock_);
+  auto& frames = recent_.frames;
+  if (!recent_.caps || !GST_BUFFER_PTS_IS_VALID(frame) || (frames.empty() && !is_key_frame(added)))
+    return;
+  frames.push_back(added);
+  bytes_ += gst_buffer_get_size(frame);
+  const bool is_full = bytes_ > most_footage_bytes;
+  if (wanted_from_ && (added.arrival >= wanted_until_ || is_full ||
+                       added.arrival - *wanted_from_ > longest_footage)) {
+    finish_footage();
+    if (added.arrival < wanted_until_) wanted_from_ = added.arrival;
+  }
+  if (!is_key_frame(added) && !is_full) return;
+
+  auto kept =
+      key_frame_before(frames, wanted_from_.value_or(added.arrival - before_ - event_delay));
+  if (is_full && kept == frames.begin()) kept = std::find_if(kept + 1, frames.end(), is_key_frame);
+  for (auto old = frames.begin(); old != kept; ++old)
+    bytes_ -= gst_buffer_get_size(old->buffer.get());
+  frames.erase(frames.begin(), kept);
+}
+
+void ClipCutter::mark(int64_t time) {
+  const std::scoped_lock held(lock_);
+  if (!wanted_from_) wanted_from_ = time - before_;
+  wanted_until_ = std::max(wanted_until_, time + after_);
+}
+
+std::vector<Footage> ClipCutter::take(bool at_end) {
+  const std::scoped_lock held(lock_);
+  if (at_end) finish_footage();
+  return std::exchange(complete_, {});
+}
+
+void ClipCutter::finish_footage() {
+  const std::optional<int64_t> from = std::exchange(wanted_from_, {});
+  if (!from || recent_.frames.empty()) return;
+  complete_.push_back(
+      {recent_.caps, {key_frame_before(recent_.frames, *from), recent_.frames.end()}});
+}
+
+}  // namespace npu

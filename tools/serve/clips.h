@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "gst/npu/references.h"
+#include "serve/config.h"
+
+namespace npu {
+
+/// Milliseconds since 1970.
+inline int64_t wall_time() { return g_get_real_time() / 1000; }
+
+/// A part of a camera's compressed stream, which begins with a key frame.
+struct Footage {
+  struct Frame {
+    std::shared_ptr<GstBuffer> buffer;
+    int64_t arrival;  ///< As wall_time() gives it.
+  };
+
+  std::shared_ptr<GstCaps> caps;
+  std::deque<Frame> frames;
+
+  /// Puts the frames into an MP4 file as they are, and returns its bytes.
+  std::string mp4() const;
+};
+
+/// Keeps the last seconds of a stream, and cuts the footage around events from them.
+class ClipCutter {
+ public:
+  explicit ClipCutter(const ClipRule& rule);
+
+  /// Throws unless the stream is H.264 or H.265. The streaming thread calls these two.
+  void set_caps(GstCaps* caps);
+  void add(GstBuffer* frame);
+
+  /// Asks for the footage around a time. Events that overlap share their footage.
+  void mark(int64_t time);
+  /// The footage that is complete. At the end of the stream, all of it is.
+  std::vector<Footage> take(bool at_end);
+
+ private:
+  void finish_footage();
+
+  const int64_t before_, after_;
+  std::mutex lock_;  // Guards the rest.
+  Footage recent_;
+  size_t bytes_ = 0;
+  std::optional<int64_t> wanted_from_;
+  int64_t wanted_until_ = 0;
+  std::vector<Footage> complete_;
+};
+
+}  // namespace npu

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "serve/config.h"
+
+#include <gio/gio.h>
+#include <gst/gst.h>
+
+#include <filesystem>
+#include <map>
+
+#include "npu/base/file.h"
+#include "npu/base/text.h"
+#include "npu/publish/sink.h"
+#include "npu/results/event.h"
+#include "serve/secrets.h"
+
+namespace npu {
+namespace {
+
+constexpr size_t most_cameras = 256, shortest_token = 16;
+
+/// A camera's keys that may also stand at the top of the file, for all cameras.
+const std::vector<std::string> shared_camera_keys{"pipeline", "blur",  "count", "min-duration",
+                                                  "stall",    "crops", "clips"};
+
+std::vector<std::string> with_camera_keys(std::vector<std::string> keys) {
+  keys.insert(keys.end(), shared_camera_keys.begin(), shared_camera_keys.end());
+  return keys;
+}
+
+/// Calls `work`, and gives its error the value's file and line.
+template <class Work>
+auto at_line_of(const YamlValue& value, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    value.fail(error.what());
+  }
+}
+
+std::string read_uri(const YamlValue& value) {
+  const std::string text = with_secrets(value);
+  if (text.empty())
+    value.fail("expected an address such as rtsp://host/stream, a device or a file");
+  if (text.starts_with("/dev/")) return "v4l2://" + text;
+  if (text.find("://") == std::string::npos) {
+    g_autofree char* uri = gst_filename_to_uri(text.c_str(), nullptr);
+    return uri;
+  }
+  g_autofree char* protocol =
+      gst_uri_is_valid(text.c_str()) ? gst_uri_get_protocol(text.c_str()) : nullptr;
+  if (!protocol || !gst_uri_protocol_is_supported(GST_URI_SRC, protocol))
+    value.fail(
+        fmt::format("no GStreamer element here reads {}://", text.substr(0, text.find("://"))));
+  return text;
+}
+
+std::optional<ClipRule> read_clip_rule(const YamlValue& value) {
+  ClipRule rule;
+  if (value.is_text()) return value.boolean() ? std::optional(rule) : std::nullopt;
+  value.allow({"before", "after", "events"});
+  if (const auto before = value.find("before")) rule.before = before->number(0, 60);
+  if (const auto after = value.find("after")) rule.after = after->number(0, 60);
+  if (const auto events = value.find("events")) {
+    rule.events.clear();
+    for (const YamlValue& item : events->items())
+      rule.events.emplace_back(TrackEvent::kind_names.of(item.choice(TrackEvent::kind_names)));
+  }
+  return rule;
+}
+
+/// `tried` has the pipelines of the cameras before this one.
+CameraConfig read_camera(const YamlValue& entry, const YamlValue& top,
+                         std::map<std::string, Stages>& tried) {
+  CameraConfig camera{entry.key()};
+  if (!g_regex_match_simple("^[^./\\p{Cc}][^/\\p{Cc}]{0,63}\\z", camera.name.c_str(), {}, {}))
+    entry.fail("a camera's name has 1 to 64 characters, no / and no . at its start");
+  entry.allow(with_camera_keys({"uri"}));
+  camera.uri = read_uri(entry.require("uri"));
+  const auto find = [&](const char* key) {
+    return entry.find(key) ? entry.find(key) : top.find(key);
+  };
+  if (const auto pipeline = find("pipeline")) {
+    const std::string line = with_secrets(*pipeline);
+    if (!tried.contains(line))
+      tried[line] = at_line_of(*pipeline, [&] { return Stages::check(line); });
+    camera.stages = tried[line];
+  }
+  if (const auto blur = find("blur")) {
+    camera.blur = join(blur->texts(), ",");
+    if (split(camera.blur, ",").empty() || camera.blur == "true" || camera.blur == "false")
+      blur->fail("expected the labels to hide, such as face");
+  }
+  if (const auto count = find("count")) camera.count = join(count->texts(), ",");
+  if (const auto seconds = find("min-duration")) camera.min_duration = seconds->number(0, 86'400);
+  if (const auto seconds = find("stall")) camera.stall = seconds->number(0.5, 3600);
+  if (const auto crops = find("crops")) camera.crops = crops->boolean();
+  if (const auto clips = find("clips")) {
+    camera.clips = read_clip_rule(*clips);
+    if (camera.clips && camera.blurs()) {
+      clips->fail(
+          fmt::format("a clip is the camera's own stream, and would show what {} blurs. "
+                      "Give that camera `clips: false`.",
+                      camera.name));
+    }
+  }
+  return camera;
+}
+
+void read_address(const YamlValue& listen, Listener& listener) {
+  const std::string text = listen.text();
+  const size_t colon = text.rfind(':');
+  const auto port = parse_number<int>(text.substr(colon + 1));
+  std::string host = colon == std::string::npos ? "localhost" : text.substr(0, colon);
+  if (host == "localhost") host = listener.address;
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  g_autoptr(GInetAddress) address = g_inet_address_new_from_string(host.c_str());
+  if (!address || !port || *port < 0 || *port > 65'535)
+    listen.fail(fmt::format("expected ADDRESS:PORT, such as 127.0.0.1:8750, not '{}'", text));
+  if (!g_inet_address_get_is_loopback(address) && listener.token.empty()) {
+    listen.fail(
+        fmt::format("other machines can reach {}, so the service needs a token. Add a "
+                    "line such as `token: ${{file:token.txt}}`.",
+                    host));
+  }
+  listener.address = host;
+  listener.port = *port;
+}
+
+Listener read_listener(const YamlValue& top) {
+  Listener listener;
+  if (const auto token = top.find("token")) {
+    listener.token = trim(with_secrets(*token));
+    if (listener.token.size() < shortest_token) {
+      token->fail(
+          fmt::format("it must have at least {} characters. `openssl rand -hex 16` makes one.",
+                      shortest_token));
+    }
+  }
+  if (const auto listen = top.find("listen")) read_address(*listen, listener);
+  if (const auto hosts = top.find("hosts")) {
+    for (const std::string& host : hosts->texts()) listener.hosts.push_back(lower(host));
+  }
+  if (const auto tls = top.find("tls")) {
+    tls->allow({"certificate", "key"});
+    listener.certificate = with_secrets(tls->require("certificate"));
+    listener.key = with_secrets(tls->require("key"));
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(GTlsCertificate) certificate = g_tls_certificate_new_from_files(
+        listener.certificate.c_str(), listener.key.c_str(), &error);
+    if (!certificate) tls->fail(error->message);
+  }
+  return listener;
+}
+
+std::string read_topic(const YamlValue& value) {
+  if (!g_regex_match_simple("^[\\w.-]+(/[\\w.-]+)*\\z", value.text().c_str(), G_REGEX_RAW, {}))
+    value.fail("a topic is letters, digits, _ . and -, with / between its levels");
+  return value.text();
+}
+
+BrokerConfig read_broker(const YamlValue& mqtt, const std::string& service) {
+  BrokerConfig broker{.topic = "gst-npu/" + slug_of(service)};
+  if (!mqtt.is_text()) {
+    mqtt.allow({"address", "topic", "credentials", "ca-file", "discovery"});
+    if (const auto topic = mqtt.find("topic")) broker.topic = read_topic(*topic);
+    if (const auto file = mqtt.find("credentials")) broker.credentials = with_secrets(*file);
+    if (const auto file = mqtt.find("ca-file")) broker.ca_file = with_secrets(*file);
+    if (const auto prefix = mqtt.find("discovery"))
+      broker.discovery = prefix->text() == "false"  ? ""
+                         : prefix->text() == "true" ? broker.discovery
+                                                    : read_topic(*prefix);
+  }
+  const YamlValue address = mqtt.is_text() ? mqtt : mqtt.require("address");
+  broker.address = with_secrets(address);
+  if (broker.address.ends_with('/')) broker.address.pop_back();
+  if (!g_regex_match_simple("^mqtts?://[^/]+\\z", broker.address.c_str(), {}, {}))
+    address.fail("expected mqtt://HOST:PORT or mqtts://HOST:PORT. The topic has its own key.");
+  at_line_of(mqtt, [&] {
+    return LineSink::open(broker.address,
+                          {.credentials = broker.credentials, .ca_file = broker.ca_file});
+  });
+  return broker;
+}
+
+}  // namespace
+
+ServiceConfig ServiceConfig::read(const std::string& path) {
+  const YamlValue top = YamlValue::parse(read_text(path), path);
+  top.check_version(version);
+  top.allow(with_camera_keys(
+      {"version", "name", "listen", "token", "hosts", "tls", "data", "keep", "mqtt", "cameras"}));
+
+  ServiceConfig config{.name = g_get_host_name(), .listener = read_listener(top)};
+  if (const auto name = top.find("name")) config.name = name->text();
+  const char* from_systemd = g_getenv("STATE_DIRECTORY");
+  config.data = from_systemd ? from_systemd : std::filesystem::path(path).stem().string() + ".data";
+  if (const auto data = top.find("data")) config.data = data->text();
+  if (const auto keep = top.find("keep")) {
+    keep->allow({"days", "megabytes"});
+    if (const auto days = keep->find("days")) config.keep.days = days->number(1e-5, 36'500);
+    if (const auto size = keep->find("megabytes")) config.keep.megabytes = size->number(1, 1e7);
+  }
+  if (const auto mqtt = top.find("mqtt")) config.mqtt = read_broker(*mqtt, config.name);
+
+  const YamlValue cameras = top.require("cameras");
+  const std::vector<YamlValue> entries = cameras.entries();
+  if (entries.empty() || entries.size() > most_cameras)
+    cameras.fail(fmt::format("expected 1 to {} cameras, each a name with its uri", most_cameras));
+  std::map<std::string, Stages> tried;
+  for (const YamlValue& entry : entries) config.cameras.push_back(read_camera(entry, top, tried));
+  return config;
+}
+
+std::string slug_of(const std::string& name) {
+  std::string slug = name.substr(0, 64);
+  std::ranges::replace_if(
+      slug, [](char letter) { return !g_ascii_isalnum(letter) && letter != '-'; }, '-');
+  return slug == name && !slug.empty() ? slug : slug + '-' + sha256_of(name).substr(0, 8);
+}
+
+}  // namespace npu

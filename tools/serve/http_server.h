@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "serve/client_limits.h"
+#include "serve/config.h"
+#include "serve/http_request.h"
+
+namespace npu {
+
+/// Listens on the main loop, and hands on the requests that pass its checks. Only /healthz passes
+/// without the token.
+class HttpServer {
+ public:
+  /// Gets the parts of the request's path.
+  using Handler =
+      std::function<void(const std::vector<std::string>&, const std::shared_ptr<HttpRequest>&)>;
+
+  HttpServer(const Listener& listener, Handler handler);
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+
+  /// Takes the token, the host names and the certificate. The address stays.
+  void configure(const Listener& listener);
+  /// The address for a browser, with the port that was chosen if the listener's is 0.
+  std::string url() const;
+  void tick() { limits_.sweep(); }
+
+ private:
+  void listen();
+  void watch(SoupServerMessage* message);
+  void check(SoupServerMessage* message, std::string_view path);
+  void dispatch(SoupServerMessage* message, const char* path, GHashTable* query);
+
+  Listener listener_;
+  Handler handler_;
+  ClientLimits limits_;
+  Handle<SoupServer, g_object_unref> server_;
+};
+
+}  // namespace npu

@@ -1,0 +1,57 @@
+// The latest events, with their crops and clips.
+import { addressOf, call } from "./api.js";
+import { button, make, showList } from "./dom.js";
+import { enrol } from "./people.js";
+
+const step = 100;
+const most = 1000;
+let wanted = step;
+
+// What later stages have read, such as a plate.
+const textsOf = (event) => Object.values(event.attributes || {}).map((value) => value && value.text).filter(Boolean);
+
+function sentenceOf(event) {
+  const who = event.identity ? event.identity.name : [`${event.label} ${event.track}`, ...textsOf(event)].join(" · ");
+  const what = {
+    appeared: "appeared",
+    named: "was recognised",
+    entered: `entered ${event.zone}`,
+    exited: `left ${event.zone}`,
+    crossed: `crossed ${event.line} ${event.direction}`,
+    left: `left after ${event.seconds.toFixed(0)} s`,
+  }[event.event];
+  return make("div", {}, make("b", {}, who), ` ${what}`);
+}
+
+function play(event) {
+  const dialog = document.getElementById("player");
+  const video = dialog.querySelector("video");
+  video.src = addressOf(event.clip);
+  dialog.onclose = () => video.pause();
+  dialog.showModal();
+}
+
+function rowOf(event) {
+  return make("li", { className: "row" },
+    event.crop && make("img", { src: addressOf(event.crop), alt: "The best view of this visit", loading: "lazy" }),
+    make("div", {},
+      sentenceOf(event),
+      make("div", { className: "faint" }, `${event.source} · ${new Date(event.time).toLocaleString()}`),
+      make("menu", {},
+        event.can_enrol && !event.identity && button("Enrol this visitor", () => enrol(event)),
+        event.clip && button("Play the clip", () => play(event)))));
+}
+
+export async function showEvents() {
+  const { events } = await call(`api/events?limit=${wanted}`);
+  const shown = document.getElementById("only-visits").checked ? events.filter(({ event }) => event === "left") : events;
+  showList(document.getElementById("events"), shown, (event) => `${event.id} ${event.crop} ${event.clip}`, rowOf);
+  document.getElementById("no-events").hidden = shown.length > 0;
+  document.getElementById("older").hidden = events.length < wanted || wanted >= most;
+}
+
+document.getElementById("only-visits").onchange = showEvents;
+document.getElementById("older").onclick = () => {
+  wanted = Math.min(most, wanted + step);
+  showEvents();
+};

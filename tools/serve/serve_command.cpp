@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// gst-npu serve: reads the file, runs the main loop, and talks to signals and systemd.
+#include <glib-unix.h>
+#ifdef WITH_SYSTEMD
+#include <systemd/sd-daemon.h>
+#endif
+
+#include <csignal>
+
+#include "cli/command.h"
+#include "cli/report.h"
+#include "serve/http_server.h"
+#include "serve/routes.h"
+#include "serve/secrets.h"
+
+namespace npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+void tell_systemd([[maybe_unused]] const char* news) {
+#ifdef WITH_SYSTEMD
+  sd_notify(0, news);
+#endif
+}
+
+class ServiceLoop {
+ public:
+  ServiceLoop(std::string path, const ServiceConfig& config)
+      : path_(std::move(path)),
+        server_(config.listener,
+                [this](const auto& parts, const auto& request) { routes_.answer(parts, request); }),
+        service_(config) {}
+
+  std::string url() const { return server_.url(); }
+
+  void run() {
+    g_unix_signal_add(SIGHUP, call<&ServiceLoop::reload>, this);
+    for (const int number : {SIGINT, SIGTERM})
+      g_unix_signal_add(number, call<&ServiceLoop::stop>, this);
+    g_timeout_add(100, call<&ServiceLoop::tick>, this);
+    g_timeout_add(1000, call<&ServiceLoop::every_second>, this);
+    tell_systemd("READY=1");
+    while (!stop_by_ || (!service_.has_stopped() && Clock::now() < *stop_by_))
+      g_main_context_iteration(nullptr, true);
+    service_.finish();
+  }
+
+ private:
+  template <auto method>
+  static gboolean call(void* self) {
+    try {
+      (static_cast<ServiceLoop*>(self)->*method)();
+    } catch (const std::exception& error) {
+      log_line("service", error.what());
+    }
+    return G_SOURCE_CONTINUE;
+  }
+
+  void tick() { service_.tick(); }
+
+  void every_second() {
+    server_.tick();
+    tell_systemd("WATCHDOG=1");
+  }
+
+  /// A second signal does not wait for the cameras.
+  void stop() {
+    tell_systemd("STOPPING=1");
+    stop_by_ = Clock::now() + (stop_by_ ? 0s : 8s);
+    service_.stop();
+  }
+
+  /// Reading the file loads models, so it happens beside the main loop.
+  void reload() {
+    reader_.run([path = path_] { return ServiceConfig::read(path); },
+                [this](std::future<ServiceConfig> config) {
+                  try {
+                    if (!stop_by_) apply(config.get());
+                  } catch (const std::exception& error) {
+                    const std::string reason = fmt::format("Nothing is changed. {}", error.what());
+                    service_.note_refused_reload(reason);
+                    log_line("reload", reason);
+                  }
+                });
+  }
+
+  void apply(const ServiceConfig& config) {
+    const auto fixed_part = [](const ServiceConfig& of) {
+      return std::tuple(of.listener.address, of.listener.port, of.listener.certificate.empty(),
+                        of.data);
+    };
+    if (fixed_part(config) != fixed_part(service_.config()))
+      throw Error("{}: a change to listen, to data, or to whether there is tls needs a restart",
+                  path_);
+    server_.configure(config.listener);
+    service_.configure(config);
+    log_line("reload", "done");
+  }
+
+  const std::string path_;
+  HttpServer server_;  // It outlives the requests that the others hold.
+  Service service_;
+  Routes routes_{service_};
+  JobThread reader_;
+  std::optional<Clock::time_point> stop_by_;
+};
+
+struct ServeOptions {
+  std::string config;
+  bool check = false;
+};
+
+int serve(const ServeOptions& options, Report& report) try {
+  // A write to a full disk or a closed socket must be an error, and not end the process. A reload
+  // that comes while the models load is not needed.
+  for (const int number : {SIGXFSZ, SIGPIPE, SIGHUP}) std::signal(number, SIG_IGN);
+  load_plugin();
+  const ServiceConfig config = ServiceConfig::read(options.config);
+  report.json()["cameras"] = config.cameras.size();
+  if (options.check) {
+    report.line(options.config + " is in order.");
+    return 0;
+  }
+  ServiceLoop loop(options.config, config);
+  report.json()["url"] = loop.url();
+  report.note("Open " + loop.url());
+  loop.run();
+  return 0;
+} catch (const std::exception& error) {
+  throw Error("{}", without_secrets(error.what()));
+}
+
+}  // namespace
+
+void add_serve(Command top) {
+  const auto options = std::make_shared<ServeOptions>();
+  top.subcommand("serve", "Run cameras until stopped, with a live page, events and metrics")
+      .option("config", options->config, "The service's YAML file")
+      .flag("--check", options->check, "Only check the file and its models")
+      .action([options](Report& report) { return serve(*options, report); });
+}
+
+}  // namespace npu

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "serve/service.h"
+
+#include <algorithm>
+
+#include "serve/secrets.h"
+
+namespace npu {
+
+using namespace std::chrono_literals;
+
+Service::Service(const ServiceConfig& config)
+    : journal_(config.data, [this](const std::string& event) {
+        if (broker_) broker_->announce(event);
+      }) {
+  configure(config);
+}
+
+void Service::configure(const ServiceConfig& config) {
+  if (config.mqtt != config_.mqtt || config.name != config_.name) {
+    broker_.reset();
+    if (config.mqtt) broker_.emplace(*config.mqtt, config.name);
+  }
+  configure_cameras(config.cameras);
+  std::set<std::string> galleries;
+  for (const CameraConfig& camera : config.cameras) galleries.insert(camera.stages.gallery);
+  galleries.erase("");
+  std::erase_if(galleries_, [&](const auto& entry) { return !galleries.contains(entry.first); });
+  for (const std::string& gallery : galleries) galleries_.try_emplace(gallery, gallery);
+  config_ = config;
+  reload_error_.clear();
+}
+
+void Service::configure_cameras(const std::vector<CameraConfig>& wanted) {
+  std::list<Camera> kept;
+  for (const CameraConfig& config : wanted) {
+    const auto found = std::ranges::find_if(
+        cameras_, [&](const Camera& camera) { return camera.config().name == config.name; });
+    if (found == cameras_.end()) {
+      kept.emplace_back(config, journal_);
+    } else {
+      found->configure(config);
+      kept.splice(kept.end(), cameras_, found);
+    }
+  }
+  for (Camera& camera : cameras_) camera.stop();
+  removed_cameras_.splice(removed_cameras_.end(), cameras_);
+  cameras_.swap(kept);
+}
+
+void Service::tick() {
+  for (Camera& camera : removed_cameras_) camera.tick();
+  removed_cameras_.remove_if(std::mem_fn(&Camera::has_stopped));
+  for (Camera& camera : cameras_) camera.tick();
+  for (auto& [location, people] : galleries_) {
+    for (const auto& [name, is_enrolled] : people.take_changes())
+      is_enrolled ? journal_.enrolled(name) : journal_.removed(name);
+  }
+  journal_.commit(config_.keep);
+  if (Clock::now() < next_report_) return;
+  next_report_ = Clock::now() + 500ms;
+  log_changes_of_parts();
+  // A service that stops has no cameras, and must not withdraw them from Home Assistant.
+  if (broker_ && !cameras_.empty()) publish_states();
+}
+
+void Service::publish_states() {
+  for (const Camera& camera : cameras_)
+    broker_->describe(camera, journal_.summary(camera.config().name));
+  broker_->publish();
+}
+
+void Service::log_changes_of_parts() {
+  for (const auto& [name, error] : parts()) {
+    // A refused reload has been logged already.
+    if (name == "config") continue;
+    if (error.empty() ? failing_parts_.erase(name) > 0 : failing_parts_.insert(name).second)
+      log_line(name, error.empty() ? "It works again." : error);
+  }
+}
+
+void Service::stop() { configure_cameras({}); }
+
+bool Service::has_stopped() const {
+  return removed_cameras_.empty() && !journal_.is_cutting_clips();
+}
+
+void Service::finish() {
+  journal_.commit(config_.keep, true);
+  log_changes_of_parts();
+  if (broker_) broker_->sink().drain(1s);
+}
+
+Camera& Service::camera(const std::string& name) {
+  for (Camera& camera : cameras_) {
+    if (camera.config().name == name) return camera;
+  }
+  throw Error(ErrorKind::not_found, "there is no camera named '{}'", name);
+}
+
+std::vector<Service::Part> Service::parts() const {
+  std::vector<Part> parts{{"config", reload_error_}, {"history", journal_.error()}};
+  if (!galleries_.empty()) parts.push_back({"gallery"});
+  for (const auto& [location, people] : galleries_) {
+    if (parts.back().error.empty()) parts.back().error = people.error();
+  }
+  if (broker_) parts.push_back({"mqtt", broker_->sink().status().warning});
+  for (Part& part : parts) {
+    if (!part.error.empty()) part.error = without_secrets(part.error);
+  }
+  return parts;
+}
+
+}  // namespace npu

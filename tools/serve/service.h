@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include "serve/camera.h"
+#include "serve/home_assistant.h"
+#include "serve/people.h"
+
+namespace npu {
+
+/// The cameras of one file, and what they report to. Only the main loop uses it.
+class Service {
+ public:
+  /// Something besides the cameras that can fail.
+  struct Part {
+    std::string name;
+    std::string error;  ///< Empty while it works.
+  };
+
+  /// The cameras start with the first tick().
+  explicit Service(const ServiceConfig& config);
+
+  /// Starts, restarts and stops only the cameras that differ.
+  void configure(const ServiceConfig& config);
+  void note_refused_reload(const std::string& error) { reload_error_ = error; }
+  /// Call this ten times a second.
+  void tick();
+  /// Keep calling tick() until has_stopped(), and then call finish().
+  void stop();
+  bool has_stopped() const;
+  void finish();
+
+  const ServiceConfig& config() const { return config_; }
+  const std::list<Camera>& cameras() const { return cameras_; }
+  /// Throws if there is none of that name.
+  Camera& camera(const std::string& name);
+  const std::map<std::string, People>& galleries() const { return galleries_; }
+  Journal& journal() { return journal_; }
+  std::vector<Part> parts() const;
+
+ private:
+  void configure_cameras(const std::vector<CameraConfig>& wanted);
+  void publish_states();
+  void log_changes_of_parts();
+
+  ServiceConfig config_;
+  std::optional<HomeAssistant> broker_;
+  Journal journal_;
+  std::list<Camera> cameras_, removed_cameras_;
+  std::map<std::string, People> galleries_;  ///< By location.
+  std::string reload_error_;
+  std::set<std::string> failing_parts_;
+  Clock::time_point next_report_ = Clock::now() + std::chrono::seconds(1);
+};
+
+}  // namespace npu

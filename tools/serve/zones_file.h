@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <string>
+
+#include "npu/base/json.h"
+#include "npu/image/geometry.h"
+
+// Each camera has a zones file in the data folder, which the page reads and writes.
+namespace npu {
+
+std::string zones_file_of(const std::string& data_folder, const std::string& camera);
+/// Writes a file with no zones, unless the file exists.
+void create_zones_file(const std::string& path);
+/// The file's keys and values.
+Json zones_as_json(const std::string& path);
+/// Checks the text against a frame of that size, which may be empty, and replaces the file with it.
+void save_zones(const std::string& path, const std::string& text, Size frame);
+
+}  // namespace npu
