@@ -74,6 +74,13 @@ download() {
   return 1
 }
 
+# from_conda FOLDER PACKAGE
+from_conda() {
+  local conda
+  conda=$(command -v micromamba || command -v conda) &&
+    "$conda" create -y -q -p "$1" --no-deps --override-channels -c conda-forge "$2"
+}
+
 # Meson's options for the runtimes in .deps/, one a line.
 runtime_options() {
   local runtime

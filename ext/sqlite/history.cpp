@@ -30,6 +30,11 @@ constexpr const char* history_schema = R"(
   CREATE INDEX events_by_time ON events (time);
   CREATE INDEX events_by_visit ON events (visit);
   CREATE INDEX events_with_person ON events (camera, id, person) WHERE person IS NOT NULL;
+  CREATE INDEX events_by_person ON events (person) WHERE person IS NOT NULL;
+  CREATE TABLE people (
+    name TEXT PRIMARY KEY,
+    gallery TEXT NOT NULL DEFAULT ''
+  );
   CREATE TABLE clips (
     camera TEXT NOT NULL,
     start INTEGER NOT NULL,
@@ -88,6 +93,7 @@ class HistoryFile : public History {
       insert.reset().bind(event.camera).bind(event.visit).bind(event.person).bind(event.time);
       insert.bind(event.since).bind(event.json).bind(event.blur).bind(event.embedding);
       insert.bind(as_blob(event.crop)).step();
+      if (!event.person.empty()) add_person(event.person);
       if (!event.total.empty())
         count.reset().bind(event.camera).bind(event.place).bind(event.total).step();
     }
@@ -136,21 +142,42 @@ class HistoryFile : public History {
   }
 
   void assign(int64_t event, const std::string& person) override {
+    add_person(person);
     Statement(database_, "UPDATE events SET person = ? WHERE id = ?")
         .bind(person)
         .bind(event)
         .step();
   }
 
-  void forget(const std::string& person) override {
+  std::map<std::string, std::string> people() override {
+    std::map<std::string, std::string> people;
+    for (Statement row(database_, "SELECT name, gallery FROM people"); row.step();)
+      people[row.bytes(0)] = row.bytes(1);
+    return people;
+  }
+
+  void note_gallery(const std::string& person, const std::string& gallery) override {
+    Statement(database_, "UPDATE people SET gallery = ? WHERE name = ?")
+        .bind(gallery)
+        .bind(person)
+        .step();
+  }
+
+  std::map<std::string, int64_t> forget(const std::string& person) override {
     Transaction transaction(database_);
+    std::map<std::string, int64_t> last_seen;
+    Statement row(database_,
+                  "SELECT camera, max(time) FROM events WHERE person = ? GROUP BY camera");
+    for (row.bind(person); row.step();) last_seen[row.bytes(0)] = row.integer(1);
     for (const char* sql :
          {"DELETE FROM clips WHERE rowid IN (SELECT clips.rowid FROM events JOIN clips USING "
           "(camera) WHERE visit IN (SELECT visit FROM events WHERE person = ?)"
           " AND stop BETWEEN since AND time + 600000 AND start <= time)",
-          "DELETE FROM events WHERE visit IN (SELECT visit FROM events WHERE person = ?)"})
+          "DELETE FROM events WHERE visit IN (SELECT visit FROM events WHERE person = ?)",
+          "DELETE FROM people WHERE name = ?"})
       Statement(database_, sql).bind(person).step();
     transaction.commit();
+    return last_seen;
   }
 
   void prune(int64_t time, int64_t bytes) override {
@@ -172,9 +199,16 @@ class HistoryFile : public History {
     return row.integer(0);
   }
 
+  void add_person(const std::string& name) {
+    Statement(database_, "INSERT OR IGNORE INTO people (name) VALUES (?)").bind(name).step();
+  }
+
   void erase_before(int64_t time) {
     Statement(database_, "DELETE FROM clips WHERE stop < ?").bind(time).step();
     Statement(database_, "DELETE FROM events WHERE time < ?").bind(time).step();
+    if (database_.changes() > 0)
+      database_.execute(
+          "DELETE FROM people WHERE NOT EXISTS (SELECT 1 FROM events WHERE person = name)");
   }
 
   Database database_;

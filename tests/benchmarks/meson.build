@@ -127,3 +127,16 @@ benchmark(
   timeout: 900,
   verbose: true,
 )
+
+# The soak runs for an hour when it is given no minutes.
+foreach name, minutes : {'cost': [], 'soak': ['6']}
+  benchmark(
+    'service-' + name,
+    system_python,
+    args: ['-B', files('service_@0@.py'.format(name)), minutes],
+    env: benchmark_env,
+    depends: test_needs,
+    timeout: 600,
+    verbose: true,
+  )
+endforeach

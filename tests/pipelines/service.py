@@ -34,12 +34,12 @@ def walk(path="walk.mp4", colour=RED):
 
 
 class Service(Running):
-    """The keywords are the keys of its file."""
+    """The further keywords are the keys of its file, unless `text` is that file."""
 
-    def __init__(self, file="site.yaml", options=None, **config):
+    def __init__(self, file="site.yaml", text=None, **config):
         self.file, self.config = file, {"version": 1, "listen": "127.0.0.1:0", **config}
-        Path(file).write_text(json.dumps(self.config, indent=1))
-        super().__init__("gst-npu", "serve", file, **options or {})
+        Path(file).write_text(text or json.dumps(self.config, indent=1))
+        super().__init__("gst-npu", "serve", file)
         try:
             self.url = self.until("Open ").split()[1].replace("0.0.0.0", "127.0.0.1")
         except BaseException:

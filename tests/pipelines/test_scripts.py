@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ from product import (
     run,
     tool,
 )
-from servers import UNSANITIZED
+from servers import UNSANITIZED, wait_for
 
 FACE = [ROOT / "pipelines/face", "-d", "squares.onnx", "-e", "colour.onnx"]
 
@@ -60,6 +61,19 @@ def test_the_demo_names_miranda_and_nobody_wrongly(assets, demo, record_property
     assert named == list(range(min(named), max(named) + 1)), "the name flickers"
     assert all(names_in(frames[number]) == ["miranda"] for number in named)
     assert len(launch(f"{decoded('out/annotated.mp4')} ! npupublish ! fakesink")) == 275
+
+
+def test_the_demo_serves_its_clip_and_ends_with_an_address(assets, demo, monkeypatch):
+    monkeypatch.setenv("GST_NPU_DEMO_LISTEN", "127.0.0.1:0")
+    with subprocess.Popen(
+        [*demo, "--serve"], stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as served:
+        try:
+            url = next(line for line in served.stderr if line.startswith("Open ")).split()[1]
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            wait_for(lambda: b'"name":"miranda"' in opener.open(url + "api/events").read(), 60)
+        finally:
+            os.killpg(served.pid, signal.SIGKILL)
 
 
 def test_miranda_is_named_frame_by_frame_without_the_tracker(assets, record_property):

@@ -121,7 +121,7 @@ def test_a_history_keeps_to_its_age_and_size_and_a_newer_one_is_refused():
     with closing(sqlite3.connect("site.data/history.db", isolation_level=None)) as history:
         history.executemany(
             "INSERT INTO events (camera, visit, time, since, json, blur, crop)"
-            " VALUES ('door', '', ?1, ?1, '{}', '', zeroblob(5000))",
+            " VALUES ('door', '', ?1, ?1, json_object('event', 'left'), '', zeroblob(5000))",
             [(now - 3 * 86_400_000,)] + [(now - 400 + number,) for number in range(400)],
         )
     with Service(keep={"days": 2}, **config) as service:
@@ -205,8 +205,10 @@ def test_removing_a_person_erases_their_pictures_and_nobody_elses():
             200,
         ]
         assert "embedding" not in json.dumps(service.events())
-        # The command's removal counts too.
-        tool("gallery", "remove", "people.db", "Sky")
+        service.interrupt()
+    # The command's removal counts too, even while the service is stopped.
+    tool("gallery", "remove", "people.db", "Sky")
+    with Service(pipeline=NAME + "people.db", cameras=cameras) as service:
         wait_for(lambda: not events_of("Sky"))
         service.interrupt()
     assert not re.search(b"Ruby|Sky", Path("site.data/history.db").read_bytes())
@@ -244,6 +246,9 @@ def test_blur_holds_in_every_picture_also_in_those_from_before_it():
         assert service.ask("/api/cameras/door/zones", "PUT", everything).status == 200
         wait_for(lambda: service.camera("door")["objects"] == 0)
         assert detail("/api/cameras/door/picture") < 1.5
+        service.config["cameras"] = {"renamed": door}
+        service.reload()
+        assert [service.ask(path).status for path in (old["crop"], clip)] == [404, 404]
 
 
 def test_systemd_hears_of_readiness_life_and_the_end(monkeypatch):

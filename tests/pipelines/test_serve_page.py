@@ -40,7 +40,7 @@ def test_a_view_plays_a_zone_counts_and_a_visitor_is_enrolled_named_and_removed(
             ActionChains(browser, 0).move_to_element_with_offset(picture, *offset).click().perform()
         press("Done")
         answer("<i>mat", "Save")
-        until(lambda _: "<i>mat" in text_of(".zones") and " 0 entered" not in text_of(".zones"))
+        until(lambda _: "<i>mat" in text_of(".totals") and " 0 entered" not in text_of(".totals"))
         zones = service.json("/api/cameras/%3Cb%3Edoor/zones", Authorization=f"Bearer {TOKEN}")[
             "zones"
         ]

@@ -4,12 +4,15 @@ import json
 import os
 import re
 import signal
+import threading
 import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from product import Camera, names_in, parse_lines, run
+from product import RED, Camera, names_in, parse_lines, portrait, run
 from servers import Mosquitto, Postgres, Running, wait_for
 from service import DETECT, MIDDLE, NAME, Service, walk
 
@@ -83,6 +86,36 @@ def test_each_server_fails_alone_and_is_reported_and_taken_back(how, record_prop
     # The jitter buffer needs a moment to settle on the camera's clock.
     times = [frame["pts"] for frame in parse_lines(Path("steady.jsonl").read_text())][15:]
     assert max(after - before for before, after in pairwise(times)) < 1.9 / 15
+
+
+def test_a_camera_that_sends_jpegs_over_http_is_live():
+    pictures = [Path(portrait(f"{n}.jpg", *[(RED, 60, 60, 100)][:n])).read_bytes() for n in (0, 1)]
+
+    class Mjpeg(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(OSError):
+                for number in range(600):
+                    picture = pictures[number % 30 >= 10]
+                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}"
+                    self.wfile.write(f"{head}\r\n\r\n".encode() + picture + b"\r\n")
+                    time.sleep(0.1)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mjpeg) as camera:
+        threading.Thread(target=camera.serve_forever, daemon=True).start()
+        # The pipeline has no tracker, and gets one before its own npupublish.
+        door = {
+            "uri": f"http://127.0.0.1:{camera.server_port}/video",
+            "pipeline": "npuinfer model=squares.onnx ! npupostproc ! npupublish mode=events location=own.jsonl",
+        }
+        with Service(cameras={"door": door}) as service:
+            wait_for(lambda: service.camera("door")["frames"] > 30)
+            service.interrupt()
+        camera.shutdown()
+    # Twenty frames at ten a second, which the usual 30 a second would make 0.6 s.
+    assert parse_lines(Path("own.jsonl").read_text())[-1]["seconds"] > 1.5
 
 
 def test_a_hung_model_restarts_its_camera_alone():

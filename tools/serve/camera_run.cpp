@@ -12,9 +12,16 @@ namespace {
 
 constexpr size_t most_frames_in_flight = 1000;
 
+/// An HTTP address is a camera's, unless it names a video file or a playlist.
+bool is_live_source(const std::string& uri) {
+  return !g_regex_match_simple(
+      R"(^file:|^https?:[^?#]*\.(mp4|m4v|mov|mkv|webm|avi|ts|m3u8|mpd)($|[?#]))", uri.c_str(),
+      G_REGEX_CASELESS, {});
+}
+
 /// A file is paced by the clock. A live source loses frames instead of falling ever further behind.
 std::string launch_line_of(const CameraConfig& config) {
-  const bool is_live = !config.uri.starts_with("file:") && !config.uri.starts_with("http");
+  const bool is_live = is_live_source(config.uri);
   const char* head =
       is_live ? "queue name=npu_input leaky=downstream max-size-buffers=15 max-size-bytes=0 "
                 "max-size-time=0"
@@ -124,22 +131,30 @@ void CameraRun::watch_source() {
         gst_element_get_static_pad(run->pipeline_.element("npu_input").get(), "sink"));
     if (gst_caps_can_intersect(caps.get(), video.get())) gst_pad_link(pad, input.get());
   };
-  const auto set_up = +[](GstElement*, GstElement* reader, void*) {
-    if (std::string_view(G_OBJECT_TYPE_NAME(reader)) != "GstRTSPSrc") return;
-    // The two timeouts are in microseconds. The first ends in a try over TCP.
-    g_object_set(reader, "latency", 200U, "timeout", guint64{2'000'000}, "tcp-timeout",
-                 guint64{5'000'000}, nullptr);
-  };
-  const auto tap = +[](GstBin*, GstBin*, GstElement* added, CameraRun* run) {
-    GstElementFactory* factory = gst_element_get_factory(added);
-    if (factory && !GST_IS_BIN(added) &&
-        gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
-      run->probe<&CameraRun::on_stream>(added, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM);
-  };
+  const auto added =
+      +[](GstBin*, GstBin*, GstElement* element, CameraRun* run) { run->set_up(element); };
   g_signal_connect(source.get(), "autoplug-continue", G_CALLBACK(wants), nullptr);
   g_signal_connect(source.get(), "pad-added", G_CALLBACK(link), this);
-  g_signal_connect(source.get(), "source-setup", G_CALLBACK(set_up), nullptr);
-  if (cutter_) g_signal_connect(source.get(), "deep-element-added", G_CALLBACK(tap), this);
+  g_signal_connect(source.get(), "deep-element-added", G_CALLBACK(added), this);
+}
+
+void CameraRun::set_up(GstElement* element) {
+  GstElementFactory* factory = gst_element_get_factory(element);
+  if (!factory) return;
+  const std::string_view name = GST_OBJECT_NAME(factory);
+  if (name == "rtspsrc") {
+    // The two timeouts are in microseconds. The first ends in a try over TCP.
+    g_object_set(element, "latency", 200U, "timeout", guint64{2'000'000}, "tcp-timeout",
+                 guint64{5'000'000}, nullptr);
+  } else if (name == "souphttpsrc" && is_live_source(config_.uri)) {
+    g_object_set(element, "is-live", TRUE, "do-timestamp", TRUE, nullptr);
+  } else if (name == "multipartdemux") {
+    // Otherwise the decoder waits for further streams.
+    g_object_set(element, "single-stream", TRUE, nullptr);
+  } else if (cutter_ && !GST_IS_BIN(element) &&
+             gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER)) {
+    probe<&CameraRun::on_stream>(element, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM);
+  }
 }
 
 void CameraRun::watch_frames() {

@@ -67,6 +67,8 @@ class CameraRun : public std::enable_shared_from_this<CameraRun> {
 
  private:
   void watch_source();
+  /// Gets each element that the source brings in.
+  void set_up(GstElement* element);
   void watch_frames();
   void on_message(GstMessage* message);
   void on_stream(GstPadProbeInfo* probe);

@@ -13,28 +13,22 @@ constexpr ptrdiff_t most_connections_of_client = 64;
 /// 500 requests a second, in bursts of up to 1,000.
 constexpr Clock::duration time_of_request = 2ms, longest_burst = 2s;
 
-std::string client_of(GSocket* socket) {
-  g_autoptr(GSocketAddress) peer = g_socket_get_remote_address(socket, nullptr);
-  if (!G_IS_INET_SOCKET_ADDRESS(peer)) return "";
-  g_autofree char* text =
-      g_inet_address_to_string(g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(peer)));
-  return text;
-}
-
 }  // namespace
 
+bool ClientLimits::admits_connection(GSocket* socket, const std::string& client,
+                                     Clock::duration time) {
+  sweep();
+  const auto own = std::ranges::count_if(
+      connections_, [&](const auto& entry) { return entry.second.client == client; });
+  if (connections_.size() >= most_connections || own >= most_connections_of_client) return false;
+  connections_[socket] = {Handle<GSocket, g_object_unref>(g_object_ref(socket)), client,
+                          Clock::now() + time};
+  return true;
+}
+
 void ClientLimits::allow(GSocket* socket, Clock::duration time) {
-  if (!socket) return;
-  if (!connections_.contains(socket)) {
-    sweep();
-    const std::string client = client_of(socket);
-    const auto own = std::ranges::count_if(
-        connections_, [&](const auto& entry) { return entry.second.client == client; });
-    if (connections_.size() >= most_connections || own >= most_connections_of_client)
-      return hang_up(socket);
-    connections_[socket] = {Handle<GSocket, g_object_unref>(g_object_ref(socket)), client};
-  }
-  connections_[socket].deadline = Clock::now() + time;
+  if (const auto found = connections_.find(socket); found != connections_.end())
+    found->second.deadline = Clock::now() + time;
 }
 
 bool ClientLimits::admits_request(GSocket* socket) {

@@ -15,7 +15,9 @@ namespace npu {
 /// past a limit is shut down, and libsoup then releases it.
 class ClientLimits {
  public:
-  /// Gives the connection that much time for its next step. Call it first when a connection opens.
+  /// Returns whether there is room for a new connection, which then has that much time.
+  bool admits_connection(GSocket* socket, const std::string& client, Clock::duration time);
+  /// Gives a connection that much time from now.
   void allow(GSocket* socket, Clock::duration time);
   /// Counts a request, and returns whether its client is within the rate.
   bool admits_request(GSocket* socket);

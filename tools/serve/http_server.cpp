@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "serve/http_server.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include "npu/base/error.h"
 #include "npu/base/text.h"
 #include "serve/access.h"
@@ -14,7 +17,11 @@ using namespace std::chrono_literals;
 constexpr goffset largest_body = 64 << 10, largest_body_to_discard = 16 << 20;
 constexpr Clock::duration time_to_ask = 10s, time_to_read_answer = 120s;
 
-GSocket* socket_of(SoupServerMessage* message) { return soup_server_message_get_socket(message); }
+/// libsoup does not know the socket of a connection that it is given, so the address carries it.
+GSocket* socket_of(SoupServerMessage* message) {
+  return G_SOCKET(
+      g_object_get_data(G_OBJECT(soup_server_message_get_remote_address(message)), "socket"));
+}
 
 }  // namespace
 
@@ -40,43 +47,58 @@ HttpServer::HttpServer(const Listener& listener, Handler handler)
 void HttpServer::configure(const Listener& listener) {
   if (!listener.certificate.empty()) {
     g_autoptr(GError) error = nullptr;
-    g_autoptr(GTlsCertificate) certificate = g_tls_certificate_new_from_files(
-        listener.certificate.c_str(), listener.key.c_str(), &error);
+    GTlsCertificate* certificate = g_tls_certificate_new_from_files(listener.certificate.c_str(),
+                                                                    listener.key.c_str(), &error);
     if (!certificate) throw Error("cannot use {}: {}", listener.certificate, error->message);
-    soup_server_set_tls_certificate(server_.get(), certificate);
+    certificate_.reset(certificate);
   }
   listener_ = listener;
 }
 
+// libsoup 3.2's own listener leaks a socket object for each connection.
 void HttpServer::listen() {
-  g_autoptr(GSocketAddress) address =
+  g_autoptr(GSocketAddress) wanted =
       g_inet_socket_address_new_from_string(listener_.address.c_str(), listener_.port);
-  g_autoptr(GSocket) socket = g_socket_new(g_socket_address_get_family(address),
-                                           G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_TCP, nullptr);
+  g_autoptr(GSocketAddress) bound = nullptr;
   g_autoptr(GError) error = nullptr;
-  // GLib's own backlog of 10 is less than one page opens.
-  if (socket) g_socket_set_listen_backlog(socket, 128);
-  if (!socket || !g_socket_bind(socket, address, true, &error) ||
-      !g_socket_listen(socket, &error) ||
-      !soup_server_listen_socket(
-          server_.get(), socket,
-          listener_.certificate.empty() ? SoupServerListenOptions{} : SOUP_SERVER_LISTEN_HTTPS,
-          &error)) {
+  GSocketListener* sockets = G_SOCKET_LISTENER(sockets_.get());
+  g_socket_listener_set_backlog(sockets, 128);
+  if (!g_socket_listener_add_address(sockets, wanted, G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_TCP,
+                                     nullptr, &bound, &error))
     throw Error("cannot listen on {}, port {}: {}", listener_.address, listener_.port,
-                error ? error->message : "the machine has no such network");
-  }
+                error->message);
+  g_autofree char* url = g_uri_join(
+      {}, certificate_ ? "https" : "http", nullptr, listener_.address.c_str(),
+      g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound)), "/", nullptr, nullptr);
+  url_ = url;
+  const auto incoming =
+      +[](GSocketService*, GSocketConnection* connection, GObject*, HttpServer* self) -> gboolean {
+    self->accept(connection);
+    return true;
+  };
+  g_signal_connect(sockets, "incoming", G_CALLBACK(incoming), this);
 }
 
-std::string HttpServer::url() const {
-  GSList* uris = soup_server_get_uris(server_.get());
-  g_autofree char* text = g_uri_to_string(static_cast<GUri*>(uris->data));
-  g_slist_free_full(uris, reinterpret_cast<GDestroyNotify>(g_uri_unref));
-  return text;
+void HttpServer::accept(GSocketConnection* connection) {
+  GSocket* socket = g_socket_connection_get_socket(connection);
+  g_autoptr(GSocketAddress) local = g_socket_get_local_address(socket, nullptr);
+  g_autoptr(GSocketAddress) peer = g_socket_get_remote_address(socket, nullptr);
+  if (!local || !peer) return;
+  GInetAddress* client = g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(peer));
+  g_autofree char* name = g_inet_address_to_string(client);
+  if (!limits_.admits_connection(socket, name, time_to_ask)) return;
+  // The socket owns `peer`, so this is a second address.
+  g_autoptr(GSocketAddress) remote = g_inet_socket_address_new(client, 0);
+  g_object_set_data_full(G_OBJECT(remote), "socket", g_object_ref(socket), g_object_unref);
+  g_socket_set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1, nullptr);
+  g_autoptr(GIOStream) stream =
+      certificate_
+          ? g_tls_server_connection_new(G_IO_STREAM(connection), certificate_.get(), nullptr)
+          : G_IO_STREAM(g_object_ref(connection));
+  if (stream) soup_server_accept_iostream(server_.get(), stream, local, remote, nullptr);
 }
 
 void HttpServer::watch(SoupServerMessage* message) {
-  // A request that trickles in must not renew its time, so only these two steps do.
-  limits_.allow(socket_of(message), time_to_ask);
   const auto asked = +[](SoupServerMessage* own, HttpServer* self) {
     self->limits_.allow(socket_of(own), time_to_read_answer);
   };

@@ -22,11 +22,12 @@ class HttpServer {
   /// Takes the token, the host names and the certificate. The address stays.
   void configure(const Listener& listener);
   /// The address for a browser, with the port that was chosen if the listener's is 0.
-  std::string url() const;
+  const std::string& url() const { return url_; }
   void tick() { limits_.sweep(); }
 
  private:
   void listen();
+  void accept(GSocketConnection* connection);
   void watch(SoupServerMessage* message);
   void check(SoupServerMessage* message, std::string_view path);
   void dispatch(SoupServerMessage* message, const char* path, GHashTable* query);
@@ -34,7 +35,10 @@ class HttpServer {
   Listener listener_;
   Handler handler_;
   ClientLimits limits_;
+  std::string url_;
+  Handle<GTlsCertificate, g_object_unref> certificate_;
   Handle<SoupServer, g_object_unref> server_;
+  Handle<GSocketService, g_object_unref> sockets_{g_socket_service_new()};
 };
 
 }  // namespace npu

@@ -81,7 +81,9 @@ void Journal::add(const CameraConfig& camera, const std::string& run, Json event
     ++lost_events_;
     return;
   }
-  if (removed_.contains(row.person)) to_forget_.insert(row.person);
+  // The pipelines notice a removal a moment later.
+  if (removed_.contains(row.person) && row.since <= removed_[row.person] + 2000)
+    to_forget_.insert(row.person);
   waiting_bytes_ += row.crop.size() + row.embedding.size();
   events_.push_back(std::move(row));
 }
@@ -106,11 +108,12 @@ void Journal::add(const std::string& camera, Footage footage) {
 }
 
 void Journal::removed(const std::string& person) {
-  removed_.insert(person);
+  removed_[person] = wall_time();
   to_forget_.insert(person);
 }
 
-void Journal::enrolled(const std::string& person) {
+void Journal::assign(int64_t event, const std::string& person) {
+  history_->assign(event, person);
   removed_.erase(person);
   summaries_.clear();
 }
@@ -127,23 +130,37 @@ void Journal::commit(const Retention& keep, bool at_once) {
 }
 
 void Journal::write(const Retention& keep) {
-  // A clip that was being cut when somebody was removed may show them.
-  std::erase_if(clips_, [&](const History::Clip& clip) { return clip.start <= last_forgotten_; });
-  const bool grows = !events_.empty() || !clips_.empty();
-  if (grows || Clock::now() >= next_pruning_) {
+  // Erasing comes first too, since it may succeed on a disk that is too full to add to.
+  forget_removed();
+  if (!events_.empty() || !clips_.empty() || Clock::now() >= next_pruning_) {
     history_->prune(wall_time() - std::llround(keep.days * 86'400'000),
                     std::llround(keep.megabytes * 1'048'576));
     next_pruning_ = Clock::now() + 5s;
     summaries_.clear();
   }
-  if (grows) history_->add(events_, clips_);
+  if (!events_.empty()) history_->add(events_, {});
   events_.clear();
-  clips_.clear();
+  forget_removed();
+  to_forget_.clear();
+  write_clips();
   waiting_bytes_ = 0;
-  for (; !to_forget_.empty(); to_forget_.erase(to_forget_.begin())) {
-    history_->forget(*to_forget_.begin());
-    last_forgotten_ = wall_time();
+}
+
+void Journal::forget_removed() {
+  for (const std::string& person : to_forget_) {
+    for (const auto& [camera, time] : history_->forget(person))
+      last_forgotten_[camera] = std::max(last_forgotten_[camera], time);
     summaries_.clear();
+  }
+}
+
+void Journal::write_clips() {
+  // A clip that does not fit is not tried again, so that it holds back no others.
+  while (!clips_.empty()) {
+    const History::Clip clip = std::move(clips_.back());
+    clips_.pop_back();
+    // One that was being cut when somebody was removed may show them.
+    if (clip.start > last_forgotten_[clip.camera]) history_->add({}, std::span(&clip, 1));
   }
 }
 

@@ -28,10 +28,10 @@ class Journal {
 
   void add(const CameraConfig& camera, const std::string& run, Json event);
   void add(const std::string& camera, Footage footage);
-  /// Erases a person's visits, and those still going on once they end. `enrolled` undoes the
-  /// latter.
+  /// Erases a person's visits, and those still going on once they end.
   void removed(const std::string& person);
-  void enrolled(const std::string& person);
+  /// Notes that the visitor of an event has been enrolled.
+  void assign(int64_t event, const std::string& person);
 
   /// Writes what waits, at most twice a second unless `at_once` is set.
   void commit(const Retention& keep, bool at_once = false);
@@ -45,6 +45,8 @@ class Journal {
 
  private:
   void write(const Retention& keep);
+  void write_clips();
+  void forget_removed();
 
   const std::string folder_;
   std::function<void(const std::string&)> announce_;
@@ -54,8 +56,10 @@ class Journal {
   std::vector<History::Event> events_;
   std::vector<History::Clip> clips_;
   size_t waiting_bytes_ = 0;
-  std::set<std::string> removed_, to_forget_;
-  int64_t last_forgotten_ = 0;
+  std::map<std::string, int64_t> removed_;  ///< When each person was removed.
+  std::set<std::string> to_forget_;
+  std::map<std::string, int64_t>
+      last_forgotten_;  ///< By camera, the time of the last erased event.
   std::string error_;
   uint64_t lost_events_ = 0;
   int clips_in_work_ = 0;

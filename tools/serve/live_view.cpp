@@ -39,7 +39,7 @@ void LiveView::show(const std::string& jpeg) {
 void LiveView::offer(GstBuffer* frame, const GstVideoInfo& info, bool is_annotated) {
   if (!wanted_ || Clock::now() < next_picture_.load() || !wanted_.exchange(false)) return;
   next_picture_ = Clock::now() + picture_interval;
-  thread_local ImageResizer resizer;
+  ImageResizer resizer;
   const Size size = size_of(info);
   Snapshot snapshot(*map_layered_frame(frame, info), Rect::of(size), longest_view_side, resizer);
   Results results = is_annotated ? Results{size} : read_results(frame, size);

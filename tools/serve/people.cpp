@@ -26,14 +26,10 @@ void People::follow(const std::string& location, const std::shared_ptr<Shared>& 
     if (now == known) return;
     std::set<std::string> names = gallery->names();
     const std::scoped_lock held(shared->lock);
-    if (now.store == known.store) {
-      for (const std::string& name : shared->names) {
-        if (!names.contains(name)) shared->changes[name] = false;
-      }
-    }
-    for (const std::string& name : names) {
-      if (!known.store.empty() && !shared->names.contains(name)) shared->changes[name] = true;
-    }
+    std::ranges::set_difference(shared->names, names,
+                                std::inserter(shared->former_names, shared->former_names.end()));
+    if (now.store != shared->store) shared->former_names.clear();
+    shared->store = now.store;
     shared->names = std::move(names);
     known = now;
   };
@@ -64,9 +60,9 @@ std::string People::error() const {
   return shared_->error.empty() && is_late ? "The gallery does not answer." : shared_->error;
 }
 
-std::map<std::string, bool> People::take_changes() {
+People::Finding People::look_up(const std::string& name) const {
   const std::scoped_lock held(shared_->lock);
-  return std::exchange(shared_->changes, {});
+  return {shared_->store, shared_->names.contains(name), shared_->former_names.contains(name)};
 }
 
 }  // namespace npu

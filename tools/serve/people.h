@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <map>
 #include <mutex>
 #include <set>
 
@@ -19,16 +18,18 @@ class People {
   std::pair<std::vector<std::string>, size_t> names(size_t most) const;
   /// Why the gallery cannot be read, or empty.
   std::string error() const;
-  /// The names that have come (true) or gone (false) since the last call, by whatever means. A
-  /// gallery that is replaced or missing has removed nobody.
-  std::map<std::string, bool> take_changes();
+  struct Finding {
+    std::string store;  ///< Identifies the gallery's file or tables. Empty until they are read.
+    bool is_there = false;
+    bool was_there = false;  ///< This store has had the name since it was first read.
+  };
+  Finding look_up(const std::string& name) const;
 
  private:
   struct Shared {
     std::mutex lock;  // Guards the rest.
-    std::set<std::string> names;
-    std::map<std::string, bool> changes;
-    std::string error;
+    std::set<std::string> names, former_names;
+    std::string store, error;
     Clock::time_point checked = Clock::now();
   };
 

@@ -119,11 +119,13 @@ const CameraConfig* Routes::config_of(const std::string& camera) const {
   return found == cameras.end() ? nullptr : &*found;
 }
 
-/// What was stored before a camera got its blur is withheld.
+/// What was stored before a camera got its blur is withheld. A camera that is gone may have been
+/// renamed, so any camera's blur counts for it.
 History::Entry Routes::shown(History::Entry entry) const {
   const CameraConfig* camera = config_of(entry.camera);
-  const bool blurs = camera && camera->blurs();
-  entry.has_crop = entry.has_crop && (!blurs || entry.blur == camera->all_blur());
+  const bool blurs = camera ? camera->blurs()
+                            : std::ranges::any_of(service_->config().cameras, &CameraConfig::blurs);
+  entry.has_crop = entry.has_crop && (!blurs || (camera && entry.blur == camera->all_blur()));
   entry.has_clip = entry.has_clip && !blurs;
   entry.has_embedding = entry.has_embedding && camera && !blurs && !camera->stages.gallery.empty();
   return entry;
@@ -199,8 +201,7 @@ void Routes::enrol(const std::string&, const Waiting& request) {
       [this, request, name, id = entry.id](std::future<bool> is_new) {
         request->attempt([&] {
           const unsigned status = is_new.get() ? SOUP_STATUS_CREATED : SOUP_STATUS_OK;
-          service_->journal().enrolled(name);
-          service_->journal().history().assign(id, name);
+          service_->journal().assign(id, name);
           request->reply(status, {{"name", name}});
         });
       });

@@ -20,7 +20,15 @@ struct KnownSecrets {
   /// Hiding a shorter value would garble messages. Within an address it is hidden anyway.
   void add(const std::string& value) {
     const std::scoped_lock held(lock);
-    if (value.size() >= 4) values.insert(value);
+    // The parser of launch lines quotes single words. An address or a path has only common ones.
+    std::vector<std::string> forms =
+        value.starts_with('/') || value.find("://") != std::string::npos
+            ? std::vector<std::string>()
+            : split(value, " \t!/@=,;()");
+    forms.push_back(value);
+    for (std::string& form : forms) {
+      if (form.size() >= 4) values.insert(std::move(form));
+    }
   }
 };
 

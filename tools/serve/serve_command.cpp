@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // gst-npu serve: reads the file, runs the main loop, and talks to signals and systemd.
 #include <glib-unix.h>
+#include <malloc.h>
 #ifdef WITH_SYSTEMD
 #include <systemd/sd-daemon.h>
 #endif
@@ -40,6 +41,7 @@ class ServiceLoop {
       g_unix_signal_add(number, call<&ServiceLoop::stop>, this);
     g_timeout_add(100, call<&ServiceLoop::tick>, this);
     g_timeout_add(1000, call<&ServiceLoop::every_second>, this);
+    g_timeout_add_seconds(10, call<&ServiceLoop::release_memory>, this);
     tell_systemd("READY=1");
     while (!stop_by_ || (!service_.has_stopped() && Clock::now() < *stop_by_))
       g_main_context_iteration(nullptr, true);
@@ -62,6 +64,13 @@ class ServiceLoop {
   void every_second() {
     server_.tick();
     tell_systemd("WATCHDOG=1");
+  }
+
+  /// glibc would keep what the threads of ended pipelines have freed.
+  void release_memory() {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
   }
 
   /// A second signal does not wait for the cameras.

@@ -18,6 +18,7 @@ Service::Service(const ServiceConfig& config)
 
 void Service::configure(const ServiceConfig& config) {
   if (config.mqtt != config_.mqtt || config.name != config_.name) {
+    if (broker_) broker_->sink().drain(1s);
     broker_.reset();
     if (config.mqtt) broker_.emplace(*config.mqtt, config.name);
   }
@@ -52,16 +53,30 @@ void Service::tick() {
   for (Camera& camera : removed_cameras_) camera.tick();
   removed_cameras_.remove_if(std::mem_fn(&Camera::has_stopped));
   for (Camera& camera : cameras_) camera.tick();
-  for (auto& [location, people] : galleries_) {
-    for (const auto& [name, is_enrolled] : people.take_changes())
-      is_enrolled ? journal_.enrolled(name) : journal_.removed(name);
-  }
   journal_.commit(config_.keep);
   if (Clock::now() < next_report_) return;
   next_report_ = Clock::now() + 500ms;
   log_changes_of_parts();
   // A service that stops has no cameras, and must not withdraw them from Home Assistant.
   if (broker_ && !cameras_.empty()) publish_states();
+  if (journal_.error().empty()) notice_removals();
+}
+
+/// A person is removed once the very gallery that had them has them no more, whoever did that and
+/// whenever. A gallery that is replaced or missing has removed nobody.
+void Service::notice_removals() {
+  for (const auto& [name, last_store] : journal_.history().people()) {
+    std::optional<std::string> present_store;
+    bool is_gone = false;
+    for (const auto& [location, people] : galleries_) {
+      const auto [store, is_there, was_there] = people.look_up(name);
+      if (is_there) present_store = store;
+      is_gone = is_gone || was_there || (!store.empty() && store == last_store);
+    }
+    if (present_store && present_store != last_store)
+      journal_.history().note_gallery(name, *present_store);
+    if (!present_store && is_gone) journal_.removed(name);
+  }
 }
 
 void Service::publish_states() {

@@ -36,10 +36,13 @@ class Service {
   const std::map<std::string, People>& galleries() const { return galleries_; }
   Journal& journal() { return journal_; }
   std::vector<Part> parts() const;
+  /// Events that were dropped while the broker was away.
+  uint64_t unsent_events() const { return broker_ ? broker_->sink().status().dropped : 0; }
 
  private:
   void configure_cameras(const std::vector<CameraConfig>& wanted);
   void publish_states();
+  void notice_removals();
   void log_changes_of_parts();
 
   ServiceConfig config_;

@@ -22,7 +22,10 @@ Stages Stages::check(const std::string& line) {
   Pipeline trial({fmt::format("appsrc ! {} ! fakesink async=false", line)});
   const auto has = [&](const char* factory) { return !trial.elements_of(factory).empty(); };
   stages.line = has("npupyramid") ? line : "npupyramid ! " + line;
-  if (has("npupostproc") && !has("npudetect") && !has("nputracker")) stages.line += " ! nputracker";
+  if (has("npupostproc") && !has("npudetect") && !has("nputracker")) {
+    const size_t end = stages.line.find('!', stages.line.find("npupostproc"));
+    stages.line.insert(std::min(end, stages.line.size()), " ! nputracker ");
+  }
   for (const auto& match : trial.elements_of("npumatch")) {
     if (stages.gallery.empty()) stages.gallery = text_property(match, "gallery");
   }

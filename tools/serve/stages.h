@@ -7,7 +7,7 @@ namespace npu {
 
 /// The `pipeline` of a camera, and what the service must know of the elements in it.
 struct Stages {
-  /// The user's elements, with a pyramid before them and a tracker after them if they lack those.
+  /// The user's elements, with a pyramid and a tracker put in if they lack those.
   std::string line = "npupyramid";
   std::string gallery;  ///< That of the first npumatch, or empty.
   std::string blur;     ///< The labels that its overlays hide.

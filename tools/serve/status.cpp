@@ -141,6 +141,8 @@ std::string metrics_text(Service& service) {
   metrics.add("lost_events_total", "counter",
               "Events dropped while the history could not be written.", {},
               service.journal().lost_events());
+  metrics.add("unsent_events_total", "counter", "Events dropped while the broker was away.", {},
+              service.unsent_events());
   return metrics.text();
 }
 

@@ -64,7 +64,11 @@ class History {
   /// Notes whose visit an event belongs to, so that forget() finds it.
   virtual void assign(int64_t event, const std::string& person) = 0;
   /// Erases a person's visits, and every clip of the same camera and time. Totals are kept.
-  virtual void forget(const std::string& person) = 0;
+  /// Returns when each camera last saw the person.
+  virtual std::map<std::string, int64_t> forget(const std::string& person) = 0;
+  /// The people who have visits, each with what note_gallery() was last told, or an empty string.
+  virtual std::map<std::string, std::string> people() = 0;
+  virtual void note_gallery(const std::string& person, const std::string& gallery) = 0;
   /// Erases what is older than `time`, and then the oldest until the rest fits in `bytes`.
   virtual void prune(int64_t time, int64_t bytes) = 0;
 };

@@ -35,24 +35,25 @@ export function ask({ title, text = "", confirm, needsName = false }, action) {
   const dialog = document.getElementById("question");
   const form = dialog.querySelector("form");
   const error = form.querySelector(".error");
+  const submit = form.elements.confirm;
   form.reset();
   form.querySelector("h2").textContent = title;
   form.querySelector("p").textContent = text;
   form.querySelector("label").hidden = !needsName;
   form.elements.text.required = needsName;
-  form.elements.confirm.textContent = confirm;
+  submit.textContent = confirm;
   form.elements.cancel.onclick = () => dialog.close();
   error.textContent = "";
   form.onsubmit = async (event) => {
     event.preventDefault();
-    form.elements.confirm.disabled = true;
+    submit.disabled = true;
     try {
       await action(form.elements.text.value.trim());
       dialog.close();
     } catch (failure) {
       error.textContent = failure.message;
     }
-    form.elements.confirm.disabled = false;
+    submit.disabled = false;
   };
   dialog.showModal();
 }

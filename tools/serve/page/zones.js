@@ -9,7 +9,7 @@ export class ZoneEditor {
     this.path = cameraPath(camera, "zones");
     this.view = view;
     this.drawing = view.appendChild(shape("svg", {}));
-    this.list = make("ul", { className: "zones" });
+    this.list = make("ul", { className: "totals" });
     this.tools = make("menu");
     this.element = make("div", {}, this.list, this.tools);
     this.height = 0;

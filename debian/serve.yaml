@@ -1,0 +1,23 @@
+# The file of gst-npu.service. /usr/share/doc/gst-npu/serve.md describes every key.
+#
+#   sudo XDG_CACHE_HOME=/usr/local/share gst-npu models fetch retinaface mobilefacenet
+#   sudo systemctl enable --now gst-npu
+#
+# Put passwords in /etc/gst-npu/serve.env, as NAME=VALUE, and let only root read that file.
+# Relative paths are under /var/lib/gst-npu.
+version: 1
+listen: 127.0.0.1:8750
+
+# To reach the page from other machines:
+# listen: 0.0.0.0:8750
+# token: ${TOKEN}
+
+pipeline: >-
+  npudetect model=retinaface ! npuresizer refresh-interval=15
+  ! npuinfer model=mobilefacenet ! npupostproc ! npumatch gallery=people.db
+
+cameras:
+  desk:
+    uri: /dev/video0
+  # door:
+  #   uri: rtsp://admin:${DOOR_PASSWORD}@camera.example/stream
