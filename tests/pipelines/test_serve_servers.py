@@ -118,14 +118,22 @@ def test_a_camera_that_sends_jpegs_over_http_is_live():
     assert parse_lines(Path("own.jsonl").read_text())[-1]["seconds"] > 1.5
 
 
-def test_a_hung_model_restarts_its_camera_alone():
-    """`identity` sleeps in the pipeline as a hung runtime would."""
+@pytest.mark.parametrize(
+    ("limits", "cause"),
+    [
+        ({"timeout": 1000, "stall": 20}, "has not finished"),
+        ({"timeout": 0, "stall": 1}, "no frame for 1 s"),
+    ],
+    ids=["by its timeout", "as a stall"],
+)
+def test_a_hung_model_is_noticed_and_its_camera_alone_restarts(limits, cause):
+    hanging = f"npuinfer model=squares.onnx backend=scripted device=hang=20 timeout={limits['timeout']} ! npupostproc"
     cameras = {
-        "hung": {"uri": walk(), "pipeline": "identity sleep-time=1500000", "stall": 0.7},
+        "hung": {"uri": walk(), "pipeline": hanging, "stall": limits["stall"]},
         "well": {"uri": "walk.mp4", "pipeline": DETECT},
     }
     with Service(cameras=cameras) as service:
-        service.until("hung: There has been no frame for 0.7 s")
+        assert service.until(cause).startswith("hung: ")
         service.until("hung: running")
         assert service.camera("well")["restarts"] == 0
 

@@ -92,7 +92,7 @@ void Camera::fail(const std::string& cause) {
   if (has_output_ && last_frame_ - started_ > longest_back_off) back_off_ = {};
   back_off_ = std::clamp(2 * back_off_, shortest_back_off, longest_back_off);
   next_start_ = Clock::now() + back_off_;
-  if (without_secrets(cause) != status_.error) log_line(config_.name, cause + " Trying again.");
+  if (without_secrets(cause) != status_.error) log_line(config_.name, cause + " (trying again)");
   status_.error = without_secrets(cause);
   status_.state = State::reconnecting;
   ++status_.restarts;

@@ -18,7 +18,7 @@ function sentenceOf(event) {
     entered: `entered ${event.zone}`,
     exited: `left ${event.zone}`,
     crossed: `crossed ${event.line} ${event.direction}`,
-    left: `left after ${event.seconds.toFixed(0)} s`,
+    left: `left after ${event.seconds.toFixed(0)}\u00a0s`,
   }[event.event];
   return make("div", {}, make("b", {}, who), ` ${what}`);
 }
