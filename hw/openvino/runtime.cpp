@@ -213,19 +213,19 @@ class OpenVinoRuntime : public Runtime {
   }
 
   /// It lacks some of TensorFlow Lite's operators, such as the post-processing of an SSD, and does
-  /// not tell how inputs and outputs are quantised. It gives wrong results for some models that are
-  /// quantised within, such as YOLO26.
+  /// not tell how inputs and outputs are quantised. On one thread, version 2026.5 gives wrong boxes
+  /// for YOLO26, so it also declines models that choose their own best objects.
   bool reads_fully(const std::string& file) override try {
     if (!is_tflite(file)) return true;
     const std::shared_ptr<ov::Model> model = core_.read_model(file);
     const auto is_quantised = [](const auto& port) {
       return port.get_element_type().size() <= 2 && port.get_element_type().is_integral();
     };
-    const auto quantises = [](const auto& node) {
-      return std::string_view(node->get_type_name()) == "FakeQuantize";
+    const auto chooses_best = [](const auto& node) {
+      return std::string_view(node->get_type_name()) == "TopK";
     };
     return model->input(0).get_element_type() != ov::element::i8 &&
-           std::ranges::none_of(model->get_ops(), quantises) &&
+           std::ranges::none_of(model->get_ops(), chooses_best) &&
            std::ranges::none_of(model->outputs(), is_quantised);
   } catch (const ov::Exception&) {
     return false;

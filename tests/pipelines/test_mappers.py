@@ -132,7 +132,7 @@ def test_configurations_that_people_published(assets):
     cards = {path.stem: tool("import", path)["card"] for path in files}
     assert "mean: [123.675, 116.28, 103.53]" in cards["mapper_fasternet_x5_nv12"]
     assert "yolov3-voc.prototxt" in cards["nnie_yolov3_inst"]
-    assert "scale: 0.003921569" in cards["sigmastar_input_config"]
+    assert "std: 255\n" in cards["sigmastar_input_config"]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_export_for_nnie_takes_caffe_files(assets):
     )
     tool("export", "face-mask", "--target", "hisilicon", *IMAGES, "-o", "out")
     card = tool("import", "out/nnie.cfg", "--model", "other.prototxt")["card"]
-    assert "scale: 0.003921569" in card and "face-mask.caffemodel" in card
+    assert "std: 255\n" in card and "face-mask.caffemodel" in card
     assert tool("info", "out/face-mask.yaml")["outputs"]
     listed = Path("out/images.txt").read_text().split()
     assert [Image.open(Path("out", name)).size for name in listed] == [(260, 260)] * 6

@@ -149,7 +149,7 @@ def test_doctor_reports_the_back_ends():
         ("{0: r, 1: g, 2: b}", "g"),
         ("data.yaml", "g"),
         ("[background, r, g, b]", "If the first is the background"),
-        ("{0: r, 2: g, 1: b}", "expected the class 1"),
+        ("{0: r, 2: g, 1: b}", "b"),
     ],
 )
 def test_labels_as_a_trainer_keeps_them(labels, outcome):

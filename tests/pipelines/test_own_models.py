@@ -1,5 +1,6 @@
 """Models as users bring them, with the card that `gst-npu info` proposes from their shapes."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -174,7 +175,9 @@ def test_an_input_of_whole_numbers_gets_the_levels_as_they_are(dtype):
     assert "Remove mean, scale and std" in launch_fault(line("net.onnx"))
 
 
-def test_a_decoder_in_python_runs_without_a_complaint():
+def test_a_decoder_in_python_runs_without_a_complaint(monkeypatch):
+    for name in ("GI_TYPELIB_PATH", "LD_LIBRARY_PATH"):
+        monkeypatch.setenv(name, f"{os.environ['BUILD']}/gst-libs/gst/npu")
     Path("net.yaml").write_text("decoder: {type: mine}")
     constant_model("net.onnx", [[[8, 8, 32, 48]]])
     script = f"""

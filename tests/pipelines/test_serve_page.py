@@ -1,6 +1,9 @@
 """The service's page, in a real browser."""
 
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import (
+    ElementClickInterceptedException,
+    StaleElementReferenceException,
+)
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -11,7 +14,8 @@ TOKEN = "0123456789abcdef"
 
 
 def test_a_view_plays_a_zone_counts_and_a_visitor_is_enrolled_named_and_removed(browser):
-    until = WebDriverWait(browser, 30, 0.1, [StaleElementReferenceException]).until
+    moved = [ElementClickInterceptedException, StaleElementReferenceException]
+    until = WebDriverWait(browser, 30, 0.1, moved).until
 
     def text_of(selector):
         return browser.find_element(By.CSS_SELECTOR, selector).text
@@ -19,6 +23,10 @@ def test_a_view_plays_a_zone_counts_and_a_visitor_is_enrolled_named_and_removed(
     def press(text):
         path = f"(//dialog[@open]//button[.='{text}'] | //main[not(//dialog[@open])]//button[.='{text}'])"
         until(lambda _: browser.find_element(By.XPATH, path).click() or True)
+
+    def open_dialog(text):
+        """A new event may move the button away from under the click."""
+        until(lambda _: press(text) or browser.find_element(By.CSS_SELECTOR, "dialog[open]"))
 
     def answer(name, confirm):
         browser.find_element(By.NAME, "text").send_keys(name)
@@ -51,10 +59,10 @@ def test_a_view_plays_a_zone_counts_and_a_visitor_is_enrolled_named_and_removed(
             [0.4, 0.9],
         ]
 
-        press("Play the clip")
+        open_dialog("Play the clip")
         until(lambda _: browser.find_element(By.TAG_NAME, "video").get_property("currentTime") > 0)
         press("Close")
-        press("Enrol this visitor")
+        open_dialog("Enrol this visitor")
         answer(MARKUP, "Enrol")
         until(lambda _: f"{MARKUP} was recognised" in text_of("#events"))
         until(lambda _: MARKUP in text_of("#people"))
@@ -64,7 +72,7 @@ def test_a_view_plays_a_zone_counts_and_a_visitor_is_enrolled_named_and_removed(
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-        press("Remove")
+        open_dialog("Remove")
         press("Remove")
         until(lambda _: MARKUP not in text_of("aside"))
         faults = [entry for entry in browser.get_log("browser") if entry["source"] != "network"]

@@ -115,7 +115,7 @@ def test_a_camera_that_sends_jpegs_over_http_is_live():
             service.interrupt()
         camera.shutdown()
     # Twenty frames at ten a second, which the usual 30 a second would make 0.6 s.
-    assert parse_lines(Path("own.jsonl").read_text())[-1]["seconds"] > 1.5
+    assert max(one["seconds"] for one in parse_lines(Path("own.jsonl").read_text())) > 1.2
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,16 @@ float share_of_landmarks_inside(const Object& object) {
                        : static_cast<float>(inside) / static_cast<float>(object.landmarks.size());
 }
 
+bool touches_edge(const Box& box, const Box& picture) {
+  return box.x < 1 || box.y < 1 || box.right() > picture.width - 1 ||
+         box.bottom() > picture.height - 1;
+}
+
 Evidence compare_objects(const Sighting& plain, const Sighting& other) {
   Evidence evidence;
   const std::vector<Object>& others = other.results.objects;
+  const bool has_same_scores =
+      std::ranges::equal(plain.results.objects, others, {}, &Object::score, &Object::score);
   std::vector<bool> taken(others.size());
   for (const Object& object : plain.results.objects) {
     float overlap = 0.5F;
@@ -44,7 +51,8 @@ Evidence compare_objects(const Sighting& plain, const Sighting& other) {
     // A large box may overlap itself as well without having moved, or after it has been clipped.
     const Box picture = Box::of(plain.results.frame);
     if (iou(object.box, other.unmoved(others[*match].box).intersection(picture)) >= overlap ||
-        object.box.area() > 0.9F * picture.area())
+        object.box.area() > 0.9F * picture.area() ||
+        (has_same_scores && touches_edge(object.box, picture)))
       continue;
     const float score = std::min(object.score, others[*match].score);
     evidence.strength += score * score * (2 * overlap - 1) * share_of_landmarks_inside(object);

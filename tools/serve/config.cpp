@@ -38,7 +38,7 @@ auto at_line_of(const YamlValue& value, const Work& work) {
 }
 
 std::string read_uri(const YamlValue& value) {
-  const std::string text = with_secrets(value);
+  std::string text = with_secrets(value);
   if (text.empty())
     value.fail("expected an address such as rtsp://host/stream, a device or a file");
   if (text.starts_with("/dev/")) return "v4l2://" + text;

@@ -127,7 +127,10 @@ std::string variant_section(const std::string& backend, const std::vector<std::s
 
 void refuse_existing_card(const std::string& path) {
   if (is_file(path) && file_size(path) > 0)
-    throw Error("{} is there already, and may have been edited. Remove it, or name another.", path);
+    throw Error(
+        "{} is there already and may have been edited, so it is not overwritten. Remove it, or "
+        "name another.",
+        path);
 }
 
 void write_new_card(const std::string& path, const std::string& text) {
