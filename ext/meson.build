@@ -5,8 +5,10 @@ extensions = {
   'pango': ['pangocairo', files('pango/text_renderer.cpp')],
   'postgresql': ['libpq', files('postgresql/connection.cpp', 'postgresql/gallery.cpp')],
   'sqlite': ['sqlite3', files('sqlite/database.cpp', 'sqlite/gallery.cpp')],
-  'sqlite-history': ['sqlite3', files('sqlite/database.cpp', 'sqlite/history.cpp')],
 }
+if get_option('tools')
+  extensions += {'sqlite-history': ['sqlite3', files('sqlite/database.cpp', 'sqlite/history.cpp')]}
+endif
 
 foreach name, module : extensions
   library = dependency(module[0], required: get_option(name.split('-')[0]), kwargs: system)
