@@ -150,7 +150,8 @@ class OpenVinoNetwork : public Network {
     settings_.insert(options.options.begin(), options.options.end());
     if (device_ != "CPU") return;
     // By default, OpenVINO pins every model's threads to the same cores, and rounds to bfloat16.
-    settings_.insert({ov::num_streams(options.requests),
+    // With several streams, version 2026.5 gives wrong results for some TensorFlow Lite models.
+    settings_.insert({ov::num_streams(is_tflite(options.file) ? 1 : options.requests),
                       ov::inference_num_threads(options.threads * options.requests),
                       ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true),
                       ov::hint::inference_precision(options.precision == Precision::bfloat16
@@ -213,19 +214,14 @@ class OpenVinoRuntime : public Runtime {
   }
 
   /// It lacks some of TensorFlow Lite's operators, such as the post-processing of an SSD, and does
-  /// not tell how inputs and outputs are quantised. On one thread, version 2026.5 gives wrong boxes
-  /// for YOLO26, so it also declines models that choose their own best objects.
+  /// not tell how inputs and outputs are quantised.
   bool reads_fully(const std::string& file) override try {
     if (!is_tflite(file)) return true;
     const std::shared_ptr<ov::Model> model = core_.read_model(file);
     const auto is_quantised = [](const auto& port) {
       return port.get_element_type().size() <= 2 && port.get_element_type().is_integral();
     };
-    const auto chooses_best = [](const auto& node) {
-      return std::string_view(node->get_type_name()) == "TopK";
-    };
     return model->input(0).get_element_type() != ov::element::i8 &&
-           std::ranges::none_of(model->get_ops(), chooses_best) &&
            std::ranges::none_of(model->outputs(), is_quantised);
   } catch (const ov::Exception&) {
     return false;
