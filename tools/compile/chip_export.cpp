@@ -49,12 +49,14 @@ compiler_parameters:
   }
   const InputSpec& input = folder.input();
   const PixelFormat on_chip = input_on_chip(target, input).format;
+  std::string width =
+      bits == 16 ? "optimization: 'set_all_nodes_int16'" : "max_percentile: 0.99999";
+  // This gives the output of a ReLU all 256 levels, and not only the positive half.
+  if (!target.has_16_bits()) width += "\n  optimization: 'asymmetric'";
   using fmt::arg;
   write_file(folder.path / "hb_mapper.yaml",
              fmt::format(
-                 configuration, arg("model", model), arg("chip", target.chip),
-                 arg("width", bits == 16 ? "optimization: 'set_all_nodes_int16'"
-                                         : "max_percentile: 0.99999"),
+                 configuration, arg("model", model), arg("chip", target.chip), arg("width", width),
                  arg("stem", folder.stem()), arg("on_chip", pixel_format_names.of(on_chip)),
                  arg("layout", on_chip == PixelFormat::nv12 ? "" : "  input_layout_rt: 'NHWC'\n"),
                  arg("format", pixel_format_names.of(input.format)),
