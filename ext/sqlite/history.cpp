@@ -80,7 +80,7 @@ class HistoryFile : public History {
     database_.execute("PRAGMA busy_timeout = 200");
   }
 
-  void add(std::span<const Event> events, std::span<const Clip> clips) override {
+  void add_events(std::span<const Event> events) override {
     Transaction transaction(database_);
     Statement insert(
         database_,
@@ -97,11 +97,12 @@ class HistoryFile : public History {
       if (!event.total.empty())
         count.reset().bind(event.camera).bind(event.place).bind(event.total).step();
     }
-    for (const Clip& clip : clips) {
-      Statement row(database_, "INSERT INTO clips VALUES (?, ?, ?, ?)");
-      row.bind(clip.camera).bind(clip.start).bind(clip.end).bind(as_blob(clip.bytes)).step();
-    }
     transaction.commit();
+  }
+
+  void add_clip(const Clip& clip) override {
+    Statement row(database_, "INSERT INTO clips VALUES (?, ?, ?, ?)");
+    row.bind(clip.camera).bind(clip.start).bind(clip.end).bind(as_blob(clip.bytes)).step();
   }
 
   std::vector<Entry> latest(const Query& query) override {
@@ -180,16 +181,17 @@ class HistoryFile : public History {
     return last_seen;
   }
 
-  void prune(int64_t time, int64_t bytes) override {
-    erase_before(time);
+  bool prune(int64_t time, int64_t bytes) override {
+    bool has_erased = erase_before(time);
     while (number("PRAGMA page_count") * number("PRAGMA page_size") > bytes) {
       // One step takes a hundred events or one clip, whichever is older.
       const int64_t step = number(
           "SELECT min(time) FROM (SELECT max(time) AS time FROM"
           " (SELECT time FROM events ORDER BY time LIMIT 100) UNION SELECT min(stop) FROM clips)");
-      if (step == 0) return;
-      erase_before(step + 1);
+      if (step == 0) break;
+      has_erased |= erase_before(step + 1);
     }
+    return has_erased;
   }
 
  private:
@@ -203,12 +205,14 @@ class HistoryFile : public History {
     Statement(database_, "INSERT OR IGNORE INTO people (name) VALUES (?)").bind(name).step();
   }
 
-  void erase_before(int64_t time) {
+  /// Returns whether there was an event to erase.
+  bool erase_before(int64_t time) {
     Statement(database_, "DELETE FROM clips WHERE stop < ?").bind(time).step();
     Statement(database_, "DELETE FROM events WHERE time < ?").bind(time).step();
-    if (database_.changes() > 0)
-      database_.execute(
-          "DELETE FROM people WHERE NOT EXISTS (SELECT 1 FROM events WHERE person = name)");
+    if (database_.changes() == 0) return false;
+    database_.execute(
+        "DELETE FROM people WHERE NOT EXISTS (SELECT 1 FROM events WHERE person = name)");
+    return true;
   }
 
   Database database_;

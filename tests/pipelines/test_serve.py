@@ -37,6 +37,11 @@ from service import DETECT, MIDDLE, NAME, Service, check_metrics, walk
             1,
             "would show",
         ),
+        (
+            "blur: face\ncameras:\n  a: {uri: a.mp4, pipeline: npuzones config=z.yaml}",
+            1,
+            "own zones",
+        ),
         ("listen: 0.0.0.0:0\ncameras:\n  door: {uri: a.mp4}", 1, "needs a token"),
         ("listen: 127.0.0.1:http\ncameras:\n  door: {uri: a.mp4}", 1, "ADDRESS:PORT"),
         ("token: short\ncameras:\n  door: {uri: a.mp4}", 1, "16 characters"),
@@ -45,6 +50,7 @@ from service import DETECT, MIDDLE, NAME, Service, check_metrics, walk
 )
 def test_a_bad_file_is_refused_with_its_line_before_anything_starts(text, line, cause):
     Path("site.yaml").write_text(text)
+    Path("z.yaml").write_text(json.dumps(MIDDLE))
     said = run("gst-npu", "serve", "site.yaml", status=1).stderr
     assert f"site.yaml:{line}: " in said and cause in said
     assert not Path("site.data").exists()
@@ -157,6 +163,18 @@ def test_a_reload_changes_only_what_changed_and_a_bad_file_nothing():
             assert {event["source"] for event in service.events("left")} == {"changed", "gone"}
             health = service.json("/healthz")
             assert (health["status"], list(health["cameras"])) == ("ok", ["same", "changed", "new"])
+
+
+def test_a_tracker_is_put_in_and_no_start_empties_the_file_of_a_publisher():
+    Path("npupostproc!.jsonl").write_text("earlier\n")
+    pipeline = (
+        'npupublish location="npupostproc!.jsonl" ! npuinfer model=squares.onnx ! npupostproc'
+    )
+    with Service(cameras={"door": {"uri": walk(), "pipeline": pipeline}}) as service:
+        wait_for(lambda: len(service.events("appeared")) >= 2)
+        tool("serve", "site.yaml", "--check")
+    lines = Path("npupostproc!.jsonl").read_text().splitlines()
+    assert lines[0] == "earlier" and len(lines) > 41
 
 
 @pytest.mark.parametrize("live", [False, True])

@@ -63,7 +63,7 @@ MotFrames run_tracker(const MotOptions& options, const MotSequence& sequence, si
   Pipeline pipeline({line_through(options.stages.empty() ? usual : options.stages)});
   const MotVideo video(sequence, !pipeline.elements_of("npudetect").empty() ||
                                      !pipeline.elements_of("npuinfer").empty());
-  pipeline.play();
+  pipeline.start();
   MotFrames tracks(sequence.length);
   for (size_t index = first; index < sequence.length; ++index) {
     const Photograph frame = video.frame(index);

@@ -59,7 +59,7 @@ void process_photographs(const FaceModels& models, const std::vector<std::string
       return take(index, photo);
     if (!second_try) {
       set_models(second_try.emplace(std::vector{line_through(face_stages)}), models);
-      second_try->play();
+      second_try->start();
     }
     push_picture(*second_try, read_photograph(paths[index], Border::added));
     Results results = pull_results(*second_try);
@@ -110,7 +110,7 @@ void process_camera(const FaceModels& models, const std::string& camera,
   g_object_set(pipeline.element("source").get(), is_uri ? "uri" : "device", source.c_str(),
                nullptr);
   g_object_set(pipeline.element("sink").get(), "max-buffers", 1, nullptr);
-  pipeline.play();
+  pipeline.start();
   const Clock::time_point deadline = Clock::now() + timeout;
   while (const Buffer frame = pipeline.pull(deadline)) {
     const auto results = Meta<Results>::find(frame.get());

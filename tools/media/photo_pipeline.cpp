@@ -46,7 +46,7 @@ Results pull_results(Pipeline& pipeline) {
 
 void process_photographs(Pipeline& pipeline, const std::vector<std::string>& paths,
                          const std::function<void(size_t, const PhotoResults&)>& take) {
-  pipeline.play();
+  pipeline.start();
   std::deque<PhotoResults> pending;
   for (size_t taken = 0; taken < paths.size(); ++taken) {
     while (pending.size() < photographs_in_flight && taken + pending.size() < paths.size()) {

@@ -10,8 +10,17 @@
 #include "npu/base/modules.h"
 
 namespace npu {
+namespace {
 
 using namespace std::chrono_literals;
+
+Error error_in(GstMessage* message) {
+  g_autoptr(GError) error = nullptr;
+  gst_message_parse_error(message, &error, nullptr);
+  return Error("{}: {}", GST_MESSAGE_SRC_NAME(message), error->message);
+}
+
+}  // namespace
 
 std::string load_plugin() {
   gst_init(nullptr, nullptr);
@@ -65,20 +74,12 @@ std::vector<ObjectRef<GstElement>> Pipeline::elements_of(std::string_view factor
   return found;
 }
 
-void Pipeline::play() {
-  if (gst_element_set_state(get(), GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE) return;
-  wait(0s);
-  throw Error("the pipeline does not start, and no element says why");
-}
-
-void Pipeline::check_start() {
-  if (gst_element_set_state(get(), GST_STATE_PAUSED) != GST_STATE_CHANGE_FAILURE) return;
+void Pipeline::start(GstState state) {
+  if (gst_element_set_state(get(), state) != GST_STATE_CHANGE_FAILURE) return;
   const ObjectRef<GstBus> bus(gst_element_get_bus(get()));
   const MiniRef<GstMessage> message(gst_bus_pop_filtered(bus.get(), GST_MESSAGE_ERROR));
-  g_autoptr(GError) error = nullptr;
-  if (message) gst_message_parse_error(message.get(), &error, nullptr);
-  throw Error("{}",
-              error ? error->message : "the pipeline does not start, and no element says why");
+  throw message ? error_in(message.get())
+                : Error("the pipeline does not start, and no element says why");
 }
 
 bool Pipeline::wait(Clock::duration timeout) {
@@ -90,9 +91,7 @@ bool Pipeline::wait(Clock::duration timeout) {
     switch (message->type) {
       case GST_MESSAGE_EOS: return true;
       case GST_MESSAGE_LATENCY: gst_bin_recalculate_latency(GST_BIN(get())); break;
-      case GST_MESSAGE_ERROR:
-        gst_message_parse_error(message.get(), &error, nullptr);
-        throw Error("{}: {}", GST_MESSAGE_SRC_NAME(message.get()), error->message);
+      case GST_MESSAGE_ERROR: throw error_in(message.get());
       case GST_MESSAGE_WARNING:
         gst_message_parse_warning(message.get(), &error, nullptr);
         print_warning(error->message);

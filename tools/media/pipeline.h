@@ -26,9 +26,8 @@ class Pipeline {
   ObjectRef<GstElement> element(const char* name) const;
   /// The elements of one factory, such as "npuinfer", upstream first.
   std::vector<ObjectRef<GstElement>> elements_of(std::string_view factory) const;
-  void play();
-  /// Starts the elements without playing, and throws if one refuses. Prints no warnings.
-  void check_start();
+  /// Throws if an element refuses.
+  void start(GstState state = GST_STATE_PLAYING);
   /// Handles bus messages for up to `timeout`. Returns whether the stream has ended.
   bool wait(Clock::duration timeout);
   /// The next frame from the appsink named sink; none at the end of the stream or after `deadline`.

@@ -55,7 +55,7 @@ void play(const ProfileOptions& options, const Recording& recording, Report& rep
   for (const int number : {SIGINT, SIGTERM}) {
     std::signal(number, [](int) { interruptions = interruptions + 1; });
   }
-  pipeline.play();
+  pipeline.start();
   const Clock::time_point start = Clock::now();
   std::optional<Clock::time_point> ending;
   fs::file_time_type shown;

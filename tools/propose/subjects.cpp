@@ -40,7 +40,7 @@ std::vector<Subject> read_subjects(const SampleOptions& options, int longest, Re
   if (!options.detector.empty()) {
     detector.emplace(std::vector{line_through("npuinfer name=detector timeout=0 ! npupostproc")});
     g_object_set(detector->element("detector").get(), "model", options.detector.c_str(), nullptr);
-    detector->play();
+    detector->start();
   }
   std::vector<Subject> subjects;
   bool any_readable = false;

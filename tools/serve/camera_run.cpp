@@ -30,11 +30,10 @@ std::string launch_line_of(const CameraConfig& config) {
                 " ! video/x-raw,pixel-aspect-ratio=1/1 ! clocksync sync-to-first=true";
   // The blur comes before the zones, whose exclusions remove objects, and before the crops are cut.
   return fmt::format(
-      "uridecodebin name=npu_source {} ! videoconvert name=npu_first ! {} {} ! npuzones "
-      "name=npu_zones"
-      " ! npupublish name=npu_events mode=none ! video/x-raw,format=NV12"
+      "uridecodebin name=npu_source {} ! videoconvert name=npu_first ! {} {}"
+      " ! npuzones name=npu_zones ! npupublish name=npu_events mode=none ! video/x-raw,format=NV12"
       " ! fakesink name=npu_sink sync=false async=false enable-last-sample=false",
-      head, config.stages.line, config.blur.empty() ? "" : "! npuoverlay name=npu_blur");
+      head, config.stages.line(), config.blur.empty() ? "" : "! npuoverlay name=npu_blur");
 }
 
 std::string new_run_id() {
@@ -79,6 +78,7 @@ CameraRun::CameraRun(const CameraConfig& config, const std::string& zones_file,
       id_(new_run_id()),
       view_(std::move(view)),
       pipeline_({launch_line_of(config)}) {
+  adapt_to_service(pipeline_);
   if (config.clips) cutter_.emplace(*config.clips);
   const auto set = [&](const char* element, auto... properties) {
     g_object_set(pipeline_.element(element).get(), properties..., nullptr);

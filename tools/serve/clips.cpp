@@ -50,7 +50,7 @@ std::string Footage::mp4() const {
     const ObjectRef<GstElement> source = muxer.element("frames");
     gst_app_src_set_caps(GST_APP_SRC(source.get()), caps.get());
     g_object_set(muxer.element("file").get(), "location", path.c_str(), nullptr);
-    muxer.play();
+    muxer.start();
     const GstClockTime start = GST_BUFFER_DTS_OR_PTS(frames.front().buffer.get());
     for (const Frame& frame : frames) {
       GstBuffer* copy = gst_buffer_copy(frame.buffer.get());

@@ -68,7 +68,7 @@ std::optional<ClipRule> read_clip_rule(const YamlValue& value) {
   return rule;
 }
 
-/// `tried` has the pipelines of the cameras before this one.
+/// `tried` has the pipelines that are known to start.
 CameraConfig read_camera(const YamlValue& entry, const YamlValue& top,
                          std::map<std::string, Stages>& tried) {
   CameraConfig camera{entry.key()};
@@ -89,6 +89,11 @@ CameraConfig read_camera(const YamlValue& entry, const YamlValue& top,
     camera.blur = join(blur->texts(), ",");
     if (split(camera.blur, ",").empty() || camera.blur == "true" || camera.blur == "false")
       blur->fail("expected the labels to hide, such as face");
+    if (camera.stages.has_zones) {
+      blur->fail(
+          "an exclusion of the pipeline's npuzones would take objects away from the blur. Use the "
+          "service's own zones instead.");
+    }
   }
   if (const auto count = find("count")) camera.count = join(count->texts(), ",");
   if (const auto seconds = find("min-duration")) camera.min_duration = seconds->number(0, 86'400);
@@ -184,7 +189,8 @@ BrokerConfig read_broker(const YamlValue& mqtt, const std::string& service) {
 
 }  // namespace
 
-ServiceConfig ServiceConfig::read(const std::string& path) {
+ServiceConfig ServiceConfig::read(const std::string& path,
+                                  const std::vector<CameraConfig>& running) {
   const YamlValue top = YamlValue::parse(read_text(path), path);
   top.check_version(version);
   top.allow(with_camera_keys(
@@ -207,6 +213,7 @@ ServiceConfig ServiceConfig::read(const std::string& path) {
   if (entries.empty() || entries.size() > most_cameras)
     cameras.fail(fmt::format("expected 1 to {} cameras, each a name with its uri", most_cameras));
   std::map<std::string, Stages> tried;
+  for (const CameraConfig& camera : running) tried[camera.stages.written] = camera.stages;
   for (const YamlValue& entry : entries) config.cameras.push_back(read_camera(entry, top, tried));
   return config;
 }

@@ -65,8 +65,9 @@ struct ServiceConfig {
   std::optional<BrokerConfig> mqtt;
   std::vector<CameraConfig> cameras;
 
-  /// Checks the whole file, and tries each pipeline, which loads its models.
-  static ServiceConfig read(const std::string& path);
+  /// Checks the whole file, and tries each pipeline, which loads its models. The pipelines of the
+  /// `running` cameras are not tried again.
+  static ServiceConfig read(const std::string& path, const std::vector<CameraConfig>& running = {});
 };
 
 /// A form of a name that is safe as a file's name and in an MQTT topic. Different names stay

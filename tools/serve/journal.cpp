@@ -115,7 +115,12 @@ void Journal::removed(const std::string& person) {
 void Journal::assign(int64_t event, const std::string& person) {
   history_->assign(event, person);
   removed_.erase(person);
-  summaries_.clear();
+  cache_ = {};
+}
+
+void Journal::note_gallery(const std::string& person, const std::string& gallery) {
+  history_->note_gallery(person, gallery);
+  if (cache_.people) (*cache_.people)[person] = gallery;
 }
 
 void Journal::commit(const Retention& keep, bool at_once) {
@@ -130,17 +135,21 @@ void Journal::commit(const Retention& keep, bool at_once) {
 }
 
 void Journal::write(const Retention& keep) {
-  // Erasing comes first too, since it may succeed on a disk that is too full to add to.
+  // Erasing comes first, since it may succeed on a disk that is too full to add to.
   forget_removed();
   if (!events_.empty() || !clips_.empty() || Clock::now() >= next_pruning_) {
-    history_->prune(wall_time() - std::llround(keep.days * 86'400'000),
-                    std::llround(keep.megabytes * 1'048'576));
+    if (history_->prune(wall_time() - std::llround(keep.days * 86'400'000),
+                        std::llround(keep.megabytes * 1'048'576)))
+      cache_ = {};
     next_pruning_ = Clock::now() + 5s;
-    summaries_.clear();
   }
-  if (!events_.empty()) history_->add(events_, {});
-  events_.clear();
-  forget_removed();
+  if (!events_.empty()) {
+    history_->add_events(events_);
+    events_.clear();
+    cache_ = {};
+    // The events of a removed person have raised their totals, and now go too.
+    forget_removed();
+  }
   to_forget_.clear();
   write_clips();
   waiting_bytes_ = 0;
@@ -150,7 +159,7 @@ void Journal::forget_removed() {
   for (const std::string& person : to_forget_) {
     for (const auto& [camera, time] : history_->forget(person))
       last_forgotten_[camera] = std::max(last_forgotten_[camera], time);
-    summaries_.clear();
+    cache_ = {};
   }
 }
 
@@ -160,13 +169,18 @@ void Journal::write_clips() {
     const History::Clip clip = std::move(clips_.back());
     clips_.pop_back();
     // One that was being cut when somebody was removed may show them.
-    if (clip.start > last_forgotten_[clip.camera]) history_->add({}, std::span(&clip, 1));
+    if (clip.start > last_forgotten_[clip.camera]) history_->add_clip(clip);
   }
 }
 
 const History::Summary& Journal::summary(const std::string& camera) {
-  if (!summaries_.contains(camera)) summaries_.emplace(camera, history_->summary(camera));
-  return summaries_.at(camera);
+  if (!cache_.summaries.contains(camera)) cache_.summaries[camera] = history_->summary(camera);
+  return cache_.summaries.at(camera);
+}
+
+const std::map<std::string, std::string>& Journal::people() {
+  if (!cache_.people) cache_.people = history_->people();
+  return *cache_.people;
 }
 
 }  // namespace npu

@@ -32,6 +32,7 @@ class Journal {
   void removed(const std::string& person);
   /// Notes that the visitor of an event has been enrolled.
   void assign(int64_t event, const std::string& person);
+  void note_gallery(const std::string& person, const std::string& gallery);
 
   /// Writes what waits, at most twice a second unless `at_once` is set.
   void commit(const Retention& keep, bool at_once = false);
@@ -42,8 +43,15 @@ class Journal {
 
   History& history() { return *history_; }
   const History::Summary& summary(const std::string& camera);
+  const std::map<std::string, std::string>& people();
 
  private:
+  /// What has been read from the history since its events last changed.
+  struct Cache {
+    std::map<std::string, History::Summary> summaries;
+    std::optional<std::map<std::string, std::string>> people;
+  };
+
   void write(const Retention& keep);
   void write_clips();
   void forget_removed();
@@ -52,14 +60,14 @@ class Journal {
   std::function<void(const std::string&)> announce_;
   Handle<FILE, close_file> lock_file_;
   std::unique_ptr<History> history_;
-  std::map<std::string, History::Summary> summaries_;
+  Cache cache_;
   std::vector<History::Event> events_;
   std::vector<History::Clip> clips_;
   size_t waiting_bytes_ = 0;
   std::map<std::string, int64_t> removed_;  ///< When each person was removed.
   std::set<std::string> to_forget_;
-  std::map<std::string, int64_t>
-      last_forgotten_;  ///< By camera, the time of the last erased event.
+  /// By camera, the time of the last erased event.
+  std::map<std::string, int64_t> last_forgotten_;
   std::string error_;
   uint64_t lost_events_ = 0;
   int clips_in_work_ = 0;

@@ -82,7 +82,7 @@ class ServiceLoop {
 
   /// Reading the file loads models, so it happens beside the main loop.
   void reload() {
-    reader_.run([path = path_] { return ServiceConfig::read(path); },
+    reader_.run(std::bind_front(&ServiceConfig::read, path_, service_.config().cameras),
                 [this](std::future<ServiceConfig> config) {
                   try {
                     if (!stop_by_) apply(config.get());

@@ -65,7 +65,7 @@ void Service::tick() {
 /// A person is removed once the very gallery that had them has them no more, whoever did that and
 /// whenever. A gallery that is replaced or missing has removed nobody.
 void Service::notice_removals() {
-  for (const auto& [name, last_store] : journal_.history().people()) {
+  for (const auto& [name, last_store] : journal_.people()) {
     std::optional<std::string> present_store;
     bool is_gone = false;
     for (const auto& [location, people] : galleries_) {
@@ -73,8 +73,7 @@ void Service::notice_removals() {
       if (is_there) present_store = store;
       is_gone = is_gone || was_there || (!store.empty() && store == last_store);
     }
-    if (present_store && present_store != last_store)
-      journal_.history().note_gallery(name, *present_store);
+    if (present_store && present_store != last_store) journal_.note_gallery(name, *present_store);
     if (!present_store && is_gone) journal_.removed(name);
   }
 }

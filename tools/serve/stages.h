@@ -1,22 +1,29 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <string>
+#include "media/pipeline.h"
 
 namespace npu {
 
 /// The `pipeline` of a camera, and what the service must know of the elements in it.
 struct Stages {
-  /// The user's elements, with a pyramid and a tracker put in if they lack those.
-  std::string line = "npupyramid";
+  std::string written;  ///< The user's elements.
+  bool has_pyramid = false, has_zones = false;
   std::string gallery;  ///< That of the first npumatch, or empty.
   std::string blur;     ///< The labels that its overlays hide.
   bool draws = false;
 
   /// Starts the elements once, and throws what they find wrong.
-  static Stages check(const std::string& line);
+  static Stages check(const std::string& written);
+
+  /// The user's elements, after a pyramid if they have none.
+  std::string line() const;
 
   bool operator==(const Stages&) const = default;
 };
+
+/// Gives a camera's pipeline a tracker if it has none, and makes each npupublish append to its
+/// file, which every restart would otherwise empty.
+void adapt_to_service(const Pipeline& pipeline);
 
 }  // namespace npu

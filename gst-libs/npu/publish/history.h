@@ -53,9 +53,9 @@ class History {
 
   virtual ~History() = default;
 
-  /// Stores the events and clips and raises the totals, all or none. It returns once they are on
-  /// the disk.
-  virtual void add(std::span<const Event> events, std::span<const Clip> clips) = 0;
+  /// Stores the events and raises their totals, all or none. It returns once they are on the disk.
+  virtual void add_events(std::span<const Event> events) = 0;
+  virtual void add_clip(const Clip& clip) = 0;
   /// The events whose id is below `before`, newest first.
   virtual std::vector<Entry> latest(const Query& query) = 0;
   /// Empty if there is no such event, or if it lacks that part.
@@ -70,7 +70,8 @@ class History {
   virtual std::map<std::string, std::string> people() = 0;
   virtual void note_gallery(const std::string& person, const std::string& gallery) = 0;
   /// Erases what is older than `time`, and then the oldest until the rest fits in `bytes`.
-  virtual void prune(int64_t time, int64_t bytes) = 0;
+  /// Returns whether any event has gone.
+  virtual bool prune(int64_t time, int64_t bytes) = 0;
 };
 
 /// The interface of a module that keeps histories.
