@@ -138,6 +138,7 @@ service_library = static_library(
   files(
     'serve/access.cpp',
     'serve/camera.cpp',
+    'serve/camera_line.cpp',
     'serve/camera_run.cpp',
     'serve/client_limits.cpp',
     'serve/clips.cpp',
@@ -153,7 +154,6 @@ service_library = static_library(
     'serve/secrets.cpp',
     'serve/serve_command.cpp',
     'serve/service.cpp',
-    'serve/stages.cpp',
     'serve/status.cpp',
     'serve/zones_file.cpp',
   ),
@@ -173,4 +173,5 @@ tool = executable(
 
 install_man('cli/gst-npu.1')
 install_data('cli/gst-npu.bash', rename: 'gst-npu', install_dir: get_option('datadir') / 'bash-completion/completions')
+install_subdir('../pipelines', exclude_directories: ['cards'], install_dir: get_option('datadir') / 'gst-npu')
 install_subdir('../docs', strip_directory: true, install_dir: get_option('datadir') / 'doc/gst-npu')

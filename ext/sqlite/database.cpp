@@ -48,8 +48,8 @@ int64_t Database::commits() const {
 
 void Database::check(int status) const {
   if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
-    throw Error(ErrorKind::open_read, "cannot use the {} {}: {}", role_, path_,
-                sqlite3_errmsg(handle_.get()));
+    throw Error(status == SQLITE_FULL ? ErrorKind::no_space : ErrorKind::open_read,
+                "cannot use the {} {}: {}", role_, path_, sqlite3_errmsg(handle_.get()));
   }
 }
 

@@ -2,6 +2,7 @@
 // A gallery as an SQLite file.
 #include "npu/gallery/gallery.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "database.h"
@@ -30,6 +31,16 @@ constexpr const char* schema = R"(
   CREATE INDEX faces_by_name ON faces (name);
 )";
 
+/// A new file often gets the inode of one that was just deleted, but has another time of birth.
+std::string identity_of([[maybe_unused]] const std::string& path, const struct stat& status) {
+#ifdef STATX_BTIME
+  struct statx more{};
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &more) == 0 && (more.stx_mask & STATX_BTIME))
+    return fmt::format("{} {}.{}", status.st_ino, +more.stx_btime.tv_sec, +more.stx_btime.tv_nsec);
+#endif
+  return std::to_string(status.st_ino);
+}
+
 class GalleryFile : public Gallery {
  public:
   GalleryFile(std::string path, Access access) : path_(std::move(path)) {
@@ -50,7 +61,7 @@ class GalleryFile : public Gallery {
     // WAL mode does not count them.
     Statement changes(*database_, "PRAGMA data_version");
     changes.step();
-    return {inode_, database_->commits(), stamp_ + changes.bytes(0)};
+    return {identity_, database_->commits(), stamp_ + changes.bytes(0)};
   }
 
   int64_t count(int64_t until) override {
@@ -136,7 +147,7 @@ class GalleryFile : public Gallery {
     // Readers also open the file for writing if they can, to roll back the work of a killed writer.
     database_ = std::make_unique<Database>(path_, "gallery");
     stamp_ = stamp;
-    inode_ = std::to_string(status.st_ino);
+    identity_ = identity_of(path_, status);
   }
 
   /// Returns false for a file that is still blank.
@@ -164,7 +175,7 @@ class GalleryFile : public Gallery {
     return GalleryModel{row.bytes(0), row.bytes(1)};
   }
 
-  std::string path_, inode_, stamp_;
+  std::string path_, identity_, stamp_;
   std::unique_ptr<Database> database_;
 };
 

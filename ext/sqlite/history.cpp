@@ -3,6 +3,7 @@
 #include "npu/publish/history.h"
 
 #include "database.h"
+#include "npu/base/clock.h"
 #include "npu/base/error.h"
 #include "npu/base/modules.h"
 
@@ -107,15 +108,15 @@ class HistoryFile : public History {
 
   std::vector<Entry> latest(const Query& query) override {
     const std::string sql = fmt::format(
-        "SELECT id, camera, json, blur, length(crop), typeof(embedding) = 'text', (SELECT 1 {})"
-        " FROM events WHERE {} AND id < ? ORDER BY id DESC LIMIT ?",
+        "SELECT id, camera, person, json, blur, length(crop), typeof(embedding) = 'text',"
+        " (SELECT 1 {}) FROM events WHERE {} AND id < ? ORDER BY id DESC LIMIT ?",
         clip_of_event, query.camera.empty() ? "'' = ?" : "camera = ?");
     Statement row(database_, sql.c_str());
     row.bind(query.camera).bind(query.before).bind(query.most);
     std::vector<Entry> entries;
     while (row.step()) {
-      entries.push_back({row.integer(0), row.bytes(1), row.bytes(2), row.bytes(3),
-                         row.integer(4) > 0, row.integer(5) > 0, row.integer(6) > 0});
+      entries.push_back({row.integer(0), row.bytes(1), row.bytes(2), row.bytes(3), row.bytes(4),
+                         row.integer(5) > 0, row.integer(6) > 0, row.integer(7) > 0});
     }
     return entries;
   }
@@ -183,7 +184,9 @@ class HistoryFile : public History {
 
   bool prune(int64_t time, int64_t bytes) override {
     bool has_erased = erase_before(time);
-    while (number("PRAGMA page_count") * number("PRAGMA page_size") > bytes) {
+    const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(200);
+    while (number("PRAGMA page_count") * number("PRAGMA page_size") > bytes &&
+           Clock::now() < deadline) {
       // One step takes a hundred events or one clip, whichever is older.
       const int64_t step = number(
           "SELECT min(time) FROM (SELECT max(time) AS time FROM"

@@ -76,7 +76,7 @@ class PublishElement : public ElementWith<PublishSettings> {
     if (mode_ == Mode::frames) {
       write(result_line(stamp_, results, {applied().embeddings, applied().masks}));
     } else if (results.trackers == 0) {
-      warn_once("There will be no events without an nputracker before npupublish.");
+      warn_once("There will be no events without an nputracker or npudetect before npupublish.");
     }
     announce(events_.update(results, time_of_frame(buffer).seconds));
     if (!applied().crops.empty()) crops_.update(buffer, info(), results);

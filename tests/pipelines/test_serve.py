@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import socket
 import sqlite3
 import time
@@ -18,6 +19,8 @@ from product import BLUE, RED, TINY_FLAGS, Camera, decoded, launch, portrait, ru
 from servers import wait_for
 from service import DETECT, MIDDLE, NAME, Service, check_metrics, walk
 
+FAILS_SLOWLY = "npuinfer model=broken.onnx backend=scripted device=load=1500"
+
 
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
@@ -28,6 +31,7 @@ from service import DETECT, MIDDLE, NAME, Service, check_metrics, walk
         ("cameras:\n  door:\n    uri: rtps://127.0.0.1/a", 3, "reads rtps://"),
         ("cameras:\n  door:\n    uri: a.mp4\n    pipeline: npudetekt", 4, "npudetekt"),
         ("cameras:\n  door:\n    uri: a.mp4\n    pipeline: npudetect model=nope", 4, "'nope'"),
+        (f"cameras:\n  door:\n    uri: a.mp4\n    pipeline: {FAILS_SLOWLY}", 4, "broken.onnx"),
         ("cameras:\n  door:\n    uri: ${NO_SUCH_VARIABLE}", 3, "is not set"),
         ("cameras:\n  ../door:\n    uri: a.mp4", 2, "no /"),
         ("cameras:\n  door: {uri: a.mp4}\n  door: {uri: b.mp4}", 3, "twice"),
@@ -51,6 +55,8 @@ from service import DETECT, MIDDLE, NAME, Service, check_metrics, walk
 def test_a_bad_file_is_refused_with_its_line_before_anything_starts(text, line, cause):
     Path("site.yaml").write_text(text)
     Path("z.yaml").write_text(json.dumps(MIDDLE))
+    shutil.copy(Path(os.environ["TINY_MODELS"], "squares.yaml"), "broken.yaml")
+    Path("broken.onnx").write_text("cut short")
     said = run("gst-npu", "serve", "site.yaml", status=1).stderr
     assert f"site.yaml:{line}: " in said and cause in said
     assert not Path("site.data").exists()
@@ -60,6 +66,7 @@ def test_a_file_from_a_windows_editor_is_in_order():
     text = f"Version: 1\r\ncameras:\r\n  前门:\r\n    uri: a.mp4\r\n    pipeline: {DETECT}\r\n"
     Path("site.yaml").write_text(text, encoding="utf-16")
     assert tool("serve", "site.yaml", "--check") == {"cameras": 1}
+    assert "前门: there is no file" in run("gst-npu", "serve", "site.yaml", "--check").stderr
 
 
 def test_a_file_plays_in_real_time_and_its_events_are_those_of_npupublish():
@@ -224,12 +231,46 @@ def test_removing_a_person_erases_their_pictures_and_nobody_elses():
         ]
         assert "embedding" not in json.dumps(service.events())
         service.interrupt()
+    # A new gallery has removed nobody, though it may get the old file's inode.
+    os.mkdir("fresh")
+    shutil.copy("people.db", "fresh")
+    os.remove("people.db")
+    tool("gallery", "add", "people.db", "Ruby", portrait("a.png", (RED, 60, 60, 100)), *TINY_FLAGS)
+    with Service(pipeline=NAME + "people.db", cameras={"red": cameras["red"]}) as service:
+        wait_for(lambda: len(events_of("Ruby")) >= 4)
+        assert pictures_of("Sky").keys() == kept.keys()
+    shutil.copy("fresh/people.db", "people.db")
+    with Service(pipeline=NAME + "people.db", cameras=cameras) as service:
+        newest = service.events()[0]["id"]
+        wait_for(lambda: events_of("Sky")[0]["id"] > newest + 4)
     # The command's removal counts too, even while the service is stopped.
     tool("gallery", "remove", "people.db", "Sky")
     with Service(pipeline=NAME + "people.db", cameras=cameras) as service:
         wait_for(lambda: not events_of("Sky"))
         service.interrupt()
     assert not re.search(b"Ruby|Sky", Path("site.data/history.db").read_bytes())
+
+
+def test_a_visitor_can_be_enrolled_again_after_a_removal_from_two_galleries():
+    tool("gallery", "add", "more.db", "Ruby", portrait("a.png", (BLUE, 60, 60, 100)), *TINY_FLAGS)
+    door = {"uri": walk(), "pipeline": NAME + "people.db ! npumatch gallery=more.db"}
+    with Service(cameras={"door": door, "plain": {**door, "crops": False}}) as service:
+
+        def visits(camera):
+            return [one for one in service.events("left") if one["source"] == camera]
+
+        def enrol(name, visit):
+            return service.ask("/api/people", "POST", {"name": name, "event": visit["id"]}).status
+
+        assert enrol("Ruby", wait_for(lambda: visits("plain"))[0]) == 400
+        first, second = wait_for(lambda: len(visits("door")) >= 2 and visits("door"))[-2:]
+        assert [enrol("Ruby", first), enrol("Rose", first)] == [201, 400]
+        assert service.json("/api/people?name=Ruby", "DELETE")["faces"] == 2
+        wait_for(lambda: service.json("/api/people")["people"] == [])
+        assert enrol("Ruby", second) == 201
+        frames = service.camera("door")["frames"]
+        wait_for(lambda: service.camera("door")["frames"] > frames + 40)
+        assert {one["id"]: one.get("enrolled_as") for one in visits("door")}[second["id"]] == "Ruby"
 
 
 def test_blur_holds_in_every_picture_also_in_those_from_before_it():

@@ -138,6 +138,20 @@ def test_a_hung_model_is_noticed_and_its_camera_alone_restarts(limits, cause):
         assert service.camera("well")["restarts"] == 0
 
 
+def test_a_service_that_stops_leaves_its_cameras_unavailable():
+    with Mosquitto() as broker:
+        broker.start()
+        client = ["mosquitto_sub", "-h", "127.0.0.1", "-p", str(broker.port), "-t", "#", "-v"]
+        keys = {"mqtt": f"mqtt://127.0.0.1:{broker.port}", "cameras": {"door": {"uri": walk()}}}
+        with Running(*client) as listener, Service(**keys) as service:
+            listener.until("door/availability online")
+            service.interrupt()
+        assert (
+            "door/availability offline"
+            in run(*client, "--retained-only", "-W", 1, status=27).stdout
+        )
+
+
 def test_home_assistant_discovers_the_states_and_learns_of_a_death():
     with Mosquitto() as broker:
         broker.start()

@@ -48,6 +48,7 @@ class DoorTrack {
 
   bool stale_liveness = false;
   std::string events;
+  std::vector<int64_t> visits;
 
  private:
   Results empty_frame() const {
@@ -55,8 +56,10 @@ class DoorTrack {
   }
 
   void note_events(const Results& results) {
-    for (const TrackEvent& event : generator_.update(results, seconds_++))
+    for (const TrackEvent& event : generator_.update(results, seconds_++)) {
       events += fmt::format("{} {}, ", TrackEvent::kind_names.of(event.kind), event.seconds);
+      visits.push_back(event.visit);
+    }
   }
 
   EventGenerator generator_;
@@ -110,6 +113,7 @@ TEST(Matcher, WhoeverTakesOverALostTrackGetsNeitherItsNameNorItsVisit) {
   EXPECT_EQ(track.see({0, 0, 1, 0, 0}, 0), "-");
   EXPECT_EQ(track.see({0, 0, 1, 0, 0}), "-");
   EXPECT_EQ(track.events, "appeared 0, named 0, left 2, appeared 1, ");
+  EXPECT_EQ(track.visits, (std::vector<int64_t>{1, 1, 1, 2}));
 }
 
 TEST(Matcher, ManyPicturesOfFewPeopleRaiseNoScore) {

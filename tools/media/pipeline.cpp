@@ -76,10 +76,14 @@ std::vector<ObjectRef<GstElement>> Pipeline::elements_of(std::string_view factor
 
 void Pipeline::start(GstState state) {
   if (gst_element_set_state(get(), state) != GST_STATE_CHANGE_FAILURE) return;
+  throw_if_failed();
+  throw Error("the pipeline does not start, and no element says why");
+}
+
+void Pipeline::throw_if_failed() {
   const ObjectRef<GstBus> bus(gst_element_get_bus(get()));
-  const MiniRef<GstMessage> message(gst_bus_pop_filtered(bus.get(), GST_MESSAGE_ERROR));
-  throw message ? error_in(message.get())
-                : Error("the pipeline does not start, and no element says why");
+  if (const MiniRef<GstMessage> message{gst_bus_pop_filtered(bus.get(), GST_MESSAGE_ERROR)})
+    throw error_in(message.get());
 }
 
 bool Pipeline::wait(Clock::duration timeout) {

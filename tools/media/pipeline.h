@@ -28,6 +28,8 @@ class Pipeline {
   std::vector<ObjectRef<GstElement>> elements_of(std::string_view factory) const;
   /// Throws if an element refuses.
   void start(GstState state = GST_STATE_PLAYING);
+  /// Throws the first error on the bus, and drops the messages before it.
+  void throw_if_failed();
   /// Handles bus messages for up to `timeout`. Returns whether the stream has ended.
   bool wait(Clock::duration timeout);
   /// The next frame from the appsink named sink; none at the end of the stream or after `deadline`.

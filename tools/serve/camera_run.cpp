@@ -33,7 +33,7 @@ std::string launch_line_of(const CameraConfig& config) {
       "uridecodebin name=npu_source {} ! videoconvert name=npu_first ! {} {}"
       " ! npuzones name=npu_zones ! npupublish name=npu_events mode=none ! video/x-raw,format=NV12"
       " ! fakesink name=npu_sink sync=false async=false enable-last-sample=false",
-      head, config.stages.line(), config.blur.empty() ? "" : "! npuoverlay name=npu_blur");
+      head, config.line.completed(), config.blur.empty() ? "" : "! npuoverlay name=npu_blur");
 }
 
 std::string new_run_id() {
@@ -88,7 +88,7 @@ CameraRun::CameraRun(const CameraConfig& config, const std::string& zones_file,
   set("npu_zones", "config", zones_file.c_str(), "select", config.count.c_str());
   set("npu_events", "source", config.name.c_str(), "min-duration", config.min_duration, "crops",
       config.crops ? crops.c_str() : "", "embeddings",
-      gboolean{!config.stages.gallery.empty() && !config.blurs()});
+      gboolean{config.crops && !config.line.galleries.empty() && !config.blurs()});
 
   // Messages are taken as they are posted, since the bus drops those of a pipeline that stops.
   const ObjectRef<GstBus> bus(gst_element_get_bus(pipeline_.get()));
@@ -249,7 +249,7 @@ void CameraRun::on_output(GstPadProbeInfo* probe) {
     news_.scene = scene_of(Meta<Results>::find(frame).get(), size_of(info_));
     delivers_ = true;
   }
-  view_->offer(frame, info_, config_.stages.draws || config_.blurs());
+  view_->offer(frame, info_, config_.line.draws || config_.blurs());
 }
 
 }  // namespace npu

@@ -60,7 +60,7 @@ class CameraRun : public std::enable_shared_from_this<CameraRun> {
   void reread_zones(const std::string& file);
 
   const CameraConfig& config() const { return config_; }
-  /// It differs between runs, whose tracks all count from 1.
+  /// It differs between runs, whose visits all count from 1.
   const std::string& id() const { return id_; }
   /// Null if the camera has no clips.
   ClipCutter* cutter() { return cutter_ ? &*cutter_ : nullptr; }

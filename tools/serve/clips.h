@@ -7,12 +7,10 @@
 #include <vector>
 
 #include "gst/npu/references.h"
+#include "npu/base/clock.h"
 #include "serve/config.h"
 
 namespace npu {
-
-/// Milliseconds since 1970.
-inline int64_t wall_time() { return g_get_real_time() / 1000; }
 
 /// A part of a camera's compressed stream, which begins with a key frame.
 struct Footage {

@@ -41,7 +41,7 @@ std::string read_uri(const YamlValue& value) {
   std::string text = with_secrets(value);
   if (text.empty())
     value.fail("expected an address such as rtsp://host/stream, a device or a file");
-  if (text.starts_with("/dev/")) return "v4l2://" + text;
+  if (text.starts_with("/dev/") && !text.starts_with("/dev/shm/")) return "v4l2://" + text;
   if (text.find("://") == std::string::npos) {
     g_autofree char* uri = gst_filename_to_uri(text.c_str(), nullptr);
     return uri;
@@ -70,7 +70,7 @@ std::optional<ClipRule> read_clip_rule(const YamlValue& value) {
 
 /// `tried` has the pipelines that are known to start.
 CameraConfig read_camera(const YamlValue& entry, const YamlValue& top,
-                         std::map<std::string, Stages>& tried) {
+                         std::map<std::string, CameraLine>& tried) {
   CameraConfig camera{entry.key()};
   if (!g_regex_match_simple("^[^./\\p{Cc}][^/\\p{Cc}]{0,63}\\z", camera.name.c_str(), {}, {}))
     entry.fail("a camera's name has 1 to 64 characters, no / and no . at its start");
@@ -82,14 +82,14 @@ CameraConfig read_camera(const YamlValue& entry, const YamlValue& top,
   if (const auto pipeline = find("pipeline")) {
     const std::string line = with_secrets(*pipeline);
     if (!tried.contains(line))
-      tried[line] = at_line_of(*pipeline, [&] { return Stages::check(line); });
-    camera.stages = tried[line];
+      tried[line] = at_line_of(*pipeline, [&] { return CameraLine::check(line); });
+    camera.line = tried[line];
   }
   if (const auto blur = find("blur")) {
     camera.blur = join(blur->texts(), ",");
     if (split(camera.blur, ",").empty() || camera.blur == "true" || camera.blur == "false")
       blur->fail("expected the labels to hide, such as face");
-    if (camera.stages.has_zones) {
+    if (camera.line.has_zones) {
       blur->fail(
           "an exclusion of the pipeline's npuzones would take objects away from the blur. Use the "
           "service's own zones instead.");
@@ -212,8 +212,8 @@ ServiceConfig ServiceConfig::read(const std::string& path,
   const std::vector<YamlValue> entries = cameras.entries();
   if (entries.empty() || entries.size() > most_cameras)
     cameras.fail(fmt::format("expected 1 to {} cameras, each a name with its uri", most_cameras));
-  std::map<std::string, Stages> tried;
-  for (const CameraConfig& camera : running) tried[camera.stages.written] = camera.stages;
+  std::map<std::string, CameraLine> tried;
+  for (const CameraConfig& camera : running) tried[camera.line.written] = camera.line;
   for (const YamlValue& entry : entries) config.cameras.push_back(read_camera(entry, top, tried));
   return config;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "serve/stages.h"
+#include "serve/camera_line.h"
 
 namespace npu {
 
@@ -20,7 +20,7 @@ struct ClipRule {
 struct CameraConfig {
   std::string name;
   std::string uri;
-  Stages stages;
+  CameraLine line;
   std::string blur;
   std::string count;  ///< The labels that zones and lines count.
   double min_duration = 0;
@@ -29,7 +29,7 @@ struct CameraConfig {
   std::optional<ClipRule> clips;
 
   /// The labels that the service or the pipeline hides.
-  std::string all_blur() const { return stages.blur + blur; }
+  std::string all_blur() const { return line.blur + blur; }
   bool blurs() const { return !all_blur().empty(); }
   bool operator==(const CameraConfig&) const = default;
 };

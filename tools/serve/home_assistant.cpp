@@ -49,7 +49,7 @@ void HomeAssistant::describe(const Camera& camera, const History::Summary& summa
 
   presence("", "", status.scene.objects);
   // Home Assistant takes "None" for unknown.
-  if (!camera.config().stages.gallery.empty())
+  if (!camera.config().line.galleries.empty())
     entity("sensor", "last-person", "Last person",
            summary.last_person.empty() ? "None" : summary.last_person, Json::object());
   for (const auto& [zone, count] : status.scene.occupancy)
@@ -71,6 +71,14 @@ void HomeAssistant::publish() {
     if (before == published_.end() || before->second != state) sink_->retain(topic, state);
   }
   published_ = std::exchange(described_, {});
+}
+
+void HomeAssistant::sign_off() {
+  // The service may come back without one of its cameras, and then never speaks of it again.
+  for (const auto& [topic, state] : published_) {
+    if (topic.ends_with("/availability")) sink_->retain(topic, "offline");
+  }
+  sink_->drain(std::chrono::seconds(1));
 }
 
 }  // namespace npu

@@ -17,6 +17,8 @@ class HomeAssistant {
   void describe(const Camera& camera, const History::Summary& summary);
   /// Sends what has changed since the last call, and clears what is no longer described.
   void publish();
+  /// Marks every camera as unavailable, and waits a moment for the broker.
+  void sign_off();
 
   LineSink& sink() const { return *sink_; }
 

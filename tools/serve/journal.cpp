@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 /// While the history cannot be written, pictures are dropped past the first limit, and events past
 /// the second.
 constexpr size_t most_waiting_bytes = size_t{64} << 20, most_waiting_events = 50'000;
-constexpr int most_clips_in_work = 16;
+constexpr int most_clips_in_work = 16, most_tries_of_clip = 20;
 
 /// Returns the file's bytes, and removes it.
 std::string take_file(const std::string& path) {
@@ -57,7 +57,7 @@ Journal::Journal(const std::string& folder, std::function<void(const std::string
 
 void Journal::add(const CameraConfig& camera, const std::string& run, Json event) {
   History::Event row{.camera = camera.name,
-                     .visit = fmt::format("{}/{}", run, event.value("track", int64_t{0})),
+                     .visit = fmt::format("{}/{}", run, event.at("visit").get<int64_t>()),
                      .time = time_of_event(event),
                      .blur = camera.all_blur()};
   row.since = row.time - std::llround(1000 * event.value("seconds", 0.0));
@@ -145,14 +145,14 @@ void Journal::write(const Retention& keep) {
   }
   if (!events_.empty()) {
     history_->add_events(events_);
-    events_.clear();
+    for (const History::Event& event : std::exchange(events_, {}))
+      waiting_bytes_ -= event.crop.size() + event.embedding.size();
     cache_ = {};
     // The events of a removed person have raised their totals, and now go too.
     forget_removed();
   }
   to_forget_.clear();
   write_clips();
-  waiting_bytes_ = 0;
 }
 
 void Journal::forget_removed() {
@@ -164,12 +164,19 @@ void Journal::forget_removed() {
 }
 
 void Journal::write_clips() {
-  // A clip that does not fit is not tried again, so that it holds back no others.
   while (!clips_.empty()) {
-    const History::Clip clip = std::move(clips_.back());
-    clips_.pop_back();
-    // One that was being cut when somebody was removed may show them.
-    if (clip.start > last_forgotten_[clip.camera]) history_->add_clip(clip);
+    const History::Clip& clip = clips_.front();
+    try {
+      // One that was being cut when somebody was removed may show them.
+      if (clip.start > last_forgotten_[clip.camera]) history_->add_clip(clip);
+    } catch (const Error& error) {
+      // A reader of the file may soon let go. A clip that does not fit must hold back no others.
+      if (++failures_of_clip_ < most_tries_of_clip) throw;
+      log_line(clip.camera, fmt::format("A clip is lost: {}", error.what()));
+    }
+    failures_of_clip_ = 0;
+    waiting_bytes_ -= clip.bytes.size();
+    clips_.pop_front();
   }
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <deque>
 #include <set>
 
 #include "npu/base/clock.h"
@@ -62,7 +63,7 @@ class Journal {
   std::unique_ptr<History> history_;
   Cache cache_;
   std::vector<History::Event> events_;
-  std::vector<History::Clip> clips_;
+  std::deque<History::Clip> clips_;
   size_t waiting_bytes_ = 0;
   std::map<std::string, int64_t> removed_;  ///< When each person was removed.
   std::set<std::string> to_forget_;
@@ -70,7 +71,7 @@ class Journal {
   std::map<std::string, int64_t> last_forgotten_;
   std::string error_;
   uint64_t lost_events_ = 0;
-  int clips_in_work_ = 0;
+  int clips_in_work_ = 0, failures_of_clip_ = 0;
   Clock::time_point next_write_, next_pruning_;
   JobThread muxer_;
 };

@@ -39,6 +39,15 @@ void LiveView::show(const std::string& jpeg) {
 void LiveView::offer(GstBuffer* frame, const GstVideoInfo& info, bool is_annotated) {
   if (!wanted_ || Clock::now() < next_picture_.load() || !wanted_.exchange(false)) return;
   next_picture_ = Clock::now() + picture_interval;
+  try {
+    make_picture(frame, info, is_annotated);
+  } catch (const std::exception&) {
+    wanted_ = true;
+    throw;
+  }
+}
+
+void LiveView::make_picture(GstBuffer* frame, const GstVideoInfo& info, bool is_annotated) {
   ImageResizer resizer;
   const Size size = size_of(info);
   Snapshot snapshot(*map_layered_frame(frame, info), Rect::of(size), longest_view_side, resizer);

@@ -34,6 +34,7 @@ void People::follow(const std::string& location, const std::shared_ptr<Shared>& 
     known = now;
   };
   do {
+    const Clock::time_point begun = Clock::now();
     std::string error;
     try {
       check();
@@ -43,6 +44,7 @@ void People::follow(const std::string& location, const std::shared_ptr<Shared>& 
     }
     const std::scoped_lock held(shared->lock);
     shared->error = error;
+    if (error.empty()) shared->as_of = begun;
     shared->checked = Clock::now();
   } while (pause(500ms));
 }
@@ -62,7 +64,8 @@ std::string People::error() const {
 
 People::Finding People::look_up(const std::string& name) const {
   const std::scoped_lock held(shared_->lock);
-  return {shared_->store, shared_->names.contains(name), shared_->former_names.contains(name)};
+  return {shared_->store, shared_->names.contains(name), shared_->former_names.contains(name),
+          shared_->as_of};
 }
 
 }  // namespace npu

@@ -21,7 +21,8 @@ class People {
   struct Finding {
     std::string store;  ///< Identifies the gallery's file or tables. Empty until they are read.
     bool is_there = false;
-    bool was_there = false;  ///< This store has had the name since it was first read.
+    bool was_there = false;   ///< This store has had the name since it was first read.
+    Clock::time_point as_of;  ///< The finding is no older than this.
   };
   Finding look_up(const std::string& name) const;
 
@@ -30,7 +31,7 @@ class People {
     std::mutex lock;  // Guards the rest.
     std::set<std::string> names, former_names;
     std::string store, error;
-    Clock::time_point checked = Clock::now();
+    Clock::time_point checked = Clock::now(), as_of;
   };
 
   static void follow(const std::string& location, const std::shared_ptr<Shared>& shared,

@@ -127,7 +127,7 @@ History::Entry Routes::shown(History::Entry entry) const {
                             : std::ranges::any_of(service_->config().cameras, &CameraConfig::blurs);
   entry.has_crop = entry.has_crop && (!blurs || (camera && entry.blur == camera->all_blur()));
   entry.has_clip = entry.has_clip && !blurs;
-  entry.has_embedding = entry.has_embedding && camera && !blurs && !camera->stages.gallery.empty();
+  entry.has_embedding = entry.has_embedding && camera && !blurs && !camera->line.galleries.empty();
   return entry;
 }
 
@@ -148,6 +148,7 @@ void Routes::events(const std::string&, const Waiting& request) {
     const History::Entry entry = shown(std::move(stored));
     Json& event = list.emplace_back(Json::parse(entry.json));
     event["id"] = entry.id;
+    if (!entry.person.empty() && !event.contains("identity")) event["enrolled_as"] = entry.person;
     if (entry.has_crop) event["crop"] = fmt::format("/api/events/{}/crop", entry.id);
     if (entry.has_clip) event["clip"] = fmt::format("/api/events/{}/clip", entry.id);
     if (entry.has_embedding) event["can_enrol"] = true;
@@ -189,9 +190,12 @@ void Routes::enrol(const std::string&, const Waiting& request) {
   const std::string name = person_named(asked.at("name"));
   const History::Entry entry = entry_of(std::to_string(asked.at("event").get<int64_t>()));
   if (!entry.has_embedding) throw Error(ErrorKind::settings, "this event has no face to enrol");
+  if (!entry.person.empty() && entry.person != name &&
+      !Json::parse(entry.json).contains("identity"))
+    throw Error(ErrorKind::settings, "this visitor is enrolled already, as {}", entry.person);
   refuse_if_gallery_is_busy();
   gallery_writer_.run(
-      [name, location = config_of(entry.camera)->stages.gallery,
+      [name, location = config_of(entry.camera)->line.galleries[0],
        source = fmt::format("{}, {}", entry.camera, Json::parse(entry.json).value("time", "")),
        visit =
            Json::parse(service_->journal().history().read(entry.id, History::Part::embedding))] {

@@ -15,7 +15,7 @@ std::string with_secrets(const YamlValue& value);
 /// the service says goes through this.
 std::string without_secrets(std::string text);
 
-/// Writes a line of the service's log to standard error.
+/// Writes a line of the service's log to standard error, without its secrets.
 void log_line(const std::string& subject, const std::string& news);
 
 }  // namespace npu

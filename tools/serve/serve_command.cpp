@@ -10,6 +10,7 @@
 
 #include "cli/command.h"
 #include "cli/report.h"
+#include "npu/base/file.h"
 #include "serve/http_server.h"
 #include "serve/routes.h"
 #include "serve/secrets.h"
@@ -128,6 +129,12 @@ int serve(const ServeOptions& options, Report& report) try {
   const ServiceConfig config = ServiceConfig::read(options.config);
   report.json()["cameras"] = config.cameras.size();
   if (options.check) {
+    for (const CameraConfig& camera : config.cameras) {
+      g_autofree char* file = g_filename_from_uri(camera.uri.c_str(), nullptr, nullptr);
+      if (file && !is_file(file))
+        report.warning(
+            without_secrets(fmt::format("{}: there is no file {} yet", camera.name, file)));
+    }
     report.line(options.config + " is in order.");
     return 0;
   }

@@ -18,14 +18,14 @@ Service::Service(const ServiceConfig& config)
 
 void Service::configure(const ServiceConfig& config) {
   if (config.mqtt != config_.mqtt || config.name != config_.name) {
-    if (broker_) broker_->sink().drain(1s);
+    if (broker_) broker_->sign_off();
     broker_.reset();
     if (config.mqtt) broker_.emplace(*config.mqtt, config.name);
   }
   configure_cameras(config.cameras);
   std::set<std::string> galleries;
-  for (const CameraConfig& camera : config.cameras) galleries.insert(camera.stages.gallery);
-  galleries.erase("");
+  for (const CameraConfig& camera : config.cameras)
+    galleries.insert(camera.line.galleries.begin(), camera.line.galleries.end());
   std::erase_if(galleries_, [&](const auto& entry) { return !galleries.contains(entry.first); });
   for (const std::string& gallery : galleries) galleries_.try_emplace(gallery, gallery);
   config_ = config;
@@ -65,17 +65,25 @@ void Service::tick() {
 /// A person is removed once the very gallery that had them has them no more, whoever did that and
 /// whenever. A gallery that is replaced or missing has removed nobody.
 void Service::notice_removals() {
+  std::map<std::string, Clock::time_point> missing;
   for (const auto& [name, last_store] : journal_.people()) {
     std::optional<std::string> present_store;
-    bool is_gone = false;
+    std::optional<Clock::time_point> gone_as_of;
     for (const auto& [location, people] : galleries_) {
-      const auto [store, is_there, was_there] = people.look_up(name);
+      const auto [store, is_there, was_there, as_of] = people.look_up(name);
       if (is_there) present_store = store;
-      is_gone = is_gone || was_there || (!store.empty() && store == last_store);
+      if (was_there || (!store.empty() && store == last_store)) gone_as_of = as_of;
     }
     if (present_store && present_store != last_store) journal_.note_gallery(name, *present_store);
-    if (!present_store && is_gone) journal_.removed(name);
+    if (present_store || !gone_as_of) continue;
+    // Somebody who has just been enrolled again is in the history before the gallery is read anew.
+    missing[name] = missing_since_.try_emplace(name, Clock::now()).first->second;
+    if (*gone_as_of < missing[name]) continue;
+    log_line("history", "Somebody has been removed from the gallery, so their visits are erased.");
+    journal_.removed(name);
+    missing.erase(name);
   }
+  missing_since_ = std::move(missing);
 }
 
 void Service::publish_states() {
@@ -102,7 +110,7 @@ bool Service::has_stopped() const {
 void Service::finish() {
   journal_.commit(config_.keep, true);
   log_changes_of_parts();
-  if (broker_) broker_->sink().drain(1s);
+  if (broker_) broker_->sign_off();
 }
 
 Camera& Service::camera(const std::string& name) {

@@ -50,6 +50,8 @@ class Service {
   Journal journal_;
   std::list<Camera> cameras_, removed_cameras_;
   std::map<std::string, People> galleries_;  ///< By location.
+  /// The people of the history whom their gallery seems to lack.
+  std::map<std::string, Clock::time_point> missing_since_;
   std::string reload_error_;
   std::set<std::string> failing_parts_;
   Clock::time_point next_report_ = Clock::now() + std::chrono::seconds(1);

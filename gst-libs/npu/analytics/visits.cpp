@@ -190,8 +190,13 @@ std::vector<TrackEvent> EventGenerator::update(const Results& results, double se
       report(visit, events);
       is_new = true;
     }
-    if (is_new)
-      visit = {{.track = *object.track, .tracker = object.tracker, .label = object.label}, since};
+    if (is_new) {
+      visit = {{.track = *object.track,
+                .tracker = object.tracker,
+                .visit = ++visits_begun_,
+                .label = object.label},
+               since};
+    }
 
     visit.frame = frame_;
     visit.see_label(object.label);

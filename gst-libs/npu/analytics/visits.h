@@ -47,7 +47,7 @@ class EventGenerator {
   void report(Visit& visit, std::vector<TrackEvent>& events) const;
 
   double least_duration_ = 0;
-  int64_t frame_ = 0;
+  int64_t frame_ = 0, visits_begun_ = 0;
   std::map<TrackKey, Visit> visits_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <ctime>
 
 namespace npu {
@@ -10,6 +11,11 @@ using Clock = std::chrono::steady_clock;
 
 inline double milliseconds(Clock::duration time) {
   return std::chrono::duration<double, std::milli>(time).count();
+}
+
+/// Milliseconds since 1970.
+inline int64_t wall_time() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
 }
 
 /// The CPU time used by the calling thread, or by all threads with CLOCK_PROCESS_CPUTIME_ID.

@@ -123,8 +123,9 @@ std::string read_text(const std::string& path, size_t max_bytes) {
   const bool too_large = is_file(path) && file_size(path) > max_bytes;
   std::string text = too_large ? "" : read_start(path, max_bytes + 1);
   if (too_large || text.size() > max_bytes) {
-    throw Error(ErrorKind::settings, "{} is over the limit of {} MiB for a text file", path,
-                max_bytes >> 20);
+    throw Error(ErrorKind::settings, "{} is over the limit of {} for a text file", path,
+                max_bytes >> 20 > 0 ? fmt::format("{} MiB", max_bytes >> 20)
+                                    : fmt::format("{} bytes", max_bytes));
   }
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(path, text);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);

@@ -17,7 +17,7 @@ class History {
 
   struct Event {
     std::string camera;
-    std::string visit;   ///< The same for all events of one track.
+    std::string visit;   ///< The same for all events of one visit.
     std::string person;  ///< Empty if the track has no name.
     int64_t time = 0;
     int64_t since = 0;  ///< When the visit began.
@@ -35,7 +35,7 @@ class History {
   /// An event without its large parts.
   struct Entry {
     int64_t id = 0;  ///< It is never reused.
-    std::string camera, json, blur;
+    std::string camera, person, json, blur;
     bool has_crop = false, has_embedding = false, has_clip = false;
   };
   struct Query {
@@ -70,7 +70,7 @@ class History {
   virtual std::map<std::string, std::string> people() = 0;
   virtual void note_gallery(const std::string& person, const std::string& gallery) = 0;
   /// Erases what is older than `time`, and then the oldest until the rest fits in `bytes`.
-  /// Returns whether any event has gone.
+  /// It leaves the rest for the next call if that takes long. Returns whether any event has gone.
   virtual bool prune(int64_t time, int64_t bytes) = 0;
 };
 

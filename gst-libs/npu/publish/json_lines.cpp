@@ -229,6 +229,7 @@ std::string event_line(const FrameStamp& stamp, const TrackEvent& event, Detail 
   Json json{{"event", TrackEvent::kind_names.of(event.kind)}};
   json.update(to_json(stamp));
   json["track"] = event.track;
+  json["visit"] = event.visit;
   json["label"] = event.label;
   json["box"] = to_json(event.box);
   json["seconds"] = rounded(event.seconds, 1000);

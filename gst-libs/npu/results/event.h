@@ -30,6 +30,7 @@ struct TrackEvent {
   Kind kind = Kind::appeared;
   int64_t track = 0;
   int tracker = 0;
+  int64_t visit = 0;                 ///< Counts from 1. A track may hold several visits.
   std::string label;                 ///< The one that it has had most often.
   Box box;                           ///< Where the track was last seen.
   std::optional<Identity> identity;  ///< The latest identity of the track or its child.

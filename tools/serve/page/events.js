@@ -10,8 +10,10 @@ let wanted = step;
 // What later stages have read, such as a plate.
 const textsOf = (event) => Object.values(event.attributes || {}).map((value) => value && value.text).filter(Boolean);
 
+const nameOf = (event) => (event.identity ? event.identity.name : event.enrolled_as);
+
 function sentenceOf(event) {
-  const who = event.identity ? event.identity.name : [`${event.label} ${event.track}`, ...textsOf(event)].join(" · ");
+  const who = nameOf(event) || [`${event.label} ${event.track}`, ...textsOf(event)].join(" · ");
   const what = {
     appeared: "appeared",
     named: "was recognised",
@@ -38,14 +40,14 @@ function rowOf(event) {
       sentenceOf(event),
       make("div", { className: "faint" }, `${event.source} · ${new Date(event.time).toLocaleString()}`),
       make("menu", {},
-        event.can_enrol && !event.identity && button("Enrol this visitor", () => enrol(event)),
+        event.can_enrol && !nameOf(event) && button("Enrol this visitor", () => enrol(event)),
         event.clip && button("Play the clip", () => play(event)))));
 }
 
 export async function showEvents() {
   const { events } = await call(`api/events?limit=${wanted}`);
   const shown = document.getElementById("only-visits").checked ? events.filter(({ event }) => event === "left") : events;
-  showList(document.getElementById("events"), shown, (event) => `${event.id} ${event.crop} ${event.clip}`, rowOf);
+  showList(document.getElementById("events"), shown, (event) => `${event.id} ${event.crop} ${event.clip} ${event.enrolled_as}`, rowOf);
   document.getElementById("no-events").hidden = shown.length > 0;
   document.getElementById("older").hidden = events.length < wanted || wanted >= most;
 }

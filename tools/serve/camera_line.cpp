@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "serve/stages.h"
+#include "serve/camera_line.h"
 
+#include "gst/npu/queries.h"
 #include "npu/base/error.h"
 #include "npu/base/text.h"
 
@@ -35,26 +36,32 @@ void adapt_to_service(const Pipeline& pipeline) {
     g_object_set(publisher.get(), "append", TRUE, nullptr);
 }
 
-Stages Stages::check(const std::string& written) {
-  Stages stages{written};
-  if (trim(written).empty()) return stages;
-  Pipeline trial({fmt::format("appsrc ! {} ! fakesink async=false", written)});
+CameraLine CameraLine::check(const std::string& written) {
+  CameraLine line{written};
+  if (trim(written).empty()) return line;
+  Pipeline trial({fmt::format("appsrc name=npu_source ! {} ! fakesink async=false", written)});
   adapt_to_service(trial);
-  stages.has_pyramid = !trial.elements_of("npupyramid").empty();
-  stages.has_zones = !trial.elements_of("npuzones").empty();
+  line.has_pyramid = !trial.elements_of("npupyramid").empty();
+  line.has_zones = !trial.elements_of("npuzones").empty();
   for (const auto& match : trial.elements_of("npumatch")) {
-    if (stages.gallery.empty()) stages.gallery = text_property(match, "gallery");
+    if (!is_unset(match.get(), "gallery"))
+      line.galleries.push_back(text_property(match, "gallery"));
   }
   for (const auto& overlay : trial.elements_of("npuoverlay")) {
-    stages.draws = true;
+    line.draws = true;
     for (const std::string& label : split(text_property(overlay, "blur"), ","))
-      stages.blur += label + ',';
+      line.blur += label + ',';
   }
   trial.start(GST_STATE_PAUSED);
-  return stages;
+  // An element answers this once its model has loaded, or has failed to.
+  RequirementsQuery::ask(
+      ObjectRef<GstPad>(gst_element_get_static_pad(trial.element("npu_source").get(), "src"))
+          .get());
+  trial.throw_if_failed();
+  return line;
 }
 
-std::string Stages::line() const {
+std::string CameraLine::completed() const {
   if (trim(written).empty()) return "npupyramid";
   return has_pyramid ? written : "npupyramid ! " + written;
 }

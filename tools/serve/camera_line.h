@@ -6,20 +6,21 @@
 namespace npu {
 
 /// The `pipeline` of a camera, and what the service must know of the elements in it.
-struct Stages {
+struct CameraLine {
   std::string written;  ///< The user's elements.
   bool has_pyramid = false, has_zones = false;
-  std::string gallery;  ///< That of the first npumatch, or empty.
-  std::string blur;     ///< The labels that its overlays hide.
+  std::vector<std::string>
+      galleries;     ///< Those of its npumatch elements. The page enrols in the first.
+  std::string blur;  ///< The labels that its overlays hide.
   bool draws = false;
 
   /// Starts the elements once, and throws what they find wrong.
-  static Stages check(const std::string& written);
+  static CameraLine check(const std::string& written);
 
   /// The user's elements, after a pyramid if they have none.
-  std::string line() const;
+  std::string completed() const;
 
-  bool operator==(const Stages&) const = default;
+  bool operator==(const CameraLine&) const = default;
 };
 
 /// Gives a camera's pipeline a tracker if it has none, and makes each npupublish append to its
