@@ -31,13 +31,9 @@ def results():
 @pytest.mark.parametrize(
     "model", ["retinaface", "mobilefacenet", "yunet", "yolox-nano", "mobilenet-v2"]
 )
-def test_each_model_agrees_with_its_float_model(results, request, target, model):
+def test_each_model_agrees_with_its_float_model(results, target, model):
     (row,) = (row for row in results["rows"] if (row["target"], row["model"]) == (target, model))
     assert "error" not in row
-    if (target, model) == ("horizon-x3", "yolox-nano"):
-        request.applymarker(
-            pytest.mark.xfail(reason="it needs 16 bits, which the X3 lacks", strict=True)
-        )
     assert row["agreement"]["good"], row["agreement"]
 
 
