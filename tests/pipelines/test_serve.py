@@ -32,6 +32,7 @@ FAILS_SLOWLY = "npuinfer model=broken.onnx backend=scripted device=load=1500"
         ("cameras:\n  door:\n    uri: a.mp4\n    pipeline: npudetekt", 4, "npudetekt"),
         ("cameras:\n  door:\n    uri: a.mp4\n    pipeline: npudetect model=nope", 4, "'nope'"),
         (f"cameras:\n  door:\n    uri: a.mp4\n    pipeline: {FAILS_SLOWLY}", 4, "broken.onnx"),
+        ("cameras:\n  door:\n    uri: a.mp4\n    pipeline: npupyramid npumotion", 4, "! missing"),
         ("cameras:\n  door:\n    uri: ${NO_SUCH_VARIABLE}", 3, "is not set"),
         ("cameras:\n  ../door:\n    uri: a.mp4", 2, "no /"),
         ("cameras:\n  door: {uri: a.mp4}\n  door: {uri: b.mp4}", 3, "twice"),
@@ -170,6 +171,23 @@ def test_a_reload_changes_only_what_changed_and_a_bad_file_nothing():
             assert {event["source"] for event in service.events("left")} == {"changed", "gone"}
             health = service.json("/healthz")
             assert (health["status"], list(health["cameras"])) == ("ok", ["same", "changed", "new"])
+
+
+def test_a_warning_of_an_element_is_in_the_status():
+    with Service(cameras={"door": {"uri": walk(), "pipeline": DETECT, "blur": "faces"}}) as service:
+        assert "Did you mean 'face'" in wait_for(lambda: service.camera("door").get("last_warning"))
+
+
+def test_no_visitor_who_can_be_enrolled_is_one_of_the_dark_faces_that_all_look_alike(assets):
+    faces = "npudetect model=retinaface ! npuresizer refresh-interval=15 ! npuinfer model=mobilefacenet ! npupostproc"
+    clip = decoded(assets / "data/demo/short_hamilton_clip.mp4")
+    launch(
+        f"{clip} ! {faces} ! npupublish mode=visits embeddings=true location=visits.jsonl ! fakesink"
+    )
+    visits = map(json.loads, Path("visits.jsonl").read_text().splitlines())
+    good = np.array([one["embedding"] for one in visits if one.get("quality", 0) >= 0.6])
+    # The singer has two visits, and nobody has more.
+    assert len(good) >= 6 and (good @ good.T > 0.4).sum(axis=1).max() == 2
 
 
 def test_a_tracker_is_put_in_and_no_start_empties_the_file_of_a_publisher():

@@ -205,7 +205,7 @@ TEST(Requirement, MistakesAreNamed) {
   EXPECT_THAT(fault("liveness>0.5"), HasSubstr("Add .label or .score"));
 }
 
-TEST(FaceQuality, FallsWithSizePoseAndBlur) {
+TEST(FaceQuality, FallsWithSizePoseBlurAndDarkness) {
   std::vector<uint8_t> sharp(200 * 200), smooth(200 * 200);
   std::ranges::generate(sharp, std::mt19937(1));
   for (size_t i = 0; i < smooth.size(); ++i)
@@ -220,6 +220,9 @@ TEST(FaceQuality, FallsWithSizePoseAndBlur) {
   EXPECT_EQ(quality(sharp, 14, 90), 0);
   EXPECT_NEAR(quality(sharp, 100, 112), 0.5, 0.01);
   EXPECT_EQ(quality(smooth, 100, 90), 0);
+  std::vector<uint8_t> dark = sharp;
+  for (uint8_t& level : dark) level = 20 + level % 4;
+  EXPECT_EQ(quality(dark, 100, 90), 0);
 }
 
 }  // namespace

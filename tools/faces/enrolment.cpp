@@ -8,6 +8,7 @@
 #include "npu/base/file.h"
 #include "npu/model/catalogue.h"
 #include "npu/model/model.h"
+#include "npu/select/view_quality.h"
 
 namespace npu {
 
@@ -19,6 +20,7 @@ Embedding embedding_of(const Json& visit) {
   model->card.name = name;
   model->card.space = visit.at("embedder").at("space");
   Embedding embedding{model, visit.at("embedding")};
+  embedding.quality = visit.value("quality", 1.F);
   if (!(std::abs(normalise(embedding.values) - 1) < 0.01F))
     throw Error("its embedding does not have length 1");
   return embedding;
@@ -42,6 +44,12 @@ void Enrolment::record(const std::string& name, const std::string& source,
       embedder_ = embedding->model;
       added_.push_back({normal_name(name), source, embedding->values});
       entries_.push_back(entries.size());
+      if (embedding->quality < least_quality_to_enrol) {
+        report_.warning(
+            fmt::format("the face in {} is small, dark, blurred or turned away (quality {:.2f}), "
+                        "so strangers may get the name {}. Use a better picture.",
+                        source, embedding->quality, name));
+      }
     } else {
       face_verdict.verdict = Verdict::already_enrolled;
     }

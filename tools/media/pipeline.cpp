@@ -8,6 +8,7 @@
 #include "cli/report.h"
 #include "npu/base/error.h"
 #include "npu/base/modules.h"
+#include "npu/base/text.h"
 
 namespace npu {
 namespace {
@@ -15,12 +16,19 @@ namespace {
 using namespace std::chrono_literals;
 
 Error error_in(GstMessage* message) {
-  g_autoptr(GError) error = nullptr;
-  gst_message_parse_error(message, &error, nullptr);
-  return Error("{}: {}", GST_MESSAGE_SRC_NAME(message), error->message);
+  return Error("{}: {}", GST_MESSAGE_SRC_NAME(message), error_text(message));
 }
 
 }  // namespace
+
+std::string error_text(GstMessage* message) {
+  g_autoptr(GError) error = nullptr;
+  g_autofree char* debug = nullptr;
+  gst_message_parse_error(message, &error, &debug);
+  // The debug text has the place in the source, and then often the cause on a line of its own.
+  const std::vector<std::string> details = split(debug ? debug : "", "\n");
+  return error->message + (details.size() > 1 ? ' ' + details.back() : "");
+}
 
 std::string load_plugin() {
   gst_init(nullptr, nullptr);

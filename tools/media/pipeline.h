@@ -12,6 +12,9 @@ namespace npu {
 /// Starts GStreamer and makes sure that it has the plugin. Returns the plugin's path.
 std::string load_plugin();
 
+/// What an error message says, with its cause if the element gives one.
+std::string error_text(GstMessage* message);
+
 /// Whether a property has its default value.
 bool is_unset(GstElement* element, const char* property);
 

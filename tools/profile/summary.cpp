@@ -119,7 +119,8 @@ std::string latency_sentence(const Profile& profile) {
     const bool is_sink =
         std::ranges::count(profile.sinks, static_cast<size_t>(&element - profile.elements.data()),
                            &SinkProfile::element) > 0;
-    reason = is_sink ? "wait for the clock"
+    reason = is_sink                                     ? "wait for the clock"
+             : &element == &profile.elements[bottleneck] ? "wait their turn"
              : profile.elements[bottleneck].busy >= saturated
                  ? "wait for " + name_of(profile, bottleneck)
                  : "wait";

@@ -55,6 +55,7 @@ void Camera::configure(const CameraConfig& config) {
   view_ = std::make_shared<LiveView>();
   status_.state = State::starting;
   status_.error.clear();
+  status_.last_warning.clear();
   status_.scene.clear_counts();
   next_start_ = Clock::now();
   back_off_ = {};
@@ -104,6 +105,7 @@ void Camera::fail(const std::string& cause) {
 void Camera::supervise(const CameraRun::News& news) {
   const Clock::time_point now = Clock::now();
   has_input_ = has_input_ || news.has_input;
+  if (!news.warnings.empty()) status_.last_warning = without_secrets(news.warnings.back());
   if (news.scene) {
     if (status_.state != State::running) log_line(config_.name, "running");
     has_output_ = true;

@@ -22,7 +22,8 @@ class Camera {
 
   struct Status {
     State state = State::starting;
-    std::string error;  ///< Why the last run failed, until the next one delivers.
+    std::string error;         ///< Why the last run failed, until the next one delivers.
+    std::string last_warning;  ///< Since the settings changed.
     FrameCounts counts;
     uint64_t restarts = 0;
     double fps = 0, latency_ms = 0;  ///< Over the last two seconds.

@@ -40,6 +40,9 @@ CameraLine CameraLine::check(const std::string& written) {
   CameraLine line{written};
   if (trim(written).empty()) return line;
   Pipeline trial({fmt::format("appsrc name=npu_source ! {} ! fakesink async=false", written)});
+  if (const ObjectRef<GstPad> loose{gst_bin_find_unlinked_pad(GST_BIN(trial.get()), GST_PAD_SINK)})
+    throw Error("nothing leads to {}. Is a ! missing?",
+                GST_OBJECT_NAME(GST_PAD_PARENT(loose.get())));
   adapt_to_service(trial);
   line.has_pyramid = !trial.elements_of("npupyramid").empty();
   line.has_zones = !trial.elements_of("npuzones").empty();

@@ -6,7 +6,6 @@
 #include "gst/npu/metas.h"
 #include "npu/base/detached_task.h"
 #include "npu/base/error.h"
-#include "npu/base/text.h"
 
 namespace npu {
 namespace {
@@ -205,11 +204,7 @@ void CameraRun::on_message(GstMessage* message) {
   if (message->type == GST_MESSAGE_EOS) {
     news_.ended = true;
   } else if (message->type == GST_MESSAGE_ERROR && news_.error.empty()) {
-    g_autofree char* debug = nullptr;
-    gst_message_parse_error(message, &error, &debug);
-    // The debug text has the place in the source, and then often the cause on a line of its own.
-    const std::vector<std::string> details = split(debug ? debug : "", "\n");
-    news_.error = error->message + (details.size() > 1 ? ' ' + details.back() : "");
+    news_.error = error_text(message);
   } else if (message->type == GST_MESSAGE_WARNING) {
     gst_message_parse_warning(message, &error, nullptr);
     news_.warnings.emplace_back(error->message);

@@ -65,8 +65,7 @@ void HttpServer::listen() {
   g_socket_listener_set_backlog(sockets, 128);
   if (!g_socket_listener_add_address(sockets, wanted, G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_TCP,
                                      nullptr, &bound, &error))
-    throw Error("cannot listen on {}, port {}: {}", listener_.address, listener_.port,
-                error->message);
+    throw Error("cannot listen: {}. The key `listen` sets the address and port.", error->message);
   g_autofree char* url = g_uri_join(
       {}, certificate_ ? "https" : "http", nullptr, listener_.address.c_str(),
       g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound)), "/", nullptr, nullptr);

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "npu/base/modules.h"
+#include "npu/select/view_quality.h"
 #include "serve/secrets.h"
 
 namespace npu {
@@ -69,7 +70,7 @@ void Journal::add(const CameraConfig& camera, const std::string& run, Json event
     row.place = event["line"];
     row.total = event["direction"];
   }
-  if (waiting_bytes_ < most_waiting_bytes && event.contains("embedder"))
+  if (waiting_bytes_ < most_waiting_bytes && event.value("quality", 0.F) >= least_quality_to_enrol)
     row.embedding = to_text({{"embedder", event["embedder"]}, {"embedding", event["embedding"]}});
   if (event.contains("crop")) row.crop = take_file(event["crop"]);
   if (waiting_bytes_ >= most_waiting_bytes) row.crop = std::string();

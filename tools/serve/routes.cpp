@@ -189,7 +189,8 @@ void Routes::enrol(const std::string&, const Waiting& request) {
   const Json asked = Json::parse(request->body());
   const std::string name = person_named(asked.at("name"));
   const History::Entry entry = entry_of(std::to_string(asked.at("event").get<int64_t>()));
-  if (!entry.has_embedding) throw Error(ErrorKind::settings, "this event has no face to enrol");
+  if (!entry.has_embedding)
+    throw Error(ErrorKind::settings, "this event has no face that is good enough to enrol");
   if (!entry.person.empty() && entry.person != name &&
       !Json::parse(entry.json).contains("identity"))
     throw Error(ErrorKind::settings, "this visitor is enrolled already, as {}", entry.person);

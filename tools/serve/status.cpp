@@ -14,6 +14,7 @@ Json camera_json(const Camera& camera, const History::Summary& summary) {
   const Camera::Status& status = camera.status();
   Json json{{"state", Camera::state_names.of(status.state)}};
   if (!status.error.empty()) json["error"] = status.error;
+  if (!status.last_warning.empty()) json["last_warning"] = status.last_warning;
   json.update({{"frames", status.counts.frames},
                {"dropped", status.counts.dropped},
                {"restarts", status.restarts},

@@ -22,7 +22,7 @@ Json zones_as_json(const std::string& path) {
   const ZoneMap map = ZoneMap::read(path);
   const auto rounded = [](double value) { return std::round(value * 10'000) / 10'000; };
   Json json{{"version", ZoneMap::version},
-            {"anchor", map.anchor_at_bottom ? "bottom" : "centre"},
+            {"anchor", map.anchor_at_bottom ? "bottom" : "center"},
             {"margin", rounded(map.margin)},
             {"min-dwell", map.min_dwell}};
   if (map.size) json["size"] = {map.size->width, map.size->height};

@@ -245,6 +245,7 @@ std::string event_line(const FrameStamp& stamp, const TrackEvent& event, Detail 
   writer.add_findings(json, event);
   if (!event.crop.empty()) json["crop"] = event.crop;
   if (event.embedding && detail.embeddings) {
+    json["quality"] = rounded(event.embedding->quality, 100);
     const Model& model = *event.embedding->model;
     json["embedder"] = {{"name", model.card.name}, {"space", model.space()}};
     writer.add_later_stages(json, {*event.embedding}, {}, false);

@@ -71,9 +71,12 @@ const Module* reader_of(const ModelFile& file, const std::string& folder,
 }
 
 Error no_reader(const std::string& file, std::vector<std::string> reasons, const char* advice) {
-  if (reasons.empty())
-    reasons.push_back("build the back end for such files, or set backend to one of " +
-                      join(installed_backends()));
+  if (reasons.empty()) {
+    reasons.push_back(
+        fmt::format("build the back end for such files, such as litert for .tflite or ncnn for "
+                    ".param. If one of {} does read it, set backend",
+                    join(installed_backends())));
+  }
   return Error(ErrorKind::library_init, "no back end here reads {}: {}{}", file,
                join(reasons, "; "), advice);
 }

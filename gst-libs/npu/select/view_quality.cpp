@@ -24,13 +24,19 @@ float turn_of(const std::vector<Point>& points) {
          std::max(1.F, down.x * down.x + down.y * down.y);
 }
 
-/// The contrast of details a 32nd of the face wide, relative to that of details four times as wide.
-/// It does not depend on the brightness or on the face's size.
-float sharpness_of(const Box& box, const Plane& luma) {
+struct Detail {
+  /// The mean difference between a pixel and four others an eighth of the face away, in levels.
+  float contrast;
+  /// The contrast at a quarter of that distance, relative to it. It does not depend on the
+  /// brightness or on the face's size.
+  float sharpness;
+};
+
+Detail detail_of(const Box& box, const Plane& luma) {
   constexpr int samples = 16;
   const int fine = std::max(1, static_cast<int>(std::lround(box.width / 32))), coarse = 4 * fine;
   const Box middle = Box::around(box.centre(), 0.7F * box.width, 0.7F * box.height);
-  if (std::min(luma.size.width, luma.size.height) <= 2 * coarse) return 1;
+  if (std::min(luma.size.width, luma.size.height) <= 2 * coarse) return {255, 1};
   const auto place = [&](float start, float length, int step, int limit) {
     return std::clamp(
         static_cast<int>(start + length * (static_cast<float>(step) + 0.5F) / samples), coarse,
@@ -49,7 +55,8 @@ float sharpness_of(const Box& box, const Plane& luma) {
       coarse_sum += contrast(coarse);
     }
   }
-  return static_cast<float>(fine_sum) / static_cast<float>(std::max(1, coarse_sum));
+  return {static_cast<float>(coarse_sum) / (4 * samples * samples),
+          static_cast<float>(fine_sum) / static_cast<float>(std::max(1, coarse_sum))};
 }
 
 }  // namespace
@@ -69,7 +76,9 @@ float view_rating(const Object& object) {
 float face_quality(const Object& face, const Plane& luma) {
   const float size = ramp(std::min(face.box.width, face.box.height), 16, 56);
   const float pose = face.landmarks.size() == 5 ? ramp(turn_of(face.landmarks), 0.9F, 0.2F) : 1;
-  return size * pose * ramp(sharpness_of(face.box, luma), 0.14F, 0.24F);
+  // In a dark face, noise passes for sharpness, and all such faces get much the same embedding.
+  const Detail detail = detail_of(face.box, luma);
+  return size * pose * ramp(detail.contrast, 2, 5) * ramp(detail.sharpness, 0.14F, 0.24F);
 }
 
 float weight_of(const Embedding& embedding, const Object& object) {

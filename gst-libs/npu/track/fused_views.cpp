@@ -28,10 +28,11 @@ bool FusedViews::add(const Embedding& view, float weight) {
   views_.push_back({view.values, weight});
 
   fused_ = {view.model, std::vector<float>(view.values.size())};
-  weight_ = 0;
+  weight_ = fused_.quality = 0;
   for (const View& one : views_) {
     for (size_t i = 0; i < one.values.size(); ++i) fused_.values[i] += one.weight * one.values[i];
     weight_ += one.weight;
+    fused_.quality = std::max(fused_.quality, one.weight);
   }
   agreement_ = normalise(fused_.values) / weight_;
   return same;

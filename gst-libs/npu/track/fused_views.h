@@ -18,7 +18,8 @@ class FusedViews {
   bool resembles(const Embedding& view) const;
 
   bool empty() const { return views_.empty(); }
-  /// The views' weighted mean, scaled to length 1. There must be a view.
+  /// The views' weighted mean, scaled to length 1, with the quality of the best. There must be a
+  /// view.
   const Embedding& fused() const { return fused_; }
   /// The length that the mean had: 1 if all views are the same, and less the more they differ.
   float agreement() const { return agreement_; }

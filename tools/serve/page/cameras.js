@@ -12,9 +12,10 @@ class CameraCard {
     this.view = make("div", { className: "view" }, this.picture);
     this.state = make("span");
     this.figures = make("p");
+    this.warning = make("p", { className: "faint" });
     this.zones = new ZoneEditor(name, this.view);
     this.element = make("article", { className: "camera" },
-      make("header", {}, make("h2", {}, name), this.state), this.view, this.figures, this.zones.element);
+      make("header", {}, make("h2", {}, name), this.state), this.view, this.figures, this.warning, this.zones.element);
     cards.set(this.element, this);
     new IntersectionObserver((entries) => (this.isInSight = entries.pop().isIntersecting)).observe(this.view);
     this.play();
@@ -27,6 +28,8 @@ class CameraCard {
     this.figures.className = status.error ? "error" : "faint";
     this.figures.textContent = status.error ||
       `${status.fps.toFixed(0)} fps · ${status.latency_ms.toFixed(0)} ms latency · ${status.objects} in view`;
+    this.warning.hidden = !status.last_warning;
+    this.warning.textContent = `Last warning: ${status.last_warning}`;
     if (status.width) this.view.style.aspectRatio = `${status.width} / ${status.height}`;
     if (!this.isRunning) this.view.classList.add("stale");
     return this.zones.update(status);
