@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "pipelines"))
-from product import decoded, published  # noqa: E402
+from product import decoded, launch  # noqa: E402
 
 READ = (
-    "npuinfer model=plate-detector ! npupostproc ! npuresizer"
-    " ! npuinfer model=text-reader ! npupostproc"
+    "npupyramid ! npuinfer model=plate-detector ! npupostproc ! npuresizer"
+    " ! npuinfer model=text-reader ! npupostproc ! npupublish ! fakesink"
 )
 
 
@@ -19,7 +19,7 @@ def letters_of(text):
 
 
 def is_read(picture):
-    (frame,) = published(f"{decoded(picture)} ! {READ}")
+    (frame,) = launch(f"{decoded(picture)} ! {READ}")
     texts = {
         letters_of(attribute["text"])
         for plate in frame["objects"]
