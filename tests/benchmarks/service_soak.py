@@ -62,7 +62,12 @@ def main(minutes):
                 time.sleep(1)
                 samples.append(usage_of(service.process.pid))
                 if len(samples) % 60 == 0:
-                    print(json.dumps(samples[-1]), file=sys.stderr, flush=True)
+                    # Memory rises and falls every ten seconds, so one sample would mislead.
+                    minute = {
+                        key: statistics.median(one[key] for one in samples[-60:])
+                        for key in samples[0]
+                    }
+                    print(json.dumps(minute), file=sys.stderr, flush=True)
             assert all(viewer.is_alive() for viewer in viewers), service.log()
             done.set()
             for viewer in viewers:

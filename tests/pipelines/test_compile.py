@@ -39,7 +39,7 @@ def as_on_the_board(target, cards, folder, monkeypatch):
     packages = next(folder.glob("lib/python3.*/site-packages"))
     if target == "qualcomm":
         library = packages / "onnxruntime_qnn/libonnxruntime_providers_qnn.so"
-        return f"options=library={library},soc_model=57,htp_arch=75"
+        return f"timeout=0 options=library={library},soc_model=57,htp_arch=75"
     if target == "cv181x":
         # The system's libraries come first, because the package has copies of its own.
         system = [
@@ -56,7 +56,8 @@ def as_on_the_board(target, cards, folder, monkeypatch):
             "GST_NPU_MODULE_PATH", f"{os.environ['BUILD']}/tests/sdk/sophgo", prepend=":"
         )
     monkeypatch.setenv("NPU_SDK_CARDS", ":".join(map(str, cards)))
-    return ""
+    # A model of the chip is far slower than the chip.
+    return "timeout=0"
 
 
 def published(line):
