@@ -52,7 +52,8 @@ class Camera:
         GLib.timeout_add(250, self.check_for_stall)
 
     def say(self, news: str) -> None:
-        print(f"{self.name}: {news}", file=sys.stderr, flush=True)
+        # print() writes the line's end apart, so another camera's thread could come between.
+        sys.stderr.write(f"{self.name}: {news}\n")
 
     def set_up_source(self, _bin: Gst.Element, source: Gst.Element) -> None:
         if source.get_factory().get_name() == "rtspsrc":

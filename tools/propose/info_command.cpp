@@ -32,7 +32,7 @@ struct Inspection {
   std::unique_ptr<Network> network;
   std::unique_ptr<Request> request;
   BlankRun blank;
-  Clock::duration run_time{};
+  Clock::duration run_time = Clock::duration::max();
 
   explicit Inspection(const InfoOptions& options)
       : model(options.model, options.backend,
@@ -42,10 +42,14 @@ struct Inspection {
     with_context(model.backend + " cannot run it", [&] {
       request = network->create_request(shapes);
       const int batch = shapes.at(0).empty() ? 1 : static_cast<int>(shapes[0][0]);
-      const Clock::time_point start = Clock::now();
-      request->start(batch);
-      blank.outputs = request->finish();
-      run_time = Clock::now() - start;
+      // The first run is slower, and a busy machine can hold up any.
+      const Clock::time_point enough = Clock::now() + std::chrono::milliseconds(500);
+      for (int run = 0; run == 0 || (run < 5 && Clock::now() < enough); ++run) {
+        const Clock::time_point start = Clock::now();
+        request->start(batch);
+        blank.outputs = request->finish();
+        run_time = std::min(run_time, Clock::now() - start);
+      }
     });
     blank.input = network->inputs()[0];
     blank.metadata = std::bind_front(&Network::metadata, network.get());
