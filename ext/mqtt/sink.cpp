@@ -54,7 +54,10 @@ class MqttClient {
 
   void drain(Clock::duration timeout) {
     std::unique_lock held(lock_);
-    emptied_.wait_for(held, timeout, [&] { return queue_.empty() && unconfirmed_.empty(); });
+    emptied_.wait_for(held, timeout, [&] {
+      return queue_.empty() && unconfirmed_.empty() && unsent_states_.empty() &&
+             unconfirmed_states_.empty();
+    });
   }
 
   LineSink::Status status() const {
@@ -69,6 +72,7 @@ class MqttClient {
          delay = std::clamp<Clock::duration>(connected_ ? 0s : 2 * delay, 100ms, 2s)) {
       const std::string cause = run_connection(pause);
       const std::scoped_lock held(lock_);
+      unconfirmed_states_.clear();
       status_.warning = unreachable(cause);
       for (const auto& [topic, state] : states_) unsent_states_.insert(topic);
       heartbeat_id_ = 0;
@@ -184,7 +188,9 @@ class MqttClient {
   /// overrides the last will of an earlier connection, which may fire late.
   void send_states(mosquitto* client) {
     std::erase_if(unsent_states_, [&](const std::string& topic) {
-      return send_state(client, topic, states_[topic]) != 0;
+      const int id = send_state(client, topic, states_[topic]);
+      if (id != 0) unconfirmed_states_.insert(id);
+      return id != 0;
     });
     if (availability_topic_.empty() || Clock::now() < next_heartbeat_) return;
     next_heartbeat_ = Clock::now() + heartbeat_interval;
@@ -216,6 +222,7 @@ class MqttClient {
       heartbeat_id_ = 0;
       status_.warning.clear();
     }
+    unconfirmed_states_.erase(id);
     status_.delivered +=
         std::erase_if(unconfirmed_, [&](const Sent& sent) { return sent.id == id; });
     emptied_.notify_all();
@@ -235,7 +242,8 @@ class MqttClient {
   std::deque<Sent> unconfirmed_;
   std::map<std::string, std::string> states_;  ///< By topic.
   std::set<std::string> unsent_states_;
-  int heartbeat_id_ = 0;  ///< 0 once the broker has confirmed it.
+  std::set<int> unconfirmed_states_;  ///< The ids of their messages on this connection.
+  int heartbeat_id_ = 0;              ///< 0 once the broker has confirmed it.
   Clock::time_point next_heartbeat_;
   LineSink::Status status_;
 };
