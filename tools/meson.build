@@ -23,7 +23,6 @@ command_library = static_library(
     'doctor/conformance.cpp',
     'doctor/doctor_command.cpp',
     'eval/box_task.cpp',
-    'eval/central_faces.cpp',
     'eval/coco.cpp',
     'eval/coco_scores.cpp',
     'eval/eval_command.cpp',

@@ -4,8 +4,8 @@
 
 #include "cli/files.h"
 #include "cli/report.h"
-#include "eval/central_faces.h"
 #include "eval/identify.h"
+#include "faces/face_pipeline.h"
 #include "models/card_writer.h"
 #include "npu/base/file.h"
 #include "npu/gallery/match.h"
@@ -18,6 +18,7 @@ struct IdentifyOptions {
   std::string folder, enrolled, html, calibrate;
   int pictures = 2, rounds = 5;
   double false_accepts = MatchCriterion::default_false_accepts, threshold = -1;
+  bool mirror = false;
   FaceModels models;
 
   void check() const {
@@ -55,14 +56,13 @@ std::vector<KnownPerson> embed_people(const IdentifyOptions& options,
     firsts.push_back(pictures[0]);
     std::copy_n(pictures.begin(), people.back().views.size(), std::back_inserter(all));
   }
-  auto views = embed_central_faces(options.models, all, PoorViews::dropped, report);
+  auto views =
+      embed_central_faces(options.models.stages(options.mirror), all, PoorViews::dropped, report);
   report.json()["pictures_without_face"] = std::ranges::count(views, std::vector<float>());
   // `gallery add` always uses the mirror image.
-  FaceModels enrolling = options.models;
-  enrolling.mirror = true;
-  const auto mirrored = options.models.mirror
-                            ? decltype(views)()
-                            : embed_central_faces(enrolling, firsts, PoorViews::dropped, report);
+  const auto mirrored = options.mirror ? decltype(views)()
+                                       : embed_central_faces(options.models.stages(), firsts,
+                                                             PoorViews::dropped, report);
   for (size_t index = 0, next = 0; index < people.size(); ++index) {
     for (std::vector<float>& view : people[index].views) view = std::move(views[next++]);
     people[index].enrolment = mirrored.empty() ? people[index].views[0] : mirrored[index];
@@ -132,7 +132,7 @@ void add_eval_identify(Command eval) {
               "Sizes of gallery, with commas between; half the people, up to 500, if unset")
       .option("--false-accepts", options->false_accepts, "As on npumatch")
       .option("--threshold", options->threshold, "As on npumatch")
-      .flag("--mirror", options->models.mirror, "As on npuresizer")
+      .flag("--mirror", options->mirror, "As on npuresizer")
       .option("--pictures", options->pictures, "Use this many pictures of each person at most")
       .option("--rounds", options->rounds, "How many times to draw the people who are enrolled")
       .option("--html", options->html, "Write a page with the curves")

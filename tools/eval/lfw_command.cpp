@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "cli/report.h"
-#include "eval/central_faces.h"
 #include "eval/lfw.h"
 #include "faces/face_pipeline.h"
 #include "npu/base/error.h"
@@ -37,8 +36,9 @@ int evaluate_lfw(const LfwOptions& options, Report& report) {
   }
   const LfwPairs list = read_lfw_pairs(
       options.pairs.empty() ? options.folder + "/pairs.txt" : options.pairs, options.folds);
-  const std::vector<std::vector<float>> embeddings =
-      embed_central_faces(options.models, image_paths(options, list), PoorViews::kept, report);
+  const std::vector<std::string> paths = image_paths(options, list);
+  const auto embeddings =
+      embed_central_faces(options.models.stages(/*mirror=*/false), paths, PoorViews::kept, report);
 
   std::vector<float> similarities;
   for (const LfwPairs::Pair& pair : list.pairs) {

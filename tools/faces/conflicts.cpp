@@ -60,10 +60,10 @@ std::vector<Conflict> find_conflicts(const GalleryIndex& gallery, float threshol
       std::optional<Neighbour> other = nearest_other(gallery, *face);
       if (other && other->similarity < threshold) other.reset();
       if (is_mislabelled(*face)) {
-        conflicts.push_back({Conflict::Kind::mislabelled, face, other,
+        conflicts.push_back({/*is_duplicate=*/false, face, other,
                              other ? other->similarity : nearest_own(*face, own).value_or(1)});
       } else if (other && !is_mislabelled(*other->face)) {
-        const Conflict found{Conflict::Kind::duplicate, face, other, other->similarity};
+        const Conflict found{/*is_duplicate=*/true, face, other, other->similarity};
         const std::string_view other_name = other->face->name;
         Conflict& best = duplicates.try_emplace(std::minmax(name, other_name), found).first->second;
         if (found.similarity > best.similarity) best = found;

@@ -15,13 +15,9 @@ namespace npu {
 /// empty if there is none. Only a part of the gallery is in memory at a time.
 std::vector<Identity> nearest_other_names(Gallery& gallery, std::span<const Face> faces);
 
+/// Two names that seem to be one person, or a picture that is unlike the others of its name.
 struct Conflict {
-  enum class Kind {
-    duplicate,    ///< Two names seem to be one person.
-    mislabelled,  ///< A picture does not resemble the other pictures of its name.
-  };
-
-  Kind kind;
+  bool is_duplicate;
   const Face* face;
   std::optional<Neighbour> other;  ///< The face of another name that it matches.
   float similarity;                ///< To `other`, or else to the nearest picture of its own name.

@@ -31,7 +31,7 @@ Embedding embedding_of(const Json& visit) {
 Embedding embedding_in_crop(const FaceStages& stages, std::string_view jpeg) {
   const TempFolder folder;
   write_file(folder / "crop.jpg", jpeg);
-  FaceVerdict found{Verdict::no_face};
+  FaceVerdict found;
   process_photographs(stages, {folder / "crop.jpg"}, [&](size_t, PhotoResults photo) {
     std::erase_if(photo.results.objects,
                   [](const Object& object) { return object.embeddings.empty(); });
@@ -55,27 +55,23 @@ Enrolment::Enrolment(std::string gallery, Report& report)
   report.json()["photographs"] = Json::array();
 }
 
-void Enrolment::record(const std::string& name, const std::string& source,
-                       FaceVerdict face_verdict) {
+void Enrolment::record(const std::string& name, const std::string& source, FaceVerdict face) {
+  auto& [verdict, detail, embedding] = face;
   Json& entries = report_.json()["photographs"];
-  if (const std::optional<Embedding>& embedding = face_verdict.embedding) {
+  if (embedding) {
     if (!gallery_) gallery_ = Gallery::open(path_, Gallery::Access::create);
     if (enrol(*gallery_, name, *embedding, source)) {
       embedder_ = embedding->model;
       added_.push_back({normal_name(name), source, embedding->values});
       entries_.push_back(entries.size());
     } else {
-      face_verdict.verdict = Verdict::already_enrolled;
+      verdict = "already enrolled";
     }
   }
-  usable_[name] += face_verdict.embedding ? 1 : 0;
-  const std::string verdict(verdict_names.of(face_verdict.verdict));
-  Json entry{{"name", name}, {"file", source}, {"verdict", verdict}};
-  if (!face_verdict.detail.empty()) entry["detail"] = face_verdict.detail;
-  entries.push_back(entry);
-  const std::string rest = face_verdict.embedding        ? " as " + name
-                           : face_verdict.detail.empty() ? ""
-                                                         : ": " + face_verdict.detail;
+  usable_[name] += embedding ? 1 : 0;
+  entries.push_back({{"name", name}, {"file", source}, {"verdict", verdict}});
+  if (!detail.empty()) entries.back()["detail"] = detail;
+  const std::string rest = embedding ? " as " + name : detail.empty() ? "" : ": " + detail;
   report_.line(fmt::format("{}: {}{}", source, verdict, rest));
 }
 
@@ -90,8 +86,7 @@ void Enrolment::warn_of_other_names() {
                                                              {"similarity", score}};
     report_.warning(
         fmt::format("{}, enrolled as {}, also matches {} (similarity {:.2f}). If they are one "
-                    "person, remove one "
-                    "of the names, or that person may get neither.",
+                    "person, remove one of the names, or that person may get neither.",
                     added_[i].source, added_[i].name, other, score));
   }
 }

@@ -17,7 +17,7 @@ class Enrolment {
  public:
   Enrolment(std::string gallery, Report& report);
 
-  void record(const std::string& name, const std::string& source, FaceVerdict face_verdict);
+  void record(const std::string& name, const std::string& source, FaceVerdict face);
   /// Warns of new faces that match another name. Throws if somebody had no usable picture.
   int conclude();
 

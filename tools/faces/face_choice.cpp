@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "npu/base/text.h"
 #include "npu/gallery/enrolment.h"
 
 namespace npu {
@@ -36,14 +37,14 @@ void FaceChoice::check() const {
 }
 
 FaceVerdict judge(const Embedding& view) {
-  if (is_good_enough_to_enrol(view.quality)) return {Verdict::enrolled, "", view};
-  return {Verdict::too_poor, too_poor_message(view.quality)};
+  if (is_good_enough_to_enrol(view.quality)) return {"enrolled", "", view};
+  return {"too poor", too_poor_message(view.quality)};
 }
 
 FaceVerdict judge(const PhotoResults& photo, const FaceChoice& choice) {
-  if (!photo.unreadable.empty()) return {Verdict::unreadable, photo.unreadable};
+  if (!photo.unreadable.empty()) return {"unreadable", photo.unreadable};
   std::vector<Object> faces = photo.results.objects;
-  if (faces.empty()) return {Verdict::no_face, ""};
+  if (faces.empty()) return {"no face", ""};
   const float widest = shorter_side(std::ranges::max(faces, {}, shorter_side));
 
   // Ignore small faces, which belong to people in the background.
@@ -51,25 +52,23 @@ FaceVerdict judge(const PhotoResults& photo, const FaceChoice& choice) {
     return shorter_side(face) < static_cast<float>(choice.min_size);
   });
   if (faces.empty()) {
-    return {Verdict::too_small,
-            fmt::format("the face is {:.0f} pixels across, and --min-size is {}", widest,
-                        choice.min_size)};
+    return {"too small", fmt::format("the face is {:.0f} pixels across, and --min-size is {}",
+                                     widest, choice.min_size)};
   }
   std::ranges::sort(faces, {}, [](const Object& face) { return face.box.centre().x; });
 
   const size_t number = parse_number<size_t>(choice.pick).value_or(1);
   if (number > faces.size()) {
-    return {Verdict::no_face,
-            fmt::format("--face is {}, but there are only {}", number, faces.size())};
+    return {"no face", fmt::format("--face is {}, but there are only {}", number, faces.size())};
   }
   if (choice.pick.empty() && faces.size() > 1) {
-    return {Verdict::several_faces,
+    return {"several faces",
             fmt::format("there are {}; choose with --face: {}", faces.size(), positions(faces))};
   }
   const Object* face = &faces[number - 1];
   if (choice.pick == "largest") face = &*std::ranges::max_element(faces, {}, shorter_side);
   if (choice.pick == "central") face = &most_central(faces, photo.results.frame);
-  if (face->embeddings.empty()) return {Verdict::no_face, "the embedder gave no embedding for it"};
+  if (face->embeddings.empty()) return {"no face", "the embedder gave no embedding for it"};
   return judge(face->embeddings.front());
 }
 

@@ -5,23 +5,8 @@
 #include <string>
 
 #include "faces/face_pipeline.h"
-#include "npu/base/enum_names.h"
 
 namespace npu {
-
-enum class Verdict {
-  enrolled,
-  already_enrolled,
-  no_face,
-  several_faces,
-  too_small,
-  too_poor,
-  unreadable
-};
-
-inline constexpr EnumNames<Verdict, 7> verdict_names{{"enrolled", "already enrolled", "no face",
-                                                      "several faces", "too small", "too poor",
-                                                      "unreadable"}};
 
 /// Says which face in a photograph to enrol.
 struct FaceChoice {
@@ -36,7 +21,7 @@ struct FaceChoice {
 };
 
 struct FaceVerdict {
-  Verdict verdict;
+  std::string verdict;  ///< As the report prints it, such as "enrolled" or "too small".
   std::string detail;
   std::optional<Embedding> embedding;  ///< Set if the face can be enrolled.
 };

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "faces/face_pipeline.h"
 
-#include <gst/app/app.h>
-
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -19,21 +17,6 @@ namespace {
 const std::string face_stages =
     "npuinfer name=detector leaky=true ! npupostproc ! npuresizer name=resizer ! "
     "npuinfer name=embedder ! npupostproc";
-
-FaceStages stages_of(const FaceModels& models) {
-  const auto embeds = [&](const std::string& model) {
-    return load_card(model, models.backend).decoder.type == "embedding";
-  };
-  if (embeds(models.detector))
-    throw Error("--detector is {}, which finds no faces", models.detector);
-  if (!embeds(models.embedder)) {
-    throw Error("--embedder is {}, which gives no embeddings", models.embedder);
-  }
-  const auto stage = [&](const std::string& model) {
-    return StageModel{model, models.backend, device_for(model, models.backend, models.device)};
-  };
-  return {stage(models.detector), stage(models.embedder), "", models.mirror};
-}
 
 void set_models(const Pipeline& pipeline, const FaceStages& stages) {
   for (const auto& [name, stage] :
@@ -54,9 +37,16 @@ void FaceModels::add_options(const Command& command) {
       .option("--device", device, "That runtime's device, or simulator for compiled models");
 }
 
-void process_photographs(const FaceModels& models, const std::vector<std::string>& paths,
-                         const std::function<void(size_t, const PhotoResults&)>& take) {
-  process_photographs(stages_of(models), paths, take);
+FaceStages FaceModels::stages(bool mirror) const {
+  const auto embeds = [&](const std::string& model) {
+    return load_card(model, backend).decoder.type == "embedding";
+  };
+  if (embeds(detector)) throw Error("--detector is {}, which finds no faces", detector);
+  if (!embeds(embedder)) throw Error("--embedder is {}, which gives no embeddings", embedder);
+  const auto stage = [&](const std::string& model) {
+    return StageModel{model, backend, device_for(model, backend, device)};
+  };
+  return {stage(detector), stage(embedder), "", mirror};
 }
 
 void process_photographs(const FaceStages& stages, const std::vector<std::string>& paths,
@@ -78,6 +68,23 @@ void process_photographs(const FaceStages& stages, const std::vector<std::string
     results.move(Affine::translation(-(width >> 1), -(height >> 1)), photo.results.frame);
     take(index, {std::move(results), ""});
   });
+}
+
+std::vector<std::vector<float>> embed_central_faces(const FaceStages& stages,
+                                                    const std::vector<std::string>& paths,
+                                                    PoorViews poor_views, Report& report) {
+  std::vector<std::vector<float>> embeddings(paths.size());
+  process_photographs(stages, paths, [&](size_t index, const PhotoResults& photo) {
+    if (!photo.unreadable.empty())
+      throw Error("cannot read {}: {}", paths[index], photo.unreadable);
+    report.progress("pictures", index + 1, paths.size());
+    if (photo.results.objects.empty()) return;
+    const Object& face = most_central(photo.results.objects, photo.results.frame);
+    if (face.embeddings.empty()) return;
+    if (poor_views == PoorViews::kept || face.embeddings[0].quality > 0)
+      embeddings[index] = face.embeddings[0].values;
+  });
+  return embeddings;
 }
 
 std::vector<PersonFolder> find_people(const std::string& folder,
@@ -102,11 +109,11 @@ std::vector<PersonFolder> find_people(const std::string& folder,
   return people;
 }
 
-void process_camera(const FaceModels& models, const std::string& camera,
+void process_camera(const FaceStages& stages, const std::string& camera,
                     std::chrono::seconds timeout,
                     const std::function<bool(std::chrono::nanoseconds, const Results&)>& take) {
   Pipeline pipeline({line_through(face_stages, "npusrc name=source")});
-  set_models(pipeline, stages_of(models));
+  set_models(pipeline, stages);
   g_object_set(pipeline.element("source").get(), "uri", camera.c_str(), nullptr);
   g_object_set(pipeline.element("sink").get(), "max-buffers", 1, nullptr);
   pipeline.start();

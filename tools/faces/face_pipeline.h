@@ -7,20 +7,11 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "cli/report.h"
 #include "media/photo_pipeline.h"
 
 // Finds faces and their embeddings, with the same elements that process a camera's frames.
 namespace npu {
-
-struct FaceModels {
-  std::string detector = "retinaface";
-  std::string embedder = "mobilefacenet";
-  std::string backend;
-  std::string device;
-  bool mirror = false;  ///< As on npuresizer.
-
-  void add_options(const Command& command);
-};
 
 /// The properties by which an element chooses and runs its model.
 struct StageModel {
@@ -37,12 +28,30 @@ struct FaceStages {
   bool operator==(const FaceStages&) const = default;
 };
 
+/// The command line's choice of FaceStages.
+struct FaceModels {
+  std::string detector = "retinaface";
+  std::string embedder = "mobilefacenet";
+  std::string backend;
+  std::string device;
+
+  void add_options(const Command& command);
+  /// Throws if a model is of the wrong kind. Enrolment always uses the mirror image.
+  FaceStages stages(bool mirror = true) const;
+};
+
 /// Calls `take` for each path, in order. Some detectors miss a face that fills the picture, so a
 /// picture without a face is tried again with a border.
-void process_photographs(const FaceModels& models, const std::vector<std::string>& paths,
-                         const std::function<void(size_t index, const PhotoResults& photo)>& take);
 void process_photographs(const FaceStages& stages, const std::vector<std::string>& paths,
                          const std::function<void(size_t index, const PhotoResults& photo)>& take);
+
+/// Whether a view of quality 0, which npumatch would ignore, counts as a face.
+enum class PoorViews { kept, dropped };
+
+/// The embedding of each picture's most central face, or an empty one if it has none.
+std::vector<std::vector<float>> embed_central_faces(const FaceStages& stages,
+                                                    const std::vector<std::string>& paths,
+                                                    PoorViews poor_views, Report& report);
 
 /// The folders in `folder` that hold pictures, sorted, each with its pictures. `skip` is called for
 /// everything else in it.
@@ -55,7 +64,7 @@ std::vector<PersonFolder> find_people(const std::string& folder,
 
 /// `camera` is a V4L2 device or a URI. Calls `take` for each frame, with its time in the stream,
 /// until `take` returns false, the stream ends, or `timeout` passes.
-void process_camera(const FaceModels& models, const std::string& camera,
+void process_camera(const FaceStages& stages, const std::string& camera,
                     std::chrono::seconds timeout,
                     const std::function<bool(std::chrono::nanoseconds, const Results&)>& take);
 

@@ -31,26 +31,22 @@ struct GalleryOptions {
   int track = 0;
   double threshold = -1;
   std::string embedder;
-  FaceModels models{.mirror = true};
+  FaceModels models;
   FaceChoice choice;
 };
 
-/// Photographs, and the name of the person in each.
-struct PhotoList {
+int enrol_photos(const GalleryOptions& options, const std::vector<PersonFolder>& people,
+                 Report& report) {
+  options.choice.check();
   std::vector<std::string> paths, names;
-
-  void add(const std::string& name, const std::vector<std::string>& found) {
-    paths.insert(paths.end(), found.begin(), found.end());
+  for (const auto& [name, pictures] : people) {
+    paths.insert(paths.end(), pictures.begin(), pictures.end());
     names.resize(paths.size(), name);
   }
-};
-
-int enrol_photos(const GalleryOptions& options, const PhotoList& photos, Report& report) {
-  options.choice.check();
   Enrolment enrolment(options.gallery, report);
-  process_photographs(options.models, photos.paths, [&](size_t index, const PhotoResults& photo) {
-    enrolment.record(photos.names[index], photos.paths[index], judge(photo, options.choice));
-    report.progress("photographs", index + 1, photos.paths.size());
+  process_photographs(options.models.stages(), paths, [&](size_t index, const PhotoResults& photo) {
+    enrolment.record(names[index], paths[index], judge(photo, options.choice));
+    report.progress("photographs", index + 1, paths.size());
   });
   return enrolment.conclude();
 }
@@ -59,7 +55,7 @@ int enrol_photos(const GalleryOptions& options, const PhotoList& photos, Report&
 int enrol_from_camera(const GalleryOptions& options, Report& report) {
   options.choice.check();
   Enrolment enrolment(options.gallery, report);
-  FaceVerdict last{Verdict::unreadable, "it gave no picture"};
+  FaceVerdict last{"unreadable", "it gave no picture"};
   std::vector<FaceVerdict> shots;
   FusedViews so_far;
   auto next_shot = std::chrono::nanoseconds::min();
@@ -79,7 +75,7 @@ int enrol_from_camera(const GalleryOptions& options, Report& report) {
     next_shot = time + 500ms;  // Long enough for the view to change.
     return std::ssize(shots) < options.shots;
   };
-  process_camera(options.models, options.camera, options.seconds * 1s, take);
+  process_camera(options.models.stages(), options.camera, options.seconds * 1s, take);
   if (shots.empty()) shots.push_back(last);
   // A camera's address may hold its password, which must not be stored or printed.
   for (const FaceVerdict& shot : shots) enrolment.record(options.name, "camera", shot);
@@ -104,11 +100,13 @@ int add(const GalleryOptions& options, Report& report) {
   if (options.track != 0 && options.visit.empty()) throw Error("--track goes with --visit");
   if (!options.visit.empty()) return enrol_from_visit(options, report);
   if (!options.camera.empty()) return enrol_from_camera(options, report);
-  PhotoList photos;
-  for (const std::string& image : options.images)
-    photos.add(options.name, fs::is_directory(image) ? find_files(image) : std::vector{image});
-  if (photos.paths.empty()) throw Error("there are no pictures in {}", join(options.images));
-  return enrol_photos(options, photos, report);
+  std::vector<std::string> pictures;
+  for (const std::string& image : options.images) {
+    const auto found = fs::is_directory(image) ? find_files(image) : std::vector{image};
+    pictures.insert(pictures.end(), found.begin(), found.end());
+  }
+  if (pictures.empty()) throw Error("there are no pictures in {}", join(options.images));
+  return enrol_photos(options, {{options.name, pictures}}, report);
 }
 
 int import_folder(const GalleryOptions& options, Report& report) {
@@ -116,9 +114,7 @@ int import_folder(const GalleryOptions& options, Report& report) {
     report.json()["skipped"].push_back(path);
     report.line(path + ": skipped, not a person's folder of pictures");
   };
-  PhotoList photos;
-  for (const auto& [name, pictures] : find_people(options.folder, skip)) photos.add(name, pictures);
-  return enrol_photos(options, photos, report);
+  return enrol_photos(options, find_people(options.folder, skip), report);
 }
 
 int list(const GalleryOptions& options, Report& report) {
@@ -161,8 +157,7 @@ int check_gallery(const GalleryOptions& options, Report& report) {
       find_conflicts(gallery, threshold_to_check(options, gallery),
                      [&](size_t done) { report.progress("faces", done, gallery.size()); });
   report.json() = {{"duplicates", Json::array()}, {"mislabelled", Json::array()}};
-  for (const auto& [kind, face, other, similarity] : conflicts) {
-    const bool is_duplicate = kind == Conflict::Kind::duplicate;
+  for (const auto& [is_duplicate, face, other, similarity] : conflicts) {
     Json entry{{"name", face->name}, {"file", face->source}, {"similarity", similarity}};
     if (other) entry["matches"] = {{"name", other->face->name}, {"file", other->face->source}};
     report.json()[is_duplicate ? "duplicates" : "mislabelled"].push_back(entry);
