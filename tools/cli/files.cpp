@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "npu/base/error.h"
 #include "npu/base/file.h"
+#include "npu/base/text.h"
 
 namespace npu {
 
@@ -24,6 +24,14 @@ void check_outputs(const std::vector<std::string>& outputs, std::vector<std::str
         throw Error("{} is an input or another output too, and would be overwritten", output);
     }
     inputs.push_back(output);
+  }
+}
+
+void for_each_line(const std::string& text, const std::string& path,
+                   const std::function<void(const std::string&)>& take) {
+  for (size_t number = 0; const std::string& line : lines(text)) {
+    ++number;
+    if (!line.empty()) with_context(path + ':' + std::to_string(number), [&] { take(line); });
   }
 }
 

@@ -104,28 +104,22 @@ void read_results(const std::string& path, Task& task) {
   for (size_t i = 0; i < task.images.size(); ++i) by_name[stem_of(task.images[i])] = i;
   std::set<size_t> seen;
   std::optional<std::string> first_source;
-  size_t number = 0;
-  for (const std::string& text : lines(read_text(path, size_t{1} << 30))) {
-    const std::string place = fmt::format("{}:{}", path, ++number);
-    if (text.empty()) continue;
-    const Json line = parse_json(text, place);
-    with_context(place, [&] {
-      const std::string source = line.value("source", "");
-      const auto named = by_name.find(stem_of(source));
-      if (!first_source) first_source = source;
-      if (source != *first_source &&
-          (named == by_name.end() || !by_name.contains(stem_of(*first_source)))) {
-        throw Error("the source '{}' names none of the images",
-                    named == by_name.end() ? source : *first_source);
-      }
-      const size_t image = named != by_name.end() ? named->second : line.at("frame").get<size_t>();
-      if (image >= task.images.size())
-        throw Error("it is of frame {}, but there are only {} images", image, task.images.size());
-      if (!seen.insert(image).second)
-        throw Error("it is the second line for {}", task.images[image]);
-      task.add(image, line);
-    });
-  }
+  for_each_line(read_text(path, size_t{1} << 30), path, [&](const std::string& text) {
+    const Json line = parse_json(text, "it");
+    const std::string source = line.value("source", "");
+    const auto named = by_name.find(stem_of(source));
+    if (!first_source) first_source = source;
+    if (source != *first_source &&
+        (named == by_name.end() || !by_name.contains(stem_of(*first_source)))) {
+      throw Error("the source '{}' names none of the images",
+                  named == by_name.end() ? source : *first_source);
+    }
+    const size_t image = named != by_name.end() ? named->second : line.at("frame").get<size_t>();
+    if (image >= task.images.size())
+      throw Error("it is of frame {}, but there are only {} images", image, task.images.size());
+    if (!seen.insert(image).second) throw Error("it is the second line for {}", task.images[image]);
+    task.add(image, line);
+  });
   if (seen.size() < task.images.size())
     throw Error("{} has lines for only {} of the {} images", path, seen.size(), task.images.size());
 }
@@ -150,9 +144,7 @@ int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
   report.json() = task->score();
   warn_of_unknown_classes(labels, report);
   Rows rows;
-  const auto percent = [](const Json& figure) {
-    return fmt::format("{:.1f}%", 100 * figure.get<double>());
-  };
+  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
   for (const auto& [name, figure] : report.json().items()) {
     if (figure.is_number()) rows.push_back({name, percent(figure)});
     if (figure.is_number() || name == "classes") continue;

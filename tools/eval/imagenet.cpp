@@ -16,18 +16,13 @@ namespace fs = std::filesystem;
 
 std::map<std::string, int> read_list(const std::string& path) {
   std::map<std::string, int> classes;
-  size_t number = 0;
-  for (const std::string& line : lines(read_text(path, size_t{256} << 20))) {
-    ++number;
-    if (line.empty()) continue;
+  for_each_line(read_text(path, size_t{256} << 20), path, [&](const std::string& line) {
     const size_t gap = line.find_last_of(" \t,");
     const int index =
         gap == std::string::npos ? -1 : parse_number<int>(line.substr(gap + 1)).value_or(-1);
-    if (index < 0)
-      throw Error("{}:{}: expected a file's name and its class's number, not '{}'", path, number,
-                  line);
+    if (index < 0) throw Error("expected a file's name and its class's number, not '{}'", line);
     classes[stem_of(std::string(trim(line.substr(0, gap))))] = index;
-  }
+  });
   return classes;
 }
 

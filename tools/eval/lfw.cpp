@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "npu/base/error.h"
+#include "cli/files.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
 
@@ -32,34 +32,27 @@ float best_threshold(std::vector<std::pair<float, bool>> pairs) {
 LfwPairs read_lfw_pairs(const std::string& path, int max_folds) {
   LfwPairs list;
   std::map<std::string, size_t> known;
-  size_t per_fold = 0, seen = 0, number = 0;
-  for (const std::string& line : lines(read_text(path))) {
-    ++number;
+  size_t per_fold = 0, seen = 0;
+  for_each_line(read_text(path), path, [&](const std::string& line) {
     std::vector<std::string> words = split(line, " \t");
-    if (words.empty()) continue;
     const auto count = [&](size_t i) {
       const int value = parse_number<int>(words[i]).value_or(0);
-      if (value < 1)
-        throw Error("{}:{}: expected a number from 1, not '{}'", path, number, words[i]);
+      if (value < 1) throw Error("expected a number from 1, not '{}'", words[i]);
       return value;
     };
     if (per_fold == 0) {
-      if (words.size() != 2 || count(0) < 2) {
+      if (words.size() != 2 || count(0) < 2)
         throw Error(
-            "{}:{}: expected the number of folds, at least 2, and of same pairs in each, "
-            "such as '10 300'",
-            path, number);
-      }
+            "expected the number of folds, at least 2, and of same pairs in each, such as '10 "
+            "300'");
       list.folds = count(0);
       per_fold = size_t{2} * count(1);
-      continue;
+      return;
     }
 
     const bool same = words.size() == 3;
     if (same) words.insert(words.begin() + 2, std::string(words[0]));
-    if (words.size() != 4) {
-      throw Error("{}:{}: expected 'name 1 2' or 'name 1 other 2', not '{}'", path, number, line);
-    }
+    if (words.size() != 4) throw Error("expected 'name 1 2' or 'name 1 other 2', not '{}'", line);
     const auto image = [&](size_t i) {
       const std::string name = fmt::format("{0}/{0}_{1:04}.jpg", words[i], count(i + 1));
       const auto [entry, is_new] = known.try_emplace(name, list.images.size());
@@ -68,7 +61,7 @@ LfwPairs read_lfw_pairs(const std::string& path, int max_folds) {
     };
     const int fold = static_cast<int>(seen++ / per_fold);
     if (max_folds == 0 || fold < max_folds) list.pairs.push_back({image(0), image(2), same, fold});
-  }
+  });
   if (seen == 0) throw Error("{} lists no pairs", path);
   if (seen != per_fold * list.folds) {
     throw Error("{} has {} pairs, but its first line promises {}", path, seen,

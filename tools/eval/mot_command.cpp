@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <gst/app/app.h>
-
 #include <filesystem>
 
 #include "cli/command.h"

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "cli/files.h"
 #include "cli/ini.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
@@ -101,35 +102,32 @@ MotFrames MotSequence::read_detections() const { return read_boxes(find_boxes(fo
 
 MotFrames MotSequence::read_boxes(const std::string& path, bool has_classes) const {
   MotFrames frames(length);
-  size_t number = 0;
-  for (const std::string& line :
-       lines(path.ends_with(".gz") ? read_gzipped(path) : read_text(path, max_mot_bytes))) {
-    ++number;
+  const std::string text =
+      path.ends_with(".gz") ? read_gzipped(path) : read_text(path, max_mot_bytes);
+  for_each_line(text, path, [&](const std::string& line) {
     std::vector<float> values;
     for (const std::string& word : split(line, ",;\" \t")) {
       const std::optional<float> value = parse_number<float>(word);
       if (!value || std::abs(*value) > 1e7F)
-        throw Error("{}:{}: expected a number below ten million, not '{}'", path, number, word);
+        throw Error("expected a number below ten million, not '{}'", word);
       values.push_back(*value);
     }
-    if (values.empty()) continue;
+    if (values.empty()) return;
     if (line.find(';') != std::string::npos && line.find(',') != std::string::npos)
-      throw Error("{}:{}: it has both commas and semicolons. Use decimal points.", path, number);
+      throw Error("it has both commas and semicolons. Use decimal points.");
     const std::string filled = line.substr(0, line.find_last_of("0123456789"));
     if (std::ranges::count(filled, ',') + std::ranges::count(filled, ';') >= std::ssize(values))
-      throw Error("{}:{}: a value is missing", path, number);
-    if (values.size() < 6)
-      throw Error("{}:{}: expected frame, id, left, top, width and height", path, number);
+      throw Error("a value is missing");
+    if (values.size() < 6) throw Error("expected frame, id, left, top, width and height");
     if (values[0] < 1 || values[0] > static_cast<float>(length))
-      throw Error("{}:{}: the frame is {}, but {} has the frames 1 to {}", path, number, values[0],
-                  name, length);
+      throw Error("the frame is {}, but {} has the frames 1 to {}", values[0], name, length);
     // A label has nine values since MOT16. In MOT15 it has ten, and no class.
     frames[static_cast<size_t>(values[0]) - 1].push_back(
         {static_cast<int64_t>(values[1]),
          {values[2], values[3], values[4], values[5]},
          values.size() > 6 ? values[6] : 1,
          has_classes && values.size() == 9 && values[7] > 0 ? static_cast<int>(values[7]) : 1});
-  }
+  });
   return frames;
 }
 

@@ -16,13 +16,11 @@ constexpr uint8_t ignored = 255;
 
 const std::vector<std::string> voc_classes = split(
     "background,aeroplane,bicycle,bird,boat,bottle,bus,car,cat,chair,cow,diningtable,dog,horse,"
-    "motorbike,person,"
-    "pottedplant,sheep,sofa,train,tvmonitor",
+    "motorbike,person,pottedplant,sheep,sofa,train,tvmonitor",
     ",");
 const std::vector<std::string> city_classes = split(
-    "road,sidewalk,building,wall,fence,pole,traffic light,traffic "
-    "sign,vegetation,terrain,sky,person,rider,car,truck,"
-    "bus,train,motorcycle,bicycle",
+    "road,sidewalk,building,wall,fence,pole,traffic light,traffic sign,vegetation,terrain,sky,"
+    "person,rider,car,truck,bus,train,motorcycle,bicycle",
     ",");
 /// The numbers of `city_classes` in the labelIds images.
 constexpr std::array city_ids{7,  8,  11, 12, 13, 17, 19, 20, 21, 22,

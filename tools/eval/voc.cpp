@@ -2,12 +2,10 @@
 // PASCAL VOC: an XML file for each image, and perhaps a list of those to use.
 #include <glib.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
 #include "eval/box_task.h"
-#include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
 #include "npu/base/text.h"
@@ -85,10 +83,10 @@ std::unique_ptr<Task> open_voc(const DataOptions& options) {
     if (list.empty() && is_file(options.folder + split)) list = options.folder + split;
   }
   std::set<std::string> names;
-  if (!list.empty())
-    std::ranges::copy(split(read_text(list), "\n"), std::inserter(names, names.end()));
-  for (const auto& [name, path] : annotations.all()) {
-    if (list.empty()) names.insert(name);
+  if (list.empty()) {
+    for (const auto& [name, path] : annotations.all()) names.insert(name);
+  } else {
+    for_each_line(read_text(list), list, [&](const std::string& name) { names.insert(name); });
   }
   auto task = std::make_unique<BoxTask>("map", "");
   for (const std::string& name : names) add_annotation(*task, annotations[name], pictures[name]);

@@ -4,8 +4,6 @@
 #include <map>
 
 #include "eval/box_task.h"
-#include "media/photograph.h"
-#include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
 
@@ -22,18 +20,15 @@ std::unique_ptr<Task> open_widerface(const DataOptions& options) {
   };
   std::map<std::string, Entry> entries;
   Entry* entry = nullptr;
-  size_t number = 0;
-  for (const std::string& line : lines(read_text(path))) {
-    ++number;
+  for_each_line(read_text(path), path, [&](const std::string& line) {
     const std::vector<std::string> words = split(line, " \t#");
     const auto value = [&](size_t i) {
       const auto read = i < words.size() ? parse_number<float>(words[i]) : std::nullopt;
       if (!read || !entry || std::abs(*read) > 1e6F)
-        throw Error("{}:{}: expected a picture's name, or four numbers after one, not '{}'", path,
-                    number, line);
+        throw Error("expected a picture's name, or four numbers after one, not '{}'", line);
       return *read;
     };
-    if (words.empty()) continue;
+    if (words.empty()) return;
     if (is_picture_name(words[0])) {
       entry = &entries[stem_of(words[0])];
       if (words.size() > 1) entry->size = {static_cast<int>(value(1)), static_cast<int>(value(2))};
@@ -44,7 +39,7 @@ std::unique_ptr<Task> open_widerface(const DataOptions& options) {
       if (box.area() > 0)
         entry->faces.push_back({"face", box, !corners && words.size() == 10 && value(7) == 1});
     }
-  }
+  });
   auto task = std::make_unique<BoxTask>("ap", "face");
   for (auto& [name, one] : entries) task->add_image(files[name], one.size, std::move(one.faces));
   return task;
