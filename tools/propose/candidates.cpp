@@ -18,53 +18,53 @@ bool takes_raw_pixels(const TensorInfo& tensor) {
 }
 
 /// Adapts `pixels` to the model's channels, size and layout.
-InputSpec for_model(InputSpec pixels, const BlankRun& blank) {
-  if (blank.shape.channels() != 3) pixels.format = blank.shape.format;
+InputSpec for_model(InputSpec pixels, const DryRun& dry_run) {
+  if (dry_run.shape.channels() != 3) pixels.format = dry_run.shape.format;
   if (pixels.format == PixelFormat::gray) {
     pixels.mean.fill(pixels.mean[1]);
     pixels.scale.fill(pixels.scale[1]);
   }
-  if (takes_raw_pixels(blank.input)) {
+  if (takes_raw_pixels(dry_run.input)) {
     pixels.clear_normalisation();
-    if (blank.input.type == DataType::int8 && blank.input.quantisation.scales.empty())
+    if (dry_run.input.type == DataType::int8 && dry_run.input.quantisation.scales.empty())
       pixels.mean.fill(128);
   }
-  pixels.size = blank.shape.size;
-  pixels.layout = blank.shape.layout;
+  pixels.size = dry_run.shape.size;
+  pixels.layout = dry_run.shape.layout;
   return pixels;
 }
 
-InputSpec usual_input_of(const Decoder& decoder, const DecoderInput& outputs,
-                         const BlankRun& blank) {
+InputSpec default_input_of(const Decoder& decoder, const DecoderInput& outputs,
+                           const DryRun& dry_run) {
   InputSpec input = decoder.default_input ? decoder.default_input(outputs) : InputSpec();
-  if (decoder.name == "classification" && blank.shape.layout == Layout::nhwc)
+  if (decoder.name == "classification" && dry_run.shape.layout == Layout::nhwc)
     input = centred_input();
   // Ultralytics records the task, and trains all its models on levels from 0 to 1.
-  if (!blank.metadata("task").empty()) {
+  if (!dry_run.metadata("task").empty()) {
     const InputSpec theirs = unit_input();
     std::tie(input.format, input.mean, input.scale) =
         std::tie(theirs.format, theirs.mean, theirs.scale);
   }
-  return for_model(input, blank);
+  return for_model(input, dry_run);
 }
 
 /// A blank picture has no objects, but even the least likely ones lie within it.
-bool gives_plausible_boxes(const Decoder& decoder, DecoderSpec spec, const BlankRun& blank) {
+bool gives_plausible_boxes(const Decoder& decoder, DecoderSpec spec, const DryRun& dry_run) {
   if (decoder.output_kind != Decoder::OutputKind::objects) return true;
   spec.threshold = 0;
   spec.top_k = 20;
   spec.labels.clear();
-  Decoded decoded = decoder.decode({spec, blank.shape.size, blank.outputs});
+  Decoded decoded = decoder.decode({spec, dry_run.shape.size, dry_run.outputs});
   // Rows of zeros only fill a table.
   std::erase_if(decoded.objects, [](const Object& object) { return object.box.area() == 0; });
-  return !decoded.invalid && why_implausible(decoded.objects, blank.shape.size).empty();
+  return !decoded.invalid && why_implausible(decoded.objects, dry_run.shape.size).empty();
 }
 
-DecoderSpec spec_of(const Decoder& decoder, const std::string& settings, const BlankRun& blank) {
+DecoderSpec spec_of(const Decoder& decoder, const std::string& settings, const DryRun& dry_run) {
   Card card;
   parse_decoder(YamlValue::parse("type: " + decoder.name + "\n" + settings, decoder.name), card);
-  if (!blank.labels.empty()) card.decoder.labels = blank.labels;
-  complete_from_metadata(card.decoder, blank.metadata);
+  if (!dry_run.labels.empty()) card.decoder.labels = dry_run.labels;
+  complete_from_metadata(card.decoder, dry_run.metadata);
   return card.decoder;
 }
 
@@ -79,15 +79,16 @@ auto empty_on_error(const Attempt& attempt) -> decltype(attempt()) {
 }
 
 std::optional<Candidate> candidate_of(const Decoder& decoder, const std::string& settings,
-                                      const BlankRun& blank) {
-  const DecoderSpec spec = spec_of(decoder, settings, blank);
-  const DecoderInput outputs{spec, blank.shape.size, blank.outputs};
+                                      const DryRun& dry_run) {
+  const DecoderSpec spec = spec_of(decoder, settings, dry_run);
+  const DecoderInput outputs{spec, dry_run.shape.size, dry_run.outputs};
   decoder.decode(outputs);
   const int fit = decoder.fit(outputs);
   if (fit == 0) return std::nullopt;
   // Implausible boxes for a blank picture are rare, so such a candidate is still tried on pictures.
-  return Candidate{&decoder, settings, spec, gives_plausible_boxes(decoder, spec, blank) ? fit : 0,
-                   usual_input_of(decoder, outputs, blank)};
+  return Candidate{&decoder, settings, spec,
+                   gives_plausible_boxes(decoder, spec, dry_run) ? fit : 0,
+                   default_input_of(decoder, outputs, dry_run)};
 }
 
 }  // namespace
@@ -103,17 +104,18 @@ std::string Candidate::name() const {
   return join(parts);
 }
 
-std::vector<Candidate> find_candidates(const BlankRun& blank) {
+std::vector<Candidate> find_candidates(const DryRun& dry_run) {
   std::vector<Candidate> candidates;
   for (const Decoder* decoder : all_decoders()) {
-    if (!decoder->fit || blank.outputs.empty()) continue;
-    const DecoderSpec plain = spec_of(*decoder, "", blank);
+    if (!decoder->fit || dry_run.outputs.empty()) continue;
+    const DecoderSpec defaults = spec_of(*decoder, "", dry_run);
     const auto variants = empty_on_error([&] {
-      return decoder->variants ? decoder->variants({plain, blank.shape.size, blank.outputs})
+      return decoder->variants ? decoder->variants({defaults, dry_run.shape.size, dry_run.outputs})
                                : std::vector<std::string>{""};
     });
     for (const std::string& settings : variants) {
-      if (auto candidate = empty_on_error([&] { return candidate_of(*decoder, settings, blank); }))
+      if (auto candidate =
+              empty_on_error([&] { return candidate_of(*decoder, settings, dry_run); }))
         candidates.push_back(std::move(*candidate));
     }
   }
@@ -121,7 +123,7 @@ std::vector<Candidate> find_candidates(const BlankRun& blank) {
   return candidates;
 }
 
-std::vector<InputSpec> usual_pixels(const InputSpec& like, const TensorInfo& tensor) {
+std::vector<InputSpec> common_normalisations(const InputSpec& like, const TensorInfo& tensor) {
   const DecoderSpec none;
   const std::array normalisations{unit_input(), centred_input(), imagenet_input({none}),
                                   InputSpec(), InputSpec{.mean = {123, 117, 104}}};
@@ -141,7 +143,7 @@ std::vector<InputSpec> usual_pixels(const InputSpec& like, const TensorInfo& ten
   return inputs;
 }
 
-std::optional<InputSpec> other_fit(const InputSpec& like, const Decoder& decoder) {
+std::optional<InputSpec> alternative_fit(const InputSpec& like, const Decoder& decoder) {
   InputSpec other = like;
   if (decoder.name == "ctc") {
     other.fit = like.fit == Fit::stretch ? Fit::text_line : Fit::stretch;
@@ -171,13 +173,13 @@ std::string describe(const InputSpec& input) {
   return join(parts);
 }
 
-bool has_matching_class_count(const Candidate& candidate, const BlankRun& blank,
+bool has_matching_class_count(const Candidate& candidate, const DryRun& dry_run,
                               std::vector<std::string> labels) {
   DecoderSpec spec = candidate.spec;
   spec.labels = std::move(labels);
   const auto decodes = [&] {
     return empty_on_error([&] {
-      candidate.decoder->decode({spec, blank.shape.size, blank.outputs});
+      candidate.decoder->decode({spec, dry_run.shape.size, dry_run.outputs});
       return true;
     });
   };

@@ -9,9 +9,8 @@
 namespace npu {
 
 void write_contact_sheet(const std::string& path,
-                         const std::vector<std::pair<Subject, Results>>& subjects) {
-  const auto count = static_cast<int>(subjects.size()),
-             columns = std::min(count, count > 4 ? 3 : 2);
+                         const std::vector<std::pair<SampleImage, Results>>& images) {
+  const auto count = static_cast<int>(images.size()), columns = std::min(count, count > 4 ? 3 : 2);
   const Size tile = count == 1 ? Size{1280, 960} : Size{640, 480};
   const ImageLayout layout({columns * tile.width, (count + columns - 1) / columns * tile.height});
   std::vector<uint8_t> bytes(layout.bytes());
@@ -21,11 +20,11 @@ void write_contact_sheet(const std::string& path,
       modules_of_kind(TextRenderer::module_kind).empty()
           ? nullptr
           : require_module(TextRenderer::module_kind).create<TextRenderer>();
-  for (int i = 0; auto [subject, results] : subjects) {
+  for (int i = 0; auto [image, results] : images) {
     const Image part =
         sheet.crop({i % columns * tile.width, i / columns * tile.height, tile.width, tile.height});
-    const Placement placement = place({.size = tile, .fit = Fit::letterbox}, {subject.region.box});
-    ImageResizer().cut(*subject.picture, placement, {}, part);
+    const Placement placement = place({.size = tile, .fit = Fit::letterbox}, {image.region.box});
+    ImageResizer().cut(*image.picture, placement, {}, part);
     results.move(placement.to_frame.inverse(), tile);
     annotate(Canvas(part), results, {}, text.get());
     ++i;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "npu/results/results.h"
-#include "propose/subjects.h"
+#include "propose/sample_images.h"
 
 namespace npu {
 
-/// Saves a PNG file with each subject and its results, as npuoverlay draws them.
+/// Saves a PNG file with each image and its results, as npuoverlay draws them.
 void write_contact_sheet(const std::string& path,
-                         const std::vector<std::pair<Subject, Results>>& subjects);
+                         const std::vector<std::pair<SampleImage, Results>>& images);
 
 }  // namespace npu

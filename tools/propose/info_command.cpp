@@ -12,7 +12,7 @@
 #include "npu/model/labels.h"
 #include "propose/contact_sheet.h"
 #include "propose/proposal.h"
-#include "propose/verdict.h"
+#include "propose/search_report.h"
 
 namespace npu {
 namespace {
@@ -31,7 +31,7 @@ struct Inspection {
   std::vector<Shape> shapes;
   std::unique_ptr<Network> network;
   std::unique_ptr<Request> request;
-  BlankRun blank;
+  DryRun dry_run;
   Clock::duration run_time = Clock::duration::max();
 
   explicit Inspection(const InfoOptions& options)
@@ -47,39 +47,39 @@ struct Inspection {
       for (int run = 0; run == 0 || (run < 5 && Clock::now() < enough); ++run) {
         const Clock::time_point start = Clock::now();
         request->start(batch);
-        blank.outputs = request->finish();
+        dry_run.outputs = request->finish();
         run_time = std::min(run_time, Clock::now() - start);
       }
     });
-    blank.input = network->inputs()[0];
-    blank.metadata = std::bind_front(&Network::metadata, network.get());
-    if (!options.labels.empty()) blank.labels = read_labels(options.labels);
+    dry_run.input = network->inputs()[0];
+    dry_run.metadata = std::bind_front(&Network::metadata, network.get());
+    if (!options.labels.empty()) dry_run.labels = read_labels(options.labels);
   }
 
-  /// Completes `blank` for a model that takes one picture or two. Returns false for any other.
+  /// Completes `dry_run` for a model that takes one picture or two. Returns false for any other.
   bool find_picture() {
     const Shape& shape = shapes[0];
     if (shape.size() != 4 || shapes.size() > 2 || shapes.back() != shape) return false;
     const bool planar = shape[1] <= 4;
     const int64_t channels = shape[planar ? 1 : 3];
     if (channels != 1 && channels != 3 && channels != 4) return false;
-    blank.shape = {
+    dry_run.shape = {
         .format = channels == 1   ? PixelFormat::gray
                   : channels == 3 ? PixelFormat::rgb
                                   : PixelFormat::rgba,
         .size = {static_cast<int>(shape[planar ? 3 : 2]), static_cast<int>(shape[planar ? 2 : 1])},
         .layout = planar ? Layout::nchw : Layout::nhwc};
-    for (Tensor& output : blank.outputs) output = output.item(0, static_cast<int>(shape[0]));
+    for (Tensor& output : dry_run.outputs) output = output.item(0, static_cast<int>(shape[0]));
     return true;
   }
 
   /// Only optical flow takes two pictures.
   std::vector<Candidate> candidates() const {
-    if (shapes.size() == 1) return find_candidates(blank);
+    if (shapes.size() == 1) return find_candidates(dry_run);
     Candidate flow{&require_decoder("flow"), "", {.type = "flow"}, 1, centred_input()};
-    flow.decoder->decode({flow.spec, blank.shape.size, blank.outputs});
-    flow.usual_input.size = blank.shape.size;
-    flow.usual_input.frames = 2;
+    flow.decoder->decode({flow.spec, dry_run.shape.size, dry_run.outputs});
+    flow.default_input.size = dry_run.shape.size;
+    flow.default_input.frames = 2;
     return {flow};
   }
 };
@@ -97,7 +97,7 @@ void describe_model(const Inspection& inspection, Report& report) {
         {side, tensor.name, std::string(data_type_names.of(tensor.type)), to_string(tensor.shape)});
   };
   for (const TensorInfo& input : inspection.network->inputs()) add("input", input);
-  for (const Tensor& output : inspection.blank.outputs) add("output", output.info);
+  for (const Tensor& output : inspection.dry_run.outputs) add("output", output.info);
   report.line(fmt::format("{}, {:.2f} MB\n", model.files.file, static_cast<double>(bytes) / 1e6));
   report.table(rows);
   if (model.card && stage_output(model.card->decoder).embeddings) {
@@ -107,14 +107,14 @@ void describe_model(const Inspection& inspection, Report& report) {
 }
 
 /// Says why the labels do not suit the model, or nothing if they do.
-std::string label_mismatch(const BlankRun& blank, std::span<const Candidate> candidates) {
-  if (blank.labels.empty()) return "";
-  BlankRun unlabelled = blank;
+std::string label_mismatch(const DryRun& dry_run, std::span<const Candidate> candidates) {
+  if (dry_run.labels.empty()) return "";
+  DryRun unlabelled = dry_run;
   unlabelled.labels.clear();
   const std::vector<Candidate> others = find_candidates(unlabelled);
   if (others.empty()) return "";
   const size_t recorded = others[0].spec.labels.size();
-  const size_t given = blank.labels.size() - (blank.labels[0].empty() ? 1 : 0);
+  const size_t given = dry_run.labels.size() - (dry_run.labels[0].empty() ? 1 : 0);
   if (std::ranges::count(candidates, others[0].decoder, &Candidate::decoder) == 0) {
     return fmt::format(
         "the {} decoder reads its outputs, but it does not have {} classes, as --labels has",
@@ -124,15 +124,9 @@ std::string label_mismatch(const BlankRun& blank, std::span<const Candidate> can
   return fmt::format("the model names {} classes, but --labels has {}", recorded, given);
 }
 
-std::string why_no_decoder(const Inspection& inspection) {
-  return fmt::format(
-      "no decoder that gst-npu knows fits its outputs, {}. `gst-npu decoders` lists them. A model "
-      "with anchors of its own needs a card that gives them.",
-      describe(inspection.blank.outputs));
-}
-
-std::string card_by_evidence(Inspection& inspection, const std::vector<Candidate>& candidates,
-                             const InfoOptions& options, const Proposal& proposal, Report& report) {
+std::string card_from_pictures(Inspection& inspection, const std::vector<Candidate>& candidates,
+                               const InfoOptions& options, const Proposal& proposal,
+                               Report& report) {
   const Decoder& likeliest = *candidates.front().decoder;
   if (likeliest.name == "flow" || likeliest.name == "regression") {
     throw Error(
@@ -141,51 +135,41 @@ std::string card_by_evidence(Inspection& inspection, const std::vector<Candidate
         likeliest.name);
   }
   SampleOptions samples = options.samples;
-  samples.count = std::min(samples.count, subject_budget(30s, inspection.run_time));
-  const auto [width, height] = inspection.blank.shape.size;
-  const std::vector<Subject> subjects =
-      read_subjects(samples, std::max({1920, 2 * width, 2 * height}), report);
-  Trials trials(*inspection.request, candidates, subjects);
+  samples.count = std::min(samples.count, image_budget(30s, inspection.run_time));
+  const auto [width, height] = inspection.dry_run.shape.size;
+  const std::vector<SampleImage> images =
+      read_sample_images(samples, std::max({1920, 2 * width, 2 * height}), report);
+  Trials trials(*inspection.request, candidates, images);
   const SearchOutcome outcome = search_for_card(
-      trials, candidates, subjects.size(), inspection.request->inputs()[0].info,
-      inspection.started + 50s - subjects.size() * Trials::all_views * inspection.run_time, report);
-  const std::string verdict = report_verdict(outcome, candidates, report);
-  const InputSpec& input = outcome.chosen.value().input;
-  Candidate chosen = candidates[outcome.chosen->candidate];
-  std::string card = proposal.text(verdict, chosen, input);
+      trials, inspection.started + 50s - images.size() * Trials::all_views * inspection.run_time,
+      report);
+  const std::string summary = report_search(outcome, candidates, report);
+  const InputSpec& input = outcome.best.input;
+  Candidate chosen = *outcome.best.candidate;
+  std::string card = proposal.text(summary, chosen, input);
   if (options.draw.empty()) return card;
 
   if (const std::string labels = proposal.labels_for(chosen); !labels.empty())
     chosen.spec.labels = read_labels(labels);
-  std::vector<std::pair<Subject, Results>> drawn;
-  for (const size_t index :
-       std::span(outcome.best_subjects).first(std::min<size_t>(6, subjects.size())))
-    drawn.emplace_back(subjects[index], trials.results_of(input, chosen, index));
+  std::vector<std::pair<SampleImage, Results>> drawn;
+  const std::vector<size_t> best = outcome.best.best_images();
+  for (const size_t index : std::span(best).first(std::min<size_t>(6, best.size())))
+    drawn.emplace_back(images[index], trials.results_of(input, chosen, index));
   write_contact_sheet(options.draw, drawn);
   report.line("Drew its results in " + options.draw);
   return card;
 }
 
-/// Returns an empty string, and sets `reason`, if there is no card to propose.
-std::string propose_card(Inspection& inspection, const InfoOptions& options,
-                         const std::string& path, std::string& reason, Report& report) {
-  const bool has_pictures = !options.samples.images.empty();
-  reason = inspection.model.card && !has_pictures ? "the model has a card"
-           : !inspection.find_picture()           ? "the model takes no picture"
-                                                  : "";
-  if (!reason.empty()) return "";
-  const std::vector<Candidate> candidates = inspection.candidates();
-  if (reason = label_mismatch(inspection.blank, candidates); !reason.empty()) return "";
-  if (candidates.empty() || (!has_pictures && candidates[0].fit == 0)) {
-    reason = why_no_decoder(inspection);
-    return "";
-  }
-  const Proposal proposal{inspection.model, inspection.blank, options.backend, options.labels,
-                          path};
-  if (has_pictures) return card_by_evidence(inspection, candidates, options, proposal, report);
-  return proposal.text(
-      "From the model's shapes alone. `gst-npu info --images` tries it on pictures.", candidates[0],
-      candidates[0].usual_input);
+/// Says why no card can be proposed from the candidates, or nothing if one can.
+std::string why_no_card(const DryRun& dry_run, const std::vector<Candidate>& candidates,
+                        bool has_pictures) {
+  if (std::string mismatch = label_mismatch(dry_run, candidates); !mismatch.empty())
+    return mismatch;
+  if (!candidates.empty() && (has_pictures || candidates[0].fit != 0)) return "";
+  return fmt::format(
+      "no decoder that gst-npu knows fits its outputs, {}. `gst-npu decoders` lists them. A model "
+      "with anchors of its own needs a card that gives them.",
+      describe(dry_run.outputs));
 }
 
 int info(const InfoOptions& options, Report& report) {
@@ -200,18 +184,29 @@ int info(const InfoOptions& options, Report& report) {
   if (is_onnx(model.files.file) && model.files.tail.empty() && !has_pictures)
     add_operators(Graph(model.files.file), inspection.shapes, report);
 
-  const std::string path =
-      options.output.empty()
-          ? std::filesystem::path(model.files.file).replace_extension(".yaml").string()
-          : options.output;
-  std::string reason;
-  const std::string card = propose_card(inspection, options, path, reason, report);
-  if (card.empty()) {
+  const auto propose_nothing = [&](const std::string& reason) {
     if (has_pictures || !options.output.empty())
       throw Error("no card is written, since {}", reason);
     if (!model.card) report.line("\nNo card is proposed, since " + reason);
     return 0;
-  }
+  };
+  if (model.card && !has_pictures) return propose_nothing("the model has a card");
+  if (!inspection.find_picture()) return propose_nothing("the model takes no picture");
+  const std::vector<Candidate> candidates = inspection.candidates();
+  const std::string reason = why_no_card(inspection.dry_run, candidates, has_pictures);
+  if (!reason.empty()) return propose_nothing(reason);
+
+  const std::string path =
+      options.output.empty()
+          ? std::filesystem::path(model.files.file).replace_extension(".yaml").string()
+          : options.output;
+  const Proposal proposal{model, inspection.dry_run, options.backend, options.labels, path};
+  const std::string card =
+      has_pictures
+          ? card_from_pictures(inspection, candidates, options, proposal, report)
+          : proposal.text(
+                "From the model's shapes alone. `gst-npu info --images` tries it on pictures.",
+                candidates[0], candidates[0].default_input);
   report.json()["proposed_card"] = card;
   if (!options.output.empty()) write_new_card(path, card);
   report.line(fmt::format(

@@ -35,7 +35,7 @@ std::string Proposal::labels_for(const Candidate& candidate) const {
             says))
       continue;
     try {
-      if (has_matching_class_count(candidate, blank, read_labels(entry.path())))
+      if (has_matching_class_count(candidate, dry_run, read_labels(entry.path())))
         fitting.push_back(entry.path());
     } catch (const Error&) {
       continue;
@@ -50,7 +50,7 @@ std::string Proposal::text(const std::string& comment, const Candidate& candidat
   if (!model.files.weights.empty())
     card.keys["weights"] = path_from_card(path, model.files.weights);
   if (!backend.empty()) card.keys["backend"] = backend;
-  const Shape& shape = blank.input.shape;
+  const Shape& shape = dry_run.input.shape;
   if (std::none_of(shape.begin() + 1, shape.end(), [](int64_t side) { return side < 0; }))
     input.size = {};
   card.set_input(input);

@@ -9,7 +9,7 @@ namespace npu {
 /// Makes the card that `gst-npu info` proposes for a model.
 struct Proposal {
   const ModelArgument& model;
-  const BlankRun& blank;
+  const DryRun& dry_run;
   std::string backend;      ///< Empty unless the user has named one.
   std::string labels_file;  ///< Likewise.
   std::string path;         ///< Where the card will be saved.

@@ -5,31 +5,19 @@
 
 namespace npu {
 
-/// A card that was tried, with its evidence.
-struct TriedCard {
-  InputSpec input;
-  size_t candidate = 0;
-  Evidence evidence;
-  size_t subjects = 0;  ///< How many it was tried on.
-};
-
 struct SearchOutcome {
-  std::optional<TriedCard> chosen;  ///< Unset if the evidence supports no card.
-  /// Each input with its best candidate. Those that were tried on all the subjects come first.
+  TriedCard best;  ///< It was tried on all the images, but may not have passed.
+  /// Each input with its best candidate. Those that were tried on all the images come first.
   std::vector<TriedCard> tried;
-  /// The cards with other inputs that did about as well as the chosen one.
-  std::vector<TriedCard> rivals;
-  std::vector<size_t> best_subjects;  ///< Those with the most evidence first.
+  std::vector<std::string> tied_inputs;  ///< The other inputs that did about as well as the best.
   bool ran_out_of_time = false;
 };
 
-/// Tries every usual input on a few subjects, and the best on all. What is usual for the family
-/// stays unless another card is clearly better. No new input is tried after `deadline`.
-SearchOutcome search_for_card(Trials& trials, std::span<const Candidate> candidates,
-                              size_t subjects, const TensorInfo& tensor, Clock::time_point deadline,
-                              Report& report);
+/// Tries every common input on a few images, and the best on all. The family's default stays unless
+/// another card is clearly better. No new input is tried after `deadline`.
+SearchOutcome search_for_card(Trials& trials, Clock::time_point deadline, Report& report);
 
-/// How many subjects a search has time for.
-int subject_budget(Clock::duration time, Clock::duration run);
+/// How many images a search can try in `time`, if the model takes `run` for one.
+int image_budget(Clock::duration time, Clock::duration run);
 
 }  // namespace npu

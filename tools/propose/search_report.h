@@ -7,8 +7,8 @@
 namespace npu {
 
 /// Reports what was tried and how sure the choice is. Returns one sentence about the chosen card.
-/// Throws, with advice, if none was chosen.
-std::string report_verdict(const SearchOutcome& outcome, std::span<const Candidate> candidates,
-                           Report& report);
+/// Throws, with advice, if no card has passed.
+std::string report_search(const SearchOutcome& outcome, std::span<const Candidate> candidates,
+                          Report& report);
 
 }  // namespace npu

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "propose/subjects.h"
+#include "propose/sample_images.h"
 
 #include "cli/report.h"
 #include "gst/npu/frame.h"
@@ -34,7 +34,8 @@ std::optional<Region> largest_object(Pipeline& detector, const Photograph& photo
 
 }  // namespace
 
-std::vector<Subject> read_subjects(const SampleOptions& options, int longest, Report& report) {
+std::vector<SampleImage> read_sample_images(const SampleOptions& options, int longest,
+                                            Report& report) {
   load_plugin();
   std::optional<Pipeline> detector;
   if (const std::string model = options.detector_for(Fit::stretch); !model.empty()) {
@@ -42,7 +43,7 @@ std::vector<Subject> read_subjects(const SampleOptions& options, int longest, Re
     g_object_set(detector->element("detector").get(), "model", model.c_str(), nullptr);
     detector->start();
   }
-  std::vector<Subject> subjects;
+  std::vector<SampleImage> images;
   bool any_readable = false;
   for (const std::string& path : options.choose_images()) {
     Photograph photograph;
@@ -55,13 +56,13 @@ std::vector<Subject> read_subjects(const SampleOptions& options, int longest, Re
     any_readable = true;
     const std::optional<Region> region = detector ? largest_object(*detector, photograph, options)
                                                   : Region{Box::of(size_of(photograph.info))};
-    if (region) subjects.push_back({with_layers(photograph), *region});
+    if (region) images.push_back({with_layers(photograph), *region});
   }
   if (!any_readable) throw Error("none of the pictures under {} can be read", options.images);
-  if (subjects.empty())
+  if (images.empty())
     throw Error("{} finds nothing to crop in the pictures under {}", options.detector,
                 options.images);
-  return subjects;
+  return images;
 }
 
 }  // namespace npu

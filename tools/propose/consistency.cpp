@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "propose/evidence.h"
+#include "propose/consistency.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,9 +12,9 @@ constexpr float confident_score = 0.4F;
 
 /// Landmarks that are scaled wrongly leave their box.
 float share_of_landmarks_inside(const Object& object) {
-  const Box reach = object.box.grown(0.5F);
+  const Box surroundings = object.box.grown(0.5F);
   const auto inside = std::ranges::count_if(object.landmarks, [&](Point point) {
-    return Box::around(point, 1, 1).intersection(reach).area() > 0;
+    return Box::around(point, 1, 1).intersection(surroundings).area() > 0;
   });
   const bool may_be_hidden = !object.landmark_scores.empty() || object.landmarks.empty();
   return may_be_hidden ? 1
@@ -26,13 +26,13 @@ bool touches_edge(const Box& box, const Box& picture) {
          box.bottom() > picture.height - 1;
 }
 
-Evidence compare_objects(const ViewResults& plain, const ViewResults& other) {
-  Evidence evidence;
+Consistency compare_objects(const ViewResults& original, const ViewResults& other) {
+  Consistency consistency;
   const std::vector<Object>& others = other.results.objects;
   const bool has_same_scores =
-      std::ranges::equal(plain.results.objects, others, {}, &Object::score, &Object::score);
+      std::ranges::equal(original.results.objects, others, {}, &Object::score, &Object::score);
   std::vector<bool> taken(others.size());
-  for (const Object& object : plain.results.objects) {
+  for (const Object& object : original.results.objects) {
     float overlap = 0.5F;
     std::optional<size_t> match;
     for (size_t i = 0; i < others.size(); ++i) {
@@ -42,31 +42,31 @@ Evidence compare_objects(const ViewResults& plain, const ViewResults& other) {
       match = i;
     }
     const int confident = object.score >= confident_score ? 1 : 0;
-    evidence.confident += confident;
+    consistency.confident += confident;
     if (!match) {
-      evidence.strength -= object.score * object.score / 4;
+      consistency.strength -= object.score * object.score / 4;
       continue;
     }
     taken[*match] = true;
     // A large box may overlap itself as well without having moved, or after it has been clipped.
-    const Box picture = Box::of(plain.results.frame);
+    const Box picture = Box::of(original.results.frame);
     if (iou(object.box, other.unmoved(others[*match].box).intersection(picture)) >= overlap ||
         object.box.area() > 0.9F * picture.area() ||
         (has_same_scores && touches_edge(object.box, picture)))
       continue;
     const float score = std::min(object.score, others[*match].score);
-    evidence.strength += score * score * (2 * overlap - 1) * share_of_landmarks_inside(object);
-    evidence.stable += confident;
+    consistency.strength += score * score * (2 * overlap - 1) * share_of_landmarks_inside(object);
+    consistency.stable += confident;
   }
   for (size_t i = 0; i < others.size(); ++i)
-    evidence.strength -= taken[i] ? 0 : others[i].score * others[i].score / 4;
-  return evidence;
+    consistency.strength -= taken[i] ? 0 : others[i].score * others[i].score / 4;
+  return consistency;
 }
 
 /// A mirror exchanges left and right, so each point is compared with the nearest.
-Evidence compare(const std::vector<Keypoint>& points, const std::vector<Keypoint>& others,
-                 const ViewResults& viewed) {
-  const float tolerance = 0.05F * std::max(viewed.region.width, viewed.region.height);
+Consistency compare(const std::vector<Keypoint>& points, const std::vector<Keypoint>& others,
+                    const ViewResults& view) {
+  const float tolerance = 0.05F * std::max(view.region.width, view.region.height);
   const auto agreement = [&](const Affine& map) {
     double sum = 0;
     for (const Keypoint& point : points) {
@@ -86,35 +86,35 @@ Evidence compare(const std::vector<Keypoint>& points, const std::vector<Keypoint
     score += point.score.value_or(1) / static_cast<double>(points.size());
   // Scores far above 1 come from an input that is out of range.
   if (score > 1.2) return {0, 1, 0};
-  const double moved = agreement({}), unmoved = agreement(viewed.unmoved);
+  const double moved = agreement({}), unmoved = agreement(view.unmoved);
   const bool is_confident = score >= confident_score;
   return {std::max(0.0, moved - unmoved), is_confident ? 1.0 : 0,
           is_confident && moved > unmoved && moved > 0.4 * score ? 1.0 : 0};
 }
 
 /// Compares the classes at a grid of points, where either is not the background.
-Evidence compare(const Segmentation& own, const Segmentation& other, const ViewResults& viewed) {
+Consistency compare(const Segmentation& own, const Segmentation& other, const ViewResults& view) {
   constexpr int steps = 32;
   const auto class_at = [](const Segmentation& map, const Affine& moved, Point point) {
     const Point cell = map.grid.to_frame.then(moved).inverse()(point);
     return map.grid.at(static_cast<int>(cell.x), static_cast<int>(cell.y));
   };
-  const Affine to_picture = Affine::between(Box::of(Size{steps, steps}), viewed.region);
-  double shown = 0;
+  const Affine to_picture = Affine::between(Box::of(Size{steps, steps}), view.region);
+  double visible = 0;
   const auto agreement = [&](const Affine& moved) {
     double same = 0, either = 0;
-    shown = 0;
+    visible = 0;
     for (int i = 0; i < steps * steps; ++i) {
       const Point point = to_picture(Box::of(Rect{i % steps, i / steps, 1, 1}).centre());
       const int a = class_at(own, {}, point), b = class_at(other, moved, point);
-      shown += a != 0 ? 1.0 / (steps * steps) : 0;
+      visible += a != 0 ? 1.0 / (steps * steps) : 0;
       either += a != 0 || b != 0 ? 1 : 0;
       same += a != 0 && a == b ? 1 : 0;
     }
     return same / std::max(either, 1.0);
   };
-  const double moved = agreement({}), unmoved = agreement(viewed.unmoved);
-  if (shown < 0.01) return {};
+  const double moved = agreement({}), unmoved = agreement(view.unmoved);
+  if (visible < 0.01) return {};
   const bool follows = moved > unmoved + 0.02;
   return {follows ? moved * moved : 0, 1, follows && moved > 0.6 ? 1.0 : 0};
 }
@@ -154,69 +154,66 @@ Similarity similarity_of(const Results& a, const Results& b) {
   return similarity;
 }
 
-/// What a subject's views have in common, less what they have in common with the other subjects.
-Evidence compare_with_others(const std::vector<SubjectViews>& subjects, size_t index, size_t view) {
-  const Results& plain = subjects[index].front().results;
-  const Similarity own = similarity_of(plain, subjects[index][view].results);
-  // With one subject, a result that ignores the picture would look the same.
-  double by_chance = subjects.size() > 1 ? 0 : 1, same_by_chance = by_chance;
-  for (const SubjectViews& other : subjects) {
-    if (&other == &subjects[index]) continue;
-    const Similarity similarity = similarity_of(plain, other[view].results);
-    by_chance += similarity.amount / static_cast<double>(subjects.size() - 1);
-    same_by_chance += (similarity.same ? 1 : 0) / static_cast<double>(subjects.size() - 1);
+/// What an image's views have in common, less what they have in common with the other images.
+Consistency compare_with_others(const std::vector<ImageViews>& images, size_t index, size_t view) {
+  const Results& original = images[index].front().results;
+  const Similarity own = similarity_of(original, images[index][view].results);
+  // With one image, a result that ignores the picture would look the same.
+  double by_chance = images.size() > 1 ? 0 : 1, same_by_chance = by_chance;
+  for (const ImageViews& other : images) {
+    if (&other == &images[index]) continue;
+    const Similarity similarity = similarity_of(original, other[view].results);
+    by_chance += similarity.amount / static_cast<double>(images.size() - 1);
+    same_by_chance += (similarity.same ? 1 : 0) / static_cast<double>(images.size() - 1);
   }
   return {own.amount - by_chance, own.confident ? 1.0 : 0,
           own.confident && own.same && same_by_chance < 0.6 ? 1.0 : 0};
 }
 
 template <class Value>
-const Value* attribute_of(const ViewResults& viewed) {
-  const std::vector<Attribute>& all = viewed.results.attributes;
+const Value* attribute_of(const ViewResults& view) {
+  const std::vector<Attribute>& all = view.results.attributes;
   return all.empty() ? nullptr : std::get_if<Value>(&all[0].value);
 }
 
-Evidence compare_view(const std::vector<SubjectViews>& subjects, size_t index, size_t view) {
-  const ViewResults &plain = subjects[index].front(), &other = subjects[index][view];
-  if (const auto* points = attribute_of<std::vector<Keypoint>>(plain)) {
+Consistency compare_view(const std::vector<ImageViews>& images, size_t index, size_t view) {
+  const ViewResults &original = images[index].front(), &other = images[index][view];
+  if (const auto* points = attribute_of<std::vector<Keypoint>>(original)) {
     const auto* others = attribute_of<std::vector<Keypoint>>(other);
-    return others ? compare(*points, *others, other) : Evidence();
+    return others ? compare(*points, *others, other) : Consistency();
   }
-  if (const auto* map = attribute_of<Segmentation>(plain)) {
+  if (const auto* map = attribute_of<Segmentation>(original)) {
     const auto* others = attribute_of<Segmentation>(other);
-    return others ? compare(*map, *others, other) : Evidence();
+    return others ? compare(*map, *others, other) : Consistency();
   }
-  if (plain.results.attributes.empty() && plain.results.embeddings.empty())
-    return compare_objects(plain, other);
-  return compare_with_others(subjects, index, view);
+  if (original.results.attributes.empty() && original.results.embeddings.empty())
+    return compare_objects(original, other);
+  return compare_with_others(images, index, view);
 }
 
 }  // namespace
 
-double Evidence::margin() const { return 1.08 + 0.5 / std::sqrt(std::max(stable, 1.0)); }
+double Consistency::significant_ratio() const {
+  return 1.08 + 0.5 / std::sqrt(std::max(stable, 1.0));
+}
 
-std::vector<Evidence> evidence_by_subject(const std::vector<SubjectViews>& subjects) {
-  std::vector<Evidence> all;
-  for (size_t index = 0; index < subjects.size(); ++index) {
-    std::vector<Evidence> views;
-    for (size_t view = 1; view < subjects[index].size(); ++view)
-      views.push_back(compare_view(subjects, index, view));
-    const Evidence sum = total_of(views);
-    const auto count = static_cast<double>(views.size());
+std::vector<Consistency> consistency_by_image(const std::vector<ImageViews>& images) {
+  std::vector<Consistency> all;
+  for (size_t index = 0; index < images.size(); ++index) {
+    Consistency sum;
+    for (size_t view = 1; view < images[index].size(); ++view)
+      sum += compare_view(images, index, view);
+    const auto count = static_cast<double>(images[index].size() - 1);
     all.push_back({sum.strength / count, sum.confident / count, sum.stable / count});
   }
   return all;
 }
 
-Evidence total_of(const std::vector<Evidence>& parts) {
-  Evidence total;
-  for (const Evidence& part : parts)
-    total = {total.strength + part.strength, total.confident + part.confident,
-             total.stable + part.stable};
-  return total;
+Consistency& Consistency::operator+=(const Consistency& other) {
+  return *this = {strength + other.strength, confident + other.confident, stable + other.stable};
 }
 
-void Scatter::add(const std::vector<Object>& all) {
+void CentreSpread::add(const std::vector<Object>& all) {
   std::vector<bool> taken(all.size());
   for (size_t best = 0; best < all.size() && all[best].score >= confident_score; ++best) {
     if (taken[best]) continue;
