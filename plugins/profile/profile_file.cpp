@@ -11,11 +11,9 @@
 
 namespace npu {
 
-namespace fs = std::filesystem;
-
 ProfileFile::ProfileFile(const Recorder& recorder, const std::string& path,
                          Clock::duration interval)
-    : recorder_(recorder), path_(fs::absolute(path)) {
+    : recorder_(recorder), path_(std::filesystem::absolute(path)) {
   check_replaceable(path_);
   thread_.emplace("npu-profile", [this, interval](const BackgroundThread::Pause& pause) {
     while (pause(interval)) {
@@ -28,8 +26,6 @@ ProfileFile::~ProfileFile() {
   thread_->stop(Clock::time_point::max());  // It uses this object, so it cannot be left behind.
   if (playing_ > 0) save();
 }
-
-void ProfileFile::count_playing(int change) { playing_ += change; }
 
 void ProfileFile::save() {
   // A child process inherits GST_TRACERS, and must not replace the file with an empty profile.

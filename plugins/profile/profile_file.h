@@ -22,7 +22,7 @@ class ProfileFile {
   void save();
   /// Adds `change` to the count of playing pipelines. While none plays, the file is not rewritten,
   /// so idle time does not lower its averages.
-  void count_playing(int change);
+  void count_playing(int change) { playing_ += change; }
 
  private:
   const Recorder& recorder_;

@@ -99,8 +99,8 @@ ThreadTracer::Times ThreadTracer::now() {
   return {wall, last_reading_.cpu + wall - last_reading_.wall};
 }
 
-Step ThreadTracer::step_of(const TracedElement& node, Clock::duration start) const {
-  return {node.record().index, thread_, recorder_.since_start(Clock::time_point(start))};
+Step ThreadTracer::step_of(const TracedElement& element, Clock::duration start) const {
+  return {element.record().index, thread_, recorder_.since_start(Clock::time_point(start))};
 }
 
 std::shared_ptr<FrameTrace> ThreadTracer::begin_trace(GstBuffer* buffer, Clock::duration captured) {
@@ -114,7 +114,7 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
   const TracedElement::Pointer& pusher = TracedElement::of(GST_OBJECT_PARENT(pad), recorder_);
   std::shared_ptr<FrameTrace> trace;
   if (pusher) {
-    trace = leave(pusher, pad, buffer, call);
+    trace = record_push(pusher, pad, buffer, call);
   } else if (!calls_.empty()) {
     trace = calls_.back().input.trace;
   }
@@ -144,26 +144,26 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
 }
 
 /// Returns the trace that an element's output buffer continues, or null if there is none.
-std::shared_ptr<FrameTrace> ThreadTracer::leave(const TracedElement::Pointer& from, GstPad* pad,
-                                                GstBuffer* buffer, Call& call) {
-  TracedElement& node = *from;
+std::shared_ptr<FrameTrace> ThreadTracer::record_push(const TracedElement::Pointer& from,
+                                                      GstPad* pad, GstBuffer* buffer, Call& call) {
+  TracedElement& element = *from;
   const Call* caller = calls_.empty() ? nullptr : &calls_.back();
   // Another element's query may be draining this one.
-  if (!caller && (!query_.pad || node.has_thread || query_.asker == GST_OBJECT_PARENT(pad))) {
+  if (!caller && (!query_.pad || element.has_thread || query_.asker == GST_OBJECT_PARENT(pad))) {
     call.origin = from;
-    return leave_own_thread(node, pad, buffer, call.begun);
+    return record_push_from_own_thread(element, pad, buffer, call.begun);
   }
-  const std::optional<Arrival> arrival = node.release(pad, buffer);
+  const std::optional<Arrival> arrival = element.take_arrival_for(pad, buffer);
   const Arrival* input = caller && caller->callee == from ? &caller->input : nullptr;
   if (arrival && (!input || arrival->time != input->time)) {
     // The buffer was held until a later call, as when a decoder reorders frames.
     const Clock::duration until = input ? input->time.time_since_epoch() : call.begun.wall;
     const Clock::duration held_back = until - arrival->time.time_since_epoch();
-    Step step = step_of(node, until);
+    Step step = step_of(element, until);
     step.queued_ms = milliseconds(held_back);
     arrival->trace->add(step);
-    const std::scoped_lock held(node.record().lock);
-    node.record().queued.add(held_back);
+    const std::scoped_lock held(element.record().lock);
+    element.record().queued.add(held_back);
   }
   // The bytes that a demuxer or parser splits into frames do not count as a frame.
   const Arrival* source = arrival ? &*arrival : input;
@@ -173,29 +173,32 @@ std::shared_ptr<FrameTrace> ThreadTracer::leave(const TracedElement::Pointer& fr
   return nullptr;
 }
 
-std::shared_ptr<FrameTrace> ThreadTracer::leave_own_thread(TracedElement& node, GstPad* pad,
-                                                           GstBuffer* buffer, Times time) {
-  node.has_thread = true;
+/// Records the element's time for a buffer that it pushes from its own thread. Returns the frame's
+/// trace, which begins here for a source.
+std::shared_ptr<FrameTrace> ThreadTracer::record_push_from_own_thread(TracedElement& element,
+                                                                      GstPad* pad,
+                                                                      GstBuffer* buffer,
+                                                                      Times time) {
+  element.has_thread = true;
   // Time before the first push is not counted: the thread was negotiating, or working for another
   // element.
-  const Clock::duration computing =
-      std::exchange(last_origin_, &node) != &node
-          ? 0ns
-          : std::min(not_negative(time.cpu - idle_since_.cpu - excluded_.cpu),
-                     time.wall - idle_since_.wall);
-  const Clock::duration detecting = node.role() == TracedElement::Role::detect
-                                        ? add_detector_runs(recorder_, buffer, node.record())
-                                        : 0ns;
-  const Clock::duration producing = computing + detecting;
-  const Clock::duration cpu = computing + node.input_cpu.exchange(0) * 1ns;
-  Clock::duration own = cpu + detecting;
+  if (std::exchange(last_origin_, &element) != &element) idle_since_ = time;
+  const Clock::duration thread_cpu = std::min(
+      not_negative(time.cpu - idle_since_.cpu - in_other_calls_.cpu), time.wall - idle_since_.wall);
+  const Clock::duration detector_run_time =
+      element.role() == TracedElement::Role::detect
+          ? add_detector_runs(recorder_, buffer, element.record())
+          : 0ns;
+  const Clock::duration span = thread_cpu + detector_run_time;
+  const Clock::duration cpu = thread_cpu + element.input_cpu.exchange(0) * 1ns;
+  Clock::duration own = cpu + detector_run_time;
 
-  const std::optional<Arrival> arrival = node.release(pad, buffer);
+  const std::optional<Arrival> arrival = element.take_arrival_for(pad, buffer);
   const auto trace =
       arrival ? arrival->trace
-              : begin_trace(buffer, time.wall - std::max(producing, node.age_of(pad, buffer)));
-  Step step = step_of(node, time.wall - producing);
-  step.span_ms = milliseconds(producing);
+              : begin_trace(buffer, time.wall - std::max(span, element.age_of(pad, buffer)));
+  Step step = step_of(element, time.wall - span);
+  step.span_ms = milliseconds(span);
   step.own_ms = milliseconds(own);
   step.cpu_ms = milliseconds(cpu);
   step.depth = arrival ? arrival->depth : 0;
@@ -203,20 +206,19 @@ std::shared_ptr<FrameTrace> ThreadTracer::leave_own_thread(TracedElement& node, 
   // A source's frame has been waiting since its capture.
   const Clock::time_point arrived = arrival ? arrival->time : trace->captured();
   Clock::time_point waiting_since = arrived;
-  if (node.role() == TracedElement::Role::infer && arrival) {
+  if (element.role() == TracedElement::Role::infer && arrival) {
     const auto inferences = Meta<Inferences>::find(buffer);
     if (inferences && !inferences->runs.empty()) {
-      own += add_runs(recorder_, *inferences, step, *arrival, node.record());
+      own += add_runs(recorder_, *inferences, step, *arrival, element.record());
       for (const Inference& run : inferences->runs) {
         waiting_since = std::max(waiting_since, run.timing.ended);
       }
     }
   }
-  step.queued_ms =
-      milliseconds(not_negative(time.wall - producing - waiting_since.time_since_epoch()));
+  step.queued_ms = milliseconds(not_negative(time.wall - span - waiting_since.time_since_epoch()));
   trace->add(step);
 
-  ElementRecord& record = node.record();
+  ElementRecord& record = element.record();
   const std::scoped_lock held(record.lock);
   record.own.add(own);
   record.queued.add(time.wall - arrived.time_since_epoch() - own);
@@ -253,7 +255,7 @@ void ThreadTracer::end_query(GstPad* pad) {
 
 /// Excludes `span` from the own time of the caller at that depth.
 void ThreadTracer::exclude_time(Times span, size_t depth) {
-  Times& outer = depth > 0 ? calls_[depth - 1].nested : excluded_;
+  Times& outer = depth > 0 ? calls_[depth - 1].nested : in_other_calls_;
   outer.wall += span.wall;
   outer.cpu += span.cpu;
 }
@@ -268,7 +270,7 @@ void ThreadTracer::end() {
 
   if (call.origin) {
     idle_since_ = ended;
-    excluded_ = {};
+    in_other_calls_ = {};
     query_ = {};
     const std::scoped_lock held(call.origin->record().lock);
     call.origin->record().blocked.add(span.wall);
@@ -279,21 +281,21 @@ void ThreadTracer::end() {
 }
 
 void ThreadTracer::account(const Call& call, Times span) {
-  TracedElement& node = *call.callee;
+  TracedElement& element = *call.callee;
   const Clock::duration wall = not_negative(span.wall - call.nested.wall);
   const Clock::duration cpu = std::clamp(span.cpu - call.nested.cpu, 0ns, wall);
   const std::shared_ptr<FrameTrace>& trace = call.input.trace;
-  if (node.has_thread && trace) {
-    node.input_cpu += cpu.count();
+  if (element.has_thread && trace) {
+    element.input_cpu += cpu.count();
     return;
   }
-  const PauseInterval& pause = node.pause();
-  const bool is_sink = node.role() == TracedElement::Role::sink;
+  const PauseInterval& pause = element.pause();
+  const bool is_sink = element.role() == TracedElement::Role::sink;
   const bool paused_inside = is_sink && pause.began.load() > Clock::time_point(call.begun.wall);
   const Clock::duration waited = paused_inside ? wall - cpu : std::min(call.clock_wait, wall - cpu);
   const Clock::duration own = wall - waited;
   {
-    ElementRecord& record = node.record();
+    ElementRecord& record = element.record();
     const std::scoped_lock held(record.lock);
     record.own.add(own);
     record.profile.cpu_ms += milliseconds(cpu);
@@ -306,14 +308,14 @@ void ThreadTracer::account(const Call& call, Times span) {
   // Downstream work comes after the wait. The step must contain that work, so only a sink's step
   // leaves the wait out.
   const Clock::duration skipped = is_sink ? waited : 0ns;
-  Step step = step_of(node, call.begun.wall + skipped);
+  Step step = step_of(element, call.begun.wall + skipped);
   step.span_ms = milliseconds(span.wall - skipped);
   step.own_ms = milliseconds(own);
   step.cpu_ms = milliseconds(cpu);
   step.queued_ms = milliseconds(skipped);
   trace->add(step);
   if (is_sink && !pause.is_ongoing()) {
-    trace->arrive(node.record(), Clock::time_point(call.begun.wall + span.wall),
+    trace->arrive(element.record(), Clock::time_point(call.begun.wall + span.wall),
                   pause.part_since(trace->captured()));
   }
 }

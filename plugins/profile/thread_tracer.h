@@ -44,13 +44,13 @@ class ThreadTracer {
   };
 
   Times now();
-  std::shared_ptr<FrameTrace> leave(const TracedElement::Pointer& from, GstPad* pad,
-                                    GstBuffer* buffer, Call& call);
-  std::shared_ptr<FrameTrace> leave_own_thread(TracedElement& node, GstPad* pad, GstBuffer* buffer,
-                                               Times time);
+  std::shared_ptr<FrameTrace> record_push(const TracedElement::Pointer& from, GstPad* pad,
+                                          GstBuffer* buffer, Call& call);
+  std::shared_ptr<FrameTrace> record_push_from_own_thread(TracedElement& element, GstPad* pad,
+                                                          GstBuffer* buffer, Times time);
   void exclude_time(Times span, size_t depth);
   void account(const Call& call, Times span);
-  Step step_of(const TracedElement& node, Clock::duration start) const;
+  Step step_of(const TracedElement& element, Clock::duration start) const;
   std::shared_ptr<FrameTrace> begin_trace(GstBuffer* buffer, Clock::duration captured);
 
   Recorder& recorder_;
@@ -64,7 +64,8 @@ class ThreadTracer {
   } query_;  ///< The outermost query since the last push.
   // These describe the last outermost push, and the time since it.
   const TracedElement* last_origin_ = nullptr;
-  Times idle_since_, excluded_;  ///< `excluded_` was spent in pulls, events and queries.
+  Times idle_since_,
+      in_other_calls_;  ///< `in_other_calls_` was spent in pulls, events and queries.
 };
 
 }  // namespace npu

@@ -18,9 +18,9 @@ using namespace std::chrono_literals;
 
 /// Limits on the buffers tracked in an element. The first is more than a queue holds. The second is
 /// more than a codec reorders; some inputs of a codec never come out.
-constexpr size_t max_tracked_in_order = 4096, max_tracked_out_of_order = 320;
+constexpr size_t max_tracked_one_to_one = 4096, max_tracked_regrouped = 320;
 
-GQuark node_key() {
+GQuark traced_element_key() {
   static const GQuark key = g_quark_from_static_string("gst-npu-profile-node");
   return key;
 }
@@ -78,8 +78,7 @@ GstMemory* first_memory(GstBuffer* buffer) {
   return gst_buffer_n_memory(buffer) > 0 ? gst_buffer_peek_memory(buffer, 0) : nullptr;
 }
 
-}  // namespace
-
+/// Converts `pts` with the pad's segment. Returns GST_CLOCK_TIME_NONE if that is not possible.
 GstClockTime running_time_on(GstPad* pad, GstClockTime pts) {
   const Event event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
   const GstSegment* segment = nullptr;
@@ -87,6 +86,8 @@ GstClockTime running_time_on(GstPad* pad, GstClockTime pts) {
   if (!segment || segment->format != GST_FORMAT_TIME) return GST_CLOCK_TIME_NONE;
   return gst_segment_to_running_time(segment, GST_FORMAT_TIME, pts);
 }
+
+}  // namespace
 
 std::shared_ptr<PauseInterval> PauseInterval::of(GstElement* element) {
   using Shared = std::shared_ptr<PauseInterval>;
@@ -104,7 +105,7 @@ std::shared_ptr<PauseInterval> PauseInterval::of(GstElement* element) {
 
 const TracedElement::Pointer& TracedElement::known(GstObject* object) {
   static const Pointer none;
-  const gpointer own = object ? g_object_get_qdata(&object->object, node_key()) : nullptr;
+  const gpointer own = object ? g_object_get_qdata(&object->object, traced_element_key()) : nullptr;
   return own ? *static_cast<Pointer*>(own) : none;
 }
 
@@ -112,24 +113,21 @@ const TracedElement::Pointer& TracedElement::of(GstObject* object, Recorder& rec
   const Pointer& existing = known(object);
   if (existing || !GST_IS_ELEMENT(object) || GST_IS_BIN(object)) return existing;
 
-  static const GQuark left_out = g_quark_from_static_string("gst-npu-profile-left-out");
   // The threads of both neighbours may reach a new element at the same time.
   static std::mutex lock;
   const std::scoped_lock held(lock);
-  if (known(object) || g_object_get_qdata(&object->object, left_out)) return known(object);
+  if (g_object_get_qdata(&object->object, traced_element_key())) return known(object);
   GstElement* element = GST_ELEMENT(object);
   ElementRecord* record = recorder.record(
       path_of(element), {.name = name_of(element),
                          .type = type_of(element),
                          .pipeline = name_of(self_and_ancestors(element).back().get()),
                          .source = source_around(element)});
-  if (!record) {
-    g_object_set_qdata(&object->object, left_out, object);
-    return existing;
-  }
-  g_object_set_qdata_full(&object->object, node_key(),
-                          new Pointer(std::make_shared<TracedElement>(element, *record)),
-                          [](gpointer node) { delete static_cast<Pointer*>(node); });
+  // An element that the recorder has no room for keeps a null pointer, so it is counted only once.
+  g_object_set_qdata_full(
+      &object->object, traced_element_key(),
+      new Pointer(record ? std::make_shared<TracedElement>(element, *record) : nullptr),
+      [](gpointer traced) { delete static_cast<Pointer*>(traced); });
   return known(object);
 }
 
@@ -145,7 +143,7 @@ TracedElement::TracedElement(GstElement* element, ElementRecord& record)
       record_(record),
       pause_(PauseInterval::of(element)),
       mixes_(GST_IS_AGGREGATOR(element)) {
-  in_order_ = !mixes_ && !regroups_buffers(element);
+  is_one_to_one_ = !mixes_ && !regroups_buffers(element);
   const std::string type = type_of(element);
   if (type == "npuinfer") role_ = Role::infer;
   if (type == "npudetect") role_ = Role::detect;
@@ -179,7 +177,7 @@ void TracedElement::count_drops(uint64_t count) {
 
 void TracedElement::count_remaining_as_dropped() {
   const std::scoped_lock held(lock_);
-  if (!in_order_ || element_->numsinkpads != 1) return;
+  if (!is_one_to_one_ || element_->numsinkpads != 1) return;
   count_drops(std::exchange(inside_, {}).size());
 }
 
@@ -191,64 +189,68 @@ Arrival TracedElement::enter(GstPad* pad, GstBuffer* buffer, Clock::time_point n
                   first_memory(buffer),
                   gst_buffer_get_size(buffer),
                   pts,
-                  in_order_ ? GST_CLOCK_TIME_NONE : running_time_on(pad, pts),
+                  is_one_to_one_ ? GST_CLOCK_TIME_NONE : running_time_on(pad, pts),
                   now,
                   0,
                   std::move(trace)};
   if (role_ == Role::sink) return arrival;
   const std::scoped_lock held(lock_);
-  if (inside_.size() == (in_order_ ? max_tracked_in_order : max_tracked_out_of_order)) {
+  if (inside_.size() == (is_one_to_one_ ? max_tracked_one_to_one : max_tracked_regrouped)) {
     inside_.pop_front();
-    if (in_order_) count_drops(1);
+    if (is_one_to_one_) count_drops(1);
   }
   if (has_thread) arrival.depth = inside_.size();
   inside_.push_back(arrival);
   return arrival;
 }
 
-std::optional<Arrival> TracedElement::release(GstPad* pad, GstBuffer* output) {
-  if (mixes_) return release_mixed(pad, output);
+std::optional<Arrival> TracedElement::take_arrival_for(GstPad* pad, GstBuffer* output) {
+  if (mixes_) return take_mixed_arrival(pad, output);
   const GstClockTime pts = GST_BUFFER_PTS(output);
   const GstMemory* memory = first_memory(output);
   std::unique_lock held(lock_);
-  // Try the best evidence first: the same buffer, then the same timestamp, then the same memory.
+  // Try the best evidence first: the same buffer, timestamp, running time, and then memory.
   auto found = std::ranges::find_if(inside_, [&](const Arrival& one) {
     return one.buffer == output && one.memory == memory && one.pts == pts;
   });
   if (found == inside_.end() && GST_CLOCK_TIME_IS_VALID(pts)) {
     found = std::ranges::find(inside_, pts, &Arrival::pts);
   }
-  if (found == inside_.end() && !in_order_) {
+  if (found == inside_.end() && !is_one_to_one_) {
     // An encoder may shift the timestamps and the segment by the same amount.
     const GstClockTime time = running_time_on(pad, pts);
     if (GST_CLOCK_TIME_IS_VALID(time))
       found = std::ranges::find(inside_, time, &Arrival::running_time);
   }
-  if (found == inside_.end() && in_order_ && memory) {
+  if (found == inside_.end() && is_one_to_one_ && memory) {
     const auto newest = std::find_if(inside_.rbegin(), inside_.rend(),
                                      [&](const Arrival& one) { return one.memory == memory; });
     if (newest != inside_.rend()) found = std::prev(newest.base());
   }
   if (found == inside_.end()) {
     // The element makes new buffers from its inputs, so unmatched inputs do not count as dropped.
-    if (!in_order_ || inside_.empty()) return std::nullopt;
+    if (!is_one_to_one_ || inside_.empty()) return std::nullopt;
     Arrival latest = std::move(inside_.back());
     inside_.clear();
     return latest;
   }
 
   Arrival arrival = std::move(*found);
-  const auto gone = [&](const Arrival& one) { return in_order_ && one.pad == arrival.pad; };
-  const auto first_gone = std::remove_if(inside_.begin(), found, gone);
-  const auto dropped = static_cast<uint64_t>(found - first_gone);
-  inside_.erase(first_gone, found + 1);
+  // Earlier inputs of the same pad will never come out, so they were dropped.
+  const auto was_overtaken = [&](const Arrival& one) {
+    return is_one_to_one_ && one.pad == arrival.pad;
+  };
+  const auto first_overtaken = std::remove_if(inside_.begin(), found, was_overtaken);
+  const auto dropped = static_cast<uint64_t>(found - first_overtaken);
+  inside_.erase(first_overtaken, found + 1);
   // Remove the other packets of the same frame.
-  if (!in_order_)
+  if (!is_one_to_one_)
     std::erase_if(inside_, [&](const Arrival& one) { return one.pts == arrival.pts; });
   held.unlock();
 
-  const bool copied = memory != arrival.memory && gst_buffer_get_size(output) == arrival.size;
-  if (dropped > 0 || (copied && in_order_)) {
+  const bool copied =
+      is_one_to_one_ && memory != arrival.memory && gst_buffer_get_size(output) == arrival.size;
+  if (dropped > 0 || copied) {
     const std::scoped_lock also_held(record_.lock);
     record_.profile.dropped += dropped;
     record_.profile.copies += copied ? 1 : 0;
@@ -258,7 +260,7 @@ std::optional<Arrival> TracedElement::release(GstPad* pad, GstBuffer* output) {
 
 /// A mixer's output consumes every input that starts before the output's midpoint. The output is as
 /// old as the oldest picture that it shows.
-std::optional<Arrival> TracedElement::release_mixed(GstPad* pad, GstBuffer* output) {
+std::optional<Arrival> TracedElement::take_mixed_arrival(GstPad* pad, GstBuffer* output) {
   GstClockTime end = running_time_on(pad, GST_BUFFER_PTS(output));
   if (GST_CLOCK_TIME_IS_VALID(end)) {
     end += GST_BUFFER_DURATION_IS_VALID(output) ? GST_BUFFER_DURATION(output) / 2 + 1 : 1;

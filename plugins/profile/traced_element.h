@@ -24,9 +24,6 @@ struct Arrival {
   std::shared_ptr<FrameTrace> trace;
 };
 
-/// Converts `pts` with the pad's segment. Returns GST_CLOCK_TIME_NONE if that is not possible.
-GstClockTime running_time_on(GstPad* pad, GstClockTime pts);
-
 /// A pipeline's last pause. Its length is not counted against any element.
 struct PauseInterval {
   std::atomic<Clock::time_point> began{}, ended{};
@@ -64,13 +61,13 @@ class TracedElement {
   ElementRecord& record() const { return record_; }
   Role role() const { return role_; }
   /// Whether each input gives one output, in order, so that a missing output means a drop.
-  bool in_order() const { return in_order_; }
+  bool is_one_to_one() const { return is_one_to_one_; }
 
   /// Records that a buffer enters the element.
   Arrival enter(GstPad* pad, GstBuffer* buffer, Clock::time_point now,
                 std::shared_ptr<FrameTrace> trace);
   /// Removes and returns the arrival that an output was made from, if it is known.
-  std::optional<Arrival> release(GstPad* pad, GstBuffer* output);
+  std::optional<Arrival> take_arrival_for(GstPad* pad, GstBuffer* output);
   /// Drops the arrivals at `pad`, or at every pad if it is null.
   void forget(const GstPad* pad);
   /// Counts the buffers still inside as dropped. Call it when no more output will come.
@@ -90,13 +87,13 @@ class TracedElement {
   std::atomic<int64_t> input_cpu{0};
 
  private:
-  std::optional<Arrival> release_mixed(GstPad* pad, GstBuffer* output);
+  std::optional<Arrival> take_mixed_arrival(GstPad* pad, GstBuffer* output);
 
   GstElement* element_;
   ElementRecord& record_;
   std::shared_ptr<PauseInterval> pause_;
   Role role_ = Role::other;
-  bool in_order_;
+  bool is_one_to_one_;
   bool mixes_;
   bool waits_for_clock_ = false;  ///< The element is not a sink, but waits for the clock.
 

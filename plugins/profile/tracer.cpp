@@ -86,16 +86,16 @@ void on_pull(GstTracer*, GstClockTime, GstPad* pad) { thread_tracer().begin_pull
 
 void on_event(GstTracer*, GstClockTime, GstPad* pad, GstEvent* event) {
   thread_tracer().begin_other();
-  if (const auto node =
+  if (const auto traced =
           event->type == GST_EVENT_EOS ? TracedElement::known(GST_OBJECT_PARENT(pad)) : nullptr) {
-    node->count_remaining_as_dropped();
+    traced->count_remaining_as_dropped();
   }
   if (event->type != GST_EVENT_FLUSH_STOP || !GST_PAD_IS_SRC(pad)) return;
   const Handle<GstPad, gst_object_unref> peer(gst_pad_get_peer(pad));
   const Handle<GstElement, gst_object_unref> owner(peer ? gst_pad_get_parent_element(peer.get())
                                                         : nullptr);
-  if (const auto node = TracedElement::known(GST_OBJECT_CAST(owner.get()))) {
-    node->forget(peer.get());
+  if (const auto traced = TracedElement::known(GST_OBJECT_CAST(owner.get()))) {
+    traced->forget(peer.get());
   }
 }
 
@@ -111,9 +111,10 @@ void on_message(GstTracer*, GstClockTime, GstElement* element, GstMessage* messa
     PauseInterval::of(element)->began = Clock::now();
   }
   if (message->type != GST_MESSAGE_QOS || message->src != GST_OBJECT(element)) return;
-  const auto node = TracedElement::known(message->src);
-  if (!node || (node->in_order() && element->numsinkpads > 0 && element->numsrcpads > 0)) return;
-  node->count_drops(1);
+  const auto traced = TracedElement::known(message->src);
+  if (!traced || (traced->is_one_to_one() && element->numsinkpads > 0 && element->numsrcpads > 0))
+    return;
+  traced->count_drops(1);
 }
 
 void before_state(GstTracer*, GstClockTime, GstElement* element, GstStateChange change) {
@@ -127,10 +128,10 @@ void before_state(GstTracer*, GstClockTime, GstElement* element, GstStateChange 
 
 void on_state(Tracer* self, GstClockTime, GstElement* element, GstStateChange change,
               GstStateChangeReturn result) {
-  const auto node = TracedElement::known(GST_OBJECT(element));
-  if (node && change == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    if (!node->has_thread) node->count_remaining_as_dropped();
-    node->forget(nullptr);
+  const auto traced = TracedElement::known(GST_OBJECT(element));
+  if (traced && change == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    if (!traced->has_thread) traced->count_remaining_as_dropped();
+    traced->forget(nullptr);
   }
   if (GST_OBJECT_PARENT(element) || !self->file || result == GST_STATE_CHANGE_FAILURE) return;
 

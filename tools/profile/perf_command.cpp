@@ -13,7 +13,7 @@
 #include "npu/base/file.h"
 #include "npu/base/thread_pool.h"
 #include "npu/preprocess/resizer.h"
-#include "npu/profile/histogram.h"
+#include "npu/profile/statistics.h"
 #include "profile/summary.h"
 
 namespace npu {

@@ -31,6 +31,7 @@ struct ElementProfile {
   std::string name, type, pipeline;
   std::string model;   ///< The model that the element runs, if it runs one.
   std::string source;  ///< The source, such as an rtspsrc, that the element is a part of.
+  /// For each buffer: the element's own work, the wait inside it, and the push downstream.
   DurationStats own, queued, blocked;
   double cpu_ms = 0;
   /// The fraction of the time spent working. For npuinfer, the mean over its requests.

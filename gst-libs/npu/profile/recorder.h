@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-#include "npu/profile/histogram.h"
+#include "npu/profile/statistics.h"
 #include "npu/runtime/inference.h"
 
 namespace npu {

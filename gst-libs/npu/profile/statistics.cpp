@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "npu/profile/histogram.h"
+#include "npu/profile/statistics.h"
 
 #include <algorithm>
 #include <bit>
