@@ -2,8 +2,6 @@
 #include "profile/presentation.h"
 
 #include "cli/files.h"
-#include "cli/report.h"
-#include "npu/base/error.h"
 #include "npu/base/file.h"
 #include "npu/base/text.h"
 #include "profile/budget.h"
@@ -37,15 +35,18 @@ void Presentation::check(const std::vector<std::string>& inputs,
   check_outputs({html, trace, another_output}, inputs);
 }
 
-void Presentation::summarise(const Profile& profile, Report& report) const {
-  Profile brief = profile;
-  brief.recent.clear();
-  report.json() = Json::parse(to_json(std::move(brief)));
-  report.json().erase("recent");
-  if (!profile.elements.empty()) {
-    report.json()["bottleneck"] = name_of(profile, bottleneck_of(profile));
-    report.json()["main_delay"] = main_delay_of(profile);
-  }
+Json summary_json(Profile profile) {
+  profile.recent.clear();
+  Json json = Json::parse(to_json(profile));
+  json.erase("recent");
+  if (profile.elements.empty()) return json;
+  json["bottleneck"] = name_of(profile, bottleneck_of(profile));
+  json["main_delay"] = main_delay_of(profile);
+  return json;
+}
+
+void print_summary(const Profile& profile, Report& report) {
+  report.json() = summary_json(profile);
   report.line(tables_of(profile));
   for (size_t i = 0; i < std::min<size_t>(3, profile.slowest.size()); ++i) {
     report.line((i == 0 ? "\nSlowest frames:\n  " : "  ") +

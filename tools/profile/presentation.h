@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/report.h"
 #include "npu/profile/profile.h"
 
 namespace npu {
@@ -14,12 +15,14 @@ struct Presentation {
   void add_options(const Command& command);
   /// Checks the options before the run. Throws if one is invalid or would overwrite an input.
   void check(const std::vector<std::string>& inputs, const std::string& another_output = "") const;
-  void summarise(const Profile& profile, Report& report) const;
   /// Writes the files, and throws if a budget is broken.
   void conclude(const Profile& profile, Report& report) const;
 };
 
 /// The tables and the bottleneck, as text.
 std::string tables_of(const Profile& profile);
+/// What --json prints.
+Json summary_json(Profile profile);
+void print_summary(const Profile& profile, Report& report);
 
 }  // namespace npu

@@ -27,26 +27,16 @@ struct ProfileOptions {
 
 volatile std::sig_atomic_t interruptions = 0;
 
-/// Runs the tracer, which writes to a temporary folder that lasts as long as this object.
-class Recording {
- public:
-  explicit Recording(int frames) {
-    load_plugin();
-
-    const std::string parameters = fmt::format(R"(location="{}",frames={})", path(), frames);
-    tracer_.reset(GST_OBJECT(gst_object_ref_sink(g_object_new(
-        g_type_from_name("GstNpuProfileTracer"), "params", parameters.c_str(), nullptr))));
-  }
-
-  std::string path() const { return folder_ / "profile.json"; }
-
- private:
-  TempFolder folder_;
-  ObjectRef<GstObject> tracer_;
-};
+/// Starts the tracer, which records every pipeline into the file `path`.
+ObjectRef<GstObject> start_tracer(const std::string& path, int frames) {
+  load_plugin();
+  const std::string parameters = fmt::format(R"(location="{}",frames={})", path, frames);
+  return ObjectRef<GstObject>(GST_OBJECT(gst_object_ref_sink(g_object_new(
+      g_type_from_name("GstNpuProfileTracer"), "params", parameters.c_str(), nullptr))));
+}
 
 /// Plays until EOS. Ctrl-C or the time limit sends EOS, so that output files are finished.
-void play(const ProfileOptions& options, const Recording& recording, Report& report) {
+void play(const ProfileOptions& options, const std::string& recording, Report& report) {
   std::vector<std::string> words = options.words;
   if (words.size() > 1 && words[0].ends_with("gst-launch-1.0")) words.erase(words.begin());
   // Skip gst-launch's own options.
@@ -66,10 +56,9 @@ void play(const ProfileOptions& options, const Recording& recording, Report& rep
       ending = Clock::now();
     }
     if (ending && (interruptions > 1 || Clock::now() - *ending > 5s)) return;
-    if (!report.on_terminal() || !fs::exists(recording.path())) continue;
-    const fs::file_time_type written = fs::last_write_time(recording.path());
-    if (std::exchange(shown, written) != written)
-      report.live(tables_of(read_profile(recording.path())));
+    if (!report.on_terminal() || !fs::exists(recording)) continue;
+    const fs::file_time_type written = fs::last_write_time(recording);
+    if (std::exchange(shown, written) != written) report.live(tables_of(read_profile(recording)));
   }
 }
 
@@ -85,19 +74,21 @@ int profile(const ProfileOptions& options, Report& report) {
   presentation.check({}, options.output);
 
   const bool keeps_frames = !presentation.trace.empty() || !options.output.empty();
-  const Recording recording(keeps_frames ? options.frames : 0);
+  const TempFolder scratch;
+  const std::string recording = scratch / "profile.json";
+  const auto tracer = start_tracer(recording, keeps_frames ? options.frames : 0);
   std::string fault;
   try {
     play(options, recording, report);
   } catch (const Error& error) {
     fault = error.what();
   }
-  if (!fs::exists(recording.path())) throw Error("{}", fault.empty() ? "no buffer flowed" : fault);
+  if (!fs::exists(recording)) throw Error("{}", fault.empty() ? "no buffer flowed" : fault);
 
   // The profile up to an error is still useful.
-  const Profile recorded = read_profile(recording.path());
+  const Profile recorded = read_profile(recording);
   if (!options.output.empty()) write_file(options.output, to_json(recorded));
-  presentation.summarise(recorded, report);
+  print_summary(recorded, report);
   if (!fault.empty()) report.fault(fault);
   presentation.conclude(recorded, report);
   return fault.empty() ? 0 : 1;

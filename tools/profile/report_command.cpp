@@ -19,14 +19,10 @@ int show(const ReportOptions& options, Report& report) {
   options.presentation.check(files);
   const Profile profile = read_profile(files.back());
   if (files.size() == 1) {
-    options.presentation.summarise(profile, report);
+    print_summary(profile, report);
   } else {
     const Profile before = read_profile(files.front());
-    for (const auto& [key, run] : {std::pair("before", &before), {"after", &profile}}) {
-      Report quiet(true);
-      options.presentation.summarise(*run, quiet);
-      report.json()[key] = quiet.json();
-    }
+    report.json() = {{"before", summary_json(before)}, {"after", summary_json(profile)}};
     report.table(comparison_rows(before, profile), Figures::right);
     report.line(fmt::format("\nBefore: {}\n  {}\nAfter: {}\n  {}", bottleneck_sentence(before),
                             process_sentence(before), bottleneck_sentence(profile),

@@ -33,8 +33,20 @@ double mean_delay_ms(const ElementProfile& element) {
   return buffers > 0 ? (element.own.total_ms + element.queued.total_ms) / buffers : 0;
 }
 
-const ElementProfile& longest_delay(const Profile& profile) {
-  return *std::ranges::max_element(profile.elements, {}, mean_delay_ms);
+size_t longest_delay(const Profile& profile) {
+  return std::ranges::max_element(profile.elements, {}, mean_delay_ms) - profile.elements.begin();
+}
+
+/// What the buffers mostly do while they are in the element.
+std::string reason_for_delay(const Profile& profile, size_t index) {
+  const ElementProfile& element = profile.elements[index];
+  if (mean_delay_ms(element) <= 2 * element.own.mean_ms()) return "are worked on";
+  if (std::ranges::count(profile.sinks, index, &SinkProfile::element) > 0)
+    return "wait for the clock";
+  const size_t bottleneck = bottleneck_of(profile);
+  if (index == bottleneck) return "wait their turn";
+  if (profile.elements[bottleneck].busy < saturated) return "wait";
+  return "wait for " + name_of(profile, bottleneck);
 }
 
 std::string change(double before, double after) {
@@ -105,32 +117,21 @@ std::string bottleneck_sentence(const Profile& profile) {
 }
 
 std::string main_delay_of(const Profile& profile) {
-  const ElementProfile& element = longest_delay(profile);
-  return element.source.empty() ? name_of(profile, &element - profile.elements.data())
-                                : element.source;
+  const size_t index = longest_delay(profile);
+  const std::string& source = profile.elements[index].source;
+  return source.empty() ? name_of(profile, index) : source;
 }
 
 std::string latency_sentence(const Profile& profile) {
   if (profile.elements.empty() || profile.end_to_end.count == 0) return "";
-  const ElementProfile& element = longest_delay(profile);
-  const size_t bottleneck = bottleneck_of(profile);
-  std::string reason = "are worked on";
-  if (mean_delay_ms(element) > 2 * element.own.mean_ms()) {
-    const bool is_sink =
-        std::ranges::count(profile.sinks, static_cast<size_t>(&element - profile.elements.data()),
-                           &SinkProfile::element) > 0;
-    reason = is_sink                                     ? "wait for the clock"
-             : &element == &profile.elements[bottleneck] ? "wait their turn"
-             : profile.elements[bottleneck].busy >= saturated
-                 ? "wait for " + name_of(profile, bottleneck)
-                 : "wait";
-  }
+  const size_t index = longest_delay(profile);
+  const ElementProfile& element = profile.elements[index];
   return fmt::format(
       "The latency is {} ms, and the most is added by {}: buffers spend {} ms {}, where they {}.",
       ms(profile.end_to_end.p50_ms),
       (element.source.empty() ? "" : "the source ") + main_delay_of(profile),
       ms(mean_delay_ms(element)), element.source.empty() ? "in it" : "in its " + element.name,
-      reason);
+      reason_for_delay(profile, index));
 }
 
 std::string process_sentence(const Profile& profile) {

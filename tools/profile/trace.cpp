@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "npu/base/json.h"
 #include "profile/summary.h"
@@ -53,7 +54,7 @@ class Trace {
 
  private:
   void add_slice(const FrameProfile& frame, const Step& step) {
-    if (named_.try_emplace(step.thread).second) {
+    if (named_threads_.insert(step.thread).second) {
       add({{"ph", "M"},
            {"name", "thread_name"},
            {"tid", step.thread},
@@ -83,7 +84,7 @@ class Trace {
 
   double start_ms_;
   std::vector<std::string> names_;
-  std::map<int, bool> named_;
+  std::set<int> named_threads_;
   std::string events_;
 };
 
