@@ -98,7 +98,7 @@ void print_warning(const std::string& message) { print_note("gst-npu: warning: "
 
 void Report::note(const std::string& message) {
   clear_progress();
-  std::cerr << without_secrets(message) << '\n';
+  print_note(message);
 }
 
 void Report::warning(const std::string& message) {

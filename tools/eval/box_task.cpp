@@ -34,7 +34,7 @@ void BoxTask::add(size_t image, const Json& line) {
       nearest = &truth;
       best = overlap;
     }
-    if (only_label_.empty()) labels_.add(label, counts_.contains(label));
+    if (only_label_.empty()) note_label(label, counts_.contains(label));
     if (!counts_.contains(label) || (nearest && nearest->difficult)) continue;
     counts_[label].results.emplace_back(object.at("score"),
                                         nearest && found.insert(nearest).second);
@@ -42,7 +42,7 @@ void BoxTask::add(size_t image, const Json& line) {
 }
 
 Json BoxTask::score() {
-  labels_.require_a_match();
+  require_a_known_label();
   Json classes = Json::object();
   double sum = 0, found = 0, all = 0;
   for (auto& [label, counts] : counts_) {

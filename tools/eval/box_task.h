@@ -38,7 +38,6 @@ class BoxTask : public Task {
   std::vector<Size> sizes_;
   std::vector<std::vector<Truth>> truths_;
   std::map<std::string, Counts> counts_;
-  LabelCounts labels_;
 };
 
 }  // namespace npu

@@ -20,7 +20,7 @@ class Coco : public Task {
         "annotations/instances_val2017.json", "instances_val2017.json",
         "annotations/instances_val2014.json", "annotations/instances_train2017.json",
         "instances_train2017.json",           "_annotations.coco.json"};
-    const std::string path = find_annotations(options, usual);
+    const std::string path = require_annotations(options, usual);
     const Json annotations = read_json(path);
     with_context(path, [&] { read(annotations, files); });
   }
@@ -30,7 +30,7 @@ class Coco : public Task {
     std::vector<CocoInstance> detections;
     for (const Json& object : line.at("objects")) {
       const std::optional<int> category = category_of(object);
-      labels_.add(object.at("label"), category.has_value());
+      note_label(object.at("label"), category.has_value());
       if (!category) continue;
       const Box box = box_in(line, object, entry.size);
       CocoInstance& detection =
@@ -55,7 +55,7 @@ class Coco : public Task {
   }
 
   Json score() override {
-    labels_.require_a_match();
+    require_a_known_label();
     if (!results_path_.empty()) write_file(results_path_, "[" + results_ + "]\n");
     Json json{{"box", boxes_.figures()}};
     if (has_masks_) json["mask"] = masks_.figures();
@@ -117,7 +117,6 @@ class Coco : public Task {
   std::map<std::string, int> ids_;
   std::vector<Entry> entries_;
   CocoScores boxes_{false}, masks_{true};
-  LabelCounts labels_;
   bool has_masks_ = false;
 };
 

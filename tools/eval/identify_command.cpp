@@ -30,8 +30,7 @@ struct IdentifyOptions {
     if (!(threshold <= 1))
       throw Error("--threshold is {}, but a similarity is 1 at most", threshold);
     check_outputs({html, calibrate}, {models.embedder, models.detector});
-    if (is_file(calibrate))
-      throw Error("{} is there already. Remove it, or name another.", calibrate);
+    if (!calibrate.empty()) refuse_existing_card(calibrate);
   }
 
   std::vector<size_t> gallery_sizes(size_t people) const {

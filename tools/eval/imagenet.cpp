@@ -48,13 +48,9 @@ class ImageNet : public Task {
   explicit ImageNet(const DataOptions& options) {
     const FileIndex files(options.folder);
     const std::vector<std::string> lists{"labels.txt", "val.txt", "val_map.txt"};
-    const bool listed =
-        !options.annotations.empty() || std::ranges::any_of(lists, [&](const std::string& name) {
-          return is_file(options.folder + "/" + name);
-        });
-    std::map<std::string, int> classes =
-        listed ? std::map<std::string, int>() : read_folders(options.folder);
-    if (classes.empty()) classes = read_list(find_annotations(options, lists));
+    std::map<std::string, int> classes;
+    if (find_annotations(options, lists).empty()) classes = read_folders(options.folder);
+    if (classes.empty()) classes = read_list(require_annotations(options, lists));
     for (const auto& [name, index] : classes) {
       images.push_back(files[name]);
       truths_.push_back(index);

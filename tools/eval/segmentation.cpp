@@ -44,7 +44,7 @@ class SemanticSegmentation : public Task {
  public:
   explicit SemanticSegmentation(const DataOptions& options) {
     const FileIndex pictures(options.folder),
-        labels(find_annotations(options, {"SegmentationClass", "gtFine/val"}), ".png");
+        labels(require_annotations(options, {"SegmentationClass", "gtFine/val"}), ".png");
     const std::string list = options.folder + "/ImageSets/Segmentation/val.txt";
     const std::vector<std::string> listed =
         is_file(list) ? split(read_text(list), "\n") : std::vector<std::string>();

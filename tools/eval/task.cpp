@@ -26,12 +26,12 @@ const std::string& FileIndex::operator[](const std::string& name) const {
   return found->second;
 }
 
-void LabelCounts::add(const std::string& label, bool known) {
+void Task::note_label(const std::string& label, bool known) {
   any_known_ |= known;
   if (!any_known_) unknown_label_ = label;
 }
 
-void LabelCounts::require_a_match() const {
+void Task::require_a_known_label() const {
   if (any_known_ || unknown_label_.empty()) return;
   throw Error(
       "no label that was found, such as '{}', is a class of the data set. Classes are matched by "
@@ -50,7 +50,11 @@ std::string find_annotations(const DataOptions& options, const std::vector<std::
       path = fs::path(options.folder) / name;
   }
   check_outputs({options.coco_results, options.save}, {path});
-  if (!path.empty()) return path;
+  return path;
+}
+
+std::string require_annotations(const DataOptions& options, const std::vector<std::string>& usual) {
+  if (std::string path = find_annotations(options, usual); !path.empty()) return path;
   throw Error("{} holds none of {}. Name the annotations with --annotations.", options.folder,
               join(usual));
 }

@@ -29,14 +29,12 @@ class Task {
   virtual Json score() = 0;
 
   std::vector<std::string> images;  ///< Paths, in the order of their file names.
-};
 
-/// Detects that none of the labels found is a class of the data set, which would score 0.
-class LabelCounts {
- public:
-  void add(const std::string& label, bool known);
-  /// Throws if labels were found but none was known.
-  void require_a_match() const;
+ protected:
+  /// Records whether a label that was found is a class of the data set.
+  void note_label(const std::string& label, bool known);
+  /// Throws if labels were found but none was known, which would score 0.
+  void require_a_known_label() const;
 
  private:
   std::string unknown_label_;
@@ -61,9 +59,11 @@ class FileIndex {
 };
 
 std::string stem_of(const std::string& path);
-/// Returns `options.annotations`, or else the first of `usual` that is in the folder. Throws if
-/// there is none, or if it is also an output.
+/// Returns `options.annotations`, or else the first of `usual` that is in the folder, or else an
+/// empty string. Throws if the file is also an output.
 std::string find_annotations(const DataOptions& options, const std::vector<std::string>& usual);
+/// Like find_annotations(), but throws if there are none.
+std::string require_annotations(const DataOptions& options, const std::vector<std::string>& usual);
 /// Normalises a label, so that VOC's and COCO's names for a class are equal.
 std::string plain_label(const std::string& label);
 

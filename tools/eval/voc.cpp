@@ -78,10 +78,8 @@ void add_annotation(BoxTask& task, const std::string& path, const std::string& i
 
 std::unique_ptr<Task> open_voc(const DataOptions& options) {
   const FileIndex pictures(options.folder), annotations(options.folder, ".xml");
-  std::string list = options.annotations;
-  for (const char* split : {"/ImageSets/Main/test.txt", "/ImageSets/Main/val.txt"}) {
-    if (list.empty() && is_file(options.folder + split)) list = options.folder + split;
-  }
+  const std::string list =
+      find_annotations(options, {"ImageSets/Main/test.txt", "ImageSets/Main/val.txt"});
   std::set<std::string> names;
   if (list.empty()) {
     for (const auto& [name, path] : annotations.all()) names.insert(name);

@@ -11,7 +11,7 @@ namespace npu {
 
 std::unique_ptr<Task> open_widerface(const DataOptions& options) {
   const FileIndex files(options.folder);
-  const std::string path = find_annotations(
+  const std::string path = require_annotations(
       options,
       {"labels.txt", "wider_face_split/wider_face_val_bbx_gt.txt", "wider_face_val_bbx_gt.txt"});
   struct Entry {
