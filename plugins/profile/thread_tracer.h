@@ -64,8 +64,8 @@ class ThreadTracer {
   } query_;  ///< The outermost query since the last push.
   // These describe the last outermost push, and the time since it.
   const TracedElement* last_origin_ = nullptr;
-  Times idle_since_,
-      in_other_calls_;  ///< `in_other_calls_` was spent in pulls, events and queries.
+  Times idle_since_;
+  Times in_other_calls_;  ///< Spent in pulls, events and queries.
 };
 
 }  // namespace npu

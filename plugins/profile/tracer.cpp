@@ -2,8 +2,6 @@
 // npuprofile: GST_TRACERS="npuprofile(location=run.json)" gst-launch-1.0 ...
 //
 // A tracer has no bus, so it prints its errors on standard error and lets the pipeline run.
-#include <mutex>
-
 #include "npu/base/handle.h"
 #include "npu/base/text.h"
 #include "profile/profile_file.h"

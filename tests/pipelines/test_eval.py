@@ -94,6 +94,8 @@ def test_voc_counts_doubles_as_wrong_and_passes_over_the_difficult():
     assert result["map"] == result["classes"]["aeroplane"] == pytest.approx((1 + 2 / 3) / 3)
     numbered = recorded(found((0.9, 0), label="4"))
     assert "decoder.labels" in tool("eval", "voc", "voc", *numbered, status=1)["error"]
+    onto_the_list = ["--save", "voc/ImageSets/Main/val.txt"]
+    assert "overwritten" in tool("eval", "voc", "voc", *onto_the_list, status=1)["error"]
     save("voc/Annotations/a.xml", "<annotation><size>")
     assert "a.xml is not XML" in tool("eval", "voc", "voc", *lines, status=1)["error"]
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/files.h"
 #include "cli/report.h"
