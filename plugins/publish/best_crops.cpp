@@ -32,13 +32,13 @@ void BestCrops::update(GstBuffer* frame, const GstVideoInfo& info, const Results
   std::shared_ptr<const LayeredFrame> layered;
   for (const Object& object : results.objects) {
     const Rect part = object.box.grown(crop_margin).pixels_in(results.frame);
-    if (!object.track || object.predicted || part.empty()) continue;
+    if (!object.track() || object.predicted || part.empty()) continue;
     const float rating = view_rating(object);
-    const auto kept = views_.find(object.track_key());
+    const auto kept = views_.find(*object.track_key);
     if (kept != views_.end() && rating <= min_rating_gain * kept->second.rating) continue;
 
     if (!layered) layered = map_layered_frame(frame, info);
-    views_.insert_or_assign(object.track_key(),
+    views_.insert_or_assign(*object.track_key,
                             View{rating, Snapshot(*layered, part, max_crop_side, resizer_)});
   }
 }

@@ -52,7 +52,7 @@ void crowd_of(int faces) {
     Buffer buffer(gst_buffer_copy_deep(picture.get()));
     write_results(buffer.get(), std::move(results));
     const std::vector<Object> objects = results_on(harness.run(std::move(buffer))).objects;
-    if (objects.back().track != faces || objects.back().embeddings.empty())
+    if (objects.back().track() != faces || objects.back().embeddings.empty())
       throw Error("the last face was lost");
   }
 }

@@ -17,7 +17,7 @@ TEST(Detect, KeepsAStillObjectAndSeldomLooksAtIt) {
   for (int frame = 0; frame < 50; ++frame) {
     const Results results = show(harness, {{{400, 200, 120, 120}, green}});
     ASSERT_EQ(results.objects.size(), 1U) << frame;
-    EXPECT_EQ(results.objects[0].track, 1);
+    EXPECT_EQ(results.objects[0].track(), 1);
     EXPECT_TRUE(near(results.objects[0].box, {400, 200, 120, 120}, 5));
     EXPECT_EQ(results.objects[0].predicted, !results.inferred());
   }
@@ -34,7 +34,7 @@ TEST(Detect, FollowsTwoObjectsInWindowsOfOneInput) {
     const Results results = show(harness, {{left, red}, {right, green}});
     ASSERT_EQ(results.objects.size(), 2U) << frame;
     for (const Object& object : results.objects)
-      EXPECT_GT(iou(object.box, Box::of(object.track == 1 ? left : right)), 0.75F) << frame;
+      EXPECT_GT(iou(object.box, Box::of(object.track() == 1 ? left : right)), 0.75F) << frame;
     frames_with_two_windows += results.stages[0].covered.size() == 2 ? 1 : 0;
   }
   EXPECT_GE(frames_with_two_windows, 5U);
@@ -64,7 +64,7 @@ TEST(Detect, WithAScanIntervalOfOneGivesWhatTheThreeElementsGive) {
     ASSERT_EQ(ours.objects.size(), theirs.objects.size());
     for (size_t i = 0; i < ours.objects.size(); ++i) {
       EXPECT_TRUE(near(ours.objects[i].box, theirs.objects[i].box, 1e-3F));
-      EXPECT_EQ(ours.objects[i].track, theirs.objects[i].track);
+      EXPECT_EQ(ours.objects[i].track(), theirs.objects[i].track());
     }
   }
 }
@@ -94,7 +94,7 @@ TEST(Detect, KeepsAnObjectThatScoresTooLittleForATrack) {
   for (int frame = 0; frame < 20; ++frame) {
     const Results results = show(harness, {resting});
     ASSERT_EQ(results.objects.size(), 1U) << frame;
-    EXPECT_FALSE(results.objects[0].track);
+    EXPECT_FALSE(results.objects[0].track());
     EXPECT_EQ(results.objects[0].predicted, frame > 0);
   }
   EXPECT_TRUE(show(harness, {}).objects.empty());
@@ -117,7 +117,7 @@ TEST(Detect, LeavesTheObjectsOfOtherStagesAlone) {
   const Results results = show(harness, {{{400, 200, 120, 120}, green}});
   ASSERT_EQ(results.objects.size(), 2U);
   for (const Object& object : results.objects)
-    EXPECT_EQ(object.track.has_value(), object.stage == 1);
+    EXPECT_EQ(object.track().has_value(), object.stage == 1);
 }
 
 TEST(Detect, KeepsItsModelWhenTheNewOneIsNoDetector) {

@@ -214,7 +214,7 @@ TEST(Tracking, ANameAndABoxAreOnEveryFrameThoughFewAreInferred) {
   const std::vector<Buffer> frames = harness.finish();
   for (int frame = 0; frame < 90; ++frame) {
     const Object face = results_on(frames.at(frame)).objects.at(0);
-    EXPECT_EQ(face.track, 1);
+    EXPECT_EQ(face.track(), 1);
     EXPECT_EQ(face.predicted, frame % 3 != 0);
     EXPECT_EQ(face.identity.value_or(Identity()).name, "red");
     EXPECT_NEAR(face.box.x, 2 * frame, frame < 12 ? 4.5 : 1);
@@ -229,7 +229,7 @@ TEST(Tracking, ACutOrAFlushEndsTheTracks) {
   const Patch face{{100, 40, 40, 40}, red}, left{{0, 0, 90, 128}, {200, 200, 200}},
       right{{166, 0, 90, 128}, {200, 200, 200}};
   const auto track = [&](const Patch& wall) {
-    return results_on(harness.run(frame_of(small, {face, wall}))).objects.at(0).track;
+    return results_on(harness.run(frame_of(small, {face, wall}))).objects.at(0).track();
   };
   EXPECT_EQ(track(left), 1);
   EXPECT_EQ(track(left), 1);

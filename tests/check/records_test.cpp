@@ -48,9 +48,9 @@ TEST(TwoDetectors, EachObjectIsThereOnceAndIsPredictedOnlyWhereItsOwnDetectorSki
       ASSERT_EQ(results.objects.size(), 2U) << frame;
       const Object face = labelled(results, "face").at(0),
                    person = labelled(results, "person").at(0);
-      EXPECT_EQ(std::tuple(face.track, face.stage, face.predicted),
+      EXPECT_EQ(std::tuple(face.track(), face.stage, face.predicted),
                 std::tuple(1, 0, frame % face_interval != 0));
-      EXPECT_EQ(std::tuple(person.track, person.stage, person.predicted),
+      EXPECT_EQ(std::tuple(person.track(), person.stage, person.predicted),
                 std::tuple(2, 1, frame % person_interval != 0));
       EXPECT_EQ(results.stages.at(1).state,
                 person.predicted ? Stage::State::skipped : Stage::State::ran);

@@ -46,7 +46,7 @@ struct WholeLine {
   bool works() {
     const Results results = results_on(harness.run(face()));
     ++frames;
-    return results.objects.size() == 1 && results.objects[0].track == 1 &&
+    return results.objects.size() == 1 && results.objects[0].track() == 1 &&
            results.objects[0].identity && results.zones.at(0).totals.entered == 1;
   }
 };

@@ -170,7 +170,7 @@ TEST(Stages, ALabelFromAnotherPluginCanBeSelectedBeforeItAppears) {
   harness.run(frame_of(vga, faces));
   Buffer frame = frame_of(vga);
   gst_buffer_add_video_region_of_interest_meta(frame.get(), "person", 10, 20, 100, 200);
-  EXPECT_EQ(results_on(harness.run(std::move(frame))).objects.at(0).track, 1);
+  EXPECT_EQ(results_on(harness.run(std::move(frame))).objects.at(0).track(), 1);
   EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), IsEmpty());
 }
 

@@ -28,8 +28,8 @@ class DoorTrack {
                   bool repeated = false) {
     normalise(values);
     Results results = empty_frame();
-    Object& face = results.objects.emplace_back(
-        Object{.embeddings = {{embedder_, values, repeated, quality}}, .track = 1});
+    Object& face = results.objects.emplace_back(Object{
+        .embeddings = {{embedder_, values, repeated, quality}}, .track_key = TrackKey{1, 1}});
     if (liveness)
       face.attributes.push_back(
           {liveness_, std::vector<Class>{{0, liveness, 0.9F}}, stale_liveness});
@@ -52,7 +52,7 @@ class DoorTrack {
 
  private:
   Results empty_frame() const {
-    return {.stages = {{embedder_}, {liveness_}}, .trackers = 1, .live_tracks = {{1, 0}}};
+    return {.stages = {{embedder_}, {liveness_}}, .trackers = 1, .live_tracks = {{1, 1}}};
   }
 
   void note_events(const Results& results) {

@@ -19,7 +19,9 @@ namespace npu {
 namespace {
 
 Object face(float x, float score = 0.9F, std::optional<int64_t> track = {}, float side = 40) {
-  return {.label = "face", .score = score, .box = {x, 100, side, side}, .track = track};
+  Object object{.label = "face", .score = score, .box = {x, 100, side, side}};
+  if (track) object.track_key = TrackKey{*track, 1};
+  return object;
 }
 
 Results frame_with(const std::vector<Object>& objects) {
@@ -33,7 +35,7 @@ std::vector<int64_t> tracks_of(Tracker& tracker, const std::vector<Object>& obje
   tracker.update(results, {.lost_seconds = 0.18F, .parked_seconds = 0.18F});
   std::vector<int64_t> numbers;
   numbers.reserve(objects.size());
-  for (const Object& object : results.objects) numbers.push_back(object.track.value_or(0));
+  for (const Object& object : results.objects) numbers.push_back(object.track().value_or(0));
   return numbers;
 }
 
@@ -110,7 +112,7 @@ TEST(Tracker, FollowsAnObjectThatLeapsInAnyDirection) {
       for (int frame = 0; frame < 6; ++frame, box.x += step.x, box.y += step.y) {
         Results results = frame_with({{.label = "car", .score = 0.8F, .box = box}});
         tracker.update(results, {}, {1 / rate});
-        ASSERT_EQ(results.objects[0].track, 1) << rate << " " << step.x << " " << step.y;
+        ASSERT_EQ(results.objects[0].track(), 1) << rate << " " << step.x << " " << step.y;
       }
     }
   }

@@ -75,8 +75,8 @@ MotFrames run_tracker(const MotOptions& options, const MotSequence& sequence, si
     const Results results = pull_results(pipeline);
     if (results.trackers == 0) throw Error("--stages has no nputracker or npudetect");
     for (const Object& object : results.objects) {
-      if (object.track && !object.parent)
-        tracks[index].push_back({*object.track, object.box, object.score});
+      if (object.track() && !object.parent)
+        tracks[index].push_back({*object.track(), object.box, object.score});
     }
     report.progress(sequence.name, index + 1 - first, sequence.length - first);
   }

@@ -101,7 +101,7 @@ void gst_npu_object_get_box(const GstNpuObject* object, gfloat* x, gfloat* y, gf
 
 gint64 gst_npu_object_get_track(const GstNpuObject* object) {
   g_return_val_if_fail(object, -1);
-  return object->shared->track.value_or(-1);
+  return object->shared->track().value_or(-1);
 }
 
 const gchar* gst_npu_object_get_name(const GstNpuObject* object) {

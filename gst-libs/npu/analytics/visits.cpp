@@ -42,7 +42,7 @@ class ObjectTree {
   std::vector<Child> describe_children(const Object& object) const {
     std::vector<Child> described;
     for (const Object* child : children_of(object))
-      described.push_back({child->label, child->score, child->box, child->track, child->identity,
+      described.push_back({child->label, child->score, child->box, child->track(), child->identity,
                            child->attributes, describe_children(*child)});
     return described;
   }
@@ -179,8 +179,8 @@ std::vector<TrackEvent> EventGenerator::update(const Results& results, double se
   }
   const ObjectTree tree(results);
   for (const Object& object : results.objects) {
-    if (!object.track) continue;
-    auto [entry, is_new] = visits_.try_emplace(object.track_key());
+    if (!object.track()) continue;
+    auto [entry, is_new] = visits_.try_emplace(*object.track_key);
     Visit& visit = entry->second;
     const auto [view, weight] = tree.view_of(object);
     if (!is_new && !visit.gap && frame_ - visit.frame > max_visit_gap_frames + 1)
@@ -194,8 +194,8 @@ std::vector<TrackEvent> EventGenerator::update(const Results& results, double se
       is_new = true;
     }
     if (is_new) {
-      visit = {{.track = *object.track,
-                .tracker = object.tracker,
+      visit = {{.track = object.track_key->number,
+                .tracker = object.track_key->tracker,
                 .visit = ++visit_count_,
                 .label = object.label},
                since};

@@ -143,14 +143,14 @@ void ZoneWatcher::update(Results& results, const Selection& selection, double se
   for (Object& object : results.objects) {
     if (!selection.has(object.label)) continue;
     std::vector<ZoneState> untracked;
-    std::vector<ZoneState>& states = object.track ? tracks_[object] : untracked;
+    std::vector<ZoneState>& states = object.track() ? tracks_[object] : untracked;
     states.resize(zones.size());
-    if (!object.track) untracked_counts[object.stage].resize(zones.size());
+    if (!object.track()) untracked_counts[object.stage].resize(zones.size());
     for (size_t i = 0; i < zones.size(); ++i) {
       const int before = zones[i].count;
       if (zones[i].kind == Zone::Kind::area) update_area(zones[i], object, states[i], seconds);
       if (zones[i].kind == Zone::Kind::line) update_line(zones[i], object, states[i]);
-      if (!object.track) untracked_counts[object.stage][i] += zones[i].count - before;
+      if (!object.track()) untracked_counts[object.stage][i] += zones[i].count - before;
     }
   }
   hold_counts(results, std::move(untracked_counts), zones);
@@ -179,7 +179,7 @@ void ZoneWatcher::update_area(Zone& zone, Object& object, ZoneState& state, doub
       contains(zone.points, anchor) ||
       (state.has_entered && distance_to_edge(zone.points, anchor) < margin_of(object));
   // A predicted box can overshoot the edge, so it neither begins nor ends a stay.
-  if (object.track && !object.predicted) {
+  if (object.track() && !object.predicted) {
     if (!is_inside) state = {};
     if (is_inside && !state.since) state.since = seconds;
     if (is_inside && !state.has_entered && seconds - *state.since >= map_.min_dwell) {
@@ -187,9 +187,9 @@ void ZoneWatcher::update_area(Zone& zone, Object& object, ZoneState& state, doub
       ++zone.totals.entered;
     }
   }
-  if (!is_inside || (object.track && !state.has_entered && map_.min_dwell > 0)) return;
+  if (!is_inside || (object.track() && !state.has_entered && map_.min_dwell > 0)) return;
   ++zone.count;
-  object.zones.push_back({zone.name, object.track
+  object.zones.push_back({zone.name, object.track()
                                          ? std::optional(seconds - state.since.value_or(seconds))
                                          : std::nullopt});
 }

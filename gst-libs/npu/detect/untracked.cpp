@@ -31,7 +31,7 @@ void UntrackedObjects::update(Results& results, std::span<const Box> searched, c
   // A still weaker object comes and goes from scan to scan, so it would often be repeated wrongly.
   const float min_score = track_threshold * 2 / 3;
   for (const Object& object : results.objects) {
-    if (is_own(object) && !object.track && object.score >= min_score) kept_.push_back({{object}});
+    if (is_own(object) && !object.track() && object.score >= min_score) kept_.push_back({{object}});
   }
   for (const Kept& kept : std::span(kept_).first(earlier))
     results.add(kept.last.moved_to(kept.last.object.box, results.frame));

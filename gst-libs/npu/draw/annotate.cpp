@@ -77,10 +77,10 @@ class Painter {
   void caption(const Object& object) {
     const Rect box = object.box.pixels_in(canvas_.size());
     if (box.empty()) return;
-    std::string text = object.identity ? fmt::format("{} {:.2f}", object.identity->name,
-                                                     object.identity->similarity)
-                       : object.track  ? fmt::format("{} #{}", object.label, *object.track)
-                                       : fmt::format("{} {:.2f}", object.label, object.score);
+    std::string text = object.identity  ? fmt::format("{} {:.2f}", object.identity->name,
+                                                      object.identity->similarity)
+                       : object.track() ? fmt::format("{} #{}", object.label, *object.track())
+                                        : fmt::format("{} {:.2f}", object.label, object.score);
     for (const std::string& phrase : attribute_captions(object.attributes)) text += ", " + phrase;
     for (const ZonePresence& presence : object.zones) {
       if (presence.seconds) text += fmt::format(", {} {:.0f} s", presence.zone, *presence.seconds);

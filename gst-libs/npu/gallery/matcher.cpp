@@ -87,7 +87,7 @@ void Matcher::name(Results& results, const std::shared_ptr<const GalleryIndex>& 
                   without_secrets(gallery_), index_->dimensions(), view->values.size());
     }
     TrackState untracked;
-    TrackState& track = object.has_track_key() ? tracks_[object] : untracked;
+    TrackState& track = object.track_key ? tracks_[object] : untracked;
     const int64_t gap = tracks_.frame() - track.last_frame - 1;
     const bool was_seen = track.latest_passed.has_value();
     if (was_seen && gap > max_gap_frames)
@@ -100,7 +100,7 @@ void Matcher::name(Results& results, const std::shared_ptr<const GalleryIndex>& 
     if (!passed) continue;
     if (is_new_view && track.latest_passed == true) add_view(object, *view, track);
     if (track.generation != generation_) identify(*view->model, track);
-    if (track.is_confirmed || !object.has_track_key() || rules_.requirement.empty())
+    if (track.is_confirmed || !object.track_key || rules_.requirement.empty())
       object.identity = track.identity;
   }
 }

@@ -13,7 +13,7 @@ void TrackMemory::update(Results& results, float overlap) {
   if (results.trackers == 0 || !stage.parents) return;
   entries_.begin_frame(results);
   for (Object& object : results.objects) {
-    if (object.has_track_key()) update_description(object, stage, results.frame);
+    if (object.track_key) update_description(object, stage, results.frame);
   }
   if (stage.output.may_produce(Selection())) update_children(results, overlap);
 }
@@ -56,7 +56,7 @@ void TrackMemory::update_children(Results& results, float overlap) {
   }
   std::vector<std::pair<int, const LastSeen*>> uncropped;
   for (const Object& object : results.objects) {
-    if (!object.has_track_key() || object.stage == own_stage) continue;
+    if (!object.track_key || object.stage == own_stage) continue;
     LastSeen& last = entries_[object].children;
     if (stage.has_no_crop(object.id)) {
       uncropped.emplace_back(object.id, &last);

@@ -162,7 +162,7 @@ class Writer {
     for (const float score : object.landmark_scores)
       json["landmark_scores"].push_back(fraction(score));
     if (object.mask && detail_.masks) json["mask"] = runs_of(*object.mask, object.box, frame_);
-    if (object.track) json["track"] = *object.track;
+    if (object.track()) json["track"] = *object.track();
     if (object.predicted) json["predicted"] = true;
     for (const ZonePresence& presence : object.zones) {
       json["zones"].push_back(presence.zone);

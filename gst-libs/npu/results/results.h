@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <compare>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -47,9 +48,16 @@ struct Crossing {
   bool forward;
 };
 
-/// Identifies an object from frame to frame: its track's number and its tracker, since two trackers
-/// give the same numbers. A part of a tracked object has a negative number.
-using TrackKey = std::pair<int64_t, int>;
+/// Identifies an object from frame to frame.
+struct TrackKey {
+  int64_t number = 0;
+  /// Which of the pipeline's trackers gave the number, counting from 1. It is 0 for a part: an
+  /// object that has no track and lies inside a tracked one, such as a tracked person's face.
+  int tracker = 0;
+
+  bool is_part() const { return tracker == 0; }
+  auto operator<=>(const TrackKey&) const = default;
+};
 
 struct Object {
   int id = 0;                 ///< Unique within its frame.
@@ -57,30 +65,32 @@ struct Object {
   /// The index in Results::stages of the stage that found it. Unset if another plugin or the
   /// application added it.
   std::optional<int> stage;
+
+  // What its detector found.
   std::string label;
   float score = 1;
   Box box;
-  std::optional<Quad>
-      corners;  ///< Of a turned box, a plate or a line of text. They are not clipped.
+  std::optional<int> class_index;
+  std::optional<Quad> corners;  ///< Of a turned box, a plate or a line of text. Not clipped.
   std::vector<Point> landmarks;
   std::vector<float> landmark_scores;  ///< One for each landmark, if the model gives them.
-  std::vector<Embedding> embeddings;   ///< One for each embedding stage, in their order.
+  std::optional<Mask> mask;            ///< Valid only inside the box.
+
+  // What later elements added.
+  std::vector<Embedding> embeddings;  ///< One for each embedding stage, in their order.
+  std::vector<Attribute> attributes;  ///< In the order of their stages.
   std::optional<Identity> identity;
-  std::optional<int64_t> track;
-  int tracker = 0;  ///< Which of the pipeline's trackers gave `track`, counting from 1.
-  /// A number that stays with an object inside a tracked one, such as a tracked person's face.
-  std::optional<int64_t> part;
-  bool predicted = false;  ///< Predicted from a track, as the detector did not run.
+  std::optional<TrackKey> track_key;
   std::vector<ZonePresence> zones;
   std::vector<Crossing> crossings;  ///< The lines crossed on this frame.
-  bool foreign = false;             ///< It came from another plugin's region of interest.
-  std::optional<int> class_index;
-  std::optional<Mask> mask;           ///< Valid only inside the box.
-  std::vector<Attribute> attributes;  ///< In the order of their stages.
 
-  /// Whether the object can be recognised on later frames, and so has a track_key().
-  bool has_track_key() const { return track || part; }
-  TrackKey track_key() const { return {track ? *track : -part.value(), tracker}; }
+  bool predicted = false;  ///< Predicted from a track, as the detector did not run.
+  bool foreign = false;    ///< It came from another plugin's region of interest.
+
+  /// The number of its track. A part has none.
+  std::optional<int64_t> track() const {
+    return track_key && !track_key->is_part() ? std::optional(track_key->number) : std::nullopt;
+  }
   /// Moves the box, the points, the mask and the attributes. `limit` clips the box.
   void move(const Affine& map, const Box& limit);
   /// Returns a moved copy for a later frame, on which the object's detector did not run.

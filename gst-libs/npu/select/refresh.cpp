@@ -23,7 +23,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
   tracks_.begin_frame(results);
   const int64_t now = tracks_.frame();
   for (const Object& object : results.objects) {
-    if (!object.track) continue;
+    if (!object.track()) continue;
     History& history = tracks_[object];
     // After a gap, the track may be following a different person.
     if (std::exchange(history.seen, now) != now - 1) history.crops = 0;
@@ -34,7 +34,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
   };
   std::erase_if(regions, [&](const Region& region) {
     const Object& object = object_of(region);
-    if (!object.track) return false;
+    if (!object.track()) return false;
     const History& history = tracks_[object];
     const bool is_spaced = object.stage && results.stages[*object.stage].tracked;
     const int wait = history.crops >= first_crops     ? interval
@@ -44,7 +44,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
   });
   if (max_count > 0 && regions.size() > max_count) {
     std::ranges::stable_sort(regions, {}, [&](const Region& region) {
-      return std::pair(object_of(region).track ? tracks_[object_of(region)].cropped : 0,
+      return std::pair(object_of(region).track() ? tracks_[object_of(region)].cropped : 0,
                        -region.box.area());
     });
     regions.resize(max_count);
@@ -52,7 +52,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
   }
   for (const Region& region : regions) {
     const Object& object = object_of(region);
-    if (!object.track) continue;
+    if (!object.track()) continue;
     History& history = tracks_[object];
     history.cropped = now;
     history.crops = std::min(history.crops + 1, first_crops);

@@ -20,17 +20,17 @@ void LastSeen::remember(const Object& found, std::span<Object* const> found_insi
     for (size_t row = 0; row < found_inside.size(); ++row) {
       const Object& child = *found_inside[row];
       const float overlap = iou(child.box, expected);
-      if (overlap >= min_iou && !child.part && child.label == before.label)
+      if (overlap >= min_iou && !child.track_key && child.label == before.label)
         possible.push_back({row, column, overlap});
     }
   }
   for (const Match& match : assign(possible))
-    found_inside[match.row]->part = inside[match.column].part;
+    found_inside[match.row]->track_key = inside[match.column].track_key;
 
   object = found;
   inside.clear();
   for (Object* child : found_inside) {
-    if (!child->part) child->part = ++last_part;
+    if (!child->track_key) child->track_key = TrackKey{.number = ++last_part};
     inside.push_back(*child);
   }
 }

@@ -15,8 +15,7 @@ struct LastSeen {
   Object object;
   std::vector<Object> inside;  ///< In the order of their ids.
 
-  /// Each of `found_inside` gets the `part` number of the earlier object that it matches, or else a
-  /// new number.
+  /// Each of `found_inside` gets the key of the earlier part that it matches, or else a new key.
   void remember(const Object& found, std::span<Object* const> found_inside, Size frame);
 
   /// The object as a prediction, with its points, mask and attributes moved to `box`.

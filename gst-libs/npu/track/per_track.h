@@ -20,20 +20,19 @@ class PerTrack {
   /// gone.
   void begin_frame(const Results& results) {
     ++frame_;
-    std::vector<int64_t> parts;
+    std::vector<TrackKey> parts;
     for (const Object& object : results.objects) {
-      if (object.part) parts.push_back(-*object.part);
+      if (object.track_key && object.track_key->is_part()) parts.push_back(*object.track_key);
     }
     std::ranges::sort(parts);
     std::erase_if(states_, [&](const auto& entry) {
       const TrackKey& key = entry.first;
-      return key.first < 0 ? !std::ranges::binary_search(parts, key.first)
-                           : has_ended(results, key);
+      return key.is_part() ? !std::ranges::binary_search(parts, key) : has_ended(results, key);
     });
   }
 
-  /// `object.has_track_key()` must be true.
-  State& operator[](const Object& object) { return states_[object.track_key()]; }
+  /// The object must have a `track_key`.
+  State& operator[](const Object& object) { return states_[object.track_key.value()]; }
   /// The number of the current frame, starting at 1.
   int64_t frame() const { return frame_; }
   void clear() { states_.clear(); }

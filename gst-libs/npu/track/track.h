@@ -9,7 +9,6 @@ namespace npu {
 
 /// What a tracker knows of one object.
 struct Track {
-  int64_t number;
   LastSeen last;  ///< Its last detection, and the untracked objects inside that.
   KalmanFilter motion;
   int detections = 1;
@@ -28,6 +27,7 @@ struct Track {
   std::optional<TrackKey> parent;
   bool is_face = false;
 
+  const TrackKey& key() const { return *last.object.track_key; }
   /// Whether it stood still when it was last seen. If it is lost, it is probably hidden. That is
   /// not so for a face: the next person at a door stands in the same place.
   bool is_parked() const { return seconds_at_rest >= 0.5F && !is_face; }

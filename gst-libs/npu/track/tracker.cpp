@@ -55,8 +55,7 @@ void update_appearance(Track& track, const Object& detection) {
 }
 
 void continue_track(Track& track, Object& detection) {
-  detection.track = track.number;
-  detection.tracker = track.last.object.tracker;
+  detection.track_key = track.key();
   track.fit = iou(detection.box, track.motion.box());
   track.motion.correct(detection.box, detection.score);
   track.mean_score += score_gain * (detection.score - track.mean_score);
@@ -81,19 +80,19 @@ void Tracker::update(Results& results, const TrackRules& rules, const FrameStep&
   picture_shift_ = {picture_shift_.x + step.scene.shift.x, picture_shift_.y + step.scene.shift.y};
   std::erase_if(tracks_, [&](Track& track) {
     const bool is_hidden = track.misses > 0 && track.is_parked() && track.seconds_unseen > 1;
-    if (std::ranges::binary_search(still, track.number)) track.motion.stop();
+    if (std::ranges::binary_search(still, track.key().number)) track.motion.stop();
     if (!is_hidden || rules.by_overlap_only) track.motion.predict(step.seconds);
     ++track.unseen;
     track.seconds_unseen += step.seconds;
     const bool ends = step.scene.cut || has_expired(track, rules);
-    if (ends) results.ended_tracks.push_back(track.number);
+    if (ends) results.ended_tracks.push_back(track.key().number);
     return ends;
   });
   ++results.trackers;
   results.cut |= step.scene.cut;
   match_detections(results, rules, still);
   predict_unmatched(results, still);
-  for (const Track& track : tracks_) results.live_tracks.push_back(track.last.object.track_key());
+  for (const Track& track : tracks_) results.live_tracks.push_back(track.key());
   std::ranges::sort(results.live_tracks);
 }
 
@@ -103,7 +102,7 @@ std::vector<TrackState> Tracker::states() const {
   for (const Track& track : tracks_) {
     KalmanFilter next = track.motion;
     next.predict(frame_seconds_);
-    states.push_back({track.number, track.last.object.box, next.box(), track.unseen,
+    states.push_back({track.key().number, track.last.object.box, next.box(), track.unseen,
                       track.detections, track.fit, track.misses > 0});
   }
   return states;
@@ -133,7 +132,7 @@ void Tracker::match_detections(Results& results, const TrackRules& rules,
                                std::span<const int64_t> still) {
   std::vector<Object*> detections;
   for (Object& object : results.objects) {
-    if (object.track || object.box.area() <= 0 || !rules.selection.has(object.label)) continue;
+    if (object.track() || object.box.area() <= 0 || !rules.selection.has(object.label)) continue;
     if (!rules.may_track || rules.may_track(object)) detections.push_back(&object);
   }
   if (detections.empty()) return;
@@ -148,12 +147,12 @@ void Tracker::match_detections(Results& results, const TrackRules& rules,
 void Tracker::begin_tracks(std::span<Object* const> detections, const Results& results,
                            const TrackRules& rules) {
   const auto is_new = [&](const Object* one) {
-    return !one->track && one->score >= rules.threshold;
+    return !one->track() && one->score >= rules.threshold;
   };
   if (std::ranges::none_of(detections, is_new)) return;
   SpatialGrid continued(results.frame, detections.size());
   for (size_t i = 0; i < detections.size() && !rules.by_overlap_only; ++i) {
-    if (detections[i]->track) continued.add(detections[i]->box, i);
+    if (detections[i]->track()) continued.add(detections[i]->box, i);
   }
   for (Object* detection : detections) {
     const auto is_same_object = [&](size_t other) {
@@ -162,10 +161,8 @@ void Tracker::begin_tracks(std::span<Object* const> detections, const Results& r
     };
     if (!is_new(detection) || std::ranges::any_of(continued.of(detection->box), is_same_object))
       continue;
-    detection->track = next_number_++;
-    detection->tracker = results.trackers;
-    tracks_.push_back({.number = *detection->track,
-                       .last = {*detection},
+    detection->track_key = TrackKey{next_number_++, results.trackers};
+    tracks_.push_back({.last = {*detection},
                        .motion = KalmanFilter(detection->box),
                        .mean_score = detection->score,
                        .resting_place = detection->box});
@@ -179,17 +176,17 @@ void Tracker::remember_detections(std::span<Object* const> detections, Results& 
   std::map<int, int> roots;
   std::map<int, std::vector<Object*>> inside;
   for (Object& object : results.objects) {
-    if (object.track || !object.parent) continue;
+    if (object.track() || !object.parent) continue;
     const auto above = roots.find(*object.parent);
     const int root = above == roots.end() ? *object.parent : above->second;
     roots[object.id] = root;
     inside[root].push_back(&object);
   }
   for (const Object* detection : detections) {
-    if (!detection->track) continue;
-    Track& track = *std::ranges::lower_bound(tracks_, *detection->track, {}, &Track::number);
+    if (!detection->track()) continue;
+    Track& track = *std::ranges::lower_bound(tracks_, *detection->track_key, {}, &Track::key);
     const Object* parent = detection->parent ? results.find(*detection->parent) : nullptr;
-    track.parent = parent && parent->track ? std::optional(parent->track_key()) : std::nullopt;
+    track.parent = parent && parent->track() ? parent->track_key : std::nullopt;
     track.is_face = role_of(*detection, results) == Role::face;
     const auto own = inside.find(detection->id);
     track.last.remember(*detection, own == inside.end() ? std::span<Object*>() : own->second,
@@ -201,7 +198,7 @@ void Tracker::predict_unmatched(Results& results, std::span<const int64_t> still
   std::map<TrackKey, int> predicted_ids;
   std::vector<TrackKey> present;
   for (const Object& object : results.objects) {
-    if (object.track && !results.stages.empty()) present.push_back(object.track_key());
+    if (object.track() && !results.stages.empty()) present.push_back(*object.track_key);
   }
   std::ranges::sort(present);
   for (Track& track : tracks_) {
@@ -209,7 +206,7 @@ void Tracker::predict_unmatched(Results& results, std::span<const int64_t> still
     // children.
     const bool looked_for = !results.was_skipped(track.last.object.stage) ||
                             (track.parent && std::ranges::binary_search(present, *track.parent));
-    const bool is_still = std::ranges::binary_search(still, track.number);
+    const bool is_still = std::ranges::binary_search(still, track.key().number);
     if (track.unseen > 0 && looked_for && !is_still) ++track.misses;
     if (track.unseen == 0 || track.misses > 0) continue;
     const Box box = track.motion.box();
@@ -217,7 +214,7 @@ void Tracker::predict_unmatched(Results& results, std::span<const int64_t> still
     Object object = track.last.moved_to(box, results.frame);
     const auto parent = track.parent ? predicted_ids.find(*track.parent) : predicted_ids.end();
     object.parent = parent == predicted_ids.end() ? std::nullopt : std::optional(parent->second);
-    const int id = predicted_ids[track.last.object.track_key()] = results.add(std::move(object)).id;
+    const int id = predicted_ids[track.key()] = results.add(std::move(object)).id;
     track.last.repeat_inside(id, results);
   }
 }
