@@ -35,13 +35,12 @@ class TrackerElement : public ElementWith<TrackerSettings> {
   void stop() override { tracker_ = {}; }
 
   void process(GstBuffer* buffer) override {
-    FrameStep step{
-        time_of_frame(buffer).step,
-        scene_.compare_with_previous(MappedFrame(buffer, info(), GST_MAP_READ).image().luma)};
     Results results = results_of(buffer);
     check_labels(rules_.selection, results, applied().external_labels);
-    const bool resized = std::exchange(frame_, results.frame) != results.frame;
-    step.scene.cut = resized || (step.scene.cut && applied().cuts);
+    FrameStep step{time_of_frame(buffer).step,
+                   scene_.compare_with_previous(
+                       MappedFrame(buffer, info(), GST_MAP_READ).image().luma, results)};
+    step.scene.cut &= applied().cuts;
     TrackRules rules = rules_;
     rules.may_track = [&](const Object& object) {
       if (!object.stage || !results.stages[*object.stage].tracked) return true;
@@ -58,7 +57,6 @@ class TrackerElement : public ElementWith<TrackerSettings> {
   TrackRules rules_;
   Tracker tracker_;
   SceneChangeDetector scene_;
-  Size frame_;
 };
 
 }  // namespace

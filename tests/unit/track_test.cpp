@@ -14,6 +14,7 @@
 #include "npu/track/readings.h"
 #include "npu/track/tracker.h"
 #include "support/expect.h"
+#include "support/pictures.h"
 
 namespace npu {
 namespace {
@@ -143,6 +144,28 @@ TEST(Tracker, TracksSurviveAJerkOfTheCamera) {
     for (const float x : {40, 110, 200, 260, 370, 440}) row.push_back(face(x + shift));
     EXPECT_THAT(tracks_of(tracker, row), ElementsAre(1, 2, 3, 4, 5, 6)) << shift;
   }
+}
+
+TEST(SceneChange, ALaterDetectorUsesTheFirstOnesMeasurementAndSeesACutOnADroppedFrame) {
+  const Size size{128, 72};
+  Picture blank(size), upright_bars(size), level_bars(size);
+  blank.paint([](double, double, int) { return 128; });
+  upright_bars.paint([](double x, double, int) { return x < 64 ? 30 : 220; });
+  level_bars.paint([](double, double y, int) { return y < 36 ? 30 : 220; });
+  SceneChangeDetector first, second;
+  std::string cuts;
+  for (const auto& [picture, is_dropped] : {std::pair(&upright_bars, false),
+                                            {&level_bars, false},
+                                            {&level_bars, false},
+                                            {&upright_bars, true},
+                                            {&upright_bars, false},
+                                            {&upright_bars, false}}) {
+    Results results{.frame = size};
+    first.compare_with_previous(picture->image.luma, results);
+    if (is_dropped) continue;
+    cuts += second.compare_with_previous(blank.image.luma, results).cut ? 'C' : '-';
+  }
+  EXPECT_EQ(cuts, "-C-C-");
 }
 
 TEST(Tracker, ADoubtfulDetectionContinuesATrackButBeginsNone) {

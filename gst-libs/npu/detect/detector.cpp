@@ -152,7 +152,7 @@ void Detector::recheck(Pass& pass, const DetectionPlan& plan, std::span<const Tr
 DetectorRuns Detector::detect(const Input& input, Results& results) {
   const std::shared_ptr<const Model>& model = input.model;
   const LayeredFrame& layered = *input.layered;
-  const FrameStep step{input.seconds, scene_.compare_with_previous(layered.frame.luma)};
+  const FrameStep step{input.seconds, scene_.compare_with_previous(layered.frame.luma, results)};
   const bool cut = step.scene.cut;
   if (cut || model != model_ || results.frame != frame_ || layered.pixel_aspect != pixel_aspect_)
     prepare_for(model, layered);

@@ -222,12 +222,11 @@ void Redactor::hide_lost_objects(const Results& results, const std::set<int>& un
                   .score = is_hidden ? 1.F : 0.F,
                   .box = object.box});
   }
-  const bool resized = std::exchange(frame_, results.frame) != results.frame;
   const bool cut =
-      results.trackers > 0 ? results.cut : scene_.compare_with_previous(frame.luma).cut;
+      results.trackers > 0 ? results.cut : scene_.compare_with_previous(frame.luma, followed).cut;
   tracker_.update(
       followed, {.threshold = 1, .lost_seconds = seconds_hidden_when_lost, .by_overlap_only = true},
-      {seconds, {cut || resized}});
+      {.seconds = seconds, .scene = {.cut = cut}});
   for (const auto& [last_seen, expected] : tracker_.lost_tracks()) {
     if (last_seen->score == 0) continue;
     redaction.boxes.push_back(last_seen->box.grown(hiding_margin));

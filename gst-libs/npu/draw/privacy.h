@@ -47,7 +47,6 @@ class Redactor {
   /// Follows the hidden objects, whether or not the pipeline has a tracker that selects them.
   Tracker tracker_;
   SceneChangeDetector scene_;
-  Size frame_;
 };
 
 }  // namespace npu

@@ -94,6 +94,7 @@ Object* Results::find(int id) { return const_cast<Object*>(std::as_const(*this).
 
 void Results::move(const Affine& to_picture, Size size) {
   frame = size;
+  thumbnail.reset();
   for (Zone& zone : zones) {
     for (Point& point : zone.points) point = to_picture(point);
   }

@@ -17,6 +17,7 @@ namespace npu {
 
 class FeatureMaps;
 class ScalerFinder;
+struct Thumbnail;
 
 struct Identity {
   std::string name;
@@ -125,6 +126,8 @@ struct Results {
 
   std::optional<Motion> motion;  ///< Set by npumotion.
 
+  /// The first tracker's measurement of the camera's motion, for the later ones. It may be null.
+  std::shared_ptr<const Thumbnail> thumbnail;
   int trackers = 0;  ///< How many trackers have seen the frame.
   bool cut = false;  ///< A tracker found a scene cut at this frame.
   std::vector<int64_t> ended_tracks;

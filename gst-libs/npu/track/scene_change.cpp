@@ -113,14 +113,25 @@ std::optional<Point> find_shift(std::span<const float> before, std::span<const f
   return Point{refined(best_x, at(-1, 0), at(1, 0)), refined(best_y, at(0, -1), at(0, 1))};
 }
 
+SceneChange change_between(const Thumbnail* before, const Thumbnail& now) {
+  if (!before) return {};
+  if (before->frame != now.frame) return {.cut = true};
+  if (const std::optional<Point> shift = find_shift(before->pixels, now.pixels))
+    return {.shift = Affine::between(Box::of(thumbnail), Box::of(now.frame))(*shift)};
+  return {.cut = is_cut(before->pixels, now.pixels)};
+}
+
 }  // namespace
 
-SceneChange SceneChangeDetector::compare_with_previous(const Plane& luma) {
-  const std::vector<float> before = std::exchange(last_, thumbnail_of(luma));
-  if (std::exchange(size_, luma.size) != luma.size) return {.cut = !before.empty()};
-  if (const std::optional<Point> shift = find_shift(before, last_))
-    return {.shift = Affine::between(Box::of(thumbnail), Box::of(size_))(*shift)};
-  return {.cut = is_cut(before, last_)};
+SceneChange SceneChangeDetector::compare_with_previous(const Plane& luma, Results& results) {
+  if (!results.thumbnail) {
+    Thumbnail now{luma.size, thumbnail_of(luma), last_};
+    now.change = change_between(last_.get(), now);
+    results.thumbnail = std::make_shared<Thumbnail>(std::move(now));
+  }
+  const std::shared_ptr<const Thumbnail> before = std::exchange(last_, results.thumbnail);
+  // If frames were dropped on the way here, the change since the last one that came is needed.
+  return last_->previous.lock() == before ? last_->change : change_between(before.get(), *last_);
 }
 
 }  // namespace npu

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "npu/image/image.h"
+#include "npu/results/results.h"
 
 namespace npu {
 
@@ -15,14 +16,23 @@ struct SceneChange {
   Point shift;  ///< How far a turn of the camera has moved it, in pixels. It is 0 for a small one.
 };
 
-/// Tells cuts from changes of light and from turns of the camera, on a thumbnail of each frame.
+/// A frame's luma at 64x36 pixels, and how it differs from the frame before.
+struct Thumbnail {
+  Size frame;
+  std::vector<float> pixels;
+  std::weak_ptr<const Thumbnail> previous;
+  SceneChange change;  ///< Since `previous`.
+};
+
+/// Tells cuts from changes of light and from turns of the camera.
 class SceneChangeDetector {
  public:
-  SceneChange compare_with_previous(const Plane& luma);
+  /// The first detector of a pipeline measures the frame, and leaves its thumbnail in `results`.
+  /// Later ones use that.
+  SceneChange compare_with_previous(const Plane& luma, Results& results);
 
  private:
-  Size size_;
-  std::vector<float> last_;
+  std::shared_ptr<const Thumbnail> last_;
 };
 
 }  // namespace npu

@@ -75,6 +75,7 @@ void continue_track(Track& track, Object& detection) {
 
 void Tracker::update(Results& results, const TrackRules& rules, const FrameStep& step,
                      std::span<const int64_t> still) {
+  const bool cut = std::exchange(frame_, results.frame) != results.frame || step.scene.cut;
   frame_seconds_ = step.seconds;
   seconds_since_detection_ += step.seconds;
   picture_shift_ = {picture_shift_.x + step.scene.shift.x, picture_shift_.y + step.scene.shift.y};
@@ -84,12 +85,12 @@ void Tracker::update(Results& results, const TrackRules& rules, const FrameStep&
     if (!is_hidden || rules.by_overlap_only) track.motion.predict(step.seconds);
     ++track.unseen;
     track.seconds_unseen += step.seconds;
-    const bool ends = step.scene.cut || has_expired(track, rules);
+    const bool ends = cut || has_expired(track, rules);
     if (ends) results.ended_tracks.push_back(track.key().number);
     return ends;
   });
   ++results.trackers;
-  results.cut |= step.scene.cut;
+  results.cut |= cut;
   match_detections(results, rules, still);
   predict_unmatched(results, still);
   for (const Track& track : tracks_) results.live_tracks.push_back(track.key());

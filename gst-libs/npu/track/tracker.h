@@ -44,9 +44,9 @@ struct FrameStep {
 class Tracker {
  public:
   /// Gives the frame's detections their track numbers. An unmatched track is predicted if its
-  /// detector skipped this frame, and is otherwise lost. A cut ends every track first.
-  /// `still` has the sorted numbers of the tracks that were not looked for because they stand
-  /// still.
+  /// detector skipped this frame, and is otherwise lost. A cut, or a change of the frame's size,
+  /// ends every track first. `still` has the sorted numbers of the tracks that were not looked for
+  /// because they stand still.
   void update(Results& results, const TrackRules& rules, const FrameStep& step = {},
               std::span<const int64_t> still = {});
 
@@ -69,6 +69,7 @@ class Tracker {
 
   std::vector<Track> tracks_;  ///< In the order of their numbers.
   int64_t next_number_ = 1;
+  Size frame_;
   float frame_seconds_ = FrameStep().seconds;  ///< The length of the last step.
   // These two add up the steps since the last frame that had a detection.
   float seconds_since_detection_ = 0;
