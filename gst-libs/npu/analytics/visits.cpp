@@ -152,10 +152,11 @@ void EventGenerator::Visit::update(const Object& object, const std::optional<Ide
   }
 }
 
-void EventGenerator::Visit::end() {
-  for (const std::string& zone : inside) add_event(TrackEvent::Kind::exited, zone);
-  add_event(TrackEvent::Kind::left);
-  pending.back().embedding = std::move(best_embedding);
+void EventGenerator::end(Visit& visit, std::vector<TrackEvent>& events) const {
+  for (const std::string& zone : visit.inside) visit.add_event(TrackEvent::Kind::exited, zone);
+  visit.add_event(TrackEvent::Kind::left);
+  visit.pending.back().embedding = std::move(visit.best_embedding);
+  report(visit, events);
 }
 
 void EventGenerator::report(Visit& visit, std::vector<TrackEvent>& events) const {
@@ -168,15 +169,10 @@ void EventGenerator::report(Visit& visit, std::vector<TrackEvent>& events) const
 std::vector<TrackEvent> EventGenerator::update(const Results& results, double seconds) {
   std::vector<TrackEvent> events;
   ++frame_;
-  for (auto entry = visits_.begin(); entry != visits_.end();) {
-    if (has_ended(results, entry->first)) {
-      entry->second.end();
-      report(entry->second, events);
-      entry = visits_.erase(entry);
-    } else {
-      ++entry;
-    }
+  for (auto& [key, visit] : visits_) {
+    if (has_ended(results, key)) end(visit, events);
   }
+  std::erase_if(visits_, [&](const auto& entry) { return has_ended(results, entry.first); });
   const ObjectTree tree(results);
   for (const Object& object : results.objects) {
     if (!object.track()) continue;
@@ -189,8 +185,7 @@ std::vector<TrackEvent> EventGenerator::update(const Results& results, double se
     if (weight > 0 && visit.gap && visit.shows_somebody_else(*view)) {
       visit.state.seconds = visit.gap->seconds_before;
       since = visit.gap->end;
-      visit.end();
-      report(visit, events);
+      end(visit, events);
       is_new = true;
     }
     if (is_new) {
@@ -218,10 +213,7 @@ std::vector<TrackEvent> EventGenerator::update(const Results& results, double se
 
 std::vector<TrackEvent> EventGenerator::end_all() {
   std::vector<TrackEvent> events;
-  for (auto& [key, visit] : visits_) {
-    visit.end();
-    report(visit, events);
-  }
+  for (auto& [key, visit] : visits_) end(visit, events);
   visits_.clear();
   return events;
 }

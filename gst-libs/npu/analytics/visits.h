@@ -44,9 +44,9 @@ class EventGenerator {
     bool shows_somebody_else(const Embedding& view) const;
     void add_view(const Embedding& view, float weight);
     void update(const Object& object, const std::optional<Identity>& identity);
-    void end();
   };
 
+  void end(Visit& visit, std::vector<TrackEvent>& events) const;
   void report(Visit& visit, std::vector<TrackEvent>& events) const;
 
   double min_duration_ = 0;

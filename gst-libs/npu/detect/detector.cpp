@@ -76,7 +76,7 @@ void Detector::scan(Pass& pass) {
     pass.stage.step = std::min(pass.stage.step, pass.input.search->step);
   }
   for (Object& object : run(pass, pass.input.layered, std::move(views)))
-    pass.detections.push_back({{std::move(object), 0, seen}, 1});
+    pass.detections.push_back({std::move(object), 0, seen});
   schedule_.record_scan();
 }
 
@@ -108,7 +108,7 @@ void Detector::detect_in_windows(Pass& pass, std::vector<Window> windows) {
     if (shared_area(*tile) <= object.box.area() / 2) continue;
     object.move(tile->to_frame(), Box::of(frame_));
     const size_t view = first_view + (tile - mosaic->tiles.begin());
-    pass.detections.push_back({{std::move(object), view, tile->window.box}, tile->window.zoom});
+    pass.detections.push_back({std::move(object), view, tile->window.box, tile->window.zoom});
   }
 }
 
@@ -116,37 +116,38 @@ void Detector::detect_in_windows(Pass& pass, std::vector<Window> windows) {
 /// drops the uncertain detections, and runs the model there again at the scale of a scan.
 void Detector::recheck(Pass& pass, const DetectionPlan& plan, std::span<const TrackState> tracks) {
   std::vector<Box> uncertain;
-  std::erase_if(pass.detections, [&](const WindowDetection& detection) {
+  std::erase_if(pass.detections, [&](const ViewDetection& detection) {
     const Box& box = detection.object.box;
     const bool is_partial = cut_off(detection, frame_);
     const bool is_tracked = std::ranges::any_of(tracks, [&](const TrackState& track) {
       return is_partial ? !track.missed && box.intersection(track.expected).area() > box.area() / 2
                         : iou(box, track.expected) > same_object_iou;
     });
-    if (!is_partial && (is_tracked || detection.zoom == 1)) return false;
-    // A scan need not see what a window has enlarged.
+    const bool is_trusted = !is_partial && (is_tracked || detection.zoom == 1);
+    if (is_trusted) return false;
+    // An enlarged object may be too small for a scan, so it is dropped without a second look.
     if (!is_tracked && detection.zoom <= 1 && detection.object.score >= rules_.tracks.threshold)
       uncertain.push_back(is_partial ? box.grown(0.4F) : box);
     return true;
   });
   const auto is_found = [&](const TrackState& track) {
-    return std::ranges::any_of(pass.detections, [&](const WindowDetection& detection) {
+    return std::ranges::any_of(pass.detections, [&](const ViewDetection& detection) {
       const bool would_continue = detection.object.score >= rules_.tracks.threshold ||
                                   iou(detection.object.box, track.expected) >= 0.5F;
       return would_continue && iou(detection.object.box, track.expected) > same_object_iou;
     });
   };
-  std::vector<TrackState> lost = plan.targets;
-  std::erase_if(lost, is_found);
-  for (const TrackState& track : lost) uncertain.push_back(track.expected.grown(0.2F));
+  std::vector<TrackState> not_found = plan.targets;
+  std::erase_if(not_found, is_found);
+  for (const TrackState& track : not_found) uncertain.push_back(track.expected.grown(0.2F));
   if (pass.input.load == Load::far_behind) return;
   detect_in_windows(pass, schedule_.search_windows(uncertain));
-  for (const TrackState& track : lost) {
+  for (const TrackState& track : not_found) {
     if (is_found(track)) schedule_.enlarge(track.number);
   }
+  // The new windows may cut objects off too, unless they did not fit and the frame was scanned.
   if (!pass.scanned)
-    std::erase_if(pass.detections,
-                  [&](const WindowDetection& one) { return cut_off(one, frame_); });
+    std::erase_if(pass.detections, [&](const ViewDetection& one) { return cut_off(one, frame_); });
 }
 
 DetectorRuns Detector::detect(const Input& input, Results& results) {
@@ -175,11 +176,9 @@ DetectorRuns Detector::detect(const Input& input, Results& results) {
   pass.stage.tracked = true;
 
   postprocessor_.apply({model}, results);  // This completes the stage's record.
-  std::vector<ViewDetection> detections(std::make_move_iterator(pass.detections.begin()),
-                                        std::make_move_iterator(pass.detections.end()));
   const int stage = static_cast<int>(results.stages.size()) - 1;
   const float overlap = rules_.decoder.nms_threshold.value_or(model->card.decoder.nms_threshold);
-  for (Object& object : merge_views(std::move(detections), frame_, overlap)) {
+  for (Object& object : merge_views(std::move(pass.detections), frame_, overlap)) {
     object.stage = stage;
     results.add(std::move(object));
   }

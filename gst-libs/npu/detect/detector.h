@@ -48,17 +48,13 @@ class Detector {
   void flush();
 
  private:
-  /// A detection in a window.
-  struct WindowDetection : ViewDetection {
-    float zoom;
-  };
   /// The work on one frame.
   struct Pass {
     const Input& input;
     Stage& stage;
     DetectorRuns runs;
     std::vector<Object> withheld;  ///< What only a blur's search has found.
-    std::vector<WindowDetection> detections;
+    std::vector<ViewDetection> detections;
     std::vector<Box> searched;  ///< What was seen at the scale of a scan, or larger.
     bool scanned = false;
   };

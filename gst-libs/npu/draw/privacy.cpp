@@ -227,10 +227,10 @@ void Redactor::hide_lost_objects(const Results& results, const std::set<int>& un
   tracker_.update(
       followed, {.threshold = 1, .lost_seconds = seconds_hidden_when_lost, .by_overlap_only = true},
       {.seconds = seconds, .scene = {.cut = cut}});
-  for (const auto& [last_seen, expected] : tracker_.lost_tracks()) {
-    if (last_seen->score == 0) continue;
-    redaction.boxes.push_back(last_seen->box.grown(hiding_margin));
-    redaction.boxes.push_back(expected.grown(hiding_margin));
+  for (const Track& track : tracker_.tracks()) {
+    if (track.misses == 0 || track.last.object.score == 0) continue;
+    redaction.boxes.push_back(track.last.object.box.grown(hiding_margin));
+    redaction.boxes.push_back(track.motion.box().grown(hiding_margin));
   }
 }
 

@@ -11,7 +11,8 @@ namespace npu {
 struct ViewDetection {
   Object object;
   size_t view;
-  Box seen;  ///< The part of the frame that the view showed.
+  Box seen;        ///< The part of the frame that the view showed.
+  float zoom = 1;  ///< Window::zoom, if the view is one of npudetect's windows.
 };
 
 /// Whether the box reaches an edge of its view that is not also the frame's.

@@ -63,11 +63,9 @@ bool is_covered_by(const Box& box, const Box& reported) {
   return overlap > (is_inside ? 0.4F : 0.7F);
 }
 
-/// A hint for the message when `used` cannot read the outputs.
-std::string better_decoder(const Decoder& used, const DecoderInput& input) {
-  const Decoder* best = best_decoder(input.tensors, input.size);
-  return best && best != &used ? fmt::format(" The {} decoder can read these shapes.", best->name)
-                               : "";
+/// The object that the run's crop was cut for, or null.
+Object* subject_of(const Inference& run, Results& results) {
+  return run.region.object ? results.find(*run.region.object) : nullptr;
 }
 
 }  // namespace
@@ -118,16 +116,21 @@ void Postprocessor::learn_label(const std::string& label) {
   output_.labels = std::make_shared<std::vector<std::string>>(std::move(labels));
 }
 
-Decoded Postprocessor::decode(const Inference& inference, const Object* subject,
-                              const DecoderSpec& spec) {
-  const std::vector<Tensor> chosen = named_outputs(inference.outputs, spec.outputs);
-  const DecoderInput input{spec, inference.placement.input,
-                           chosen.empty() ? inference.outputs : chosen, subject, &inference};
+/// Marks the stage as failed if a tensor holds invalid values.
+Decoded Postprocessor::decode(const Inference& run, const DecoderSpec& spec, Results& results) {
+  const std::vector<Tensor> chosen = named_outputs(run.outputs, spec.outputs);
+  const DecoderInput input{spec, run.placement.input, chosen.empty() ? run.outputs : chosen,
+                           subject_of(run, results), &run};
   try {
-    return decoder_->decode(input);
+    Decoded decoded = decoder_->decode(input);
+    if (decoded.invalid) results.stages.back().state = Stage::State::failed;
+    return decoded;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::format) throw;
-    throw Error(ErrorKind::format, "{}{}", error.what(), better_decoder(*decoder_, input));
+    const Decoder* best = best_decoder(input.tensors, input.size);
+    if (!best || best == decoder_) throw;
+    throw Error(ErrorKind::format, "{} The {} decoder can read these shapes.", error.what(),
+                best->name);
   }
 }
 
@@ -161,7 +164,7 @@ bool Postprocessor::move_to_frame(ViewDetection& detection, const Placement& pla
 void Postprocessor::add_description(const Inference& run, const Box& seen, Decoded& decoded,
                                     Results& results) {
   if (decoded.embedding.empty() && !decoded.attribute && !decoded.mask) return;
-  Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
+  Object* subject = subject_of(run, results);
   if (run.region.object && !subject) return;
   if (!subject && run.region.box.pixels_in(results.frame).size() != results.frame) {
     subject = &results.add(
@@ -198,19 +201,16 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
   for (size_t view = 0; view < inferences.runs.size(); ++view) {
     const Inference& run = inferences.runs[view];
     if (run.region.only_for_blur) continue;
-    const Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
     if (run.region.mirrored && !output_.embeddings)
       throw Error("npuresizer mirror=true is for a model that gives embeddings");
-    Decoded decoded = decode(run, subject, spec_);
+    Decoded decoded = decode(run, spec_, results);
     if (!has_been_plausible_) check_plausible(decoded, run);
-    if (decoded.invalid) stage.state = Stage::State::failed;
     // An R-CNN always keeps only its best proposals, and its head decides which are objects.
     stage.truncated |= decoded.truncated && decoded.features.empty();
-    const std::optional<int> parent =
-        decoded.refines && subject ? subject->parent : run.region.object;
-    if (decoded.refines && subject) refined.insert(subject->id);
+    const Object* proposal = decoded.refines ? subject_of(run, results) : nullptr;
+    const std::optional<int> parent = proposal ? proposal->parent : run.region.object;
+    if (proposal) refined.insert(proposal->id);
 
-    const Affine& to_frame = run.placement.to_frame;
     const Box seen = decoded.refines ? frame : run.placement.seen().intersection(frame);
     add_description(run, seen, decoded, results);
     for (Object& object : decoded.objects) {
@@ -230,7 +230,7 @@ void Postprocessor::add_runs(const Inferences& inferences, Results& results) {
                   inferences.runs.size());
     results.features =
         std::make_shared<FeatureMaps>(std::move(decoded.features), run.placement.input);
-    results.features_to_frame = to_frame;
+    results.features_to_frame = run.placement.to_frame;
   }
   std::erase_if(results.objects, [&](const Object& object) { return refined.contains(object.id); });
   const int top_k_limit = refined.empty() ? 0 : spec_.top_k.value_or(default_refined_top_k);
@@ -256,10 +256,7 @@ void Postprocessor::add_withheld_objects(const Inferences& inferences, Results& 
   for (size_t view = 0; view < inferences.runs.size(); ++view) {
     const Inference& run = inferences.runs[view];
     const Box seen = run.placement.seen().intersection(Box::of(results.frame));
-    const Object* subject = run.region.object ? results.find(*run.region.object) : nullptr;
-    Decoded decoded = decode(run, subject, low_threshold);
-    if (decoded.invalid) results.stages.back().state = Stage::State::failed;
-    for (Object& object : decoded.objects) {
+    for (Object& object : decode(run, low_threshold, results).objects) {
       ViewDetection detection{std::move(object), view, seen};
       if (move_to_frame(detection, run.placement, results))
         detections.push_back(std::move(detection));
@@ -268,11 +265,11 @@ void Postprocessor::add_withheld_objects(const Inferences& inferences, Results& 
   SpatialGrid reported(results.frame, results.objects.size());
   for (size_t i = 0; i < results.objects.size(); ++i) reported.add(results.objects[i].box, i);
   for (Object& object : merge_views(std::move(detections), results.frame, spec_.nms_threshold)) {
-    const auto is_same = [&](size_t index) {
+    const auto covers_it = [&](size_t index) {
       const Object& other = results.objects[index];
       return other.label == object.label && is_covered_by(object.box, other.box);
     };
-    if (std::ranges::none_of(reported.of(object.box), is_same))
+    if (std::ranges::none_of(reported.of(object.box), covers_it))
       results.add_withheld(std::move(object));
   }
 }

@@ -40,7 +40,7 @@ class Postprocessor {
 
  private:
   void prepare_for(const std::shared_ptr<const Model>& model);
-  Decoded decode(const Inference& inference, const Object* subject, const DecoderSpec& spec);
+  Decoded decode(const Inference& run, const DecoderSpec& spec, Results& results);
   void check_plausible(const Decoded& decoded, const Inference& inference);
   /// Takes a decoded object to the frame. Returns false if it is not selected, or lies entirely in
   /// the input's padding.
@@ -60,8 +60,8 @@ class Postprocessor {
   const Decoder* decoder_ = nullptr;
   DecoderSpec spec_;
   StageOutput output_, unselected_output_;
-  bool has_been_plausible_ =
-      false;  ///< The model has given plausible objects, so the card fits it.
+  /// The model has given plausible objects, so the card fits it.
+  bool has_been_plausible_ = false;
 };
 
 }  // namespace npu

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "npu/image/spatial_grid.h"
 #include "npu/model/model.h"
@@ -33,13 +32,16 @@ constexpr int appearance_weight = 20;  ///< For each unit of cosine above the ca
 constexpr int max_appearance_term = 6;
 /// A detection is considered within this many standard deviations of the predicted box.
 constexpr int gate_deviations = 3;
+/// A detection is compared with this many of the nearest tracks. That bounds the work of the
+/// assignment when hundreds of boxes lie on top of each other.
+constexpr size_t max_candidates = 8;
 
 /// Where a track should be on this frame.
 struct Prediction {
   Box box;
   Box gate;  ///< Only a detection that overlaps this is considered.
   KalmanFilter::Coordinates coordinates, inverse_variances;
-  float affinity;  ///< The part that does not depend on the detection.
+  float affinity = base_affinity;  ///< The part that does not depend on the detection.
 
   /// The squared distance along two axes, in standard deviations.
   float distance_to(const KalmanFilter::Coordinates& seen, size_t axis) const {
@@ -51,7 +53,7 @@ struct Prediction {
 
 Prediction prediction_of(const Track& track, Size frame) {
   const Box box = track.motion.box();
-  Prediction predicted{box, box, KalmanFilter::coordinates_of(box), {}, base_affinity};
+  Prediction predicted{.box = box, .coordinates = KalmanFilter::coordinates_of(box)};
   const KalmanFilter::Coordinates variances = track.motion.variances();
   std::ranges::transform(variances, predicted.inverse_variances.begin(),
                          [](float v) { return 1 / v; });
@@ -64,7 +66,8 @@ Prediction prediction_of(const Track& track, Size frame) {
   predicted.affinity -= new_track_penalty / static_cast<float>(track.detections);
   if (track.misses == 0) return predicted;
   predicted.affinity -= lost_penalty;
-  // An object that was lost at the edge has probably left, and another may come in there.
+  // Objects mostly move sideways. One that was lost at the left or right edge has probably left,
+  // and another may come in there.
   const Box last = track.last.object.box.grown(0.05F);
   if (last.x < 0 || last.right() > static_cast<float>(frame.width))
     predicted.affinity -= edge_penalty;
@@ -82,35 +85,14 @@ float appearance_term(const Object& detection, const Track& track) {
   return 0;
 }
 
-/// The tracks that are nearest to one detection. Keeping only a few bounds the work of the
-/// assignment when hundreds of boxes lie on top of each other.
-class NearestTracks {
- public:
-  static constexpr size_t capacity = 8;
-  using Entry = std::pair<float, size_t>;  ///< A distance and a column.
-
-  bool is_full() const { return count_ == capacity; }
-  bool would_keep(float distance) const { return !is_full() || distance < entries_.back().first; }
-  void add(float distance, size_t column) {
-    size_t at = is_full() ? capacity - 1 : count_++;
-    for (; at > 0 && entries_[at - 1].first > distance; --at) entries_[at] = entries_[at - 1];
-    entries_[at] = {distance, column};
-  }
-  std::span<const Entry> entries() const { return {entries_.data(), count_}; }
-
- private:
-  std::array<Entry, capacity> entries_;
-  size_t count_ = 0;
-};
-
 class Association {
  public:
   Association(std::span<Object* const> detections, std::span<const Track> tracks,
-              const AssociationRules& rules)
-      : detections_(detections), tracks_(tracks), rules_(rules), grid_(rules.frame, tracks.size()) {
+              const TrackRules& rules, Size frame)
+      : detections_(detections), tracks_(tracks), rules_(rules), grid_(frame, tracks.size()) {
     predictions_.reserve(tracks.size());
     for (const Track& track : tracks) {
-      predictions_.push_back(prediction_of(track, rules.frame));
+      predictions_.push_back(prediction_of(track, frame));
       grid_.add(predictions_.back().gate, predictions_.size() - 1);
     }
   }
@@ -137,27 +119,34 @@ class Association {
   }
 
  private:
+  struct Candidate {
+    float distance;
+    size_t column;
+  };
+
   /// Adds a detection's matches with its nearest tracks. Returns whether there may be more.
-  bool add_candidates(size_t row, std::vector<Match>& possible) const {
+  bool add_candidates(size_t row, std::vector<Match>& possible) {
     const Object& detection = *detections_[row];
     const KalmanFilter::Coordinates seen = KalmanFilter::coordinates_of(detection.box);
     std::vector<size_t> columns = grid_.of(detection.box);
     // Each detection starts its search at a different track, so that equal boxes do not all keep
     // the same few.
     std::ranges::rotate(columns, std::ranges::lower_bound(columns, row));
-    NearestTracks nearest;
+    nearest_.clear();
     for (const size_t column : columns) {
       const Prediction& predicted = predictions_[column];
       const float distance = predicted.distance_to(seen, 0) + predicted.distance_to(seen, 2);
-      if (nearest.would_keep(distance) && iou(detection.box, predicted.gate) > 0 &&
-          may_continue(detection, column))
-        nearest.add(distance, column);
+      if (nearest_.size() == max_candidates && distance >= nearest_.back().distance) continue;
+      if (iou(detection.box, predicted.gate) <= 0 || !may_continue(detection, column)) continue;
+      nearest_.insert(std::ranges::upper_bound(nearest_, distance, {}, &Candidate::distance),
+                      {distance, column});
+      if (nearest_.size() > max_candidates) nearest_.pop_back();
     }
-    for (const auto& [distance, column] : nearest.entries()) {
+    for (const auto& [distance, column] : nearest_) {
       if (const float weight = affinity(detection, column); weight > 0)
         possible.push_back({row, column, weight});
     }
-    return nearest.is_full();
+    return nearest_.size() == max_candidates;
   }
 
   bool may_continue(const Object& detection, size_t column) const {
@@ -192,16 +181,17 @@ class Association {
 
   std::span<Object* const> detections_;
   std::span<const Track> tracks_;
-  AssociationRules rules_;
+  const TrackRules& rules_;
   std::vector<Prediction> predictions_;  ///< A track that is taken has an empty gate.
   SpatialGrid grid_;
+  std::vector<Candidate> nearest_;  ///< A member only so that its memory is reused.
 };
 
 }  // namespace
 
 std::vector<Match> associate(std::span<Object* const> detections, std::span<const Track> tracks,
-                             const AssociationRules& rules) {
-  return Association(detections, tracks, rules).solve();
+                             const TrackRules& rules, Size frame) {
+  return Association(detections, tracks, rules, frame).solve();
 }
 
 }  // namespace npu

@@ -15,7 +15,8 @@ constexpr float noise_height = 0.045F;
 /// How much greater that error is at a score of 0 than at 1.
 constexpr float low_score_noise = 3.4F;
 
-// Standard deviations after one second, in sizes of the box. Objects mostly move sideways.
+// Standard deviations after one second, in sides of a square with the box's area. Objects mostly
+// move sideways.
 constexpr float position_noise = 0.096F;
 constexpr float acceleration = 0.26F;
 constexpr float initial_speed = 0.92F;
@@ -44,7 +45,7 @@ KalmanFilter::KalmanFilter(const Box& first) {
   const Coordinates noise = detection_noise();
   for (size_t i = 0; i < axes_.size(); ++i) {
     axes_[i].position_variance = noise[i];
-    axes_[i].velocity_variance = squared(speeds[i] * size());
+    axes_[i].velocity_variance = squared(speeds[i] * std::sqrt(box().area()));
   }
 }
 
@@ -52,8 +53,6 @@ Box KalmanFilter::box() const {
   return Box::around({axes_[0].position, axes_[1].position}, std::max(axes_[2].position, 1.F),
                      std::max(axes_[3].position, 1.F));
 }
-
-float KalmanFilter::size() const { return std::sqrt(box().area()); }
 
 KalmanFilter::Coordinates KalmanFilter::detection_noise() const {
   const Box now = box();

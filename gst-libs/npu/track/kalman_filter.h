@@ -23,8 +23,6 @@ class KalmanFilter {
   Box box() const;
   /// The expected square of each coordinate's difference between box() and a detection.
   Coordinates variances() const;
-  /// The side of a square with the box's area. The noise is proportional to it.
-  float size() const;
 
   void predict(float seconds);
   /// Sets the velocities to zero.

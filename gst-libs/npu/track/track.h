@@ -7,6 +7,19 @@
 
 namespace npu {
 
+struct TrackRules {
+  Selection selection;
+  /// A detection that scores below this can continue a track, but not begin one.
+  float threshold = 0.6F;
+  float lost_seconds = 2;     ///< For how long a lost track can still be matched.
+  float parked_seconds = 10;  ///< For a track that stood still when it was lost.
+  /// Matches only by overlap and within a label, gives every confident detection a track, and keeps
+  /// every lost track for `lost_seconds`.
+  bool by_overlap_only = false;
+  /// If set, it narrows the selection.
+  std::function<bool(const Object&)> may_track;
+};
+
 /// What a tracker knows of one object.
 struct Track {
   LastSeen last;  ///< Its last detection, and the untracked objects inside that.

@@ -2,7 +2,6 @@
 #include "npu/track/tracker.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <utility>
 
@@ -109,14 +108,6 @@ std::vector<TrackState> Tracker::states() const {
   return states;
 }
 
-std::vector<std::pair<const Object*, Box>> Tracker::lost_tracks() const {
-  std::vector<std::pair<const Object*, Box>> lost;
-  for (const Track& track : tracks_) {
-    if (track.misses > 0) lost.emplace_back(&track.last.object, track.motion.box());
-  }
-  return lost;
-}
-
 void Tracker::follow_camera(std::span<Object* const> detections, std::span<const int64_t> still) {
   const float seconds = std::exchange(seconds_since_detection_, 0);
   const Point picture_shift = std::exchange(picture_shift_, {});
@@ -138,8 +129,7 @@ void Tracker::match_detections(Results& results, const TrackRules& rules,
   }
   if (detections.empty()) return;
   if (!rules.by_overlap_only) follow_camera(detections, still);
-  for (const Match& match :
-       associate(detections, tracks_, {results.frame, rules.threshold, rules.by_overlap_only}))
+  for (const Match& match : associate(detections, tracks_, rules, results.frame))
     continue_track(tracks_[match.column], *detections[match.row]);
   begin_tracks(detections, results, rules);
   remember_detections(detections, results);

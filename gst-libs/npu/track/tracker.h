@@ -1,26 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "npu/track/scene_change.h"
 #include "npu/track/track.h"
 
 namespace npu {
-
-struct TrackRules {
-  Selection selection;
-  /// A detection that scores below this can continue a track, but not begin one.
-  float threshold = 0.6F;
-  float lost_seconds = 2;     ///< For how long a lost track can still be matched.
-  float parked_seconds = 10;  ///< For a track that stood still when it was lost.
-  /// Matches only by overlap and within a label, gives every confident detection a track, and keeps
-  /// every lost track for `lost_seconds`.
-  bool by_overlap_only = false;
-  /// If set, it narrows the selection.
-  std::function<bool(const Object&)> may_track;
-};
 
 /// What a tracker knows of a track between two frames.
 struct TrackState {
@@ -50,11 +36,9 @@ class Tracker {
   void update(Results& results, const TrackRules& rules, const FrameStep& step = {},
               std::span<const int64_t> still = {});
 
-  /// In the order of their numbers.
+  /// These two are in the order of the tracks' numbers.
+  std::span<const Track> tracks() const { return tracks_; }
   std::vector<TrackState> states() const;
-
-  /// For each track that is lost but has not ended, its last detection and where it is expected.
-  std::vector<std::pair<const Object*, Box>> lost_tracks() const;
 
   /// Forgets the tracks. Track numbers are never reused.
   void clear() { tracks_.clear(); }
