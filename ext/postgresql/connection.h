@@ -23,6 +23,7 @@ class Rows {
     return {PQgetvalue(result_.get(), row, column),
             static_cast<size_t>(PQgetlength(result_.get(), row, column))};
   }
+  int64_t integer(int row, int column) const { return std::stoll(at(row, column)); }
   int changes() const { return parse_number<int>(PQcmdTuples(result_.get())).value_or(0); }
   bool failed() const {
     return PQresultStatus(result_.get()) != PGRES_COMMAND_OK &&

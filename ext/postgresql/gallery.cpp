@@ -8,10 +8,7 @@
 
 #include "connection.h"
 #include "npu/base/clock.h"
-#include "npu/base/error.h"
-#include "npu/base/handle.h"
 #include "npu/base/modules.h"
-#include "npu/base/text.h"
 
 namespace npu {
 namespace {
@@ -74,27 +71,20 @@ class PostgresGallery : public Gallery {
   Revision revision() override {
     const std::string tables = tables_id();
     if (tables.empty()) return {};
-    return {tables,
-            std::stoll(server_.query("SELECT revision::text FROM gst_npu_gallery").at(0, 0))};
+    return {tables, server_.query("SELECT revision::text FROM gst_npu_gallery").integer(0, 0)};
   }
 
   int64_t count(int64_t until) override {
-    return std::stoll(
-        server_
-            .query("SELECT count(*)::text FROM gst_npu_faces WHERE id <= $1::text::bigint",
-                   {std::to_string(until)})
-            .at(0, 0));
+    const char* sql = "SELECT count(*)::text FROM gst_npu_faces WHERE id <= $1::text::bigint";
+    return server_.query(sql, {std::to_string(until)}).integer(0, 0);
   }
 
   std::vector<Removal> removals() override {
-    server_.begin("BEGIN READ ONLY");
     std::vector<Removal> found;
-    if (has_removals()) {
-      const Rows rows = server_.query("SELECT id, name_sha256, time::text FROM gst_npu_removals");
-      for (int row = 0; row < rows.size(); ++row)
-        found.push_back({rows.at(row, 0), rows.at(row, 1), std::stoll(rows.at(row, 2))});
-    }
-    server_.execute("COMMIT");
+    if (!is_migrated()) return found;
+    const Rows rows = server_.query("SELECT id, name_sha256, time::text FROM gst_npu_removals");
+    for (int row = 0; row < rows.size(); ++row)
+      found.push_back({rows.at(row, 0), rows.at(row, 1), rows.integer(row, 2)});
     return found;
   }
 
@@ -110,8 +100,7 @@ class PostgresGallery : public Gallery {
           {std::to_string(range.known_until), std::to_string(range.after),
            std::to_string(range.until), std::to_string(range.limit)});
       for (int row = 0; row < rows.size(); ++row) {
-        Face face{
-            rows.at(row, 0), rows.at(row, 1), {}, rows.at(row, 2), std::stoll(rows.at(row, 3))};
+        Face face{rows.at(row, 0), rows.at(row, 1), {}, rows.at(row, 2), rows.integer(row, 3)};
         if (face.id > range.known_until) set_embedding(face, rows.at(row, 4));
         contents.faces.push_back(std::move(face));
       }
@@ -242,7 +231,7 @@ class PostgresGallery : public Gallery {
     std::string table =
         server_.query("SELECT pg_relation_filenode(to_regclass('gst_npu_faces'))::text").at(0, 0);
     if (table.empty()) return table;
-    check_version(std::stoll(server_.query("SELECT version::text FROM gst_npu_gallery").at(0, 0)));
+    check_version(server_.query("SELECT version::text FROM gst_npu_gallery").integer(0, 0));
     return table;
   }
 
@@ -255,17 +244,10 @@ class PostgresGallery : public Gallery {
   Connection server_;
 };
 
-class Postgres : public GalleryStore {
- public:
-  std::unique_ptr<Gallery> open(const std::string& address, Gallery::Access access) override {
-    return std::make_unique<PostgresGallery>(address, access);
-  }
-};
-
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(npu::GalleryStore, npu::Postgres, R"(
+NPU_DEFINE_MODULE(npu::GalleryStore, npu::GalleryStoreOf<npu::PostgresGallery>, R"(
 name: postgresql
 kind: gallery
 serves: [postgresql, postgres]

@@ -215,17 +215,10 @@ class GalleryFile : public Gallery {
   std::unique_ptr<Database> database_;
 };
 
-class Sqlite : public GalleryStore {
- public:
-  std::unique_ptr<Gallery> open(const std::string& path, Gallery::Access access) override {
-    return std::make_unique<GalleryFile>(path, access);
-  }
-};
-
 }  // namespace
 }  // namespace npu
 
-NPU_DEFINE_MODULE(npu::GalleryStore, npu::Sqlite, R"(
+NPU_DEFINE_MODULE(npu::GalleryStore, npu::GalleryStoreOf<npu::GalleryFile>, R"(
 name: sqlite
 kind: gallery
 serves: [file]

@@ -8,8 +8,9 @@
 namespace npu {
 namespace {
 
-/// Returns the model under which the gallery stores this view. Throws if the view does not fit.
-GalleryModel model_to_store(Gallery& gallery, const Embedding& view) {
+/// Returns the model under which the gallery stores this view. It replaces a hash from release
+/// 0.1.0. Throws if the view does not fit.
+GalleryModel prepare_gallery_for(Gallery& gallery, const Embedding& view) {
   const Model& embedder = *view.model;
   const Gallery::Contents first = gallery.read({.limit = 1});
   if (!first.model || first.faces.empty()) return GalleryModel::of(embedder);
@@ -47,7 +48,7 @@ bool enrol(Gallery& gallery, const std::string& name, const Embedding& view,
     throw Error(ErrorKind::settings,
                 "the embedding is zero or not finite. Check the model's card.");
   const Face face{normal_name(name), source, view.values};
-  return gallery.add(model_to_store(gallery, view), {&face, 1}) > 0;
+  return gallery.add(prepare_gallery_for(gallery, view), {&face, 1}) > 0;
 }
 
 }  // namespace npu

@@ -151,6 +151,14 @@ class GalleryStore {
   virtual std::unique_ptr<Gallery> open(const std::string& location, Gallery::Access access) = 0;
 };
 
+/// The store of a class of gallery, which is constructed from open()'s arguments.
+template <class Class>
+class GalleryStoreOf : public GalleryStore {
+  std::unique_ptr<Gallery> open(const std::string& location, Gallery::Access access) override {
+    return std::make_unique<Class>(location, access);
+  }
+};
+
 /// Whether the location is a server's address rather than a file's path.
 bool is_server_address(const std::string& location);
 

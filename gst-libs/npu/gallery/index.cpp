@@ -69,6 +69,7 @@ std::optional<GalleryIndex> GalleryIndex::extended(Gallery& gallery) const {
   return reread_from(segments_.size() - 1, gallery, true);
 }
 
+/// Shares the segments before `segment`, reads the rest again, and shares those that are unchanged.
 GalleryIndex GalleryIndex::reread_from(size_t segment, Gallery& gallery, bool same_ids) const {
   using Range = Gallery::Range;
   GalleryIndex next;
@@ -79,12 +80,13 @@ GalleryIndex GalleryIndex::reread_from(size_t segment, Gallery& gallery, bool sa
     while (segment + 1 < segments_.size() && segments_[segment]->faces().back().id <= after)
       ++segment;
     const auto old = segments_.empty() ? nullptr : segments_[segment];
-    const Range range{after,
-                      segment + 1 < segments_.size() ? old->faces().back().id : Range::highest,
-                      GallerySegment::max_faces, same_ids ? last_id() : Range::lowest};
+    Range range{.after = after, .limit = GallerySegment::max_faces};
+    if (segment + 1 < segments_.size()) range.until = old->faces().back().id;
+    if (same_ids) range.known_until = last_id();
     auto [model, faces] = gallery.read(range);
     const bool same = old && has_same_faces(*old, faces) &&
                       (next.size_ == 0 || next.dimensions() == dimensions());
+    // If the old segment lacks an embedding that was left out, all are read.
     if (!same && !fill_in_embeddings(faces, old.get()))
       faces = gallery.read({range.after, range.until, range.limit}).faces;
     after = std::ssize(faces) == range.limit ? faces.back().id : range.until;
@@ -102,9 +104,9 @@ GalleryIndex GalleryIndex::reread_from(size_t segment, Gallery& gallery, bool sa
 }
 
 std::vector<Neighbour> GalleryIndex::nearest(std::span<const float> query, size_t people) const {
-  NeighbourSearch search(query, people);
+  NeighbourSearch search{query, people};
   for (const auto& segment : segments_) segment->search(search);
-  return search.found();
+  return std::move(search.found);
 }
 
 }  // namespace npu

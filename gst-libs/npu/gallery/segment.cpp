@@ -17,58 +17,39 @@ constexpr size_t faces_in_block = Kernels::rows_in_block;
 /// Sums of products must fit in 32 bits.
 constexpr size_t max_dimensions = 65536;
 
-/// A vector quantised to integers from -`max_level` to `max_level`.
-struct QuantisedVector {
-  std::vector<int8_t> levels;
-  float step = 0;
-  double length = 0, error = 0;
-
-  void quantise(std::span<const float> values, float max_level) {
-    float largest = 1e-30F;
-    for (const float value : values) largest = std::max(largest, std::abs(value));
-    step = largest / max_level;
-    levels.assign((values.size() + 3) / 4 * 4, 0);
-    length = error = 0;
-    for (const float value : values) length += 1.0 * value * value;
-    length = std::sqrt(length);
-    if (!std::isfinite(length)) return;
-    const float per_step = max_level / largest;
-    for (size_t i = 0; i < values.size(); ++i) {
-      levels[i] = static_cast<int8_t>(static_cast<int>(values[i] * per_step + 128.5F) - 128);
-      const double difference = values[i] - 1.0 * levels[i] * step;
-      error += difference * difference;
-    }
-    error = std::sqrt(error);
-  }
-};
-
 }  // namespace
 
-NeighbourSearch::NeighbourSearch(std::span<const float> query, size_t people)
-    : query_(query), people_(people) {
-  QuantisedVector quantised;
-  quantised.quantise(query, 64);
-  levels_ = std::move(quantised.levels);
-  step_ = quantised.step;
-  length_ = quantised.length;
-  error_ = quantised.error;
-  offset_ = 128 * std::accumulate(levels_.begin(), levels_.end(), 0);
+QuantisedVector::QuantisedVector(std::span<const float> values, float max_level)
+    : levels((values.size() + 3) / 4 * 4) {
+  float largest = 1e-30F;
+  for (const float value : values) largest = std::max(largest, std::abs(value));
+  step = largest / max_level;
+  for (const float value : values) length += 1.0 * value * value;
+  length = std::sqrt(length);
+  if (!std::isfinite(length)) return;
+  const float per_step = max_level / largest;
+  for (size_t i = 0; i < values.size(); ++i) {
+    levels[i] = static_cast<int8_t>(static_cast<int>(values[i] * per_step + 128.5F) - 128);
+    const double difference = values[i] - 1.0 * levels[i] * step;
+    error += difference * difference;
+  }
+  error = std::sqrt(error);
 }
 
 void NeighbourSearch::consider(const Face& face) {
   const auto score =
-      static_cast<float>(std::transform_reduce(query_.begin(), query_.end(), face.embedding.begin(),
+      static_cast<float>(std::transform_reduce(query.begin(), query.end(), face.embedding.begin(),
                                                0.0, std::plus(), std::multiplies<double>()));
-  if (found_.size() == people_ && score <= found_.back().similarity) return;
+  if (found.size() == people && score <= found.back().similarity) return;
   const auto same = std::ranges::find_if(
-      found_, [&](const Neighbour& other) { return other.face->name == face.name; });
-  if (same != found_.end()) {
+      found, [&](const Neighbour& other) { return other.face->name == face.name; });
+  if (same != found.end()) {
     if (score <= same->similarity) return;
-    found_.erase(same);
+    found.erase(same);
   }
-  found_.insert(std::ranges::upper_bound(found_, score, std::greater(), &Neighbour::similarity),
-                {&face, score});
-  if (found_.size() > people_) found_.pop_back();
+  found.insert(std::ranges::upper_bound(found, score, std::greater(), &Neighbour::similarity),
+               {&face, score});
+  if (found.size() > people) found.pop_back();
 }
 
 GallerySegment::GallerySegment(std::vector<Face> faces, size_t dimensions)
@@ -82,9 +63,8 @@ GallerySegment::GallerySegment(std::vector<Face> faces, size_t dimensions)
   levels_.assign(
       (faces_.size() + faces_in_block - 1) / faces_in_block * faces_in_block * quads_ * 4, 128);
   steps_.reserve(faces_.size());
-  QuantisedVector quantised;
   for (size_t row = 0; row < faces_.size(); ++row) {
-    quantised.quantise(faces_[row].embedding, 127);
+    const QuantisedVector quantised(faces_[row].embedding, 127);
     if (faces_[row].embedding.size() != dimensions || !std::isfinite(quantised.length))
       throw Error("it is damaged: a face of {} is not {} finite values", faces_[row].name,
                   dimensions);
@@ -100,24 +80,25 @@ GallerySegment::GallerySegment(std::vector<Face> faces, size_t dimensions)
 
 void GallerySegment::search(NeighbourSearch& search) const {
   static const auto dot_products = chosen_kernels().dot_products;
+  const QuantisedVector& query = search.quantised;
   // With errors e and f, q.x - (q - e).(x - f) is e.x + (q - e).f. The last term covers float
   // arithmetic.
-  const double error_bound = search.error_ * max_norm_ +
-                             (search.length_ + search.error_) * max_error_ +
-                             1e-5 * search.length_ * max_norm_;
+  const double error_bound = query.error * max_norm_ + (query.length + query.error) * max_error_ +
+                             1e-5 * query.length * max_norm_;
   const auto current_cutoff = [&] {
-    return search.found_.size() < search.people_
+    return search.found.size() < search.people
                ? -std::numeric_limits<float>::infinity()
-               : static_cast<float>((search.found_.back().similarity - error_bound) / search.step_);
+               : static_cast<float>((search.found.back().similarity - error_bound) / query.step);
   };
   float cutoff = current_cutoff();
-  const int32_t offset = search.offset_;
+  // What a face of zeros gives as its sum of products.
+  const int32_t offset = 128 * std::accumulate(query.levels.begin(), query.levels.end(), 0);
   std::array<int32_t, 32 * faces_in_block> sums{};
   for (size_t first = 0; first < faces_.size(); first += sums.size()) {
     const size_t count = std::min(sums.size(), faces_.size() - first);
     dot_products(&levels_[first * quads_ * 4],
                  static_cast<int>((count + faces_in_block - 1) / faces_in_block), quads_,
-                 search.levels_.data(), sums.data());
+                 query.levels.data(), sums.data());
     const auto is_candidate = [&](size_t i) {
       return static_cast<float>(sums[i] - offset) * steps_[first + i] >= cutoff;
     };

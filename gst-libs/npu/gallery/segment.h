@@ -13,26 +13,24 @@ struct Neighbour {
   float similarity = 0;
 };
 
-/// A search for the people who are most similar to a query, each by their most similar face.
-class NeighbourSearch {
- public:
-  NeighbourSearch(std::span<const float> query, size_t people);
+/// A vector quantised to integers from -`max_level` to `max_level`.
+struct QuantisedVector {
+  std::vector<int8_t> levels;  ///< Padded with zeros to a multiple of four.
+  float step = 0;
+  double length = 0, error = 0;  ///< The norms of the vector and of its quantisation error.
 
+  QuantisedVector(std::span<const float> values, float max_level);
+};
+
+/// A search for the `people` who are most similar to a query, each by their most similar face.
+struct NeighbourSearch {
+  std::span<const float> query;
+  size_t people;
+  QuantisedVector quantised{query, 64};
   /// The most similar come first; on a tie, the face that was searched first.
-  const std::vector<Neighbour>& found() const { return found_; }
-
- private:
-  friend class GallerySegment;
+  std::vector<Neighbour> found;
 
   void consider(const Face& face);
-
-  std::span<const float> query_;
-  size_t people_;
-  std::vector<int8_t> levels_;  ///< The query, quantised.
-  float step_ = 0;
-  double length_ = 0, error_ = 0;
-  int32_t offset_ = 0;  ///< What a face of zeros gives as its sum of products.
-  std::vector<Neighbour> found_;
 };
 
 /// Immutable faces in memory. A search first scans 8-bit copies of the embeddings, which are a
