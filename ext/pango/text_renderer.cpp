@@ -20,9 +20,32 @@ constexpr int widest_in_heights = 40;
 
 class PangoTextRenderer : public TextRenderer {
  public:
-  PangoTextRenderer();
-  const AlphaMask& set(const std::string& text, int height) override;
-  void finish() override;
+  PangoTextRenderer()
+      : fonts_(pango_cairo_font_map_new()),
+        context_(pango_font_map_create_context(fonts_.get())),
+        layout_(pango_layout_new(context_.get())) {
+    pango_layout_set_single_paragraph_mode(layout_.get(), TRUE);
+    pango_layout_set_ellipsize(layout_.get(), PANGO_ELLIPSIZE_MIDDLE);
+    // Right-to-left names would be pushed to the far end of the widest allowed line.
+    pango_layout_set_auto_dir(layout_.get(), FALSE);
+    // Finding the fonts takes long enough to make a live frame late, so it is done now.
+    draw("0", 16);
+  }
+
+  const AlphaMask& render(const std::string& text, int height) override {
+    const auto [entry, is_new] = cache_.try_emplace({text, height});
+    Line& line = entry->second;
+    if (is_new) line.alpha = draw(text, height);
+    line.picture = picture_;
+    return line.alpha;
+  }
+
+  void end_picture() override {
+    const uint64_t oldest = cache_.size() > max_cached ? 0 : timeout;
+    std::erase_if(cache_,
+                  [&](const auto& entry) { return picture_ - entry.second.picture > oldest; });
+    ++picture_;
+  }
 
  private:
   struct Line {
@@ -30,7 +53,27 @@ class PangoTextRenderer : public TextRenderer {
     uint64_t picture = 0;  ///< The last picture that showed this line.
   };
 
-  AlphaMask render(const std::string& text, int height);
+  AlphaMask draw(const std::string& text, int height) {
+    const Handle<PangoFontDescription, pango_font_description_free> font(
+        pango_font_description_from_string("Sans Bold"));
+    pango_font_description_set_absolute_size(font.get(), height * PANGO_SCALE);
+    pango_layout_set_font_description(layout_.get(), font.get());
+    pango_layout_set_width(layout_.get(), widest_in_heights * height * PANGO_SCALE);
+    const Handle<char, g_free> valid(g_utf8_make_valid(text.c_str(), -1));
+    pango_layout_set_text(layout_.get(), valid.get(), -1);
+
+    AlphaMask alpha;
+    pango_layout_get_pixel_size(layout_.get(), &alpha.size.width, &alpha.size.height);
+    alpha.size.width = cairo_format_stride_for_width(CAIRO_FORMAT_A8, alpha.size.width);
+    alpha.coverage.resize(static_cast<size_t>(alpha.size.width) * alpha.size.height);
+    const Handle<cairo_surface_t, cairo_surface_destroy> surface(
+        cairo_image_surface_create_for_data(alpha.coverage.data(), CAIRO_FORMAT_A8,
+                                            alpha.size.width, alpha.size.height, alpha.size.width));
+    const Handle<cairo_t, cairo_destroy> cairo(cairo_create(surface.get()));
+    pango_cairo_show_layout(cairo.get(), layout_.get());
+    cairo_surface_flush(surface.get());
+    return alpha;
+  }
 
   // The renderer has its own font map, because the default one belongs to the thread that asks for
   // it.
@@ -40,55 +83,6 @@ class PangoTextRenderer : public TextRenderer {
   std::map<std::pair<std::string, int>, Line> cache_;
   uint64_t picture_ = 0;
 };
-
-PangoTextRenderer::PangoTextRenderer()
-    : fonts_(pango_cairo_font_map_new()),
-      context_(pango_font_map_create_context(fonts_.get())),
-      layout_(pango_layout_new(context_.get())) {
-  pango_layout_set_single_paragraph_mode(layout_.get(), TRUE);
-  pango_layout_set_ellipsize(layout_.get(), PANGO_ELLIPSIZE_MIDDLE);
-  // Right-to-left names would be pushed to the far end of the widest allowed line.
-  pango_layout_set_auto_dir(layout_.get(), FALSE);
-  // Finding the fonts takes long enough to make a live frame late, so it is done now.
-  render("0", 16);
-}
-
-const AlphaMask& PangoTextRenderer::set(const std::string& text, int height) {
-  const auto [entry, is_new] = cache_.try_emplace({text, height});
-  Line& line = entry->second;
-  if (is_new) line.alpha = render(text, height);
-  line.picture = picture_;
-  return line.alpha;
-}
-
-void PangoTextRenderer::finish() {
-  const uint64_t oldest = cache_.size() > max_cached ? 0 : timeout;
-  std::erase_if(cache_,
-                [&](const auto& entry) { return picture_ - entry.second.picture > oldest; });
-  ++picture_;
-}
-
-AlphaMask PangoTextRenderer::render(const std::string& text, int height) {
-  const Handle<PangoFontDescription, pango_font_description_free> font(
-      pango_font_description_from_string("Sans Bold"));
-  pango_font_description_set_absolute_size(font.get(), height * PANGO_SCALE);
-  pango_layout_set_font_description(layout_.get(), font.get());
-  pango_layout_set_width(layout_.get(), widest_in_heights * height * PANGO_SCALE);
-  const Handle<char, g_free> valid(g_utf8_make_valid(text.c_str(), -1));
-  pango_layout_set_text(layout_.get(), valid.get(), -1);
-
-  AlphaMask alpha;
-  pango_layout_get_pixel_size(layout_.get(), &alpha.size.width, &alpha.size.height);
-  alpha.size.width = cairo_format_stride_for_width(CAIRO_FORMAT_A8, alpha.size.width);
-  alpha.coverage.resize(static_cast<size_t>(alpha.size.width) * alpha.size.height);
-  const Handle<cairo_surface_t, cairo_surface_destroy> surface(
-      cairo_image_surface_create_for_data(alpha.coverage.data(), CAIRO_FORMAT_A8, alpha.size.width,
-                                          alpha.size.height, alpha.size.width));
-  const Handle<cairo_t, cairo_destroy> cairo(cairo_create(surface.get()));
-  pango_cairo_show_layout(cairo.get(), layout_.get());
-  cairo_surface_flush(surface.get());
-  return alpha;
-}
 
 }  // namespace
 }  // namespace npu

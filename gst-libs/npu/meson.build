@@ -68,7 +68,6 @@ core_library = shared_library(
     'detect/untracked.cpp',
     'draw/annotate.cpp',
     'draw/canvas.cpp',
-    'draw/figures.cpp',
     'draw/privacy.cpp',
     'gallery/enrolment.cpp',
     'gallery/gallery.cpp',

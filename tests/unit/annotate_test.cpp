@@ -10,8 +10,8 @@ namespace {
 /// Renders every text as a solid block.
 class BlockLetters : public TextRenderer {
  public:
-  const AlphaMask& set(const std::string& /*text*/, int /*height*/) override { return block_; }
-  void finish() override {}
+  const AlphaMask& render(const std::string& /*text*/, int /*height*/) override { return block_; }
+  void end_picture() override {}
 
  private:
   AlphaMask block_{{60, 12}, std::vector<uint8_t>(size_t{60} * 12, 255)};

@@ -172,7 +172,7 @@ void Redactor::note_external_labels(const Results& results) {
 
 Redaction Redactor::redact(const Results& results, const Image& frame, float seconds) {
   Redaction redaction;
-  if (hidden_.everything()) return redaction;
+  if (hidden_.labels().empty()) return redaction;
   note_external_labels(results);
   SearchProof proof(results, declared_external_, seen_external_);
   std::vector<Box> unsearched;
@@ -209,14 +209,16 @@ Redaction Redactor::redact(const Results& results, const Image& frame, float sec
   return redaction;
 }
 
-void Redactor::hide_lost_objects(const Results& results, const std::set<int>& uncropped,
+/// Keeps hiding an object for a while after its detector loses it. `unsearched_parents` are hidden
+/// whole, as no model has looked at all that is inside them.
+void Redactor::hide_lost_objects(const Results& results, const std::set<int>& unsearched_parents,
                                  const Image& frame, float seconds, Redaction& redaction) {
   // A hidden object scores 1. A visible one scores 0, so it can continue a track, as a person does
   // who has now been searched for faces, but it cannot begin one.
   Results followed{.frame = results.frame, .stages = results.stages};
   for (const Object* one : all_objects(results)) {
     const Object& object = *one;
-    const bool is_hidden = hidden_.has(object.label) || uncropped.contains(object.id);
+    const bool is_hidden = hidden_.has(object.label) || unsearched_parents.contains(object.id);
     followed.add({.stage = object.stage,
                   .label = object.label,
                   .score = is_hidden ? 1.F : 0.F,

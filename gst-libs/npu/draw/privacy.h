@@ -39,8 +39,8 @@ class Redactor {
 
  private:
   void note_external_labels(const Results& results);
-  void hide_lost_objects(const Results& results, const std::set<int>& uncropped, const Image& frame,
-                         float seconds, Redaction& redaction);
+  void hide_lost_objects(const Results& results, const std::set<int>& unsearched_parents,
+                         const Image& frame, float seconds, Redaction& redaction);
 
   Selection hidden_;
   std::set<std::string> declared_external_, seen_external_;

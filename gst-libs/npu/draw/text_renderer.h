@@ -17,10 +17,10 @@ class TextRenderer {
   virtual ~TextRenderer() = default;
   /// Renders a line with letters about `height` pixels tall. The result is valid until the next
   /// call. The text is never read as markup.
-  virtual const AlphaMask& set(const std::string& text, int height) = 0;
+  virtual const AlphaMask& render(const std::string& text, int height) = 0;
   /// Call this after each picture. All its lines stay cached, as the next picture reuses most of
   /// them.
-  virtual void finish() = 0;
+  virtual void end_picture() = 0;
 };
 
 }  // namespace npu
