@@ -65,7 +65,6 @@ core_library = shared_library(
     'decode/yunet.cpp',
     'detect/detector.cpp',
     'detect/schedule.cpp',
-    'detect/untracked.cpp',
     'draw/annotate.cpp',
     'draw/canvas.cpp',
     'draw/privacy.cpp',

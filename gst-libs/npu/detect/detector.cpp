@@ -8,6 +8,9 @@
 
 namespace npu {
 
+/// The least intersection over union at which two boxes are taken for one object.
+constexpr float same_object_iou = 0.3F;
+
 void require_detector(Card card, const DecoderOverrides& overrides, const Selection& selection) {
   card.decoder = overrides.applied_to(card.decoder);
   require_decoder(card.decoder.type);
@@ -36,7 +39,7 @@ void Detector::prepare_for(const std::shared_ptr<const Model>& model, const Laye
   model_ = model;
   frame_ = layered.frame.size();
   pixel_aspect_ = layered.pixel_aspect;
-  untracked_ = {};
+  untracked_.clear();
   scan_ = place(model->card.input, {Box::of(frame_)}, pixel_aspect_);
   mosaic_sizes_ = mosaic_sizes(model->card.input, scan_.input);
   schedule_.restart(model->card.input, scan_);
@@ -150,6 +153,38 @@ void Detector::recheck(Pass& pass, const DetectionPlan& plan, std::span<const Tr
     std::erase_if(pass.detections, [&](const ViewDetection& one) { return cut_off(one, frame_); });
 }
 
+/// Remembers the objects that score too little for a track, and repeats the earlier ones where
+/// nothing has looked for them or moved.
+void Detector::repeat_untracked(const Pass& pass, const Motion& motion, Results& results) {
+  const auto is_own = [&](const Object& object) {
+    return object.stage == std::ssize(results.stages) - 1;
+  };
+  std::erase_if(untracked_, [&](Untracked& kept) {
+    const Box& box = kept.last.object.box;
+    const auto any_covers = [&](std::span<const Box> parts, float share) {
+      return std::ranges::any_of(parts, [&](const Box& part) {
+        return part.intersection(box).area() >= share * box.area();
+      });
+    };
+    const auto replaces = [&](const Object& other) {
+      return is_own(other) && other.label == kept.last.object.label &&
+             iou(other.box, box) > same_object_iou;
+    };
+    if (kept.frames_since_moved > 0 || any_covers(motion.boxes, 0.5F)) ++kept.frames_since_moved;
+    return kept.frames_since_moved >= search_interval || any_covers(pass.searched, 0.99F) ||
+           std::ranges::any_of(results.objects, replaces);
+  });
+  const size_t earlier = untracked_.size();
+  // A still weaker object comes and goes from scan to scan, so it would often be repeated wrongly.
+  const float min_score = rules_.tracks.threshold * 2 / 3;
+  for (const Object& object : results.objects) {
+    if (is_own(object) && !object.track() && object.score >= min_score)
+      untracked_.push_back({{object}});
+  }
+  for (const Untracked& kept : std::span(untracked_).first(earlier))
+    results.add(kept.last.moved_to(kept.last.object.box, results.frame));
+}
+
 DetectorRuns Detector::detect(const Input& input, Results& results) {
   const std::shared_ptr<const Model>& model = input.model;
   const LayeredFrame& layered = *input.layered;
@@ -188,7 +223,7 @@ DetectorRuns Detector::detect(const Input& input, Results& results) {
   }
   rules_.tracks.may_track = [stage](const Object& object) { return object.stage == stage; };
   tracker_.update(results, rules_.tracks, step, plan.still);
-  untracked_.update(results, pass.searched, motion, rules_.tracks.threshold);
+  repeat_untracked(pass, motion, results);
   return std::move(pass.runs);
 }
 

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "npu/detect/schedule.h"
-#include "npu/detect/untracked.h"
 #include "npu/postprocess/postprocessor.h"
 #include "npu/select/motion.h"
 #include "npu/select/search.h"
@@ -48,6 +47,11 @@ class Detector {
   void flush();
 
  private:
+  /// An object that scores too little for a track.
+  struct Untracked {
+    LastSeen last;
+    int frames_since_moved = 0;  ///< It stays 0 until the object moves.
+  };
   /// The work on one frame.
   struct Pass {
     const Input& input;
@@ -65,11 +69,12 @@ class Detector {
   void scan(Pass& pass);
   void detect_in_windows(Pass& pass, std::vector<Window> windows);
   void recheck(Pass& pass, const DetectionPlan& plan, std::span<const TrackState> tracks);
+  void repeat_untracked(const Pass& pass, const Motion& motion, Results& results);
 
   DetectRules rules_;
   Postprocessor postprocessor_;
   Tracker tracker_;
-  UntrackedObjects untracked_;
+  std::vector<Untracked> untracked_;
   SceneChangeDetector scene_;
   MotionDetector motion_;
   Schedule schedule_;

@@ -11,8 +11,6 @@ namespace npu {
 
 /// Motion is searched on one frame in this many, which is how soon a newcomer is found.
 constexpr int search_interval = 3;
-/// The least intersection over union at which two boxes are taken for one object.
-constexpr float same_object_iou = 0.3F;
 
 /// How a live stream is doing.
 enum class Load { keeping_up, behind, far_behind };

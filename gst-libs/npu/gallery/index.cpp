@@ -51,29 +51,23 @@ void GalleryIndex::append(std::vector<Face> faces) {
   append(std::make_shared<GallerySegment>(std::move(faces), wanted));
 }
 
-GalleryIndex GalleryIndex::updated(Gallery& gallery, bool same_ids) const {
-  return reread_from(0, gallery, same_ids);
-}
-
 std::optional<GalleryIndex> GalleryIndex::extended(Gallery& gallery) const {
   if (size_ == 0 || gallery.count(last_id()) != static_cast<int64_t>(size_)) return std::nullopt;
   // Another gallery may have been copied over the file.
   for (const auto& segment : {segments_.front(), segments_.back()}) {
     const std::vector<Face>& faces = segment->faces();
-    if (!has_same_faces(
-            *segment,
-            gallery.read({faces[0].id - 1, faces.back().id, GallerySegment::max_faces, last_id()})
-                .faces))
-      return std::nullopt;
+    const Gallery::Range range{faces[0].id - 1, faces.back().id, GallerySegment::max_faces,
+                               last_id()};
+    if (!has_same_faces(*segment, gallery.read(range).faces)) return std::nullopt;
   }
-  return reread_from(segments_.size() - 1, gallery, true);
+  return updated(gallery, true, segments_.size() - 1);
 }
 
-/// Shares the segments before `segment`, reads the rest again, and shares those that are unchanged.
-GalleryIndex GalleryIndex::reread_from(size_t segment, Gallery& gallery, bool same_ids) const {
+GalleryIndex GalleryIndex::updated(Gallery& gallery, bool same_ids, size_t trusted_segments) const {
   using Range = Gallery::Range;
   GalleryIndex next;
-  for (size_t kept = 0; kept < segment; ++kept) next.append(segments_[kept]);
+  size_t segment = 0;
+  while (segment < trusted_segments) next.append(segments_[segment++]);
   if (segment > 0) next.model_ = model_;
   // Each read ends where an old segment does, so that a removal changes only one segment.
   for (int64_t after = next.last_id(); after != Range::highest;) {

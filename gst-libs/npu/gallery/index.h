@@ -19,9 +19,9 @@ class GalleryIndex {
   /// Throws if the embeddings differ in length, or are not finite.
   explicit GalleryIndex(Gallery::Contents contents);
 
-  /// Compares every face with `gallery`. `same_ids` says that an id still stands for the embedding
-  /// that it has in this index.
-  GalleryIndex updated(Gallery& gallery, bool same_ids = false) const;
+  /// Compares the faces with `gallery`, except for those in the first `trusted_segments`.
+  /// `same_ids` says that an id still stands for the embedding that it has in this index.
+  GalleryIndex updated(Gallery& gallery, bool same_ids = false, size_t trusted_segments = 0) const;
   /// For a gallery that should only have grown. It reads the first segment, the last, and what
   /// follows. Returns nullopt if those or the number of known faces show some other change.
   std::optional<GalleryIndex> extended(Gallery& gallery) const;
@@ -42,7 +42,6 @@ class GalleryIndex {
   std::vector<Neighbour> nearest(std::span<const float> query, size_t people) const;
 
  private:
-  GalleryIndex reread_from(size_t segment, Gallery& gallery, bool same_ids) const;
   void append(std::shared_ptr<const GallerySegment> segment);
   void append(std::vector<Face> faces);
 

@@ -11,9 +11,9 @@ namespace {
 /// Padding between tiles, so that their contents do not run together.
 constexpr int tile_gap = 4;
 
-/// Puts the sizes on shelves, and gives them the room that is left. Sides and positions are even,
-/// as NV12 needs. Returns nothing if they do not fit. The sizes must come with the highest first.
-std::vector<Rect> shelve(std::span<const Size> sizes, Size room) {
+/// Puts the sizes in rows, and gives them the room that is left. Sides and positions are even,
+/// as NV12 needs. Returns nothing if they do not fit. The sizes must come with the tallest first.
+std::vector<Rect> pack_in_rows(std::span<const Size> sizes, Size room) {
   std::vector<Rect> places;
   for (int y = 0; places.size() < sizes.size();) {
     const size_t first = places.size();
@@ -23,7 +23,7 @@ std::vector<Rect> shelve(std::span<const Size> sizes, Size room) {
       used += tile_gap + sizes[end].width;
     if (end == first || y + sizes[first].height > room.height) return {};
     const int height = end == sizes.size() ? (room.height - y) & ~1 : sizes[first].height;
-    const int spare = (room.width - used) / static_cast<int>(end - first) & ~1;
+    const int spare = ((room.width - used) / static_cast<int>(end - first)) & ~1;
     for (int x = 0; places.size() < end; x += places.back().width + tile_gap)
       places.push_back({x, y, sizes[places.size()].width + spare, height});
     y += height + tile_gap;
@@ -49,7 +49,7 @@ std::optional<Mosaic> Mosaic::pack(std::vector<Window> windows, const Placement&
   for (const Window& window : windows) needed.push_back(size_of(window.box, window.zoom));
 
   for (const Size size : sizes) {
-    const std::vector<Rect> places = shelve(needed, size);
+    const std::vector<Rect> places = pack_in_rows(needed, size);
     if (places.empty()) continue;
     Mosaic mosaic{size};
     for (size_t i = 0; i < windows.size(); ++i) {

@@ -74,7 +74,6 @@ std::vector<Region> object_regions(const Results& results, const CropRules& rule
       if (object.corners) regions.back().corners = object.corners->grown(rules.margin);
     }
   }
-
   return regions;
 }
 

@@ -12,8 +12,7 @@ namespace npu {
 struct CropRules {
   Selection selection;
   float min_size = 0;  ///< The minimum length of the shorter side, in pixels.
-
-  float margin = 0;  ///< Added on every side, as a fraction of the box.
+  float margin = 0;    ///< Added on every side, as a fraction of the box.
 };
 
 /// Returns regions for the `parts` of a frame. With a grid and no parts, the whole frame is one

@@ -36,10 +36,11 @@ Detail detail_of(const Box& box, const Plane& luma) {
   constexpr int samples = 16;
   const int fine = std::max(1, static_cast<int>(std::lround(box.width / 32))), coarse = 4 * fine;
   const Box middle = Box::around(box.centre(), 0.7F * box.width, 0.7F * box.height);
+  // A picture this small cannot be measured, so it loses no quality.
   if (std::min(luma.size.width, luma.size.height) <= 2 * coarse) return {255, 1};
-  const auto place = [&](float start, float length, int step, int limit) {
+  const auto place = [&](float start, float length, int index, int limit) {
     return std::clamp(
-        static_cast<int>(start + length * (static_cast<float>(step) + 0.5F) / samples), coarse,
+        static_cast<int>(start + length * (static_cast<float>(index) + 0.5F) / samples), coarse,
         limit - 1 - coarse);
   };
   int fine_sum = 0, coarse_sum = 0;
@@ -47,9 +48,9 @@ Detail detail_of(const Box& box, const Plane& luma) {
     const uint8_t* line = luma.row(place(middle.y, middle.height, row, luma.size.height));
     for (int column = 0; column < samples; ++column) {
       const uint8_t* at = line + place(middle.x, middle.width, column, luma.size.width);
-      const auto contrast = [&](ptrdiff_t step) {
-        return std::abs(4 * at[0] - at[-step] - at[step] - at[-step * luma.stride] -
-                        at[step * luma.stride]);
+      const auto contrast = [&](ptrdiff_t distance) {
+        return std::abs(4 * at[0] - at[-distance] - at[distance] - at[-distance * luma.stride] -
+                        at[distance * luma.stride]);
       };
       fine_sum += contrast(fine);
       coarse_sum += contrast(coarse);
