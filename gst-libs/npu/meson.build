@@ -25,7 +25,6 @@ core_library = shared_library(
     'analytics/visits.cpp',
     'analytics/zones.cpp',
     'base/background_thread.cpp',
-    'base/detached_task.cpp',
     'base/file.cpp',
     'base/json.cpp',
     'base/log.cpp',

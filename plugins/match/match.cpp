@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npumatch: ... ! npuinfer model=mobilefacenet ! npupostproc ! npumatch gallery=people.db ! ...
 #include "base/registration.h"
-#include "npu/base/detached_task.h"
+#include "npu/base/background_thread.h"
 #include "npu/gallery/matcher.h"
 #include "npu/gallery/watcher.h"
 #include "npu/model/model.h"

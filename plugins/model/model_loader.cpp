@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "npu/base/detached_task.h"
+#include "npu/base/background_thread.h"
 
 namespace npu {
 

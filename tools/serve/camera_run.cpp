@@ -5,7 +5,7 @@
 
 #include "gst/npu/exif.h"
 #include "gst/npu/metas.h"
-#include "npu/base/detached_task.h"
+#include "npu/base/background_thread.h"
 #include "npu/base/error.h"
 #include "npu/base/text.h"
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <map>
 
-#include "npu/base/detached_task.h"
+#include "npu/base/background_thread.h"
 #include "npu/base/file.h"
 #include "npu/base/thread_pool.h"
 #include "npu/decode/registry.h"
