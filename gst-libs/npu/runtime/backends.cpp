@@ -5,9 +5,6 @@
 #include <map>
 #include <mutex>
 
-#include "npu/runtime/size_inputs.h"
-#include "npu/runtime/tail.h"
-
 namespace npu {
 namespace {
 
@@ -66,12 +63,6 @@ Runtime& open_backend(const std::string& name) {
   Runtime*& runtime = loaded[name];
   if (!runtime) runtime = backend_module(name).create<Runtime>().release();
   return *runtime;
-}
-
-std::unique_ptr<Network> load_network(Runtime& runtime, const LoadOptions& options) {
-  if (options.tail.empty()) return with_size_inputs_filled(runtime.load(options));
-  Tail tail = Tail::read(options.tail);
-  return with_tail(runtime.load(options), std::move(tail));
 }
 
 std::vector<Shape> resolve_input(InputSpec& input, const Network& network, int batch) {

@@ -17,7 +17,8 @@ const Module& backend_module(const std::string& name);
 /// Loads the module on first use, and never unloads it. Throws with the reason if loading fails.
 Runtime& open_backend(const std::string& name);
 
-/// Loads a model, together with its tail if it has one.
+/// Loads a model, together with its tail if it has one. Inputs that only take the picture's size
+/// are hidden and filled.
 std::unique_ptr<Network> load_network(Runtime& runtime, const LoadOptions& options);
 
 /// Resolves `input` against a loaded model, and returns the shapes for its requests. Clears

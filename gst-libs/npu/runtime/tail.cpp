@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "npu/runtime/wrappers.h"
 #include "npu/tensor/reader.h"
 
 namespace npu {
@@ -71,36 +70,6 @@ const Tensor& source_of(const Tail::Array& array, const std::vector<Tensor>& fro
       array.input, to_string(array.shape), describe(from_npu));
 }
 
-class RequestWithTail : public RequestWrapper {
- public:
-  RequestWithTail(std::unique_ptr<Request> body, const Tail& tail)
-      : RequestWrapper(std::move(body)), tail_(tail) {}
-
-  std::vector<Tensor> finish() override { return tail_.run(RequestWrapper::finish()); }
-
- private:
-  const Tail& tail_;
-};
-
-class NetworkWithTail : public NetworkWrapper {
- public:
-  NetworkWithTail(std::unique_ptr<Network> body, Tail tail)
-      : NetworkWrapper(std::move(body)), tail_(std::move(tail)) {}
-
-  /// A tail computes one item, so the batch is fixed at 1.
-  std::vector<TensorInfo> inputs() const override {
-    std::vector<TensorInfo> infos = NetworkWrapper::inputs();
-    for (TensorInfo& info : infos) info.shape.at(0) = std::max<int64_t>(info.shape.at(0), 1);
-    return infos;
-  }
-  std::unique_ptr<Request> create_request(const std::vector<Shape>& shapes) override {
-    return std::make_unique<RequestWithTail>(NetworkWrapper::create_request(shapes), tail_);
-  }
-
- private:
-  Tail tail_;
-};
-
 }  // namespace
 
 std::vector<Tensor> Tail::run(const std::vector<Tensor>& from_npu) const {
@@ -118,10 +87,6 @@ std::vector<Tensor> Tail::run(const std::vector<Tensor>& from_npu) const {
   }
   for (const Step& step : steps) run_step(step, starts);
   return outputs;
-}
-
-std::unique_ptr<Network> with_tail(std::unique_ptr<Network> body, Tail tail) {
-  return std::make_unique<NetworkWithTail>(std::move(body), std::move(tail));
 }
 
 }  // namespace npu

@@ -51,7 +51,4 @@ struct Tail {
   std::vector<Tensor> run(const std::vector<Tensor>& from_npu) const;
 };
 
-/// Returns a network whose outputs are those of `tail`, run on the outputs of `body`.
-std::unique_ptr<Network> with_tail(std::unique_ptr<Network> body, Tail tail);
-
 }  // namespace npu
