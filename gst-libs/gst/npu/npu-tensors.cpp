@@ -31,10 +31,8 @@ Decoded decode_with(GstNpuDecodeFunc decode, gpointer user_data, const DecoderIn
   const GstNpuInference handle{std::make_shared<Inference>(*input.inference)};
   if (!decode(&handle, &decoding, user_data)) input.mismatch("other tensors");
   Decoded decoded = decoding.detections.resolve(
-      [&](Detections::Anchor anchor) { return decoding.objects[anchor.index].second; },
-      [&](Detections::Anchor anchor, Object& object) {
-        object.label = decoding.objects[anchor.index].first;
-      });
+      [&](Anchor anchor) { return decoding.objects[anchor.index].second; },
+      [&](Anchor anchor, Object& object) { object.label = decoding.objects[anchor.index].first; });
   decoded.invalid |=
       std::ranges::any_of(decoding.values, [](float value) { return !std::isfinite(value); });
   if (!decoding.values.empty() && !decoded.invalid) decoded.attribute = std::move(decoding.values);

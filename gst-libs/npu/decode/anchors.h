@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "npu/decode/spec.h"
+#include "npu/tensor/reader.h"
 
 // Where a detector's anchors lie, and how its numbers turn one into a box.
 namespace npu {
@@ -40,6 +41,18 @@ struct Prior {
   Box box_from_distances(const Distance& distance) const {
     const Point near = moved(-distance(0), -distance(1)), far = moved(distance(2), distance(3));
     return {near.x, near.y, far.x - near.x, far.y - near.y};
+  }
+  /// The box for the two arguments of moved(), and the logarithms of its sides over the anchor's.
+  Box box_from_offsets(std::array<float, 4> values) const {
+    return Box::around(moved(values[0], values[1]), std::exp(values[2]) * size.x,
+                       std::exp(values[3]) * size.y);
+  }
+  /// `count` points, whose arguments for moved() are `read(0)`, `read(1)` and so on.
+  template <class Read>
+  std::vector<Point> landmarks(int count, const Read& read) const {
+    std::vector<Point> points(count);
+    for (int i = 0; i < count; ++i) points[i] = moved(read(2 * i), read(2 * i + 1));
+    return points;
   }
 };
 
@@ -99,20 +112,40 @@ class Anchors {
   float offset_;
 };
 
-inline Box between_corners(float left, float top, float right, float bottom) {
-  return {left, top, right - left, bottom - top};
+/// Returns a function that reads the i-th value of one anchor of a level. The map's channels hold
+/// the values of each of a cell's `per_cell` anchors in turn.
+inline auto anchor_values(const TensorReader& map, int per_cell, int index) {
+  const std::div_t anchor = std::div(index, per_cell), cell = std::div(anchor.quot, map.shape()[2]);
+  const int first = anchor.rem * (map.shape()[0] / per_cell);
+  return [&map, first, cell](int i) { return map(first + i, cell.quot, cell.rem); };
+}
+
+/// Puts each x of a box's four values before its y.
+inline std::array<float, 4> x_first(std::array<float, 4> values, Corners order) {
+  return order == Corners::xyxy ? values : std::array{values[1], values[0], values[3], values[2]};
+}
+
+/// `unit` is the size of one unit of the values, in input pixels.
+inline Box box_from_corners(std::array<float, 4> values, Point unit) {
+  const float left = values[0] * unit.x, top = values[1] * unit.y;
+  return {left, top, values[2] * unit.x - left, values[3] * unit.y - top};
+}
+
+inline Box box_from_centre(std::array<float, 4> values, Point unit) {
+  const auto [x, y, width, height] = values;
+  return Box::around({x * unit.x, y * unit.y}, width * unit.x, height * unit.y);
 }
 
 /// Moves a prior by the offsets that SSD and R-CNN predict: across, down, log width and log height.
 Box offset_box(const Box& prior, const std::array<float, 4>& offsets,
                const std::array<float, 2>& variances);
 
-/// The mean of the distribution over 0 to `steps` - 1 whose logits are `read(0)` and so on.
+/// The mean of the distribution over 0 to `bins` - 1 whose logits are `read(0)` and so on.
 template <class Read>
-float expected_distance(int steps, const Read& read) {
+float expected_distance(int bins, const Read& read) {
   float largest = read(0), sum = 0, moment = 0;
-  for (int i = 1; i < steps; ++i) largest = std::max(largest, read(i));
-  for (int i = 0; i < steps; ++i) {
+  for (int i = 1; i < bins; ++i) largest = std::max(largest, read(i));
+  for (int i = 0; i < bins; ++i) {
     const float share = std::exp(read(i) - largest);
     sum += share;
     moment += share * static_cast<float>(i);

@@ -9,8 +9,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 /// The anchors of each of MediaPipe's models. The number of rows tells them apart.
 const std::vector<std::vector<AnchorLevel>>& blaze_layouts() {
   const auto level = [](int stride, int anchors) { return cell_levels({stride}, anchors)[0]; };
@@ -49,16 +47,15 @@ std::optional<Decoded> decode_blaze(const DecoderInput& input,
                                     const std::vector<AnchorLevel>& levels) {
   const Anchors anchors(input.size, levels);
   const int rows = anchors.count();
-  const std::optional<TensorReader> logits = input.table(rows, 1);
-  if (input.tensors.size() != 2 || !logits) return std::nullopt;
-  const Tensor& other = input.tensors[input.tensors[0].data == logits->data() ? 1 : 0];
+  const std::optional<TensorReader> scores = input.table(rows, 1);
+  if (input.tensors.size() != 2 || !scores) return std::nullopt;
+  const Tensor& other = input.tensors[input.tensors[0].data == scores->data() ? 1 : 0];
   const auto columns = static_cast<int>(other.info.elements() / rows);
   const auto values = TensorReader::shaped(other, {1, rows, columns});
   if (!values || columns < 4 || columns % 2 != 0) return std::nullopt;
 
   Detections detections(input.spec, 0.5F);
-  for (const auto& cell : logits->cells_at_least(logit(detections.threshold())))
-    detections.offer(sigmoid(cell.value), {0, cell.row});
+  detections.offer_table(*scores, /*logits=*/true);
   const auto from_centre = [&](Anchor anchor, int column) {
     const Point centre = anchors.at(anchor.index).centre;
     return Point{centre.x + (*values)(0, anchor.index, column),
@@ -107,7 +104,7 @@ const bool blazeface_added = register_decoder({
                                                                      : ""});
         },
     .decode = decode_blazeface,
-    .labels = face_label,
+    .labels = single_label("face"),
     .default_input = [](const DecoderInput& /*input*/) { return centred_input(Fit::letterbox); },
 });
 

@@ -44,14 +44,6 @@ std::pair<int, float> best_of_step(const TensorReader& steps, int step, bool log
   return {static_cast<int>(best - row.begin()), *best};
 }
 
-bool steps_hold_logits(const DecoderInput& input, const TensorReader& steps) {
-  if (input.spec.activation) return input.spec.activation != Activation::none;
-  for (int i = 0; i < std::min(steps.shape()[2], 64); ++i) {
-    if (std::abs(steps(0, 0, i) - 0.5F) > 0.55F) return true;
-  }
-  return false;
-}
-
 bool names_blank(const std::string& label) {
   return lower(label).find("blank") != std::string::npos;
 }
@@ -66,21 +58,21 @@ Decoded decode_ctc(const DecoderInput& input) {
                              (labels.back() == "-" || names_blank(labels.back()));
   const Blank place = input.spec.blank.value_or(ends_in_blank ? Blank::last : Blank::first);
   const int blank = place == Blank::first ? 0 : classes - 1;
-  const auto character = [&](int kind) -> std::string {
-    if (labels.empty()) return fmt::format("<{}>", kind);
-    const size_t index = kind - (blank == 0 && !lists_blank ? 1 : 0);
+  const auto character = [&](int class_index) -> std::string {
+    if (labels.empty()) return fmt::format("<{}>", class_index);
+    const size_t index = class_index - (blank == 0 && !lists_blank ? 1 : 0);
     return index < labels.size() ? labels[index] : " ";
   };
 
-  const bool logits = steps_hold_logits(input, steps);
+  const bool logits = input.holds_logits(steps, 0);
   std::vector<float> row;
   std::string text;
   float sum = 0, count = 0;
   for (int step = 0, last = blank; step < steps.shape()[1]; ++step) {
-    const auto [kind, probability] = best_of_step(steps, step, logits, row);
+    const auto [class_index, probability] = best_of_step(steps, step, logits, row);
     if (!std::isfinite(probability)) return {.invalid = true};
-    if (std::exchange(last, kind) == kind || kind == blank) continue;
-    text += character(kind);
+    if (std::exchange(last, class_index) == class_index || class_index == blank) continue;
+    text += character(class_index);
     sum += probability;
     ++count;
   }

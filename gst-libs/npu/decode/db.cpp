@@ -107,8 +107,7 @@ const bool db_added = register_decoder({
     .keys = {"activation", "expansion", "pixel-threshold"},
     .fit = db_fit,
     .decode = decode_db,
-    .labels =
-        [](const DecoderSpec& spec) { return std::vector{DecoderInput{spec}.label(0, "text")}; },
+    .labels = single_label("text"),
     .default_input =
         [](const DecoderInput& /*input*/) {
           InputSpec spec = centred_input(Fit::letterbox);

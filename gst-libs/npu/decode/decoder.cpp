@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace npu {
 
@@ -18,6 +17,20 @@ bool has_listed_labels(const DecoderSpec& spec) {
                             [](const YamlValue& item, const std::string& label) {
                               return item.is_text() && item.text() == label;
                             });
+}
+
+/// Whether most feature maps have their channels last. It settles the layout of a map with as many
+/// channels as rows and columns.
+bool has_channels_last(std::span<const Tensor> tensors, Size input) {
+  int votes = 0;
+  for (const Tensor& tensor : tensors) {
+    const Shape& shape = tensor.info.shape;
+    const auto is_grid = [&](size_t at) {
+      return shape[at] * input.width == shape[at + 1] * input.height;
+    };
+    if (shape.size() == 4) votes += (is_grid(1) ? 1 : 0) - (is_grid(2) ? 1 : 0);
+  }
+  return votes > 0;
 }
 
 }  // namespace
@@ -75,25 +88,8 @@ std::vector<TensorReader> DecoderInput::tables(int rows, int columns) const {
 }
 
 std::optional<TensorReader> DecoderInput::table(int rows, int columns) const {
-  std::optional<TensorReader> only;
-  for (const Tensor& tensor : tensors) {
-    if (columns > 1 && std::ranges::count(tensor.info.shape, columns) == 0) continue;
-    const auto found = TensorReader::shaped(tensor, {1, rows, columns});
-    if (found && std::exchange(only, found)) return std::nullopt;
-  }
-  return only;
-}
-
-bool DecoderInput::has_channels_last() const {
-  int votes = 0;
-  for (const Tensor& tensor : tensors) {
-    const Shape& shape = tensor.info.shape;
-    const auto is_grid = [&](size_t at) {
-      return shape[at] * size.width == shape[at + 1] * size.height;
-    };
-    if (shape.size() == 4) votes += (is_grid(1) ? 1 : 0) - (is_grid(2) ? 1 : 0);
-  }
-  return votes > 0;
+  const std::vector<TensorReader> found = tables(rows, columns);
+  return found.size() == 1 ? std::optional(found[0]) : std::nullopt;
 }
 
 std::vector<TensorReader> DecoderInput::maps(Size grid) const {
@@ -102,7 +98,7 @@ std::vector<TensorReader> DecoderInput::maps(Size grid) const {
     const auto channels = static_cast<int>(tensor.info.elements() / grid.height / grid.width);
     const auto first = TensorReader::shaped(tensor, {channels, grid.height, grid.width}),
                last = TensorReader::shaped(tensor, {grid.height, grid.width, channels});
-    if (last && (!first || has_channels_last())) {
+    if (last && (!first || has_channels_last(tensors, size))) {
       found.push_back(last->channels_first());
     } else if (first) {
       found.push_back(*first);
@@ -204,8 +200,9 @@ std::vector<std::string> class_labels(const DecoderSpec& spec) {
   return labels;
 }
 
-std::vector<std::string> face_label(const DecoderSpec& spec) {
-  return {DecoderInput{spec}.label(0, "face")};
+Decoder::Labels single_label(const char* usual) {
+  return
+      [usual](const DecoderSpec& spec) { return std::vector{DecoderInput{spec}.label(0, usual)}; };
 }
 
 InputSpec unit_input() { return {.scale = {1 / 255.F, 1 / 255.F, 1 / 255.F, 1}}; }

@@ -40,9 +40,6 @@ struct DecoderInput {
   std::vector<TensorReader> tables(int rows, int columns) const;
   /// Returns the table of that shape, or nullopt unless there is exactly one.
   std::optional<TensorReader> table(int rows, int columns) const;
-  /// Whether most feature maps have their channels last. It settles the layout of a map with as
-  /// many channels as rows and columns.
-  bool has_channels_last() const;
   /// Channels-first views of the tensors that are feature maps on `grid`, in either layout.
   std::vector<TensorReader> maps(Size grid) const;
   std::optional<TensorReader> map(Size grid, int channels) const;
@@ -88,6 +85,7 @@ struct Decoded {
 /// the error messages all read the list of these. See registry.h.
 struct Decoder {
   enum class OutputKind { objects, embedding, attribute };
+  using Labels = std::function<std::vector<std::string>(const DecoderSpec&)>;
 
   std::string name;  ///< The value of `decoder.type` in a card.
   OutputKind output_kind = OutputKind::objects;
@@ -103,16 +101,17 @@ struct Decoder {
   std::function<std::vector<std::string>(const DecoderInput&)> variants;
   /// Throws if the tensors have shapes that it cannot read.
   std::function<Decoded(const DecoderInput&)> decode;
-  /// The labels that its objects can have. If it is unset, they are known only as they appear.
-  std::function<std::vector<std::string>(const DecoderSpec&)> labels;
+  /// The labels that its objects can have. If it is unset, they are the classes' labels for a
+  /// decoder that has classes, and are otherwise known only as they appear.
+  Labels labels;
   /// How models of the family usually take their picture, for a proposed card.
   std::function<InputSpec(const DecoderInput&)> default_input;
 };
 
-/// For Decoder::labels: the card's labels, or else the numbers of the classes.
+/// The card's labels, or else the numbers of the classes.
 std::vector<std::string> class_labels(const DecoderSpec& spec);
-/// For Decoder::labels: the card's first label, or else "face".
-std::vector<std::string> face_label(const DecoderSpec& spec);
+/// For Decoder::labels: the card's first label, or else `usual`.
+Decoder::Labels single_label(const char* usual);
 
 /// For Decoder::default_input: levels from 0 to 1.
 InputSpec unit_input();

@@ -41,13 +41,22 @@ float quantisation_step(const Tensor& tensor) {
   return step;
 }
 
+void Detections::offer_table(const TensorReader& scores, bool logits, int level,
+                             TensorReader::Range classes) {
+  for (const auto& cell : scores.cells_at_least(raw_threshold(logits), 0, {}, classes))
+    offer(logits ? sigmoid(cell.value) : cell.value,
+          {level, cell.row, cell.column - classes.first});
+}
+
+void Detections::offer_numbered(float score, int row, float number) {
+  if (std::isnan(number)) note_invalid();
+  if (number > -0.5F && number < 1e6F)
+    offer(score, {0, row, static_cast<int>(std::lround(number))});
+}
+
 void Detections::offer_rows(const TensorReader& scores) {
   const float* values = scores.dense_floats();
-  if (!values) {
-    for (const auto& cell : scores.cells_at_least(threshold_, 0, {}, {1}))
-      offer(cell.value, {0, cell.row});
-    return;
-  }
+  if (!values) return offer_table(scores, /*logits=*/false, 0, {1});
   static const auto find_at_least = chosen_kernels().find_at_least;
   constexpr float never = std::numeric_limits<float>::infinity();
   const std::array thresholds{never, threshold_, never, threshold_};
@@ -110,7 +119,7 @@ Decoded Detections::resolve_all(const FillBoxes& fill, const Finish& finish) {
   const BoxColumns& boxes = suppression.reset(static_cast<int>(scores_.size()));
   fill(anchors_, boxes);
   std::ranges::copy(scores_, boxes.score);
-  std::ranges::transform(anchors_, boxes.kind, &Anchor::kind);
+  std::ranges::transform(anchors_, boxes.kind, &Anchor::class_index);
   const std::vector<Suppression::Survivor> kept = suppression.survivors(overlap_, top_k_);
   Decoded decoded{.invalid = invalid_ || suppression.found_invalid_box(),
                   .truncated = suppression.reached_limit() || scores_.size() < offered};
@@ -131,8 +140,8 @@ Decoded Detections::resolve_all(const FillBoxes& fill, const Finish& finish) {
 Decoded Detections::resolve(const DecoderInput& input, const std::function<Box(Anchor)>& box_of,
                             const Finish& finish) {
   return resolve(box_of, [&](Anchor anchor, Object& object) {
-    object.label = input.label(anchor.kind);
-    object.class_index = anchor.kind;
+    object.label = input.label(anchor.class_index);
+    object.class_index = anchor.class_index;
     if (finish) finish(anchor, object);
   });
 }

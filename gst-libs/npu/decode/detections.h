@@ -10,18 +10,18 @@
 
 namespace npu {
 
+/// Whatever a decoder needs to find an anchor's values again.
+struct Anchor {
+  int level;
+  int index;
+  int class_index = 0;  ///< Only boxes of the same class suppress each other.
+};
+
 /// Collects a detector's anchors that pass the threshold, and keeps the best of those that overlap.
 /// Only passing anchors are turned into boxes, so the many below the threshold cost one comparison
 /// each.
 class Detections {
  public:
-  /// Whatever the decoder needs to find an anchor's values again.
-  struct Anchor {
-    int level;
-    int index;
-    int kind = 0;  ///< The class. Only boxes of the same class suppress each other.
-  };
-
   using Finish = std::function<void(Anchor, Object&)>;
 
   Detections(const DecoderSpec& spec, float default_threshold, int default_top_k = 0)
@@ -33,6 +33,8 @@ class Detections {
   }
 
   float threshold() const { return threshold_; }
+  /// The threshold for the model's own values.
+  float raw_threshold(bool logits) const { return logits ? logit(threshold_) : threshold_; }
   /// Turns suppression off, for a model that has already suppressed its own boxes.
   void keep_overlaps() { overlap_ = 1; }
   /// Also turns `top-k` off, for a decoder that suppresses in its own way.
@@ -54,6 +56,12 @@ class Detections {
   /// Records that a value other than a score was NaN.
   void note_invalid() { invalid_ = true; }
 
+  /// Offers a table that has a row for each anchor of a level, and a column for each class.
+  void offer_table(const TensorReader& scores, bool logits, int level = 0,
+                   TensorReader::Range classes = {});
+  /// Offers a row whose class the model gives as a number. Rows that only fill a table have a
+  /// negative one.
+  void offer_numbered(float score, int row, float number);
   /// Offers each row of a table with two columns, background score and object score. Row i is
   /// anchor i of level 0.
   void offer_rows(const TensorReader& scores);
@@ -68,7 +76,7 @@ class Detections {
   /// Like resolve(), for a decoder that fills in the boxes of all the anchors at once.
   using FillBoxes = std::function<void(std::span<const Anchor>, const BoxColumns&)>;
   Decoded resolve_all(const FillBoxes& fill, const Finish& finish);
-  /// Like resolve(), but also sets each object's label and class from Anchor::kind.
+  /// Like resolve(), but also sets each object's label and class from Anchor::class_index.
   Decoded resolve(const DecoderInput& input, const std::function<Box(Anchor)>& box_of,
                   const Finish& finish = nullptr);
 
@@ -85,7 +93,7 @@ class Detections {
 
 /// Objects from a model that has decoded and suppressed its own boxes: Nx4 with N labels and N
 /// scores, and perhaps N masks. Returns nullopt for any other shapes.
-std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_units);
+std::optional<Decoded> decode_box_lists(const DecoderInput& input, Units default_units);
 
 /// For Decoded::score_step. A model may have dequantised its output itself, so for floats this
 /// looks for a step of 0.5 or more that divides the values. It returns 0 if there is none.

@@ -9,8 +9,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 struct Queries {
   TensorReader boxes, scores;
   int first_class;  ///< The column of `scores`.
@@ -61,16 +59,11 @@ Decoded decode_detr(const DecoderInput& input) {
       detections.offer(*best, {0, row, static_cast<int>(best - shares.begin())});
     }
   } else {
-    const bool logits = activation == Activation::sigmoid;
-    const float least = logits ? logit(detections.threshold()) : detections.threshold();
-    for (const auto& cell : scores.cells_at_least(least, 0, {}, {first}))
-      detections.offer(logits ? sigmoid(cell.value) : cell.value,
-                       {0, cell.row, cell.column - first});
+    detections.offer_table(scores, activation == Activation::sigmoid, 0, {first});
   }
   const Point unit = input.unit(Units::fractions);
   return detections.resolve(input, [&](Anchor anchor) {
-    const auto [x, y, width, height] = queries->boxes.row<4>(0, anchor.index);
-    return Box::around({x * unit.x, y * unit.y}, width * unit.x, height * unit.y);
+    return box_from_centre(queries->boxes.row<4>(0, anchor.index), unit);
   });
 }
 
@@ -104,7 +97,6 @@ const bool detr_added = register_decoder({
     .fit = detr_fit,
     .variants = detr_variants,
     .decode = decode_detr,
-    .labels = class_labels,
     .default_input =
         [](const DecoderInput& input) {
           if (input.spec.activation == Activation::softmax) return imagenet_input(input);

@@ -32,8 +32,8 @@ const bool landmarks_added = register_decoder({
     .description = "An x and a y for each point, in fractions of the input.",
     .keys = {"offset", "scale", "units"},
     .fit =
-        [](const DecoderInput&
-               input) {  // The usual sets of face landmarks have 68, 98 or 106 points.
+        [](const DecoderInput& input) {
+          // The usual sets of face landmarks have 68, 98 or 106 points.
           const int64_t values = input.smallest_size();
           return values == 136 || values == 196 || values == 212 ? 40 : 0;
         },

@@ -30,16 +30,16 @@ Decoded decode_movenet_multipose(const DecoderInput& input) {
     detections.offer((*table)(0, row, movenet_values + 4), {0, row});
   const Point unit = input.unit(Units::fractions);
   return detections.resolve(
-      [&](Detections::Anchor anchor) {
+      [&](Anchor anchor) {
         const auto at = [&](int i) { return (*table)(0, anchor.index, movenet_values + i); };
-        return between_corners(at(1) * unit.x, at(0) * unit.y, at(3) * unit.x, at(2) * unit.y);
+        return box_from_corners({at(1), at(0), at(3), at(2)}, unit);
       },
-      [&](Detections::Anchor anchor, Object& person) {
+      [&](Anchor anchor, Object& person) {
         person.label = input.label(0, "person");
-        const auto x_first = [&](int i) {
+        const auto x_then_y = [&](int i) {
           return (*table)(0, anchor.index, i % 3 == 2 ? i : i + 1 - 2 * (i % 3));
         };
-        add_keypoints({movenet_points, 3}, unit, x_first, person);
+        add_keypoints({movenet_points, 3}, unit, x_then_y, person);
       });
 }
 
@@ -59,8 +59,7 @@ const bool movenet_multipose_added = register_decoder({
     .description = "6×56: the keypoints and boxes of up to six people. The threshold is 0.2.",
     .fit = [](const DecoderInput& /*input*/) { return 90; },
     .decode = decode_movenet_multipose,
-    .labels =
-        [](const DecoderSpec& spec) { return std::vector{DecoderInput{spec}.label(0, "person")}; },
+    .labels = single_label("person"),
     .default_input = movenet_input,
 });
 

@@ -7,8 +7,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 /// The cells of one stride, or of all.
 struct CellTable {
   TensorReader scores, distances;
@@ -16,7 +14,7 @@ struct CellTable {
   int first_distance;  ///< The column of `distances`.
   int first_anchor;
 
-  int steps() const { return (distances.shape()[2] - first_distance) / 4; }
+  int bins() const { return (distances.shape()[2] - first_distance) / 4; }
 };
 
 constexpr int usual_distance_columns = 4 * 8;
@@ -72,17 +70,15 @@ std::optional<Decoded> decode_cells(const DecoderInput& input,
   const bool logits = input.spec.activation ? input.spec.activation != Activation::none
                                             : tables[0].scores(0, 0, 0) < -0.05F;
   Detections detections(input.spec, 0.35F, 100);
-  const float least = logits ? logit(detections.threshold()) : detections.threshold();
   for (int i = 0; i < std::ssize(tables); ++i) {
     input.require_labels(tables[i].classes);
-    for (const auto& cell : tables[i].scores.cells_at_least(least, 0, {}, {0, tables[i].classes}))
-      detections.offer(logits ? sigmoid(cell.value) : cell.value, {i, cell.row, cell.column});
+    detections.offer_table(tables[i].scores, logits, i, {0, tables[i].classes});
   }
   return detections.resolve(input, [&](Anchor anchor) {
     const CellTable& table = tables[anchor.level];
     return anchors.at(table.first_anchor + anchor.index).box_from_distances([&](int edge) {
-      const int first = table.first_distance + edge * table.steps();
-      return expected_distance(table.steps(),
+      const int first = table.first_distance + edge * table.bins();
+      return expected_distance(table.bins(),
                                [&](int i) { return table.distances(0, anchor.index, first + i); });
     });
   });
@@ -116,7 +112,6 @@ const bool nanodet_added = register_decoder({
           return !last.are_probabilities() && first.mean < 0.1F && first.high <= 1 ? 85 : 0;
         },
     .decode = decode_nanodet,
-    .labels = class_labels,
     .default_input =
         [](const DecoderInput& input) {
           const bool is_picodet = input.tensors.size() == 8;

@@ -12,8 +12,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 /// The number that torchvision and Detectron keep for each level at test time.
 constexpr ptrdiff_t proposals_per_level = 1000;
 
@@ -63,10 +61,7 @@ Decoded decode_proposals(const DecoderInput& input) {
   Decoded decoded = detections.resolve(
       [&](Anchor anchor) {
         const TensorReader& map = offsets[anchor.level];
-        const std::div_t at = std::div(anchor.index, map.shape()[0] / 4);
-        const auto read = [&](int i) {
-          return map(4 * at.rem + i, at.quot / map.shape()[2], at.quot % map.shape()[2]);
-        };
+        const auto read = anchor_values(map, map.shape()[0] / 4, anchor.index);
         const Box box = offset_box(anchor_of(input, levels[anchor.level], anchor.index),
                                    {read(0), read(1), read(2), read(3)},
                                    input.spec.variances.value_or(std::array{1.F, 1.F}));
@@ -93,8 +88,10 @@ Decoded decode_head(const DecoderInput& input) {
   if (input.spec.activation != Activation::none) softmax(scores);
   input.require_labels(scores.size());
   Detections detections(input.spec, 0.5F);
-  for (int kind = input.spec.background ? 1 : 0; kind < std::ssize(scores); ++kind) {
-    detections.offer(scores[kind], {0, vectors[1].size() == 4 ? 0 : 4 * kind, kind});
+  for (int class_index = input.spec.background ? 1 : 0; class_index < std::ssize(scores);
+       ++class_index) {
+    detections.offer(scores[class_index],
+                     {0, vectors[1].size() == 4 ? 0 : 4 * class_index, class_index});
   }
   Decoded decoded = detections.resolve(input, [&](Anchor anchor) {
     const float* at = &vectors[1][anchor.index];
@@ -127,7 +124,7 @@ Decoded decode_rcnn(const DecoderInput& input) {
     case RcnnStage::mask: return decode_mask(input);
     case RcnnStage::whole: break;
   }
-  if (auto decoded = decode_finished(input, Units::pixels)) return std::move(*decoded);
+  if (auto decoded = decode_box_lists(input, Units::pixels)) return std::move(*decoded);
   input.mismatch("Nx4 boxes, N labels, N scores and perhaps N masks; or set decoder.stage");
 }
 

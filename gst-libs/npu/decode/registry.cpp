@@ -26,6 +26,7 @@ Registry& registry() {
 
 bool register_decoder(Decoder decoder) {
   const std::string name = decoder.name = lower(decoder.name);
+  if (decoder.has_classes && !decoder.labels) decoder.labels = class_labels;
   const std::scoped_lock held(registry().lock);
   return registry().decoders.try_emplace(name, std::move(decoder)).second;
 }

@@ -9,8 +9,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 /// Two square anchors in each cell, of `scale` times the sizes for faces.
 std::vector<AnchorLevel> face_levels(float scale) {
   std::vector<AnchorLevel> levels;
@@ -68,8 +66,7 @@ void offer_faces(const DecoderInput& input, const FaceTables& tables, Detections
   } else if (scores.shape()[2] == 2) {
     detections.offer_rows(scores);
   } else {
-    for (const auto& cell : scores.cells_at_least(detections.threshold(), 0, {}, {face, face + 1}))
-      detections.offer(cell.value, {0, cell.row});
+    detections.offer_table(scores, /*logits=*/false, 0, {face, face + 1});
   }
 }
 
@@ -115,14 +112,10 @@ std::optional<Decoded> decode_face_tables(const DecoderInput& input) {
         fill_boxes(tables->boxes, priors, variances, anchors, columns);
       },
       [&](Anchor anchor, Object& face) {
-        const Prior prior = priors.at(anchor.index);
         face.label = label;
-        face.landmarks.resize(tables->landmark_values / 2);
-        for (int column = tables->landmark_column; Point & point : face.landmarks) {
-          point = prior.moved(gain * (*tables->landmarks)(0, anchor.index, column),
-                              gain * (*tables->landmarks)(0, anchor.index, column + 1));
-          column += 2;
-        }
+        face.landmarks = priors.at(anchor.index).landmarks(tables->landmark_values / 2, [&](int i) {
+          return gain * (*tables->landmarks)(0, anchor.index, tables->landmark_column + i);
+        });
       });
 }
 
@@ -154,23 +147,17 @@ std::optional<Decoded> decode_face_maps(const DecoderInput& input) {
     const auto [corner, size] = priors.at(anchor.level, anchor.index ^ 1);
     return Prior{{corner.x + 8, corner.y + 8}, size};
   };
-  const auto read = [&](const std::vector<TensorReader>& maps, Anchor anchor, int i) {
-    const TensorReader& map = maps[anchor.level];
-    const auto [row, column] = std::div(anchor.index / 2, map.shape()[2]);
-    return map(anchor.index % 2 * map.shape()[0] / 2 + i, row, column);
-  };
   return detections.resolve(
       [&](Anchor anchor) {
-        const auto at = [&](int i) { return read(boxes, anchor, i); };
+        const auto at = anchor_values(boxes[anchor.level], 2, anchor.index);
         return offset_box(prior_of(anchor).box(), {at(0), at(1), at(2), at(3)}, {1, 1});
       },
       [&](Anchor anchor, Object& face) {
         face.label = input.label(0, "face");
-        const float gain = input.spec.landmark_scale;
-        for (int i = 0; i < landmarks[anchor.level].shape()[0] / 2; i += 2) {
-          face.landmarks.push_back(prior_of(anchor).moved(gain * read(landmarks, anchor, i),
-                                                          gain * read(landmarks, anchor, i + 1)));
-        }
+        const TensorReader& map = landmarks[anchor.level];
+        const auto at = anchor_values(map, 2, anchor.index);
+        face.landmarks = prior_of(anchor).landmarks(
+            map.shape()[0] / 4, [&](int i) { return input.spec.landmark_scale * at(i); });
       });
 }
 
@@ -202,7 +189,7 @@ const bool retinaface_added = register_decoder({
     .fit = [](const DecoderInput& input) { return input.tensors.size() >= 3 ? 100 : 55; },
     .variants = retinaface_variants,
     .decode = decode_retinaface,
-    .labels = face_label,
+    .labels = single_label("face"),
     .default_input =
         [](const DecoderInput& input) {
           if (input.tensors.size() > 3) return InputSpec{.fit = Fit::letterbox};

@@ -7,8 +7,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 Decoded decode_scrfd(const DecoderInput& input) {
   static const std::vector<AnchorLevel> levels = cell_levels({8, 16, 32}, 2);
   const Anchors anchors(input.size, levels, 0);
@@ -23,8 +21,7 @@ Decoded decode_scrfd(const DecoderInput& input) {
       input.mismatch(fmt::format("1x{0}x1, 1x{0}x4 and perhaps 1x{0}x10 at stride {1}, and so on",
                                  rows, levels[level].stride));
     }
-    for (const auto& cell : scores[0].cells_at_least(detections.threshold()))
-      detections.offer(cell.value, {level, cell.row});
+    detections.offer_table(scores[0], /*logits=*/false, level);
   }
   return detections.resolve(
       [&](Anchor anchor) {
@@ -34,12 +31,10 @@ Decoded decode_scrfd(const DecoderInput& input) {
       },
       [&](Anchor anchor, Object& face) {
         face.label = input.label(0, "face");
-        const Prior prior = anchors.at(anchor.level, anchor.index);
-        for (int column = 0; !landmarks[anchor.level].empty() && column < 10; column += 2) {
-          const TensorReader& table = landmarks[anchor.level][0];
-          face.landmarks.push_back(
-              prior.moved(table(0, anchor.index, column), table(0, anchor.index, column + 1)));
-        }
+        if (landmarks[anchor.level].empty()) return;
+        face.landmarks = anchors.at(anchor.level, anchor.index).landmarks(5, [&](int i) {
+          return landmarks[anchor.level][0](0, anchor.index, i);
+        });
       });
 }
 
@@ -48,7 +43,7 @@ const bool scrfd_added = register_decoder({
     .description = "N×1, N×4 and optionally N×10 at strides 8, 16 and 32. The threshold is 0.5.",
     .fit = [](const DecoderInput& /*input*/) { return 90; },
     .decode = decode_scrfd,
-    .labels = face_label,
+    .labels = single_label("face"),
     .default_input = [](const DecoderInput& /*input*/) { return centred_input(Fit::letterbox); },
 });
 

@@ -23,7 +23,7 @@ enum class Units { pixels, fractions };
 /// Where the class that means "no character" is among a text reader's classes.
 enum class Blank { first, last };
 /// What a column of a table of finished objects holds.
-enum class Column { x1, y1, x2, y2, cx, cy, w, h, score, kind, angle, skip };
+enum class Column { x1, y1, x2, y2, cx, cy, w, h, score, class_index, angle, skip };
 inline constexpr EnumNames<Column, 12> column_names{
     {"x1", "y1", "x2", "y2", "cx", "cy", "w", "h", "score", "class", "angle", "skip"}};
 

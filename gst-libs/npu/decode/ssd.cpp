@@ -3,7 +3,6 @@
 // DetectionOutput, and TensorFlow's finished lists. In the tables, boxes are offsets if the card
 // has anchors, and corners otherwise.
 #include <cmath>
-#include <limits>
 
 #include "npu/decode/detections.h"
 #include "npu/decode/registry.h"
@@ -11,26 +10,15 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 void offer_scores(const DecoderInput& input, const TensorReader& scores, Detections& detections) {
   const int first = input.spec.background && scores.shape()[2] > 1 ? 1 : 0;
   const Activation activation = input.spec.activation.value_or(Activation::none);
-  const float threshold = detections.threshold();
   input.require_labels(scores.shape()[2] - first);
-  if (activation != Activation::softmax) {
-    const bool logits = activation == Activation::sigmoid;
-    for (const auto& cell :
-         scores.cells_at_least(logits ? logit(threshold) : threshold, 0, {}, {first})) {
-      detections.offer(logits ? sigmoid(cell.value) : cell.value,
-                       {0, cell.row, cell.column - first});
-    }
-    return;
-  }
+  if (activation != Activation::softmax)
+    return detections.offer_table(scores, activation == Activation::sigmoid, 0, {first});
   // A class can reach the threshold only if its logit minus the background's is at least
   // log(threshold).
-  const float min_logit_margin =
-      first == 1 ? std::log(threshold) : -std::numeric_limits<float>::infinity();
+  const float min_logit_margin = first == 1 ? std::log(detections.threshold()) : -INFINITY;
   std::vector<float> values(scores.shape()[2]);
   for (int row = 0; row < scores.shape()[1]; ++row) {
     for (int column = 0; column < std::ssize(values); ++column)
@@ -41,14 +29,6 @@ void offer_scores(const DecoderInput& input, const TensorReader& scores, Detecti
     for (int column = first; column < std::ssize(values); ++column)
       detections.offer(values[column], {0, row, column - first});
   }
-}
-
-Box corners_of(const DecoderInput& input, const TensorReader& table, int row, int column) {
-  const Point unit = input.unit(Units::fractions);
-  const int x = input.spec.corners == Corners::xyxy ? 0 : 1;
-  const auto at = [&](int i) { return table(0, row, column + i); };
-  return between_corners(at(x) * unit.x, at(1 - x) * unit.y, at(2 + x) * unit.x,
-                         at(3 - x) * unit.y);
 }
 
 struct SsdTables {
@@ -84,11 +64,10 @@ std::optional<Decoded> decode_ssd_tables(const DecoderInput& input) {
   }
   Detections detections(input.spec, 0.5F, 200);
   offer_scores(input, tables->scores, detections);
-  const int x = input.spec.corners == Corners::xyxy ? 0 : 1;
   return detections.resolve(input, [&](Anchor anchor) {
-    if (priors.count() == 0) return corners_of(input, boxes, anchor.index, 0);
-    const auto at = [&](int column) { return boxes(0, anchor.index, column); };
-    return offset_box(priors.at(anchor.index).box(), {at(x), at(1 - x), at(2 + x), at(3 - x)},
+    const std::array<float, 4> values = x_first(boxes.row<4>(0, anchor.index), input.spec.corners);
+    if (priors.count() == 0) return box_from_corners(values, input.unit(Units::fractions));
+    return offset_box(priors.at(anchor.index).box(), values,
                       input.spec.variances.value_or(std::array{0.1F, 0.2F}));
   });
 }
@@ -102,20 +81,22 @@ std::optional<Decoded> decode_detection_output(const DecoderInput& input) {
   if (input.spec.background) input.skip_background_label();
   Detections detections(input.spec, 0.5F);
   detections.keep_overlaps();
-  for (int row = 0; row < rows && !((*table)(0, row, 0) < 0); ++row) {
-    const float kind = (*table)(0, row, 1) - (input.spec.background ? 1 : 0);
-    if (std::isnan(kind)) detections.note_invalid();
-    if (kind >= 0 && kind < 1e6F)
-      detections.offer((*table)(0, row, 2), {0, row, static_cast<int>(kind)});
+  for (int row = 0; row < rows; ++row) {
+    const auto [image, number, score] = table->row<3>(0, row);
+    if (image < 0) break;
+    detections.offer_numbered(score, row, input.spec.background ? number - 1 : number);
   }
-  return detections.resolve(
-      input, [&](Anchor anchor) { return corners_of(input, *table, anchor.index, 3); });
+  return detections.resolve(input, [&](Anchor anchor) {
+    const auto at = [&](int i) { return (*table)(0, anchor.index, 3 + i); };
+    return box_from_corners(x_first({at(0), at(1), at(2), at(3)}, input.spec.corners),
+                            input.unit(Units::fractions));
+  });
 }
 
 Decoded decode_ssd(const DecoderInput& input) {
   if (auto decoded = decode_ssd_tables(input)) return std::move(*decoded);
   if (auto decoded = decode_detection_output(input)) return std::move(*decoded);
-  if (auto decoded = decode_finished(input, Units::fractions)) return std::move(*decoded);
+  if (auto decoded = decode_box_lists(input, Units::fractions)) return std::move(*decoded);
   input.mismatch("Nx4 boxes with NxC scores, or Nx7, or Nx4 boxes with N labels and N scores");
 }
 
@@ -164,7 +145,6 @@ const bool ssd_added = register_decoder({
     .fit = ssd_fit,
     .variants = ssd_variants,
     .decode = decode_ssd,
-    .labels = class_labels,
     .default_input =
         [](const DecoderInput& input) {
           if (input.spec.units != Units::pixels) return centred_input();

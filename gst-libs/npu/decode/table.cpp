@@ -11,7 +11,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
 using Columns = std::vector<Column>;
 
 struct ObjectTable {
@@ -53,8 +52,8 @@ std::optional<ObjectTable> find_object_table(const DecoderInput& input) {
 Columns usual_columns(int width) {
   using enum Column;
   if (width == 5) return {x1, y1, x2, y2, score};
-  return width == 7 ? Columns{cx, cy, w, h, score, kind, angle}
-                    : Columns{x1, y1, x2, y2, score, kind};
+  return width == 7 ? Columns{cx, cy, w, h, score, class_index, angle}
+                    : Columns{x1, y1, x2, y2, score, class_index};
 }
 
 int position_of(Column column, const Columns& columns) {
@@ -86,23 +85,19 @@ Decoded decode_object_table(const DecoderInput& input) {
   detections.keep_overlaps();
   for (int row = 0; row < table->rows.shape()[1]; ++row) {
     if (value(row, score) < detections.threshold()) continue;
-    const float number = has(kind)        ? value(row, kind)
+    const float number = has(class_index) ? value(row, class_index)
                          : table->classes ? (*table->classes)(0, 0, row)
                                           : 0;
-    if (std::isnan(number)) detections.note_invalid();
-    // Rows that only fill the table have the class -1.
-    if (number > -0.5F && number < 1e6F)
-      detections.offer(value(row, score), {0, row, static_cast<int>(std::lround(number))});
+    detections.offer_numbered(value(row, score), row, number);
   }
   const Point unit = input.unit(Units::pixels);
   return detections.resolve(
       input,
       [&](Anchor anchor) {
-        const auto across = [&](Column column) { return value(anchor.index, column) * unit.x; };
-        const auto down = [&](Column column) { return value(anchor.index, column) * unit.y; };
+        const auto at = [&](Column column) { return value(anchor.index, column); };
         return has(cx) && has(cy) && has(w) && has(h)
-                   ? Box::around({across(cx), down(cy)}, across(w), down(h))
-                   : between_corners(across(x1), down(y1), across(x2), down(y2));
+                   ? box_from_centre({at(cx), at(cy), at(w), at(h)}, unit)
+                   : box_from_corners({at(x1), at(y1), at(x2), at(y2)}, unit);
       },
       [&](Anchor anchor, Object& object) {
         const auto extra = [&](int i) { return table->rows(0, anchor.index, extras + i); };
@@ -123,15 +118,15 @@ std::vector<std::string> object_table_variants(const DecoderInput& input) {
   if (width == 6) {
     // PaddleDetection's table comes with a count.
     const bool has_count = input.tensors.size() == 2 && !table->prototypes;
-    orders.insert(has_count ? orders.begin() : orders.end(), {kind, score, x1, y1, x2, y2});
-    orders.insert(orders.end(), {{cx, cy, w, h, score, kind},
-                                 {x1, y1, x2, y2, kind, score},
-                                 {y1, x1, y2, x2, score, kind}});
+    orders.insert(has_count ? orders.begin() : orders.end(), {class_index, score, x1, y1, x2, y2});
+    orders.insert(orders.end(), {{cx, cy, w, h, score, class_index},
+                                 {x1, y1, x2, y2, class_index, score},
+                                 {y1, x1, y2, x2, score, class_index}});
   } else if (width == 7) {
     // YOLOv7's table has only as many rows as there are objects.
     orders.insert(table->rows.shape()[1] < 100 ? orders.begin() : orders.end(),
-                  {skip, x1, y1, x2, y2, kind, score});
-    orders.push_back({skip, y1, x1, y2, x2, score, kind});
+                  {skip, x1, y1, x2, y2, class_index, score});
+    orders.push_back({skip, y1, x1, y2, x2, score, class_index});
   }
   std::vector<std::string> variants;
   for (const Columns& order : orders) {
@@ -139,7 +134,7 @@ std::vector<std::string> object_table_variants(const DecoderInput& input) {
       return ColumnValues(table->rows, position_of(column, order));
     };
     if (std::ssize(order) > width || !values_of(score).are_probabilities() ||
-        (order.size() > 5 && !values_of(kind).whole))
+        (order.size() > 5 && !values_of(class_index).whole))
       continue;
     std::vector<std::string> names;
     for (const Column column : order) names.emplace_back(column_names.of(column));
@@ -168,7 +163,6 @@ const bool table_added = register_decoder({
     .fit = object_table_fit,
     .variants = object_table_variants,
     .decode = decode_object_table,
-    .labels = class_labels,
     .default_input = ultralytics_input,
 });
 

@@ -13,8 +13,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 constexpr float default_threshold = 0.25F;
 constexpr int default_top_k = 300, first_class = 5;
 
@@ -51,10 +49,10 @@ Decoded decode_tables(const DecoderInput& input, bool multiplied, const char* ex
       input.mismatch(expected);
     input.require_labels(classes);
     for (const auto& cell : table.cells_at_least(detections.threshold(), 0, {}, {4, 5})) {
-      const auto [kind, score] =
+      const auto [class_index, score] =
           best_class(classes, [&](int i) { return table(0, cell.row, first + i); });
       detections.offer(multiplied ? score : score * cell.value,
-                       {static_cast<int>(tables.size()) - 1, cell.row, kind});
+                       {static_cast<int>(tables.size()) - 1, cell.row, class_index});
     }
   }
   const auto from = [&](Anchor anchor, int column) {
@@ -103,26 +101,20 @@ Decoded decode_maps(const DecoderInput& input, const std::vector<AnchorLevel>& l
     if (level == 0) logits = input.holds_logits(map, 4);
     for (int which = 0; which < anchors; ++which) {
       for (const auto& cell :
-           map.cells_at_least(logits ? logit(detections.threshold()) : detections.threshold(),
-                              which * values + 4)) {
-        const auto [kind, score] = best_class(values - first_class, [&](int i) {
+           map.cells_at_least(detections.raw_threshold(logits), which * values + 4)) {
+        const auto [class_index, score] = best_class(values - first_class, [&](int i) {
           return map(which * values + first_class + i, cell.row, cell.column);
         });
-        detections.offer(real(score) * real(cell.value),
-                         {level, (cell.row * grid.width + cell.column) * anchors + which, kind});
+        detections.offer(
+            real(score) * real(cell.value),
+            {level, (cell.row * grid.width + cell.column) * anchors + which, class_index});
       }
     }
   }
   const Anchors priors(input.size, levels, 0);
   return detections.resolve(input, [&](Anchor anchor) {
-    const AnchorLevel& level = levels[anchor.level];
-    const TensorReader& map = maps[anchor.level];
-    const auto anchors = static_cast<int>(level.sizes.size());
-    const auto [cell, which] = std::div(anchor.index, anchors);
-    const std::div_t at = std::div(cell, map.shape()[2]);
-    const auto read = [&, first = which * map.shape()[0] / anchors](int i) {
-      return map(first + i, at.quot, at.rem);
-    };
+    const auto per_cell = static_cast<int>(levels[anchor.level].sizes.size());
+    const auto read = anchor_values(maps[anchor.level], per_cell, anchor.index);
     const Box placed = place({read(0), read(1), read(2), read(3)}, logits);
     const auto [corner, size] = priors.at(anchor.level, anchor.index);
     const Point step = priors.step(anchor.level);
@@ -131,16 +123,12 @@ Decoded decode_maps(const DecoderInput& input, const std::vector<AnchorLevel>& l
   });
 }
 
-Box centred(const DecoderInput& input, std::array<float, 4> values, Units usual) {
-  const auto [x, y] = input.unit(usual);
-  return Box::around({values[0] * x, values[1] * y}, values[2] * x, values[3] * y);
-}
-
 Decoded decode_yolov3(const DecoderInput& input) {
   if (input.spec.anchors.empty()) {
-    return decode_tables(
-        input, true, "tables of Nx(5 + classes), or decoder.anchors for raw maps",
-        [&](int, std::array<float, 4> values) { return centred(input, values, Units::fractions); });
+    return decode_tables(input, true, "tables of Nx(5 + classes), or decoder.anchors for raw maps",
+                         [&](int, std::array<float, 4> values) {
+                           return box_from_centre(values, input.unit(Units::fractions));
+                         });
   }
   return decode_maps(input, input.spec.anchors, [](std::array<float, 4> raw, bool logits) {
     return Box{logits ? sigmoid(raw[0]) : raw[0], logits ? sigmoid(raw[1]) : raw[1],
@@ -150,9 +138,10 @@ Decoded decode_yolov3(const DecoderInput& input) {
 
 Decoded decode_yolov5(const DecoderInput& input) {
   if (input.spec.anchors.empty()) {
-    return decode_tables(
-        input, false, "1xNx(5 + classes), or decoder.anchors for raw maps",
-        [&](int, std::array<float, 4> values) { return centred(input, values, Units::pixels); });
+    return decode_tables(input, false, "1xNx(5 + classes), or decoder.anchors for raw maps",
+                         [&](int, std::array<float, 4> values) {
+                           return box_from_centre(values, input.unit(Units::pixels));
+                         });
   }
   return decode_maps(input, input.spec.anchors, [](std::array<float, 4> raw, bool logits) {
     for (float& value : raw) value = 2 * (logits ? sigmoid(value) : value);
@@ -173,9 +162,7 @@ Decoded decode_yolox(const DecoderInput& input) {
   if (input.tensors.size() != 1 || TensorReader(input.tensors[0]).shape()[1] != anchors.count())
     input.mismatch(expected);
   return decode_tables(input, false, expected.c_str(), [&](int row, std::array<float, 4> values) {
-    const Prior prior = anchors.at(row);
-    return Box::around(prior.moved(values[0], values[1]), std::exp(values[2]) * prior.size.x,
-                       std::exp(values[3]) * prior.size.y);
+    return anchors.at(row).box_from_offsets(values);
   });
 }
 
@@ -229,7 +216,6 @@ const bool yolov3_added = register_decoder({
           return input.tensors.size() > 1 && std::ranges::all_of(input.tensors, is_region) ? 50 : 0;
         },
     .decode = decode_yolov3,
-    .labels = class_labels,
     .default_input = [](const DecoderInput& /*input*/) { return unit_input(); },
 });
 
@@ -243,7 +229,6 @@ const bool yolov5_added = register_decoder({
     .fit = yolov5_fit,
     .variants = yolov5_variants,
     .decode = decode_yolov5,
-    .labels = class_labels,
     .default_input = ultralytics_input,
 });
 
@@ -264,7 +249,6 @@ const bool yolox_added = register_decoder({
           return offsets.high > 20 ? 0 : offsets.low < 0 || offsets.high > 1.1F ? 80 : 40;
         },
     .decode = decode_yolox,
-    .labels = class_labels,
     .default_input =
         [](const DecoderInput& /*input*/) {
           return InputSpec{

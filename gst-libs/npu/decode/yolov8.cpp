@@ -12,8 +12,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 constexpr float ultralytics_threshold = 0.25F;
 constexpr int ultralytics_top_k = 300;
 
@@ -79,7 +77,7 @@ std::optional<Decoded> decode_anchor_free_table(const DecoderInput& input) {
       input,
       [&](Anchor anchor) {
         const auto at = [&](int row) { return table(0, row, anchor.index); };
-        return Box::around({at(0) * unit.x, at(1) * unit.y}, at(2) * unit.x, at(3) * unit.y);
+        return box_from_centre({at(0), at(1), at(2), at(3)}, unit);
       },
       [&](Anchor anchor, Object& object) {
         const auto extra = [&](int i) { return table(0, extras + i, anchor.index); };
@@ -125,13 +123,13 @@ struct Head {
   /// Not 0 if one map has all: the boxes, from this channel the classes, and then any keypoints.
   int first_class = 0;
 
-  int steps() const { return (first_class > 0 ? first_class : boxes.shape()[0]) / 4; }
+  /// The bins of the distribution of each edge's distance. With 1, it is the distance itself.
+  int bins() const { return (first_class > 0 ? first_class : boxes.shape()[0]) / 4; }
 };
 
 constexpr int usual_box_channels = 64;
 
-/// The mean of a map's first row.
-float level_of(const TensorReader& map) {
+float first_row_mean(const TensorReader& map) {
   float sum = 0;
   for (int channel = 0; channel < map.shape()[0]; ++channel) {
     for (int x = 0; x < map.shape()[2]; ++x) sum += map(channel, 0, x);
@@ -139,12 +137,13 @@ float level_of(const TensorReader& map) {
   return sum / static_cast<float>(map.shape()[0] * map.shape()[2]);
 }
 
-/// Rockchip's exports give boxes, scores, the scores' sum and then the mask weights. D-Robotics'
-/// give the scores first, and no sum. A box has 16 or 17 steps for each edge, or plain distances.
+/// Sorts the maps of one stride into boxes, scores and mask weights. Rockchip's exports give boxes,
+/// scores, the scores' sum and then the mask weights. D-Robotics' give the scores first, and no
+/// sum. A box has 16 or 17 bins for each edge, or plain distances.
 std::optional<Head> find_head(std::vector<TensorReader> maps, int mask_channels) {
   const auto channels_of = [](const TensorReader& map) { return map.shape()[0]; };
   if (maps.size() == 1 && mask_channels == 0 && channels_of(maps[0]) > usual_box_channels)
-    return Head{maps[0], maps[0], std::nullopt, usual_box_channels};
+    return Head{.boxes = maps[0], .scores = maps[0], .first_class = usual_box_channels};
   std::optional<TensorReader> weights;
   for (size_t i = maps.size(); i-- > 0 && !weights;) {
     if (channels_of(maps[i]) != mask_channels) continue;
@@ -152,34 +151,28 @@ std::optional<Head> find_head(std::vector<TensorReader> maps, int mask_channels)
     maps.erase(maps.begin() + static_cast<ptrdiff_t>(i));
   }
   if (maps.size() < 2 || (mask_channels > 0 && !weights)) return std::nullopt;
-  constexpr std::array box_channels{64, 68, 4};
+  constexpr std::array box_channels{usual_box_channels, 68, 4};
   for (const int channels : box_channels) {
     const auto boxes = std::ranges::find(maps, channels, channels_of);
     if (boxes == maps.end()) continue;
     Head head{*boxes, maps[boxes == maps.begin() ? 1 : 0], weights};
     // Any other map beside such small boxes shows that the model is of another family.
-    if (channels != 64 && maps.size() > (maps.size() > 2 && channels_of(maps[2]) == 1 ? 3U : 2U))
+    const bool has_score_sum = maps.size() > 2 && channels_of(maps[2]) == 1;
+    if (channels != usual_box_channels && maps.size() > (has_score_sum ? 3U : 2U))
       return std::nullopt;
     // If either could be the boxes, they are the map with the larger values.
     if (std::ranges::count(box_channels, channels_of(head.scores)) > 0 &&
-        level_of(head.scores) > level_of(head.boxes) + 0.5F)
+        first_row_mean(head.scores) > first_row_mean(head.boxes) + 0.5F)
       std::swap(head.boxes, head.scores);
     return head;
   }
   return std::nullopt;
 }
 
-/// In cells. With several steps for each edge, it is the mean of their distribution.
-float edge_distance(const Head& head, int edge, int row, int column) {
-  const TensorReader& boxes = head.boxes;
-  const int steps = head.steps();
-  if (steps == 1) return boxes(edge, row, column);
-  return expected_distance(steps, [&](int i) { return boxes(edge * steps + i, row, column); });
-}
-
 /// A map's last channels have each keypoint's distance from the cell's corner, in pairs of cells.
-void add_raw_keypoints(const KeypointLayout& layout, const TensorReader& map, std::div_t cell,
+void add_raw_keypoints(const KeypointLayout& layout, const TensorReader& map, int index,
                        float stride, Object& object) {
+  const std::div_t cell = std::div(index, map.shape()[2]);
   const auto decoded = [&](int i) {
     const float value = map(map.shape()[0] - layout.size() + i, cell.quot, cell.rem);
     if (i % layout.values == 2) return sigmoid(value);
@@ -208,38 +201,35 @@ std::optional<Decoded> decode_anchor_free_maps(const DecoderInput& input) {
     input.require_labels(classes);
     if (level == 0) logits = input.holds_logits(scores, first);
     std::vector<TensorReader::Cell> cells;
-    for (int kind = 0; kind < classes; ++kind) {
-      for (const auto& cell : scores.cells_at_least(
-               logits ? logit(detections.threshold()) : detections.threshold(), first + kind)) {
-        cells.push_back({kind, cell.row * grid.width + cell.column, cell.value});
+    for (int class_index = 0; class_index < classes; ++class_index) {
+      for (const auto& cell :
+           scores.cells_at_least(detections.raw_threshold(logits), first + class_index)) {
+        cells.push_back({class_index, cell.row * grid.width + cell.column, cell.value});
       }
     }
     for (const auto& cell : best_of_each_column(std::move(cells), grid.width * grid.height)) {
       detections.offer(logits ? sigmoid(cell.value) : cell.value, {level, cell.column, cell.row});
     }
   }
-  const auto cell_of = [&](Anchor anchor) {
-    return std::div(anchor.index, heads[anchor.level].boxes.shape()[2]);
-  };
   return detections.resolve(
       input,
       [&](Anchor anchor) {
-        const std::div_t cell = cell_of(anchor);
+        const int bins = heads[anchor.level].bins();
+        const auto at = anchor_values(heads[anchor.level].boxes, 1, anchor.index);
         const auto distance = [&](int edge) {
-          return edge_distance(heads[anchor.level], edge, cell.quot, cell.rem);
+          if (bins == 1) return at(edge);
+          return expected_distance(bins, [&](int i) { return at(edge * bins + i); });
         };
         return anchors.at(anchor.level, anchor.index).box_from_distances(distance);
       },
       [&](Anchor anchor, Object& object) {
         const Head& head = heads[anchor.level];
-        const std::div_t cell = cell_of(anchor);
         if (head.first_class > 0 && keypoints.count > 0)
-          add_raw_keypoints(keypoints, head.scores, cell, anchors.step(anchor.level).x, object);
-        const std::optional<TensorReader>& map = head.mask_weights;
-        if (!map) return;
-        object.mask = mask_from_prototypes(
-            prototypes[0], [&](int i) { return (*map)(i, cell.quot, cell.rem); }, object.box,
-            input.size);
+          add_raw_keypoints(keypoints, head.scores, anchor.index, anchors.step(anchor.level).x,
+                            object);
+        if (!head.mask_weights) return;
+        const auto weight = anchor_values(*head.mask_weights, 1, anchor.index);
+        object.mask = mask_from_prototypes(prototypes[0], weight, object.box, input.size);
       });
 }
 
@@ -249,8 +239,8 @@ Decoded decode_yolov8(const DecoderInput& input) {
     return std::move(*decoded);
   input.mismatch(
       fmt::format("1x(4 + classes)xN with a column for each cell at strides 8, 16 and 32 of {}, "
-                  "and perhaps prototypes; or maps of "
-                  "boxes (64, 68 or 4 channels) and of the classes at those strides",
+                  "and perhaps prototypes; or maps of boxes (64, 68 or 4 channels) and of the "
+                  "classes at those strides",
                   to_string(input.size)));
 }
 
@@ -284,17 +274,14 @@ const bool yolov8_added = register_decoder({
     .name = "yolov8",
     .description = "A table of (4 + classes)×N, with mask weights and prototypes if the model has "
                    "them, or with `keypoints` or an `angle` after the classes. It also reads the "
-                   "maps that NPU exports of YOLOv6, v8, 11 and 26 give at "
-                   "strides 8, 16 and 32: "
+                   "maps that NPU exports of YOLOv6, v8, 11 and 26 give at strides 8, 16 and 32: "
                    "boxes of 64, 68 or 4 channels, classes, and perhaps mask weights, or one map "
-                   "of 64 + classes + keypoints. The "
-                   "threshold is 0.25, and `top-k` is 300.",
+                   "of 64 + classes + keypoints. The threshold is 0.25, and `top-k` is 300.",
     .keys = {"activation", "angle", "keypoints", "units"},
     .has_classes = true,
     .fit = yolov8_fit,
     .variants = yolov8_variants,
     .decode = decode_yolov8,
-    .labels = class_labels,
     .default_input = ultralytics_input,
 });
 

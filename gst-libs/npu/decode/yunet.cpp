@@ -8,8 +8,6 @@
 namespace npu {
 namespace {
 
-using Anchor = Detections::Anchor;
-
 Decoded decode_yunet(const DecoderInput& input) {
   static const std::vector<AnchorLevel> levels = cell_levels({8, 16, 32});
   const Anchors anchors(input.size, levels, 0);
@@ -34,22 +32,16 @@ Decoded decode_yunet(const DecoderInput& input) {
     }
   }
 
-  const auto point_at = [&](const TensorReader& table, Anchor anchor, int column) {
-    return anchors.at(anchor.level, anchor.index)
-        .moved(table(0, anchor.index, column), table(0, anchor.index, column + 1));
-  };
   return detections.resolve(
       [&](Anchor anchor) {
-        const TensorReader& table = boxes[anchor.level];
-        const float stride = anchors.step(anchor.level).x;
-        return Box::around(point_at(table, anchor, 0), stride * std::exp(table(0, anchor.index, 2)),
-                           stride * std::exp(table(0, anchor.index, 3)));
+        return anchors.at(anchor.level, anchor.index)
+            .box_from_offsets(boxes[anchor.level].row<4>(0, anchor.index));
       },
       [&](Anchor anchor, Object& face) {
         face.label = input.label(0, "face");
-        for (int column = 0; column < 10; column += 2) {
-          face.landmarks.push_back(point_at(landmarks[anchor.level], anchor, column));
-        }
+        face.landmarks = anchors.at(anchor.level, anchor.index).landmarks(5, [&](int i) {
+          return landmarks[anchor.level](0, anchor.index, i);
+        });
       });
 }
 
@@ -59,7 +51,7 @@ const bool yunet_added = register_decoder({
                    "mean of the first two. The threshold is 0.6.",
     .fit = [](const DecoderInput& /*input*/) { return 95; },
     .decode = decode_yunet,
-    .labels = face_label,
+    .labels = single_label("face"),
     .default_input =
         [](const DecoderInput& /*input*/) {
           return InputSpec{.format = PixelFormat::bgr, .fit = Fit::letterbox};

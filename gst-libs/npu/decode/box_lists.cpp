@@ -36,7 +36,7 @@ std::optional<Lists> find_lists(const DecoderInput& input, int count) {
 
 }  // namespace
 
-std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_units) {
+std::optional<Decoded> decode_box_lists(const DecoderInput& input, Units default_units) {
   const auto is_empty = [](const Tensor& tensor) { return tensor.info.elements() == 0; };
   if (std::ranges::count_if(input.tensors, is_empty) >= 3) return Decoded();
   std::optional<Lists> lists;
@@ -57,23 +57,17 @@ std::optional<Decoded> decode_finished(const DecoderInput& input, Units default_
 
   Detections detections(input.spec, 0.5F);
   detections.keep_overlaps();
-  for (int row = 0; row < count; ++row) {
-    const float label = lists->labels[row];
-    if (std::isnan(label)) detections.note_invalid();
-    if (label >= 0 && label < 1e6F)
-      detections.offer(lists->scores[row], {0, row, static_cast<int>(label)});
-  }
+  for (int row = 0; row < count; ++row)
+    detections.offer_numbered(lists->scores[row], row, lists->labels[row]);
   const Box whole = Box::of(input.size);
   const Point unit = input.unit(default_units);
-  const int x = input.spec.corners == Corners::xyxy ? 0 : 1;
   return detections.resolve(
       input,
-      [&](Detections::Anchor anchor) {
-        const auto at = [&](int column) { return lists->boxes(0, anchor.index, column); };
-        return between_corners(at(x) * unit.x, at(1 - x) * unit.y, at(2 + x) * unit.x,
-                               at(3 - x) * unit.y);
+      [&](Anchor anchor) {
+        return box_from_corners(x_first(lists->boxes.row<4>(0, anchor.index), input.spec.corners),
+                                unit);
       },
-      [&](Detections::Anchor anchor, Object& object) {
+      [&](Anchor anchor, Object& object) {
         if (!lists->masks) return;
         // Each mask covers either its own box or the whole input.
         const bool pasted = Size{lists->masks->shape()[2], lists->masks->shape()[1]} == input.size;
