@@ -70,7 +70,7 @@ std::string hide_by_pattern(const std::string& text) {
 
 /// How many bytes at the start of `text` spell `secret`, or 0. A byte may be percent-encoded, or
 /// follow backslashes.
-size_t length_of_spelling(std::string_view text, std::string_view secret) {
+size_t escaped_length_of(std::string_view text, std::string_view secret) {
   if (text.starts_with(secret)) return secret.size();
   size_t at = 0;
   for (const char byte : secret) {
@@ -95,7 +95,7 @@ std::string hide_noted(std::string_view text) {
   while (!text.empty()) {
     size_t length = 0;
     for (const std::string& secret : noted_secrets().values) {
-      if ((length = length_of_spelling(text, secret)) > 0) break;
+      if ((length = escaped_length_of(text, secret)) > 0) break;
     }
     shown += length > 0 ? "***" : text.substr(0, 1);
     text.remove_prefix(std::max<size_t>(length, 1));

@@ -119,7 +119,7 @@ Decoded Detections::resolve_all(const FillBoxes& fill, const Finish& finish) {
   const BoxColumns& boxes = suppression.reset(static_cast<int>(scores_.size()));
   fill(anchors_, boxes);
   std::ranges::copy(scores_, boxes.score);
-  std::ranges::transform(anchors_, boxes.kind, &Anchor::class_index);
+  std::ranges::transform(anchors_, boxes.class_index, &Anchor::class_index);
   const std::vector<Suppression::Survivor> kept = suppression.survivors(overlap_, top_k_);
   Decoded decoded{.invalid = invalid_ || suppression.found_invalid_box(),
                   .truncated = suppression.reached_limit() || scores_.size() < offered};

@@ -16,11 +16,11 @@ int padded(int count) {
 const BoxColumns& Suppression::reset(int count) {
   const size_t size = padded(count);
   floats_.resize(std::max(floats_.size(), 5 * size));
-  kinds_.resize(std::max(kinds_.size(), size));
-  indices_.resize(kinds_.size());
+  classes_.resize(std::max(classes_.size(), size));
+  indices_.resize(classes_.size());
   std::iota(indices_.begin(), indices_.begin() + count, 0);
   const auto column = [&](size_t i) { return floats_.data() + i * size; };
-  boxes_ = {column(0), column(1), column(2), column(3), column(4), kinds_.data(), 0};
+  boxes_ = {column(0), column(1), column(2), column(3), column(4), classes_.data(), 0};
   pad_after(count);
   found_invalid_box_ = false;
   return boxes_;
@@ -38,7 +38,7 @@ int Suppression::compact(int position) {
     if (from == position) moved = to;
     for (float* column : {boxes_.left, boxes_.top, boxes_.width, boxes_.height, boxes_.score})
       column[to] = column[from];
-    kinds_[to] = kinds_[from];
+    classes_[to] = classes_[from];
     indices_[to++] = indices_[from];
   }
   pad_after(to);
@@ -62,7 +62,7 @@ std::vector<Suppression::Survivor> Suppression::survivors(float overlap, size_t 
     const bool valid = box.finite();
     found_invalid_box_ |= !valid;
     if (valid) kept.push_back({indices_[best], box});
-    remaining = suppress(boxes_, valid ? box : Box(), boxes_.kind[best], share);
+    remaining = suppress(boxes_, valid ? box : Box(), boxes_.class_index[best], share);
   }
   reached_limit_ = remaining.count > 0;
   return kept;

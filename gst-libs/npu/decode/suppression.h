@@ -34,7 +34,7 @@ class Suppression {
   void pad_after(int count);
 
   std::vector<float> floats_;
-  std::vector<int32_t> kinds_, indices_;
+  std::vector<int32_t> classes_, indices_;
   BoxColumns boxes_{};
   bool found_invalid_box_ = false, reached_limit_ = false;
 };

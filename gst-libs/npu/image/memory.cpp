@@ -4,10 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <mutex>
 #include <new>
 #include <utility>
-#include <vector>
 
 #include "npu/base/file.h"
 

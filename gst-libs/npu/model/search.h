@@ -16,13 +16,14 @@ std::string cache_folder();
 /// a hidden file name.
 std::string place_in_cache(const ModelFile& file);
 
-/// Looks among the provided files, in `folder`, under the folders of GST_NPU_MODEL_PATH, then in
-/// the cache, for the file's name or the one that ends its URL. With a checksum, a file that
-/// matches it comes before any other.
 struct Located {
   std::string path;
   std::string wrong_sha256;  ///< The file's own checksum, if that is not the one asked for.
 };
+
+/// Looks among the provided files, in `folder`, under the folders of GST_NPU_MODEL_PATH, then in
+/// the cache, for the file's name or the one that ends its URL. With a checksum, a file that
+/// matches it comes before any other.
 std::optional<Located> search(const ModelFile& file, const std::string& folder);
 
 /// The path that `search` finds. Throws if there is none, or its contents are wrong. `model` is the

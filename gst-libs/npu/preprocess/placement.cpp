@@ -38,11 +38,11 @@ Placement onto(const Rect& content, const Box& box, Size input) {
 }
 
 /// The smallest input that holds `content`. Crops of objects come in all proportions, and a runtime
-/// prepares itself for each size, so their sizes go in steps of a quarter of the largest.
-Size reshaped(Size largest, Size content, bool of_object) {
+/// prepares itself for each size, so `coarse_sizes` go in steps of a quarter of the largest.
+Size reshaped(Size largest, Size content, bool coarse_sizes) {
   constexpr int least = InputSpec::size_step;
   const auto side = [&](int limit, int length) {
-    const int step = of_object ? ((limit + 3) / 4 + least - 1) / least * least : least;
+    const int step = coarse_sizes ? ((limit + 3) / 4 + least - 1) / least * least : least;
     return std::min(limit, (length + step - 1) / step * step);
   };
   return {side(largest.width, content.width), side(largest.height, content.height)};
@@ -57,35 +57,40 @@ Box with_surroundings(const Box& box, float factor, Size frame) {
   return wide;
 }
 
-Placement fit_box(const InputSpec& input, const Box& box, bool of_object) {
+/// Places `box` in the input as `input.fit` says. `coarse_sizes` limits a reshaped input to a few.
+Placement fit_box(const InputSpec& input, const Box& box, bool coarse_sizes) {
   const Rect whole = Rect::of(input.size);
-  const Box sides = Box::of(input.size);
+  const Box input_box = Box::of(input.size);
   // Frame pixels per input pixel.
-  const float tight = std::min(box.width / sides.width, box.height / sides.height);
-  float loose = std::max(box.width / sides.width, box.height / sides.height);
+  const float step_to_fill = std::min(box.width / input_box.width, box.height / input_box.height);
+  float step_to_contain = std::max(box.width / input_box.width, box.height / input_box.height);
   if (input.short_side > 0)
-    loose = std::max(loose, std::min(box.width, box.height) / static_cast<float>(input.short_side));
+    step_to_contain = std::max(
+        step_to_contain, std::min(box.width, box.height) / static_cast<float>(input.short_side));
   if (input.long_side > 0)
-    loose = std::max(loose, std::max(box.width, box.height) / static_cast<float>(input.long_side));
+    step_to_contain = std::max(
+        step_to_contain, std::max(box.width, box.height) / static_cast<float>(input.long_side));
   const auto centred = [&](float step) {
-    return onto(whole, Box::around(box.centre(), sides.width * step, sides.height * step),
+    return onto(whole, Box::around(box.centre(), input_box.width * step, input_box.height * step),
                 input.size);
   };
 
   switch (input.fit) {
     case Fit::stretch: return onto(whole, box, input.size);
     case Fit::align:
-    case Fit::enclose: return centred(loose);
-    case Fit::center_crop: return centred(tight * input.crop_fraction);
-    case Fit::text_line: loose = box.height / sides.height; break;
+    case Fit::enclose: return centred(step_to_contain);
+    case Fit::center_crop: return centred(step_to_fill * input.crop_fraction);
+    case Fit::text_line: step_to_contain = box.height / input_box.height; break;
     case Fit::letterbox:
     case Fit::letterbox_corner: break;
   }
   // Only a line of text can be too long, and it is then squeezed.
-  Rect content{0, 0,
-               std::max(1, static_cast<int>(std::lround(std::min(sides.width, box.width / loose)))),
-               std::max(1, static_cast<int>(std::lround(box.height / loose)))};
-  const Size size = input.reshape ? reshaped(input.size, content.size(), of_object) : input.size;
+  Rect content{
+      0, 0,
+      std::max(
+          1, static_cast<int>(std::lround(std::min(input_box.width, box.width / step_to_contain)))),
+      std::max(1, static_cast<int>(std::lround(box.height / step_to_contain)))};
+  const Size size = input.reshape ? reshaped(input.size, content.size(), coarse_sizes) : input.size;
   if (input.fit == Fit::letterbox) {
     content.x = (size.width - content.width) / 2;
     content.y = (size.height - content.height) / 2;
@@ -94,14 +99,14 @@ Placement fit_box(const InputSpec& input, const Box& box, bool of_object) {
 }
 
 /// Fits the straightened rectangle like any box, and then lays it onto the corners.
-std::optional<Placement> straightened(const InputSpec& input, Quad corners, bool of_object) {
+std::optional<Placement> straightened(const InputSpec& input, Quad corners, bool coarse_sizes) {
   // A column of text is read from top to bottom.
   if (input.fit == Fit::text_line && corners.height() >= 1.5F * corners.width())
     corners = corners.on_its_side();
   const Box flat{0, 0, corners.width(), corners.height()};
   const std::optional<Homography> onto_corners = Homography::between(flat, corners);
   if (!onto_corners) return std::nullopt;
-  Placement placement = fit_box(input, flat.grown((input.context - 1) / 2), of_object);
+  Placement placement = fit_box(input, flat.grown((input.context - 1) / 2), coarse_sizes);
   const Homography exact = onto_corners->after(placement.to_frame);
   const Box content = Box::of(placement.content);
   placement.to_frame = exact.near(content.centre());
@@ -113,17 +118,17 @@ std::optional<Placement> straightened(const InputSpec& input, Quad corners, bool
 }
 
 Placement place_unmirrored(const InputSpec& input, const Region& region) {
-  const bool of_object = region.object.has_value();
+  const bool coarse_sizes = region.object.has_value();
   if (const auto aligned =
           input.fit == Fit::align ? alignment(input, region.landmarks) : std::nullopt)
     return {*aligned, Rect::of(input.size), input.size};
   if (const auto placement =
-          region.corners ? straightened(input, *region.corners, of_object) : std::nullopt)
+          region.corners ? straightened(input, *region.corners, coarse_sizes) : std::nullopt)
     return *placement;
   const bool widens = input.context > 1 && !region.frame.empty();
   return fit_box(input,
                  widens ? with_surroundings(region.box, input.context, region.frame) : region.box,
-                 of_object);
+                 coarse_sizes);
 }
 
 /// Fits the region as a viewer shows it, and takes the placement back to the frame's own pixels.

@@ -29,8 +29,8 @@ bool can_open(const std::string& backend, std::vector<std::string>& reasons) {
 
 /// The first back end that loads and reads the file, or null. `folder` is where the file is looked
 /// for first.
-const Module* reader_of(const ModelFile& file, const std::string& folder,
-                        std::vector<std::string>& reasons) {
+const Module* first_backend_reading(const ModelFile& file, const std::string& folder,
+                                    std::vector<std::string>& reasons) {
   std::vector<const Module*> modules = modules_of_kind(Runtime::module_kind);
   std::erase_if(modules, [&](const Module* module) {
     return std::ranges::count(module->extensions, extension_of(file.name)) == 0;
@@ -47,7 +47,8 @@ const Module* reader_of(const ModelFile& file, const std::string& folder,
   return reads_partly;
 }
 
-Error no_reader(const std::string& file, std::vector<std::string> reasons, const char* advice) {
+Error no_backend_reads(const std::string& file, std::vector<std::string> reasons,
+                       const char* advice) {
   if (reasons.empty()) {
     reasons.push_back(
         fmt::format("build the back end for such files, such as litert for .tflite or ncnn for "
@@ -58,16 +59,18 @@ Error no_reader(const std::string& file, std::vector<std::string> reasons, const
                join(reasons, "; "), advice);
 }
 
+/// The card as it applies on `backend`, or else on the first back end that can run one of its
+/// files.
 Card variant_to_run(const CardFile& cards, const std::string& backend) {
   Card card = cards.for_backend(backend);
   if (!card.backend.empty()) return card;
   const std::string& file = card.file.name;
   std::vector<std::string> reasons;
-  const Module* reader = reader_of(card.file, card.folder, reasons);
+  const Module* runner = first_backend_reading(card.file, card.folder, reasons);
   // A board may have only the compiled file, so try the variants. This is not done for a card with
   // a download URL, because its variants may have different weights.
   if (!card.file.can_be_fetched() && !card.variants.empty() &&
-      (!reader || !search(card.file, card.folder))) {
+      (!runner || !search(card.file, card.folder))) {
     for (const std::string& variant : card.variants) {
       Card other = cards.for_backend(variant);
       if (other.file.name == file || !search(other.file, other.folder) ||
@@ -78,17 +81,19 @@ Card variant_to_run(const CardFile& cards, const std::string& backend) {
       return other;
     }
   }
-  if (!reader) {
-    throw no_reader(file, reasons,
-                    can_be_simulated(card) ? "; without a board, set the device to simulator" : "");
+  if (!runner) {
+    throw no_backend_reads(
+        file, reasons,
+        can_be_simulated(card) ? "; without a board, set the device to simulator" : "");
   }
-  Card chosen = cards.for_backend(reader->name);
-  if (card.file.can_be_fetched() && chosen.origin != card.origin) {
+  Card chosen = cards.for_backend(runner->name);
+  const bool names_other_card = chosen.origin != card.origin;
+  if (card.file.can_be_fetched() && names_other_card) {
     throw Error(ErrorKind::library_init,
                 "on {0}, {1} stands for {2}, which has other weights and terms. To take those, "
                 "name that model or set the back end to {0}. Otherwise build a back end that "
                 "runs {3}.",
-                reader->name, card.name, chosen.name, file);
+                runner->name, card.name, chosen.name, file);
   }
   return chosen;
 }
@@ -249,9 +254,10 @@ LoadOptions ModelPlan::load_options() const {
 
 std::string backend_for(const std::string& file) {
   std::vector<std::string> reasons;
-  if (const Module* reader = reader_of({file}, std::filesystem::current_path(), reasons))
-    return reader->name;
-  throw no_reader(file, reasons, "");
+  if (const Module* runner =
+          first_backend_reading({file}, std::filesystem::current_path(), reasons))
+    return runner->name;
+  throw no_backend_reads(file, reasons, "");
 }
 
 bool can_be_simulated(const Card& card) {

@@ -56,7 +56,7 @@ struct BoxColumns {
   static constexpr float removed = -std::numeric_limits<float>::infinity();
 
   float *left, *top, *width, *height, *score;
-  int32_t* kind;
+  int32_t* class_index;
   int count;  ///< A multiple of `padding`.
 };
 
@@ -122,9 +122,9 @@ struct Kernels {
   /// Replaces each value x with exp(x), to three parts in ten million. `count` is a multiple of
   /// BoxColumns::padding.
   void (*exponentials)(float* values, int count);
-  /// Removes the boxes of that kind whose intersection with `box` is more than `share` of the sum
+  /// Removes the boxes of that class whose intersection with `box` is more than `share` of the sum
   /// of the two areas.
-  RemainingBoxes (*suppress)(const BoxColumns& boxes, const Box& box, int kind, float share);
+  RemainingBoxes (*suppress)(const BoxColumns& boxes, const Box& box, int class_index, float share);
   /// Finds the range and sum of the values, for calibration.
   Extremes (*extremes)(const float* values, size_t count);
   /// For galleries: each row's dot product with `weights`, which are from -64 to 64. A block has

@@ -153,14 +153,14 @@ void exponentials(float* values, int count) {
   }
 }
 
-RemainingBoxes suppress(const BoxColumns& boxes, const Box& box, int kind, float share) {
+RemainingBoxes suppress(const BoxColumns& boxes, const Box& box, int class_index, float share) {
   RemainingBoxes remaining{0, 0};
   for (int i = 0; i < boxes.count; ++i) {
     const float width =
         std::min(box.right(), boxes.left[i] + boxes.width[i]) - std::max(box.x, boxes.left[i]);
     const float height =
         std::min(box.bottom(), boxes.top[i] + boxes.height[i]) - std::max(box.y, boxes.top[i]);
-    if (width > 0 && height > 0 && boxes.kind[i] == kind &&
+    if (width > 0 && height > 0 && boxes.class_index[i] == class_index &&
         width * height > share * (boxes.width[i] * boxes.height[i] + box.area()))
       boxes.score[i] = BoxColumns::removed;
     if (boxes.score[i] == BoxColumns::removed) continue;

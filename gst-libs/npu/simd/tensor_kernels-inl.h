@@ -65,7 +65,7 @@ void exponentials(float* values, int count) {
   }
 }
 
-RemainingBoxes suppress(const BoxColumns& columns, const Box& box, int kind, float share) {
+RemainingBoxes suppress(const BoxColumns& columns, const Box& box, int class_index, float share) {
   constexpr int lanes = width / 4;
   const BoxColumns boxes = columns;  // Copied, so the compiler knows that stores cannot change it.
   const auto left = hn::Set(df, box.x), right = hn::Set(df, box.right());
@@ -81,10 +81,10 @@ RemainingBoxes suppress(const BoxColumns& columns, const Box& box, int kind, flo
     const auto limit = hn::Mul(hn::Set(df, share), hn::Add(hn::Mul(w, h), area));
     const auto overlaps = hn::And(hn::And(hn::Gt(across, hn::Zero(df)), hn::Gt(down, hn::Zero(df))),
                                   hn::Gt(hn::Mul(across, down), limit));
-    const auto same_kind =
-        hn::RebindMask(df, hn::Eq(hn::LoadU(d32, boxes.kind + at), hn::Set(d32, kind)));
+    const auto same_class = hn::RebindMask(
+        df, hn::Eq(hn::LoadU(d32, boxes.class_index + at), hn::Set(d32, class_index)));
     const auto score =
-        hn::IfThenElse(hn::And(overlaps, same_kind), removed, hn::LoadU(df, boxes.score + at));
+        hn::IfThenElse(hn::And(overlaps, same_class), removed, hn::LoadU(df, boxes.score + at));
     hn::StoreU(score, df, boxes.score + at);
     best = hn::Max(best, score);
     remaining.count += static_cast<int>(hn::CountTrue(df, hn::Gt(score, removed)));

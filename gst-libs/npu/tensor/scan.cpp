@@ -33,6 +33,7 @@ void scan_lines(const uint8_t* data, int lines, int length, int64_t pitch, doubl
   using Limits = std::numeric_limits<T>;
   constexpr T never = Limits::has_infinity ? Limits::infinity() : Limits::max();
   std::array<T, threshold_count<T>> thresholds;
+  // The integer kernels test for strictly above.
   thresholds.fill(static_cast<T>(
       std::is_integral_v<T> ? std::min<double>(std::floor(least) - 1, never) : least));
 
@@ -45,8 +46,8 @@ void scan_lines(const uint8_t* data, int lines, int length, int64_t pitch, doubl
       for (const int32_t index : std::span(hits).first(listed)) hit(first + index);
     }
   };
-  const int64_t period = pitch / static_cast<int64_t>(sizeof(T));
-  if (period < length || threshold_count<T> % period != 0) {
+  const int64_t line_elements = pitch / static_cast<int64_t>(sizeof(T));
+  if (line_elements < length || threshold_count<T> % line_elements != 0) {
     for (int line = 0; line < lines; ++line)
       scan(data + line * pitch, length, [&](int64_t i) { found(line, i); });
     return;
@@ -54,11 +55,12 @@ void scan_lines(const uint8_t* data, int lines, int length, int64_t pitch, doubl
   // Short lines, as in a table of two columns, are scanned as one long line. The elements between
   // them get a threshold that no finite value passes.
   for (int lane = 0; lane < threshold_count<T>; ++lane) {
-    if (lane % period >= length) thresholds[lane] = never;
+    if (lane % line_elements >= length) thresholds[lane] = never;
   }
-  const int shift = std::countr_zero(static_cast<unsigned>(period));
-  scan(data, (lines - 1) * period + length, [&](int64_t i) {
-    if ((i & (period - 1)) < length) found(i >> shift, i & (period - 1));
+  // It divides 16, so it is a power of two.
+  const int shift = std::countr_zero(static_cast<unsigned>(line_elements));
+  scan(data, (lines - 1) * line_elements + length, [&](int64_t i) {
+    if ((i & (line_elements - 1)) < length) found(i >> shift, i & (line_elements - 1));
   });
 }
 
@@ -106,16 +108,15 @@ std::vector<TensorReader::Cell> TensorReader::cells_at_least(float threshold, in
   // Scan along the axis whose elements are adjacent. If there is none, each element is a line.
   const bool down = strides_[1] == element, spaced = !down && strides_[2] != element;
   const int height = rows.end - rows.first, width = columns.end - columns.first;
+  const int line_count = down ? width : height;
+  const int length = down ? height : spaced ? 1 : width;
   for (int skipped = 0; skipped < (spaced ? width : 1); ++skipped) {
     const int left = columns.first + skipped;
     const uint8_t* corner =
         data_ + plane * strides_[0] + rows.first * strides_[1] + left * strides_[2];
     const auto run = [&]<class T>(T, double stored) {
-      scan_lines<T>(corner, down ? width : height,
-                    down     ? height
-                    : spaced ? 1
-                             : width,
-                    strides_[down ? 2 : 1], stored, [&](int64_t line, int64_t at) {
+      scan_lines<T>(corner, line_count, length, strides_[down ? 2 : 1], stored,
+                    [&](int64_t line, int64_t at) {
                       consider(rows.first + static_cast<int>(down ? at : line),
                                left + static_cast<int>(down ? line : at));
                     });
