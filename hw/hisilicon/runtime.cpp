@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for HiSilicon's NNIE. It neither starts nor resets the media system, which a camera
 // may be using.
-#include "npu/runtime/runtime.h"
-
 #include <mpi_nnie.h>
 #include <mpi_sys.h>
 
@@ -13,7 +11,7 @@
 
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
-#include "npu/base/object_pool.h"
+#include "npu/runtime/sdk.h"
 
 namespace npu {
 namespace {
@@ -122,7 +120,7 @@ class TaskBuffer {
   SVP_MEM_INFO_S memory_;
 };
 
-class NnieRequest : public Request {
+class NnieRequest : public BlockingRequest {
  public:
   NnieRequest(const Loaded& loaded, int batch)
       : loaded_(loaded), scratch_(loaded.model.u32TmpBufSize), pools_(loaded.edges.size()) {
@@ -133,38 +131,33 @@ class NnieRequest : public Request {
     for (const Edge& edge : loaded.edges) infos_.push_back(info_of(edge.node, batch));
     blocks_.resize(infos_.size());
     blocks_[0] = std::make_shared<Block>(infos_[0].bytes());
-    input_ = {infos_[0], blocks_[0]->data()};
+    inputs_ = {{infos_[0], blocks_[0]->data()}};
   }
 
-  std::span<const Tensor> inputs() override { return {&input_, 1}; }
-
-  void start(int count) override {
-    count_ = count;
+  std::vector<Tensor> run(int count) override {
     blocks_[0]->flush();
     for (size_t i = 1; i < blocks_.size(); ++i) blocks_[i] = pools_[i].acquire(infos_[i].bytes());
-    for (size_t segment = 0; segment < tasks_.size(); ++segment) run(segment);
-  }
+    for (size_t segment = 0; segment < tasks_.size(); ++segment) run_segment(segment, count);
 
-  std::vector<Tensor> finish() override {
     std::vector<Tensor> outputs;
     for (size_t i = 1; i < blocks_.size(); ++i) {
       const std::shared_ptr<Block> block = std::move(blocks_[i]);
       if (loaded_.edges[i].consumed) continue;
       block->flush();
       outputs.push_back({infos_[i], block->data(), block});
-      outputs.back().info.shape[0] = count_;
+      outputs.back().info.shape[0] = count;
     }
     return outputs;
   }
 
  private:
-  std::vector<SVP_BLOB_S> blobs(const std::vector<size_t>& edges) const {
+  std::vector<SVP_BLOB_S> blobs(const std::vector<size_t>& edges, int count) const {
     std::vector<SVP_BLOB_S> result;
     for (const size_t i : edges) {
       const SVP_NNIE_NODE_S& node = loaded_.edges[i].node;
       SVP_BLOB_S& blob = result.emplace_back(blocks_[i]->addressed<SVP_BLOB_S>());
       blob.enType = node.enType;
-      blob.u32Num = count_;
+      blob.u32Num = count;
       blob.u32Stride = infos_[i].strides.end()[-2];
       blob.unShape.stWhc.u32Width = node.unShape.stWhc.u32Width;
       blob.unShape.stWhc.u32Height = node.unShape.stWhc.u32Height;
@@ -173,9 +166,9 @@ class NnieRequest : public Request {
     return result;
   }
 
-  void run(size_t segment) const {
-    const std::vector<SVP_BLOB_S> from = blobs(loaded_.sources[segment]),
-                                  to = blobs(loaded_.targets[segment]);
+  void run_segment(size_t segment, int count) const {
+    const std::vector<SVP_BLOB_S> from = blobs(loaded_.sources[segment], count),
+                                  to = blobs(loaded_.targets[segment], count);
     SVP_NNIE_FORWARD_CTRL_S control{};
     control.u32SrcNum = from.size();
     control.u32DstNum = to.size();
@@ -201,8 +194,6 @@ class NnieRequest : public Request {
   std::vector<TensorInfo> infos_;
   std::vector<ObjectPool<Block>> pools_;
   std::vector<std::shared_ptr<Block>> blocks_;
-  Tensor input_;
-  int count_ = 0;
 };
 
 /// Joins each segment's inputs to the outputs of earlier ones, by name.

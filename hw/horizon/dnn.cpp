@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "npu/runtime/sdk.h"
+
 namespace npu::horizon {
 namespace {
 
@@ -29,21 +31,9 @@ int height_slot(const hbDNNTensorProperties& properties) {
   return properties.tensorLayout == HB_DNN_LAYOUT_NCHW ? 2 : 1;
 }
 
-DataType type_of(const std::string& name, const hbDNNTensorProperties& properties) {
-  if (format_of(properties)) return DataType::uint8;
-  switch (properties.tensorType) {
-    case HB_DNN_TENSOR_TYPE_S8: return DataType::int8;
-    case HB_DNN_TENSOR_TYPE_U8: return DataType::uint8;
-    case HB_DNN_TENSOR_TYPE_F16: return DataType::float16;
-    case HB_DNN_TENSOR_TYPE_S16: return DataType::int16;
-    case HB_DNN_TENSOR_TYPE_F32: return DataType::float32;
-    case HB_DNN_TENSOR_TYPE_S32: return DataType::int32;
-    case HB_DNN_TENSOR_TYPE_S64: return DataType::int64;
-    default:
-      throw Error("the tensor {} has libdnn's type {}, which gst-npu does not read", name,
-                  properties.tensorType);
-  }
-}
+constexpr std::array element_types{
+    HB_DNN_TENSOR_TYPE_F32, HB_DNN_TENSOR_TYPE_F16, HB_DNN_TENSOR_TYPE_U8, HB_DNN_TENSOR_TYPE_S8,
+    HB_DNN_TENSOR_TYPE_S16, HB_DNN_TENSOR_TYPE_S32, HB_DNN_TENSOR_TYPE_S64};
 
 /// This is a template because libdnn before 1.14 has no quantizeAxis. Those versions quantise along
 /// the channels.
@@ -72,16 +62,6 @@ void check(int32_t status, const char* call) {
   if (status != HB_DNN_SUCCESS) throw Error("{}: {} (status {})", call, meaning(status), status);
 }
 
-Block::Block(size_t size) {
-  check(hbSysAllocCachedMem(&memory_, static_cast<uint32_t>(size)), "hbSysAllocCachedMem");
-}
-
-void Block::clean() { check(hbSysFlushMem(&memory_, HB_SYS_MEM_CACHE_CLEAN), "hbSysFlushMem"); }
-
-void Block::invalidate() {
-  check(hbSysFlushMem(&memory_, HB_SYS_MEM_CACHE_INVALIDATE), "hbSysFlushMem");
-}
-
 std::optional<PixelFormat> format_of(const hbDNNTensorProperties& properties) {
   switch (properties.tensorType) {
     case HB_DNN_IMG_TYPE_Y: return PixelFormat::gray;
@@ -107,7 +87,10 @@ TensorInfo info_of(const std::string& name, const hbDNNTensorProperties& propert
   const bool at_the_end = std::equal(shape.begin(), shape.end() - (added == 0 ? shape.size() : 0),
                                      stored.begin(), std::less_equal());
   shape.insert(at_the_end ? shape.end() : shape.begin(), added, 1);
-  TensorInfo info = TensorInfo::padded(name, type_of(name, properties), shape, stored);
+  const DataType type = format_of(properties)
+                            ? DataType::uint8
+                            : data_type_of(name, properties.tensorType, element_types, "libdnn");
+  TensorInfo info = TensorInfo::padded(name, type, shape, stored);
   if (!format_of(properties)) info.quantisation = quantisation_of(properties);
   if (!at_the_end) info.quantisation.axis += static_cast<int>(added);
   if (info.bytes() > static_cast<size_t>(properties.alignedByteSize)) {

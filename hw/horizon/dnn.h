@@ -15,16 +15,20 @@ void check(int32_t status, const char* call);
 /// Memory that the BPU reads or writes, and that the processor caches.
 class Block {
  public:
-  explicit Block(size_t size);
+  explicit Block(size_t size) {
+    check(hbSysAllocCachedMem(&memory_, static_cast<uint32_t>(size)), "hbSysAllocCachedMem");
+  }
   Block(const Block&) = delete;
   ~Block() { hbSysFreeMem(&memory_); }
 
   uint8_t* data() const { return static_cast<uint8_t*>(memory_.virAddr); }
   const hbSysMem& memory() const { return memory_; }
   /// Call this after the CPU has written.
-  void clean();
+  void clean() { check(hbSysFlushMem(&memory_, HB_SYS_MEM_CACHE_CLEAN), "hbSysFlushMem"); }
   /// Call this after the BPU has written.
-  void invalidate();
+  void invalidate() {
+    check(hbSysFlushMem(&memory_, HB_SYS_MEM_CACHE_INVALIDATE), "hbSysFlushMem");
+  }
 
  private:
   hbSysMem memory_{};

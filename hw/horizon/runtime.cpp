@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for Horizon's X3 and X5, through libdnn.
-#include "npu/runtime/runtime.h"
-
 #include <dnn/hb_dnn_ext.h>
 
 #include <algorithm>
@@ -12,7 +10,7 @@
 #include "dnn.h"
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
-#include "npu/base/object_pool.h"
+#include "npu/runtime/sdk.h"
 
 namespace npu::horizon {
 namespace {
@@ -38,28 +36,19 @@ bool readable_in_place(const Image& picture) {
          picture.size().height % 2 == 0;
 }
 
-hbDNNRoi roi_of(const Rect& rect) { return {rect.x, rect.y, rect.right() - 1, rect.bottom() - 1}; }
-
-class HorizonRequest : public Request {
+class HorizonRequest : public BlockingRequest {
  public:
   HorizonRequest(const Loaded& loaded, TensorInfo info, size_t bytes)
       : loaded_(loaded),
         capacity_(loaded.resizes ? static_cast<int>(info.shape[0]) : 1),
         block_(bytes),
-        input_{std::move(info), block_.data()},
         sources_(capacity_),
         rois_(capacity_),
         bound_(capacity_),
         pools_(loaded.outputs.size()) {
+    inputs_ = {{std::move(info), block_.data()}};
     std::memset(block_.data(), 0, bytes);
   }
-
-  ~HorizonRequest() override {
-    // The BPU may be writing to memory that is about to be freed.
-    if (task_) hbDNNWaitTaskDone(task_.get(), 0);
-  }
-
-  std::span<const Tensor> inputs() override { return {&input_, 1}; }
 
   bool bind(int item, const Image& picture) override {
     if (!readable_in_place(picture)) return false;
@@ -89,50 +78,59 @@ class HorizonRequest : public Request {
     priority_ = std::clamp<int>(priority, HB_DNN_PRIORITY_LOWEST, HB_DNN_PRIORITY_HIGHEST);
   }
 
-  void start(int count) override {
-    count_ = loaded_.resizes ? count : 1;
+  std::vector<Tensor> run(int count) override {
+    if (!loaded_.resizes) count = 1;
     const std::vector<bool> bound = std::exchange(bound_, std::vector<bool>(capacity_));
-    for (int item = 0; item < count_; ++item) {
+    for (int item = 0; item < count; ++item) {
       if (!bound[item]) use_own_input(item);
     }
-    if (std::count(bound.begin(), bound.end(), true) < count_) block_.clean();
-    prepare_outputs();
+    if (std::count(bound.begin(), bound.end(), true) < count) block_.clean();
 
-    hbDNNInferCtrlParam control{};
-    control.bpuCoreId = loaded_.core;
-    control.priority = priority_;
-    hbDNNTaskHandle_t task = nullptr;
-    hbDNNTensor* outputs = targets_.data();
-    const int32_t status =
-        loaded_.resizes ? hbDNNRoiInfer(&task, &outputs, sources_.data(), rois_.data(), count_,
-                                        loaded_.model, &control)
-                        : hbDNNInfer(&task, &outputs, sources_.data(), loaded_.model, &control);
-    task_.reset(task);
-    check(status, loaded_.resizes ? "hbDNNRoiInfer" : "hbDNNInfer");
-  }
+    // Each output holds the results of all the regions, one after another.
+    std::vector<std::shared_ptr<Block>> blocks;
+    std::vector<hbDNNTensor> targets(loaded_.outputs.size());
+    for (size_t i = 0; i < targets.size(); ++i) {
+      hbDNNTensorProperties& properties = targets[i].properties = loaded_.outputs[i];
+      blocks.push_back(
+          pools_[i].acquire(static_cast<size_t>(properties.alignedByteSize) * capacity_));
+      targets[i].sysMem[0] = blocks[i]->memory();
+      properties.validShape.dimensionSize[0] *= count;
+      properties.alignedShape.dimensionSize[0] *= count;
+      properties.alignedByteSize *= count;
+    }
+    infer(targets.data(), count);
 
-  std::vector<Tensor> finish() override {
-    const Task task = std::move(task_);
-    check(hbDNNWaitTaskDone(task.get(), 0), "hbDNNWaitTaskDone");
     std::vector<Tensor> outputs;
-    for (const std::shared_ptr<Block>& block : std::exchange(output_blocks_, {})) {
-      block->invalidate();
-      TensorInfo info = loaded_.output_infos[outputs.size()];
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      blocks[i]->invalidate();
+      TensorInfo info = loaded_.output_infos[i];
       if (loaded_.resizes) {
-        info.shape[0] = count_;
-        info.strides[0] = loaded_.outputs[outputs.size()].alignedByteSize;
+        info.shape[0] = count;
+        info.strides[0] = loaded_.outputs[i].alignedByteSize;
       }
-      outputs.push_back({std::move(info), block->data(), block});
+      outputs.push_back({std::move(info), blocks[i]->data(), blocks[i]});
     }
     return outputs;
   }
 
  private:
-  using Task = Handle<void, hbDNNReleaseTask>;
+  void infer(hbDNNTensor* outputs, int count) {
+    hbDNNInferCtrlParam control{};
+    control.bpuCoreId = loaded_.core;
+    control.priority = priority_;
+    hbDNNTaskHandle_t task = nullptr;
+    const int32_t status =
+        loaded_.resizes ? hbDNNRoiInfer(&task, &outputs, sources_.data(), rois_.data(), count,
+                                        loaded_.model, &control)
+                        : hbDNNInfer(&task, &outputs, sources_.data(), loaded_.model, &control);
+    const Handle<void, hbDNNReleaseTask> owner(task);
+    check(status, loaded_.resizes ? "hbDNNRoiInfer" : "hbDNNInfer");
+    check(hbDNNWaitTaskDone(task, 0), "hbDNNWaitTaskDone");
+  }
 
   void set_source(int item, const Image& picture, const Rect& roi) {
     sources_[item] = tensor_of(loaded_.input, picture);
-    rois_[item] = roi_of(roi);
+    rois_[item] = {roi.x, roi.y, roi.right() - 1, roi.bottom() - 1};
   }
 
   void use_own_input(int item) {
@@ -148,32 +146,14 @@ class HorizonRequest : public Request {
     set_source(item, picture, Rect::of(layout.size));
   }
 
-  /// Each output holds the results of all the regions, one after another.
-  void prepare_outputs() {
-    output_blocks_.clear();
-    targets_.assign(loaded_.outputs.size(), {});
-    for (size_t i = 0; i < targets_.size(); ++i) {
-      hbDNNTensorProperties& properties = targets_[i].properties = loaded_.outputs[i];
-      output_blocks_.push_back(
-          pools_[i].acquire(static_cast<size_t>(properties.alignedByteSize) * capacity_));
-      targets_[i].sysMem[0] = output_blocks_.back()->memory();
-      properties.validShape.dimensionSize[0] *= count_;
-      properties.alignedShape.dimensionSize[0] *= count_;
-      properties.alignedByteSize *= count_;
-    }
-  }
-
   const Loaded& loaded_;
   const int capacity_;  ///< The number of input tensors. A compiled-in batch is one tensor.
   Block block_;
-  Tensor input_;
-  std::vector<hbDNNTensor> sources_, targets_;
+  std::vector<hbDNNTensor> sources_;
   std::vector<hbDNNRoi> rois_;
   std::vector<bool> bound_;
   std::vector<ObjectPool<Block>> pools_;
-  std::vector<std::shared_ptr<Block>> output_blocks_;
-  int count_ = 0, priority_ = 0;
-  Task task_;
+  int priority_ = 0;
 };
 
 class HorizonNetwork : public Network {

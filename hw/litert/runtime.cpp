@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for LiteRT, through TensorFlow Lite's C API. The option `delegate` names the library
 // of an external delegate, which gets the other options except `built-for`.
-#include "npu/runtime/runtime.h"
-
 #include <dlfcn.h>
 #include <tensorflow/lite/c/c_api.h>
 
@@ -13,13 +11,12 @@
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
 #include "npu/base/log.h"
-#include "npu/image/memory.h"
+#include "npu/runtime/sdk.h"
 #include "tflite/packed_files.h"
 
 namespace npu {
 namespace {
 
-/// In the order of DataType.
 constexpr std::array lite_types{kTfLiteFloat32, kTfLiteFloat16, kTfLiteUInt8, kTfLiteInt8,
                                 kTfLiteInt16,   kTfLiteInt32,   kTfLiteInt64};
 
@@ -46,17 +43,12 @@ void check(bool succeeded, const std::string& failure) {
 
 TensorInfo info_of(const TfLiteTensor* tensor) {
   const std::string name = TfLiteTensorName(tensor) ? TfLiteTensorName(tensor) : "";
-  const auto type = std::ranges::find(lite_types, TfLiteTensorType(tensor));
-  if (type == lite_types.end()) {
-    throw Error("the tensor {} has TensorFlow Lite's type {}, which gst-npu does not read", name,
-                static_cast<int>(TfLiteTensorType(tensor)));
-  }
+  const DataType type = data_type_of(name, TfLiteTensorType(tensor), lite_types, "TensorFlow Lite");
   Shape shape;
   for (int i = 0; i < TfLiteTensorNumDims(tensor); ++i) shape.push_back(TfLiteTensorDim(tensor, i));
-  TensorInfo info =
-      TensorInfo::dense(name, static_cast<DataType>(type - lite_types.begin()), shape);
+  TensorInfo info = TensorInfo::dense(name, type, shape);
   const auto [scale, zero_point] = TfLiteTensorQuantizationParams(tensor);
-  if (scale > 0 && *type != kTfLiteFloat32) info.quantisation = {{scale}, {zero_point}};
+  if (scale > 0 && type != DataType::float32) info.quantisation = {{scale}, {zero_point}};
   return info;
 }
 
@@ -110,7 +102,7 @@ std::shared_ptr<TfLiteDelegate> make_delegate(std::map<std::string, std::string>
   return {delegate, destroy};
 }
 
-class LiteRequest : public Request {
+class LiteRequest : public BlockingRequest {
  public:
   /// `shapes` may be empty, for the model's own.
   LiteRequest(const TfLiteModel* model, const LoadOptions& options,
@@ -139,30 +131,22 @@ class LiteRequest : public Request {
     check(TfLiteInterpreterAllocateTensors(interpreter_.get()) == kTfLiteOk,
           "its tensors cannot be prepared");
     for (Tensor& tensor : inputs_) tensor = Tensor::allocate(tensor.info);
-    pools_ = std::vector<MemoryPool>(TfLiteInterpreterGetOutputTensorCount(interpreter_.get()));
   }
 
-  std::span<const Tensor> inputs() override { return inputs_; }
-
-  void start(int /*count*/) override {
+  std::vector<Tensor> run(int /*count*/) override {
     // The interpreter may move its inputs or reuse their memory, and ours must keep their contents.
     for (int i = 0; const Tensor& tensor : inputs_) {
       check(TfLiteTensorCopyFromBuffer(input(i++), tensor.data, tensor.info.bytes()) == kTfLiteOk,
             "its input cannot be filled");
     }
     check(TfLiteInterpreterInvoke(interpreter_.get()) == kTfLiteOk, "the interpreter has failed");
-  }
-
-  std::vector<Tensor> finish() override {
     std::vector<Tensor> tensors;
-    for (int i = 0; MemoryPool & pool : pools_) {
+    for (int i = 0; i < TfLiteInterpreterGetOutputTensorCount(interpreter_.get()); ++i) {
       // The next run overwrites the outputs, so they are copied.
-      const TfLiteTensor* output = TfLiteInterpreterGetOutputTensor(interpreter_.get(), i++);
-      const TensorInfo info = info_of(output);
-      const std::shared_ptr<Memory> memory = pool.acquire(info.bytes());
-      std::copy_n(static_cast<const uint8_t*>(TfLiteTensorData(output)), info.bytes(),
-                  memory->data());
-      tensors.push_back({info, memory->data(), memory});
+      const TfLiteTensor* output = TfLiteInterpreterGetOutputTensor(interpreter_.get(), i);
+      const Tensor& own = tensors.emplace_back(new_output(i, info_of(output)));
+      std::copy_n(static_cast<const uint8_t*>(TfLiteTensorData(output)), own.info.bytes(),
+                  own.data);
     }
     return tensors;
   }
@@ -184,8 +168,6 @@ class LiteRequest : public Request {
 
   std::shared_ptr<TfLiteDelegate> delegate_;
   Handle<TfLiteInterpreter, TfLiteInterpreterDelete> interpreter_;
-  std::vector<Tensor> inputs_;
-  std::vector<MemoryPool> pools_;
 };
 
 class LiteNetwork : public Network {

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for Tencent's ncnn. It takes a .param and its .bin, in float or int8.
-#include "npu/runtime/runtime.h"
-
 #include <ncnn/datareader.h>
 #include <ncnn/net.h>
 
@@ -11,6 +9,7 @@
 #include "graph.h"
 #include "npu/base/file.h"
 #include "npu/image/arena.h"
+#include "npu/runtime/sdk.h"
 
 namespace npu {
 namespace {
@@ -57,6 +56,12 @@ Tensor tensor_of(const std::string& name, const ncnn::Mat& mat) {
   return {info, static_cast<uint8_t*>(mat.data), std::make_shared<ncnn::Mat>(mat)};
 }
 
+ncnn::Mat zeroed_mat(const Shape& nchw) {
+  ncnn::Mat mat(static_cast<int>(nchw[3]), static_cast<int>(nchw[2]), static_cast<int>(nchw[1]));
+  mat.fill(0.F);
+  return mat;
+}
+
 ncnn::Mat compute(ncnn::Extractor& extractor, const std::string& name) {
   ncnn::Mat blob;
   if (const int status = extractor.extract(name.c_str(), blob); status != 0) {
@@ -76,39 +81,30 @@ class BlobAllocator : public ncnn::Allocator {
   Arena arena_;
 };
 
-class NcnnRequest : public Request {
+class NcnnRequest : public BlockingRequest {
  public:
-  NcnnRequest(const Loaded& loaded, const Shape& shape)
-      : loaded_(loaded),
-        mat_(static_cast<int>(shape[3]), static_cast<int>(shape[2]), static_cast<int>(shape[1])),
-        input_(tensor_of(loaded.input, mat_)) {
-    mat_.fill(0.F);
+  NcnnRequest(const Loaded& loaded, const Shape& shape) : loaded_(loaded), mat_(zeroed_mat(shape)) {
+    inputs_ = {tensor_of(loaded.input, mat_)};
   }
 
-  std::span<const Tensor> inputs() override { return {&input_, 1}; }
-
-  void start(int /*count*/) override {
-    outputs_.clear();
+  std::vector<Tensor> run(int /*count*/) override {
     // An extractor remembers its blobs, so each run needs a new one. Layers that work in place
     // leave the input alone, because we hold a reference to it.
     ncnn::Extractor extractor = loaded_.net.create_extractor();
     extractor.set_blob_allocator(&blobs_);
     extractor.set_workspace_allocator(&blobs_);
     extractor.input(loaded_.input.c_str(), mat_);
-    for (const std::string& name : loaded_.outputs) {
-      // An output may outlive the arena.
-      outputs_.push_back(tensor_of(name, compute(extractor, name).clone()));
-    }
+    std::vector<Tensor> outputs;
+    // An output is cloned because it may outlive the arena.
+    for (const std::string& name : loaded_.outputs)
+      outputs.push_back(tensor_of(name, compute(extractor, name).clone()));
+    return outputs;
   }
-
-  std::vector<Tensor> finish() override { return std::move(outputs_); }
 
  private:
   const Loaded& loaded_;
   BlobAllocator blobs_;
   ncnn::Mat mat_;
-  Tensor input_;
-  std::vector<Tensor> outputs_;
 };
 
 class NcnnNetwork : public Network {
@@ -194,9 +190,7 @@ class NcnnNetwork : public Network {
   /// ncnn reads past its weights or a blob if their sizes do not match. So this checks the input
   /// blob of each layer with a window, each InnerProduct and the first Convolution before it runs.
   void check_fit(const std::vector<ParamLayer>& layers, const Shape& shape) const {
-    ncnn::Mat input(static_cast<int>(shape[3]), static_cast<int>(shape[2]),
-                    static_cast<int>(shape[1]));
-    input.fill(0.F);
+    const ncnn::Mat input = zeroed_mat(shape);
     ncnn::Extractor extractor = loaded_.net.create_extractor();
     extractor.input(loaded_.input.c_str(), input);
     bool first = true;

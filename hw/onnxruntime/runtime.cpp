@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for ONNX Runtime. `device` names an execution provider, with its device after a
 // colon: cuda:1.
-#include "npu/runtime/runtime.h"
-
 #include <dlfcn.h>
 #include <link.h>
 #include <onnxruntime_cxx_api.h>
@@ -23,6 +21,7 @@
 #include "npu/base/json.h"
 #include "npu/base/log.h"
 #include "npu/model/weights.h"
+#include "npu/runtime/sdk.h"
 
 namespace npu {
 namespace {
@@ -36,22 +35,18 @@ constexpr std::array element_types{
 
 template <class TypeAndShape>
 TensorInfo info_of(const std::string& name, const TypeAndShape& tensor) {
-  const auto type = std::ranges::find(element_types, tensor.GetElementType());
-  if (type == element_types.end()) {
-    throw Error("the tensor {} has ONNX element type {}, which gst-npu does not read", name,
-                static_cast<int>(tensor.GetElementType()));
-  }
-  return TensorInfo::dense(name, static_cast<DataType>(type - element_types.begin()),
-                           tensor.GetShape());
+  const DataType type = data_type_of(name, tensor.GetElementType(), element_types, "ONNX");
+  return TensorInfo::dense(name, type, tensor.GetShape());
 }
 
 /// R-CNN exports take one picture, with no dimension for the batch.
 bool lacks_batch(const Shape& shape) { return shape.size() == 3 && shape[0] == 3; }
 
-class OnnxRequest : public Request {
+class OnnxRequest : public BlockingRequest {
  public:
-  OnnxRequest(Ort::Session& session, std::vector<Tensor> inputs)
-      : session_(&session), inputs_(std::move(inputs)), output_names_(session.GetOutputCount()) {
+  OnnxRequest(Ort::Session& session, std::vector<Tensor> tensors)
+      : session_(&session), output_names_(session.GetOutputCount()) {
+    inputs_ = std::move(tensors);
     unbatched_ = lacks_batch(session.GetInputTypeInfo(0).GetTensorTypeAndShapeInfo().GetShape());
     for (const Tensor& input : inputs_) input_pointers_.push_back(input.info.name.c_str());
     for (size_t i = 0; i < output_names_.size(); ++i) {
@@ -60,8 +55,6 @@ class OnnxRequest : public Request {
       output_pointers_.push_back(output_names_[i].c_str());
     }
   }
-
-  std::span<const Tensor> inputs() override { return inputs_; }
 
   /// ONNX Runtime can read an unpadded picture in place, but only in a batch of one.
   bool bind(int /*item*/, const Image& picture) override {
@@ -75,7 +68,7 @@ class OnnxRequest : public Request {
     return true;
   }
 
-  void start(int count) override {
+  std::vector<Tensor> run(int count) override {
     const std::vector<uint8_t*> bound = std::exchange(bound_, {});
     std::vector<Ort::Value> values;
     for (const Tensor& input : inputs_) {
@@ -87,15 +80,13 @@ class OnnxRequest : public Request {
                                    count * input.info.strides[0], shape.data(), shape.size(),
                                    element_types.at(static_cast<size_t>(input.info.type))));
     }
-    outputs_ = session_->Run(options_, input_pointers_.data(), values.data(), values.size(),
-                             output_pointers_.data(), output_pointers_.size());
-  }
-
-  std::vector<Tensor> finish() override {
+    std::vector<Ort::Value> outputs =
+        session_->Run(options_, input_pointers_.data(), values.data(), values.size(),
+                      output_pointers_.data(), output_pointers_.size());
     std::vector<Tensor> tensors;
-    for (size_t i = 0; i < outputs_.size(); ++i) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
       // A value keeps its allocator alive, so it can outlast the session.
-      const auto value = std::make_shared<Ort::Value>(std::move(outputs_[i]));
+      const auto value = std::make_shared<Ort::Value>(std::move(outputs[i]));
       tensors.push_back({info_of(output_names_[i], value->GetTensorTypeAndShapeInfo()),
                          value->GetTensorMutableData<uint8_t>(), value});
     }
@@ -130,14 +121,12 @@ class OnnxRequest : public Request {
 
  private:
   Ort::Session* session_;
-  std::vector<Tensor> inputs_;
   bool unbatched_;
   std::vector<uint8_t*> bound_;
   std::vector<std::string> output_names_;
   std::vector<const char*> input_pointers_, output_pointers_;
   Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   Ort::RunOptions options_;
-  std::vector<Ort::Value> outputs_;
 };
 
 class OnnxNetwork : public Network {

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // OpenCV's DNN module, for ONNX, Caffe and Darknet files.
-#include "npu/runtime/runtime.h"
-
 #include <algorithm>
 #include <cstdlib>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/dnn.hpp>
 
 #include "npu/base/file.h"
-#include "npu/image/memory.h"
+#include "npu/runtime/sdk.h"
 #include "onnx_input.h"
 
 namespace npu {
@@ -73,13 +71,11 @@ std::string written_size(const std::string& file) {
                                 : firsts["height"] + " " + firsts["width"];
 }
 
-class OpenCvRequest : public Request {
+class OpenCvRequest : public BlockingRequest {
  public:
   OpenCvRequest(const dnn::Net& net, const Shape& shape, const std::vector<std::string>& outputs)
-      : net_(net),
-        input_(Tensor::allocate(TensorInfo::dense("input", DataType::float32, shape))),
-        names_(outputs.empty() ? net.getUnconnectedOutLayersNames() : outputs),
-        pools_(names_.size()) {
+      : net_(net), names_(outputs.empty() ? net.getUnconnectedOutLayersNames() : outputs) {
+    inputs_ = {Tensor::allocate(TensorInfo::dense("input", DataType::float32, shape))};
     for (const std::string& name : outputs) {
       if (net_.getLayerId(name) >= 0) continue;
       throw Error("decoder.outputs names '{}', but the model gives {}", name,
@@ -87,26 +83,20 @@ class OpenCvRequest : public Request {
     }
   }
 
-  std::span<const Tensor> inputs() override { return {&input_, 1}; }
-
-  void start(int /*count*/) override {
+  std::vector<Tensor> run(int /*count*/) override {
     with_short_errors([&] {
-      const std::vector<int> sides(input_.info.shape.begin(), input_.info.shape.end());
-      net_.setInput(cv::Mat(sides, CV_32F, input_.data));
+      const std::vector<int> sides(inputs_[0].info.shape.begin(), inputs_[0].info.shape.end());
+      net_.setInput(cv::Mat(sides, CV_32F, inputs_[0].data));
       net_.forward(outputs_, names_);
     });
-  }
-
-  std::vector<Tensor> finish() override {
     std::vector<Tensor> tensors;
     for (size_t i = 0; i < outputs_.size(); ++i) {
       // The next run overwrites these outputs, so they are copied.
       const cv::Mat& output = outputs_[i];
       const TensorInfo info = TensorInfo::dense(names_[i], DataType::float32,
                                                 Shape(output.size.p, output.size.p + output.dims));
-      const std::shared_ptr<Memory> memory = pools_[i].acquire(info.bytes());
-      output.convertTo(cv::Mat(output.dims, output.size.p, CV_32F, memory->data()), CV_32F);
-      tensors.push_back({info, memory->data(), memory});
+      tensors.push_back(new_output(i, info));
+      output.convertTo(cv::Mat(output.dims, output.size.p, CV_32F, tensors[i].data), CV_32F);
     }
     return tensors;
   }
@@ -126,9 +116,7 @@ class OpenCvRequest : public Request {
 
  private:
   dnn::Net net_;
-  Tensor input_;
   std::vector<std::string> names_;
-  std::vector<MemoryPool> pools_;
   std::vector<cv::Mat> outputs_;
 };
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for Intel's OpenVINO. `device` takes OpenVINO's names: CPU, GPU, NPU, AUTO,
 // HETERO:NPU,CPU and so on.
-#include "npu/runtime/runtime.h"
-
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -10,7 +8,7 @@
 #include <utility>
 
 #include "npu/base/file.h"
-#include "npu/image/memory.h"
+#include "npu/runtime/sdk.h"
 #include "tflite/packed_files.h"
 
 namespace npu {
@@ -49,10 +47,10 @@ TensorInfo info_of(const Port& port, Shape shape) {
 
 Shape shape_of(const ov::Shape& shape) { return {shape.begin(), shape.end()}; }
 
-class OpenVinoRequest : public Request {
+class OpenVinoRequest : public BlockingRequest {
  public:
   OpenVinoRequest(ov::CompiledModel& model, const std::vector<Shape>& shapes)
-      : ports_(model.outputs()), request_(model.create_infer_request()), pools_(ports_.size()) {
+      : ports_(model.outputs()), request_(model.create_infer_request()) {
     for (const auto& port : model.inputs()) {
       // The request's own tensor is in memory that the device reads.
       ov::Tensor own = request_.get_tensor(port);
@@ -64,36 +62,31 @@ class OpenVinoRequest : public Request {
     }
   }
 
-  std::span<const Tensor> inputs() override { return inputs_; }
-
-  void start(int count) override {
-    count_ = count;
-    outputs_.assign(ports_.size(), {});
+  std::vector<Tensor> run(int count) override {
+    std::vector<Tensor> outputs(ports_.size());
     with_short_errors([&] {
       for (size_t i = 0; i < ports_.size(); ++i) {
         if (ports_[i].get_partial_shape().is_dynamic()) continue;
-        outputs_[i] = fresh_output(i, ports_[i].get_shape());
-        request_.set_tensor(
-            ports_[i], {ports_[i].get_element_type(), ports_[i].get_shape(), outputs_[i].data});
+        outputs[i] = new_output(i, info_of(ports_[i], shape_of(ports_[i].get_shape())));
+        request_.set_tensor(ports_[i],
+                            {ports_[i].get_element_type(), ports_[i].get_shape(), outputs[i].data});
       }
       request_.infer();
     });
-  }
 
-  std::vector<Tensor> finish() override {
     // An NPU needs fixed shapes, so a full batch has run even if fewer items were filled.
     const int64_t capacity = inputs_[0].info.shape[0];
     for (size_t i = 0; i < ports_.size(); ++i) {
-      if (!outputs_[i].data) {
+      if (!outputs[i].data) {
         ov::Tensor made = request_.get_tensor(ports_[i]);
-        outputs_[i] = fresh_output(i, made.get_shape());
-        std::copy_n(static_cast<uint8_t*>(made.data()), made.get_byte_size(), outputs_[i].data);
+        outputs[i] = new_output(i, info_of(ports_[i], shape_of(made.get_shape())));
+        std::copy_n(static_cast<uint8_t*>(made.data()), made.get_byte_size(), outputs[i].data);
       }
-      if (count_ == capacity) continue;
-      outputs_[i] = outputs_[i].item(0, static_cast<int>(capacity));
-      outputs_[i].info.shape[0] *= count_;
+      if (count == capacity) continue;
+      outputs[i] = outputs[i].item(0, static_cast<int>(capacity));
+      outputs[i].info.shape[0] *= count;
     }
-    return std::move(outputs_);
+    return outputs;
   }
 
   std::vector<OperatorTime> operator_times() override {
@@ -107,17 +100,8 @@ class OpenVinoRequest : public Request {
   }
 
  private:
-  Tensor fresh_output(size_t index, const ov::Shape& shape) {
-    const TensorInfo info = info_of(ports_[index], shape_of(shape));
-    const std::shared_ptr<Memory> memory = pools_[index].acquire(info.bytes());
-    return {info, memory->data(), memory};
-  }
-
   std::vector<ov::Output<const ov::Node>> ports_;
   ov::InferRequest request_;
-  std::vector<MemoryPool> pools_;
-  std::vector<Tensor> inputs_, outputs_;
-  int count_ = 0;
 };
 
 bool is_tflite(const std::string& file) { return lower(file).ends_with(".tflite"); }

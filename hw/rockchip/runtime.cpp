@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for Rockchip's RKNPU2. It uses the zero-copy API, which every chip has. The runtime
 // cleans and invalidates caches itself.
-#include "npu/runtime/runtime.h"
-
 #include <rknn_api.h>
 
 #include <cmath>
@@ -12,10 +10,10 @@
 
 #include "npu/base/file.h"
 #include "npu/base/log.h"
-#include "npu/base/object_pool.h"
 
 // The RV1106's library lacks this function.
 #pragma weak rknn_set_core_mask
+#include "npu/runtime/sdk.h"
 
 namespace npu {
 namespace {
@@ -103,20 +101,9 @@ struct Port {
   size_t bytes() const { return std::max<size_t>(info.bytes(), attributes.size_with_stride); }
 };
 
-DataType type_of(const rknn_tensor_attr& attributes) {
-  switch (attributes.type) {
-    case RKNN_TENSOR_FLOAT32: return DataType::float32;
-    case RKNN_TENSOR_FLOAT16: return DataType::float16;
-    case RKNN_TENSOR_INT8: return DataType::int8;
-    case RKNN_TENSOR_UINT8: return DataType::uint8;
-    case RKNN_TENSOR_INT16: return DataType::int16;
-    case RKNN_TENSOR_INT32: return DataType::int32;
-    case RKNN_TENSOR_INT64: return DataType::int64;
-    default:
-      throw Error("the tensor {} has RKNN's type {}, which gst-npu does not read", attributes.name,
-                  static_cast<int>(attributes.type));
-  }
-}
+constexpr std::array element_types{RKNN_TENSOR_FLOAT32, RKNN_TENSOR_FLOAT16, RKNN_TENSOR_UINT8,
+                                   RKNN_TENSOR_INT8,    RKNN_TENSOR_INT16,   RKNN_TENSOR_INT32,
+                                   RKNN_TENSOR_INT64};
 
 /// Declares the input as bytes, which makes the NPU normalise and quantise it.
 Port input_port(const Context& context) {
@@ -140,8 +127,8 @@ Port output_port(const Context& context, uint32_t index) {
                        plain.n_dims == 4 &&
                        std::equal(plain.dims + 2, plain.dims + 4, native.dims + 2);
   const rknn_tensor_attr& used = blocked ? native : plain;
-  TensorInfo info =
-      TensorInfo::dense(plain.name, type_of(used), Shape(used.dims, used.dims + used.n_dims));
+  const DataType type = data_type_of(plain.name, used.type, element_types, "RKNN");
+  TensorInfo info = TensorInfo::dense(plain.name, type, Shape(used.dims, used.dims + used.n_dims));
   if (blocked) {
     const std::vector<int64_t> strides = info.strides;
     info.block = static_cast<int>(info.shape[4]);
@@ -158,28 +145,26 @@ Port output_port(const Context& context, uint32_t index) {
   return {used, info};
 }
 
-class RockchipRequest : public Request {
+class RockchipRequest : public BlockingRequest {
  public:
   RockchipRequest(const std::shared_ptr<Context>& context, const Port& input,
                   const std::vector<Port>& outputs)
       : context_(context),
         block_(context, input.bytes()),
-        input_{input.info, block_.data()},
         ports_(outputs),
         pools_(outputs.size()),
         attached_(outputs.size()) {
+    inputs_ = {{input.info, block_.data()}};
     std::memset(block_.data(), 0, input.bytes());
     block_.attach(input.attributes);
   }
 
-  std::span<const Tensor> inputs() override { return {&input_, 1}; }
-
-  void start(int /*count*/) override {
-    outputs_.clear();
+  std::vector<Tensor> run(int /*count*/) override {
+    std::vector<Tensor> outputs;
     std::vector<std::shared_ptr<Block>> blocks;
     for (size_t i = 0; i < ports_.size(); ++i) {
       blocks.push_back(pools_[i].acquire(context_, ports_[i].bytes()));
-      outputs_.push_back({ports_[i].info, blocks[i]->data(), blocks[i]});
+      outputs.push_back({ports_[i].info, blocks[i]->data(), blocks[i]});
     }
     const std::scoped_lock held(context_->lock);
     for (size_t i = 0; i < ports_.size(); ++i) {
@@ -187,18 +172,15 @@ class RockchipRequest : public Request {
       attached_[i] = blocks[i].get();
     }
     check(rknn_run(context_->get(), nullptr), "rknn_run");
+    return outputs;
   }
-
-  std::vector<Tensor> finish() override { return std::move(outputs_); }
 
  private:
   std::shared_ptr<Context> context_;
   Block block_;
-  Tensor input_;
   const std::vector<Port>& ports_;
   std::vector<ObjectPool<Block>> pools_;
   std::vector<const Block*> attached_;
-  std::vector<Tensor> outputs_;
 };
 
 class RockchipNetwork : public Network {

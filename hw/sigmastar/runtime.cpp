@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for SigmaStar's IPU, through MI_IPU. Later SDKs add fields and formats, which
 // templates detect.
-#include "npu/runtime/runtime.h"
-
 #include <cstring>
 #include <utility>
 
 #include "mi.h"
-#include "npu/base/object_pool.h"
+#include "npu/runtime/sdk.h"
 
 namespace npu::sigmastar {
 namespace {
@@ -104,22 +102,20 @@ TensorInfo input_info(const MI_IPU_TensorDesc_t& tensor) {
   return info;
 }
 
-class IpuRequest : public Request {
+class IpuRequest : public BlockingRequest {
  public:
   IpuRequest(Channel& channel, const TensorInfo& input, const std::vector<TensorInfo>& outputs)
       : channel_(channel),
         infos_(outputs),
         block_(std::max<size_t>(input.bytes(),
                                 channel.tensors().astMI_InputTensorDescs[0].s32AlignedBufSize)),
-        input_{input, block_.data()},
         pools_(outputs.size()) {
+    inputs_ = {{input, block_.data()}};
     std::memset(block_.data(), 0, input.bytes());
   }
 
-  std::span<const Tensor> inputs() override { return {&input_, 1}; }
-
   bool bind(int /*item*/, const Image& picture) override {
-    if (!picture.physical_and_aligned(1) || picture.luma.stride != input_.info.strides[1] ||
+    if (!picture.physical_and_aligned(1) || picture.luma.stride != inputs_[0].info.strides[1] ||
         picture.luma.physical % address_alignment != 0 ||
         picture.chroma.physical % address_alignment != 0) {
       return false;
@@ -133,27 +129,22 @@ class IpuRequest : public Request {
     return true;
   }
 
-  void start(int /*count*/) override {
-    MI_IPU_TensorVector_t inputs{}, outputs{};
-    inputs.u32TensorCount = 1;
-    inputs.astArrayTensors[0] = bound_.value_or(block_.tensor());
+  std::vector<Tensor> run(int /*count*/) override {
+    MI_IPU_TensorVector_t sources{}, targets{};
+    sources.u32TensorCount = 1;
+    sources.astArrayTensors[0] = bound_.value_or(block_.tensor());
     if (!std::exchange(bound_, std::nullopt)) block_.flush();
-    filled_.clear();
-    outputs.u32TensorCount = infos_.size();
-    for (size_t i = 0; i < infos_.size(); ++i) {
-      filled_.push_back(
-          pools_[i].acquire(channel_.tensors().astMI_OutputTensorDescs[i].s32AlignedBufSize));
-      outputs.astArrayTensors[i] = filled_[i]->tensor();
-    }
-    channel_.invoke(inputs, outputs);
-  }
-
-  std::vector<Tensor> finish() override {
+    std::vector<std::shared_ptr<Block>> blocks;
     std::vector<Tensor> outputs;
-    for (const std::shared_ptr<Block>& block : std::exchange(filled_, {})) {
-      block->flush();
-      outputs.push_back({infos_[outputs.size()], block->data(), block});
+    targets.u32TensorCount = infos_.size();
+    for (size_t i = 0; i < infos_.size(); ++i) {
+      blocks.push_back(
+          pools_[i].acquire(channel_.tensors().astMI_OutputTensorDescs[i].s32AlignedBufSize));
+      targets.astArrayTensors[i] = blocks[i]->tensor();
+      outputs.push_back({infos_[i], blocks[i]->data(), blocks[i]});
     }
+    channel_.invoke(sources, targets);
+    for (const std::shared_ptr<Block>& block : blocks) block->flush();
     return outputs;
   }
 
@@ -161,10 +152,8 @@ class IpuRequest : public Request {
   Channel& channel_;
   const std::vector<TensorInfo>& infos_;
   Block block_;
-  Tensor input_;
   std::optional<MI_IPU_Tensor_t> bound_;
   std::vector<ObjectPool<Block>> pools_;
-  std::vector<std::shared_ptr<Block>> filled_;
 };
 
 class IpuNetwork : public Network {

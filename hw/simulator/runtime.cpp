@@ -8,30 +8,12 @@
 namespace npu {
 namespace {
 
-class SimulatorRequest : public Request {
- public:
-  explicit SimulatorRequest(std::unique_ptr<Simulation> simulation)
-      : simulation_(std::move(simulation)), input_(Tensor::allocate(simulation_->input())) {}
-
-  std::span<const Tensor> inputs() override { return {&input_, 1}; }
-  void start(int /*count*/) override {
-    outputs_ = simulation_->run({input_.data, input_.info.bytes()});
-  }
-  std::vector<Tensor> finish() override { return std::move(outputs_); }
-  void cancel() override { simulation_->cancel(); }
-
- private:
-  std::unique_ptr<Simulation> simulation_;
-  Tensor input_;
-  std::vector<Tensor> outputs_;
-};
-
 class SimulatorNetwork : public Network {
  public:
   explicit SimulatorNetwork(LoadOptions options)
       : options_(std::move(options)),
         unused_(std::make_unique<Simulation>(options_)),
-        input_(unused_->input()),
+        input_(unused_->inputs()[0].info),
         description_(unused_->description()) {}
 
   std::vector<TensorInfo> inputs() const override { return {input_}; }
@@ -47,8 +29,7 @@ class SimulatorNetwork : public Network {
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& /*shapes*/) override {
-    return std::make_unique<SimulatorRequest>(unused_ ? std::move(unused_)
-                                                      : std::make_unique<Simulation>(options_));
+    return unused_ ? std::move(unused_) : std::make_unique<Simulation>(options_);
   }
 
  private:

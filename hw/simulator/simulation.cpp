@@ -2,13 +2,12 @@
 #include "simulator/simulation.h"
 
 #include <algorithm>
-#include <filesystem>
 
 namespace npu {
 namespace {
 
 const Toolchain& toolchain_for(const LoadOptions& options) {
-  const std::string extension = lower(std::filesystem::path(options.file).extension().string());
+  const std::string extension = extension_of(options.file);
   const auto toolchain = std::ranges::find(Toolchain::all(), extension, &Toolchain::extension);
   if (toolchain == Toolchain::all().end())
     throw Error(ErrorKind::settings,
@@ -34,12 +33,13 @@ Simulation::Simulation(const LoadOptions& options) : driver_(toolchain_for(optio
   if (!options.simulation.empty())
     driver_.send_file("simulation", FileBytes(options.simulation).text());
   description_ = driver_.call("load", {{"options", options.options}}).json;
-  input_ = described_tensor(description_.at("input"));
+  inputs_ = {Tensor::allocate(described_tensor(description_.at("input")))};
 }
 
-std::vector<Tensor> Simulation::run(std::span<const uint8_t> input) {
-  const Driver::Reply reply = driver_.call(
-      "run", Json::object(), {reinterpret_cast<const char*>(input.data()), input.size()});
+std::vector<Tensor> Simulation::run(int /*count*/) {
+  const Driver::Reply reply =
+      driver_.call("run", Json::object(),
+                   {reinterpret_cast<const char*>(inputs_[0].data), inputs_[0].info.bytes()});
   std::vector<Tensor> outputs;
   for (const Json& output : reply.json.at("outputs")) {
     const Tensor& tensor = outputs.emplace_back(Tensor::allocate(described_tensor(output)));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include "npu/runtime/runtime.h"
+#include "npu/runtime/sdk.h"
 #include "simulator/driver.h"
 
 namespace npu {
@@ -10,22 +10,20 @@ namespace npu {
 TensorInfo described_tensor(const Json& json);
 
 /// A compiled model that is loaded in its vendor's simulator.
-class Simulation {
+class Simulation : public BlockingRequest {
  public:
   /// The file's extension selects the toolchain.
   explicit Simulation(const LoadOptions& options);
 
-  const TensorInfo& input() const { return input_; }
   /// What the toolchain tells of the model. driver.py lists the keys.
   const Json& description() const { return description_; }
-  /// `input` is dense. Returns dense outputs, which are quantised if the chip's are.
-  std::vector<Tensor> run(std::span<const uint8_t> input);
-  void cancel() const { driver_.cancel(); }
+  /// The input and the outputs are dense. The outputs are quantised if the chip's are.
+  std::vector<Tensor> run(int count) override;
+  void cancel() override { driver_.cancel(); }
 
  private:
   Driver driver_;
   Json description_;
-  TensorInfo input_;
 };
 
 }  // namespace npu

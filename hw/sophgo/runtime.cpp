@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The back end for the TPU of Sophgo's CV181x and SG200x, through libcviruntime. The library cleans
 // and invalidates caches itself.
-#include "npu/runtime/runtime.h"
-
 #include <cviruntime.h>
 #include <glib.h>
 
@@ -12,6 +10,7 @@
 
 #include "npu/base/file.h"
 #include "npu/base/handle.h"
+#include "npu/runtime/sdk.h"
 
 namespace npu {
 namespace {
@@ -40,6 +39,11 @@ void require_whole(const FileBytes& file) {
 
 /// All models share the library's working memory, so one thread at a time may use any of them.
 std::mutex library_lock;
+
+void unload(CVI_MODEL_HANDLE model) {
+  const std::scoped_lock held(library_lock);
+  CVI_NN_CleanupModel(model);
+}
 
 DataType type_of(const CVI_TENSOR& tensor) {
   switch (tensor.fmt) {
@@ -108,10 +112,10 @@ TensorInfo output_info(const CVI_TENSOR& output) {
   return info;
 }
 
-/// A loaded model, with the tensors that the library holds for it.
-class Instance {
+/// Each request loads the model, because the library holds one set of tensors for each.
+class SophgoRequest : public BlockingRequest {
  public:
-  explicit Instance(const FileBytes& file) {
+  explicit SophgoRequest(const FileBytes& file) {
     const std::scoped_lock held(library_lock);
     CVI_MODEL_HANDLE model = nullptr;
     if (CVI_NN_RegisterModelFromBuffer(reinterpret_cast<const int8_t*>(file.data()), file.size(),
@@ -119,24 +123,22 @@ class Instance {
       throw Error(
           "libcviruntime does not take it. It may be for another chip, or a later library.");
     model_.reset(model);
-    check(CVI_NN_GetInputOutputTensors(model, &inputs_, &input_count_, &outputs_, &output_count_),
+    int32_t input_count = 0;
+    check(CVI_NN_GetInputOutputTensors(model, &picture_, &input_count, &outputs_, &output_count_),
           "CVI_NN_GetInputOutputTensors");
-    if (input_count_ != 1)
-      throw Error("it has {} inputs, but a picture fills only one", input_count_);
-  }
-  Instance(const Instance&) = delete;
-  ~Instance() {
-    const std::scoped_lock held(library_lock);
-    model_.reset();
+    if (input_count != 1)
+      throw Error("it has {} inputs, but a picture fills only one", input_count);
+    inputs_ = {{input_info(*picture_), static_cast<uint8_t*>(CVI_NN_TensorPtr(picture_))}};
+    if (!inputs_[0].data) throw Error("libcviruntime gives no memory for the input");
+    std::memset(inputs_[0].data, 0, picture_->mem_size);
   }
 
-  CVI_TENSOR& input() const { return *inputs_; }
+  const CVI_TENSOR& picture() const { return *picture_; }
 
   /// The outputs are copied, because the next run overwrites the library's.
-  std::vector<Tensor> run() {
+  std::vector<Tensor> run(int /*count*/) override {
     const std::scoped_lock held(library_lock);
-    check(CVI_NN_Forward(model_.get(), inputs_, input_count_, outputs_, output_count_),
-          "CVI_NN_Forward");
+    check(CVI_NN_Forward(model_.get(), picture_, 1, outputs_, output_count_), "CVI_NN_Forward");
     std::vector<Tensor> results;
     for (CVI_TENSOR& output : std::span(outputs_, output_count_)) {
       const Tensor& result = results.emplace_back(Tensor::allocate(output_info(output)));
@@ -146,59 +148,42 @@ class Instance {
   }
 
  private:
-  Handle<void, CVI_NN_CleanupModel> model_;
-  CVI_TENSOR *inputs_ = nullptr, *outputs_ = nullptr;
-  int32_t input_count_ = 0, output_count_ = 0;
-};
-
-class SophgoRequest : public Request {
- public:
-  explicit SophgoRequest(std::shared_ptr<Instance> instance)
-      : instance_(std::move(instance)),
-        input_{input_info(instance_->input()),
-               static_cast<uint8_t*>(CVI_NN_TensorPtr(&instance_->input()))} {
-    if (!input_.data) throw Error("libcviruntime gives no memory for the input");
-    std::memset(input_.data, 0, instance_->input().mem_size);
-  }
-
-  std::span<const Tensor> inputs() override { return {&input_, 1}; }
-  void start(int /*count*/) override { outputs_ = instance_->run(); }
-  std::vector<Tensor> finish() override { return std::move(outputs_); }
-
- private:
-  std::shared_ptr<Instance> instance_;
-  Tensor input_;
-  std::vector<Tensor> outputs_;
+  Handle<void, unload> model_;
+  CVI_TENSOR *picture_ = nullptr, *outputs_ = nullptr;
+  int32_t output_count_ = 0;
 };
 
 class SophgoNetwork : public Network {
  public:
   explicit SophgoNetwork(const LoadOptions& options) : file_(options.file) {
     require_whole(file_);
-    first_ = std::make_shared<Instance>(file_);
+    unused_ = std::make_unique<SophgoRequest>(file_);
+    input_ = unused_->inputs()[0].info;
+    picture_ = unused_->picture();
   }
 
-  std::vector<TensorInfo> inputs() const override { return {input_info(first_->input())}; }
+  std::vector<TensorInfo> inputs() const override { return {input_}; }
 
   void correct(InputSpec& input) const override {
-    const std::optional<PixelFormat> format = format_of(first_->input());
+    const std::optional<PixelFormat> format = format_of(picture_);
     if (!format) return;
     input.format = *format;
-    input.layout = is_packed(first_->input()) ? Layout::nhwc : Layout::nchw;
-    input.v_before_u = first_->input().pixel_format == CVI_NN_PIXEL_YUV_NV21;
+    input.layout = is_packed(picture_) ? Layout::nhwc : Layout::nchw;
+    input.v_before_u = picture_.pixel_format == CVI_NN_PIXEL_YUV_NV21;
     // The TPU's colour conversion has fixed coefficients.
     if (format == PixelFormat::nv12) input.colorimetry = {YuvMatrix::bt601, YuvRange::limited};
     input.clear_normalisation();
   }
 
   std::unique_ptr<Request> create_request(const std::vector<Shape>& /*shapes*/) override {
-    return std::make_unique<SophgoRequest>(
-        first_.use_count() == 1 ? first_ : std::make_shared<Instance>(file_));
+    return unused_ ? std::move(unused_) : std::make_unique<SophgoRequest>(file_);
   }
 
  private:
   FileBytes file_;
-  std::shared_ptr<Instance> first_;  ///< The first request uses it too.
+  std::unique_ptr<SophgoRequest> unused_;  ///< The first request that is asked for.
+  TensorInfo input_;
+  CVI_TENSOR picture_{};  ///< For its formats only, since its pointers are a request's.
 };
 
 class SophgoRuntime : public Runtime {

@@ -51,11 +51,11 @@ std::shared_ptr<CompiledModel> CompiledModel::find_real(std::string_view file) {
 }
 
 std::vector<npu::Tensor> CompiledModel::simulate(const std::function<const uint8_t*(int y)>& row) {
-  const npu::TensorInfo& wanted = simulation_->input();
-  std::vector<uint8_t> dense;
-  for (int y = 0; y < wanted.shape[1]; ++y)
-    dense.insert(dense.end(), row(y), row(y) + wanted.strides[1]);
-  return simulation_->run(dense);
+  const npu::Tensor& dense = simulation_->inputs()[0];
+  const int64_t stride = dense.info.strides[1];
+  for (int y = 0; y < dense.info.shape[1]; ++y)
+    std::copy_n(row(y), stride, dense.data + y * stride);
+  return simulation_->run(1);
 }
 
 std::vector<std::shared_ptr<CompiledModel>> CompiledModel::parse(std::string_view text) try {
