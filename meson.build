@@ -41,26 +41,6 @@ json = dependency('nlohmann_json', kwargs: system)
 gst_version = '>= 1.20'
 gst = dependency('gstreamer-1.0', version: gst_version, required: get_option('gstreamer'), kwargs: system)
 
-# Debian keeps OpenCV's pkg-config file in a package that pulls in every module, so the few that
-# are needed are found by name.
-opencv_headers = '/usr/include/opencv4'
-if get_option('opencv').allowed()
-  opencv = dependency('opencv4', method: 'pkg-config', required: false, kwargs: system)
-  if not opencv.found() and not meson.is_cross_build() and fs.exists(opencv_headers / 'opencv2/dnn.hpp')
-    opencv = declare_dependency(
-      include_directories: include_directories(opencv_headers, is_system: true),
-      dependencies: [
-        cxx.find_library('opencv_core'),
-        cxx.find_library('opencv_imgproc'),
-        cxx.find_library('opencv_dnn'),
-      ],
-    )
-  endif
-else
-  opencv = dependency('', required: false)
-endif
-get_option('opencv').require(opencv.found(), error_message: 'OpenCV was not found')
-
 libdir = get_option('prefix') / get_option('libdir')
 # Installed files find each other by relative paths, so a staged or moved installation works too.
 needs_rpath = get_option('prefix') != '/usr' and not meson.is_cross_build()

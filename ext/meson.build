@@ -18,8 +18,8 @@ foreach name, module : extensions
   endif
 endforeach
 
-# ONNX files with external data or input.reshape need this module. libonnx has no pkg-config file.
-needs_onnx = get_option('onnxruntime').enabled() or get_option('openvino').enabled()
+# ONNX files on OpenCV, or with external data or input.reshape, need this module. libonnx has no pkg-config file.
+needs_onnx = get_option('onnxruntime').enabled() or get_option('openvino').enabled() or get_option('opencv').enabled()
 libonnx = cxx.find_library('onnx_proto', required: needs_onnx)
 summary('onnx', libonnx.found(), section: 'Modules over other libraries', bool_yn: true)
 if libonnx.found()

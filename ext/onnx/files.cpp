@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <algorithm>
 #include <climits>
 
 #include "npu/base/file.h"
@@ -46,6 +47,21 @@ class LibonnxFiles : public OnnxFiles {
     std::set<std::string> locations;
     add_data_locations(read_model(path), locations);
     return locations;
+  }
+
+  Shape input_shape(const std::string& path) const override {
+    const onnx::ModelProto model = read_model(path);
+    for (const onnx::ValueInfoProto& input : model.graph().input()) {
+      // Older exports list their weights as inputs too.
+      if (std::ranges::count(model.graph().initializer(), input.name(), &onnx::TensorProto::name) >
+          0)
+        continue;
+      Shape shape;
+      for (const auto& side : input.type().tensor_type().shape().dim())
+        shape.push_back(side.dim_value() > 0 ? side.dim_value() : -1);
+      if (!shape.empty()) return shape;
+    }
+    return {};
   }
 
   std::optional<OpenedModel> open_input_size(const std::string& path,

@@ -6,8 +6,8 @@
 #include <opencv2/dnn.hpp>
 
 #include "npu/base/file.h"
+#include "npu/model/onnx_file.h"
 #include "npu/runtime/sdk.h"
-#include "onnx_input.h"
 
 namespace npu {
 namespace {
@@ -51,9 +51,11 @@ dnn::Net read_net(const LoadOptions& options, const Device& device) {
   });
 }
 
-/// Caffe and Darknet networks run at any input size, so the card must give the size.
+/// OpenCV has no call for this. Caffe and Darknet networks run at any input size, so the card must
+/// give the size.
 Shape input_shape(const std::string& file) {
-  Shape shape = lower(file).ends_with(".onnx") ? onnx_input_shape(file) : Shape(4, -1);
+  Shape shape = lower(file).ends_with(".onnx") ? onnx_files()->input_shape(file) : Shape(4, -1);
+  if (shape.empty()) throw Error("it is cut short, or is not ONNX, or has no input");
   shape[0] = std::max<int64_t>(shape[0], 1);
   return shape;
 }

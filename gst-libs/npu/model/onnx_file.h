@@ -27,6 +27,9 @@ class OnnxFiles {
   /// The names by which a file refers to its external data.
   virtual std::set<std::string> data_locations(const std::string& path) const = 0;
 
+  /// The shape of the first input.
+  virtual Shape input_shape(const std::string& path) const = 0;
+
   /// Rewrites a file that was exported at a fixed size: it opens the input's sides, removes the
   /// other tensors' shapes, and turns the fixed sizes of Resize nodes into scales. A model that
   /// holds its size elsewhere, as in a table of anchors, still fails at any other size.
