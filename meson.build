@@ -18,9 +18,6 @@ project(
 
 cxx = meson.get_compiler('cpp')
 fs = import('fs')
-# For compiling text files in. The template takes a function's name, and an entry for each file.
-built_in_template = files('gst-libs/npu/base/built_in_files.cpp.in')
-built_in_entry = '{"@0@", R"file(@1@)file"},\n'
 
 add_project_arguments(
   # Arm compilers would fuse multiplies and adds, and sample positions would differ from x86's.
@@ -52,6 +49,23 @@ tool_rpath = needs_rpath ? '$ORIGIN/..' / get_option('libdir') : ''
 links_from_system = get_option('prefix') == '/usr/local' and not meson.is_cross_build()
 
 subdir('pipelines/cards')
+subdir('tools/serve/page')
+# Text files that are compiled in, by the name of the function that returns them.
+texts = {'built_in_cards': cards, 'page_files': page}
+foreach function, patterns : {'vendor_files': 'hw/*/compiler/*.yaml hw/*/compiler/*.txt', 'driver_files': 'hw/*/compiler/*.py hw/simulator/driver.py'}
+  listing = run_command('sh', '-c', 'cd "$0" && ls ' + patterns, meson.current_source_dir(), env: {'LC_ALL': 'C'}, check: true)
+  texts += {function: files(listing.stdout().split())}
+endforeach
+built_in = {}
+foreach function, list : texts
+  entries = ''
+  foreach file : list
+    entries += '{"@0@", R"file(@1@)file"},\n'.format(fs.stem(file), fs.read(file))
+  endforeach
+  values = {'FUNCTION': function, 'ENTRIES': entries}
+  built_in += {function: configure_file(input: 'gst-libs/npu/base/built_in_files.cpp.in', output: function + '_data.cpp', configuration: values)}
+endforeach
+
 subdir('gst-libs/npu')
 modules = []
 module_defaults = {'gnu_symbol_visibility': 'hidden', 'install': true, 'install_dir': get_option('libdir') / 'gst-npu'}

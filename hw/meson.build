@@ -8,22 +8,30 @@ sdks = {}
 # The rest is only for the tools, so a board build leaves it out.
 backend_names = [] # For `gst-npu doctor`, which also lists those that were not built.
 tested_chips = {} # For `gst-npu doctor`: what the tests have run, by vendor.
-vendors = {} # The sources that define NAME_vendor(), by name.
-operator_tables = []
-toolchain_files = []
-drivers = []
 simulated = [] # The extensions and the cards' devices that device=simulator serves.
+
+vendor_functions = []
+vendor_sources = []
 
 listing = run_command('sh', '-c', 'cd "$0" && dirname */meson.build', meson.current_source_dir(), env: {'LC_ALL': 'C'}, check: true)
 foreach folder : listing.stdout().split()
   if folder != 'simulator'
     subdir(folder)
   endif
+  if fs.exists(folder / 'compiler/vendor.cpp')
+    vendor_functions += folder + '_vendor'
+    vendor_sources += files(folder / 'compiler/vendor.cpp')
+  endif
 endforeach
 
+# Meson takes options only from the top folder. A vendor that has none there follows auto_features,
+# and takes its prefix from the properties of a cross or native file.
+declared_options = fs.read('../meson_options.txt')
 foreach name, sdk : sdks
-  option = sdk.get('option', get_option('auto_features'))
-  prefix = sdk.get('prefix', '')
+  vendor = name.split('-')[0]
+  has_options = declared_options.contains('\'@0@_prefix\''.format(vendor))
+  option = get_option(has_options ? vendor : 'auto_features')
+  prefix = has_options ? get_option(vendor + '_prefix') : meson.get_external_property(vendor + '_prefix', '')
   is_backend = sdk.get('is_backend', true)
   backend_names += is_backend ? [name] : []
   if option.disabled()
@@ -77,12 +85,6 @@ foreach name, sdk : sdks
 endforeach
 
 if get_option('tools')
-  vendor_functions = []
-  vendor_sources = []
-  foreach name, sources : vendors
-    vendor_functions += name + '_vendor'
-    vendor_sources += sources
-  endforeach
   tested_pairs = []
   foreach name, text : tested_chips
     tested_pairs += '{"@0@", "@1@"}'.format(name, text)

@@ -80,14 +80,8 @@ has_graph_tools = graph_needs[0].found() and graph_needs[1].found() and graph_ne
 summary('graph_tools', has_graph_tools, section: 'The command', bool_yn: true)
 graph_commands = []
 if has_graph_tools
-  entries = ''
-  foreach file : operator_tables
-    entries += built_in_entry.format(fs.stem(file), fs.read(file))
-  endforeach
-  built_in_targets = configure_file(input: built_in_template, output: 'built_in_targets_data.cpp', configuration: {'FUNCTION': 'built_in_targets', 'ENTRIES': entries})
   graph_library = static_library(
     'graph-commands',
-    built_in_targets,
     vendor_sources,
     files(
       'compile/check_command.cpp',
@@ -135,26 +129,10 @@ if has_graph_tools
   graph_commands = declare_dependency(link_with: graph_library, compile_args: '-DWITH_GRAPH_TOOLS', dependencies: [commands, graph_needs])
 endif
 
-page = files(
-  'serve/page/api.js',
-  'serve/page/cameras.js',
-  'serve/page/dom.js',
-  'serve/page/events.js',
-  'serve/page/index.html',
-  'serve/page/main.js',
-  'serve/page/people.js',
-  'serve/page/style.css',
-  'serve/page/zones.js',
-)
-entries = ''
-foreach file : page
-  entries += built_in_entry.format(fs.stem(file), fs.read(file))
-endforeach
-page_files = configure_file(input: built_in_template, output: 'page_files_data.cpp', configuration: {'FUNCTION': 'page_files', 'ENTRIES': entries})
 systemd = dependency('libsystemd', required: false, kwargs: system)
 service_library = static_library(
   'service',
-  page_files,
+  built_in['page_files'],
   files(
     'serve/access.cpp',
     'serve/camera.cpp',

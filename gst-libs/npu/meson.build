@@ -20,7 +20,7 @@ simd_kernels = static_library(
 
 core_library = shared_library(
   'npu',
-  built_in_cards,
+  built_in['built_in_cards'],
   files(
     'analytics/visits.cpp',
     'analytics/zones.cpp',

@@ -1,7 +1,5 @@
 sdks += {
   'hisilicon': {
-    'option': get_option('hisilicon'),
-    'prefix': get_option('hisilicon_prefix'),
     'sources': files('runtime.cpp'),
     'header': 'mpi_nnie.h',
     'library': 'nnie',
@@ -9,5 +7,4 @@ sdks += {
   },
 }
 
-vendors += {'hisilicon': files('compiler/vendor.cpp')}
 tested_chips += {'hisilicon': 'only a stand-in'}

@@ -1,7 +1,5 @@
 sdks += {
   'litert': {
-    'option': get_option('litert'),
-    'prefix': get_option('litert_prefix'),
     'sources': files('runtime.cpp', '../tflite/packed_files.cpp'),
     'header': 'tensorflow/lite/c/c_api.h',
     'library': 'tensorflowlite_c',

@@ -1,7 +1,5 @@
 sdks += {
   'onnxruntime': {
-    'option': get_option('onnxruntime'),
-    'prefix': get_option('onnxruntime_prefix'),
     'sources': files('runtime.cpp'),
     'header': 'onnxruntime_cxx_api.h',
     'include_folders': ['include/onnxruntime', 'include/onnxruntime/core/session'],

@@ -1,7 +1,5 @@
 sdks += {
   'openvino': {
-    'option': get_option('openvino'),
-    'prefix': get_option('openvino_prefix'),
     'sources': files('runtime.cpp', '../tflite/packed_files.cpp'),
     'header': 'openvino/openvino.hpp',
     'library': 'openvino',

@@ -1,7 +1,5 @@
 sdks += {
   'sigmastar': {
-    'option': get_option('sigmastar'),
-    'prefix': get_option('sigmastar_prefix'),
     'sources': files('mi.cpp', 'runtime.cpp'),
     'header': 'mi_ipu.h',
     'library': 'mi_ipu',
@@ -9,5 +7,4 @@ sdks += {
   },
 }
 
-vendors += {'sigmastar': files('compiler/vendor.cpp')}
 tested_chips += {'sigmastar': 'only a stand-in'}

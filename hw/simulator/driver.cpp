@@ -12,9 +12,6 @@
 #include "npu/base/text.h"
 
 namespace npu {
-
-std::span<const BuiltInFile> built_in_drivers();
-
 namespace {
 
 /// Reads the modules from the first line of the input, and serves the last of them.
@@ -31,7 +28,7 @@ sys.modules["driver"].serve(module)
 constexpr size_t largest_file = size_t{1} << 31;
 
 Json module_named(const std::string& name) {
-  const std::span<const BuiltInFile> files = built_in_drivers();
+  const std::span<const BuiltInFile> files = driver_files();
   return Json::array({name, std::ranges::find(files, name, &BuiltInFile::name)->text});
 }
 

@@ -1,17 +1,9 @@
 # Runs the vendors' compilers and simulators, for the tools and for device=simulator.
-built_in_sources = []
-foreach function, texts : {'built_in_toolchains': toolchain_files, 'built_in_drivers': drivers + files('driver.py')}
-  entries = ''
-  foreach file : texts
-    entries += built_in_entry.format(fs.stem(file), fs.read(file))
-  endforeach
-  built_in_sources += configure_file(input: built_in_template, output: function + '_data.cpp', configuration: {'FUNCTION': function, 'ENTRIES': entries})
-endforeach
-
 toolchains = declare_dependency(
   link_with: static_library(
     'toolchains',
-    built_in_sources,
+    built_in['vendor_files'],
+    built_in['driver_files'],
     files('driver.cpp', 'simulation.cpp', 'toolchain.cpp'),
     include_directories: '..',
     dependencies: [core, glib, json],

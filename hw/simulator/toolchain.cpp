@@ -6,47 +6,34 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "npu/base/file.h"
 #include "npu/base/handle.h"
 #include "npu/base/yaml.h"
 
 namespace npu {
-
-std::span<const BuiltInFile> built_in_toolchains();
-
 namespace {
 
-std::string toolchain_file(std::string_view name, const char* ending) {
-  for (const BuiltInFile& file : built_in_toolchains()) {
-    if (file.name == std::string(name) + ending) return std::string(file.text);
+std::string vendor_file(const std::string& stem) {
+  for (const BuiltInFile& file : vendor_files()) {
+    if (file.name == stem) return std::string(file.text);
   }
-  throw Error("the build has no {}{}.txt. Run scripts/pin, and add it to toolchain_files.", name,
-              ending);
+  throw Error("the build has no file for {}. Run scripts/pin, and configure it again.", stem);
 }
 
-std::vector<CondaPackage> conda_packages_in(const std::string& list) {
-  std::vector<CondaPackage> packages;
-  for (const std::string& line : split(list, "\n")) {
-    if (line.starts_with('#')) continue;
-    const std::vector<std::string> words = split(line, " ");
-    packages.push_back({words.at(0), words.at(1)});
-  }
-  return packages;
-}
-
-Toolchain read_toolchain(const BuiltInFile& file) {
-  const YamlValue top = YamlValue::parse(std::string(file.text), std::string(file.name));
-  const std::vector<std::string> pip = top.require("pip").texts();
+Toolchain read_toolchain(const std::string& name) {
+  const YamlValue top = YamlValue::parse(vendor_file(name), name);
   const std::optional<YamlValue> takes_options = top.find("takes-options");
-  return {.name = std::string(file.name),
-          .package = pip.at(0),
-          .terms = top.require("terms").text(),
-          .extension = top.require("extension").text(),
-          .takes_options = takes_options && takes_options->boolean(),
-          .conda_wanted = top.require("conda").texts(),
-          .pip_wanted = pip,
-          .conda_packages = conda_packages_in(toolchain_file(file.name, "-conda")),
-          .pip_requirements = toolchain_file(file.name, "-pip")};
+  Toolchain toolchain{.name = name,
+                      .terms = top.require("terms").text(),
+                      .extension = top.require("extension").text(),
+                      .takes_options = takes_options && takes_options->boolean(),
+                      .conda_wanted = top.require("conda").texts(),
+                      .pip_wanted = top.require("pip").texts(),
+                      .pip_requirements = vendor_file(name + "-pip")};
+  for (const std::string& line : split(vendor_file(name + "-conda"), "\n")) {
+    const std::vector<std::string> words = split(line, " ");
+    if (!line.starts_with('#')) toolchain.conda_packages[words.at(0)] = words.at(1);
+  }
+  return toolchain;
 }
 
 }  // namespace
@@ -55,9 +42,8 @@ const std::vector<Toolchain>& Toolchain::all() {
   // Never destroyed, because a detached thread may still read it at exit.
   static const auto& toolchains = *[] {
     auto* list = new std::vector<Toolchain>;
-    for (const BuiltInFile& file : built_in_toolchains()) {
-      if (!file.name.ends_with("-conda") && !file.name.ends_with("-pip"))
-        list->push_back(read_toolchain(file));
+    for (const BuiltInFile& file : driver_files()) {
+      if (file.name != "driver") list->push_back(read_toolchain(std::string(file.name)));
     }
     return list;
   }();

@@ -40,9 +40,3 @@ cards = files(
   'yolox-nano.yaml',
   'yunet.yaml',
 )
-
-entries = ''
-foreach file : cards
-  entries += built_in_entry.format(fs.stem(file), fs.read(file))
-endforeach
-built_in_cards = configure_file(input: built_in_template, output: 'built_in_cards_data.cpp', configuration: {'FUNCTION': 'built_in_cards', 'ENTRIES': entries})

@@ -46,22 +46,22 @@ std::vector<std::string> conda_command(const std::string& conda, const Toolchain
   std::vector<std::string> words{
       conda, "create",     "-y", "-q", "-p", toolchain.folder(), "--override-channels",
       "-c",  "conda-forge"};
-  for (const CondaPackage& locked : toolchain.conda_packages) words.push_back(locked.pin);
+  for (const auto& [pin, sha256] : toolchain.conda_packages) words.push_back(pin);
   return words;
 }
 
 /// conda ignores a hash on its command line. It checks each download against the channel's hash,
 /// and records that in the environment, where this compares it with ours.
 void check_conda_hashes(const Toolchain& toolchain) {
-  for (const CondaPackage& locked : toolchain.conda_packages) {
+  for (const auto& [pin, sha256] : toolchain.conda_packages) {
     const std::string record =
-        fmt::format("{}/conda-meta/{}.json", toolchain.folder(), join(split(locked.pin, "="), "-"));
+        fmt::format("{}/conda-meta/{}.json", toolchain.folder(), join(split(pin, "="), "-"));
     const std::string found = parse_json(read_text(record), record).value("sha256", "");
-    if (found == locked.sha256) continue;
+    if (found == sha256) continue;
     std::filesystem::remove_all(toolchain.folder());
     throw Error(
         "the download of {} has the SHA-256 '{}', and not {}. Check conda's mirror and its cache.",
-        locked.pin, found, locked.sha256);
+        pin, found, sha256);
   }
 }
 
@@ -86,7 +86,7 @@ void install_toolchain(const Toolchain& toolchain, Report& report) {
     report.line(fmt::format("{} is installed already, in {}.", toolchain.name, folder));
     return;
   }
-  report.note(fmt::format("{} comes under {}", toolchain.package, toolchain.terms));
+  report.note(fmt::format("{} comes under {}", toolchain.package(), toolchain.terms));
   const std::string conda = find_conda();
   std::filesystem::resize_file(log_path, 0);
   std::filesystem::remove_all(folder);
@@ -109,9 +109,9 @@ Json describe_toolchain(const Toolchain& toolchain) {
     if (find_target(name, TargetUse::compiling).toolchain == toolchain.name) chips.push_back(name);
   }
   const std::string own = toolchain.users_command();
-  return {{"name", toolchain.name},       {"installed", toolchain.is_available()},
-          {"package", toolchain.package}, {"targets", chips},
-          {"terms", toolchain.terms},     {"place", own.empty() ? toolchain.folder() : own}};
+  return {{"name", toolchain.name},         {"installed", toolchain.is_available()},
+          {"package", toolchain.package()}, {"targets", chips},
+          {"terms", toolchain.terms},       {"place", own.empty() ? toolchain.folder() : own}};
 }
 
 int list_toolchains(Report& report) {
@@ -119,7 +119,7 @@ int list_toolchains(Report& report) {
   for (const Toolchain& toolchain : Toolchain::all()) {
     const Json& entry = report.json()["toolchains"].emplace_back(describe_toolchain(toolchain));
     const std::string place = entry["place"];
-    rows.push_back({toolchain.name, toolchain.package, join(entry["targets"]),
+    rows.push_back({toolchain.name, toolchain.package(), join(entry["targets"]),
                     !toolchain.users_command().empty() ? "your own: " + place
                     : toolchain.is_installed()         ? place
                                                        : "no"});

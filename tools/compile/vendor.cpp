@@ -2,11 +2,9 @@
 #include "compile/vendor.h"
 
 #include "hw_config.h"
-#include "npu/base/file.h"
+#include "simulator/toolchain.h"
 
 namespace npu {
-
-std::span<const BuiltInFile> built_in_targets();
 
 using DescribeVendor = Vendor();
 DescribeVendor VENDOR_FUNCTIONS;
@@ -53,7 +51,7 @@ const Target& find_target(std::string_view name, TargetUse use) {
 }
 
 std::optional<YamlValue> operator_table(const Target& target) {
-  for (const BuiltInFile& file : built_in_targets()) {
+  for (const BuiltInFile& file : vendor_files()) {
     if (file.name == target.operator_table)
       return YamlValue::parse(std::string(file.text), target.operator_table);
   }

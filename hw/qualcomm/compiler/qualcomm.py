@@ -1,5 +1,6 @@
 """Qualcomm's QNN, as a plug-in provider of ONNX Runtime. On a PC it emulates the HTP."""
 
+# mypy: disable-error-code="import-not-found"
 import importlib.metadata
 import json
 from pathlib import Path

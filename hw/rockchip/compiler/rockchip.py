@@ -6,6 +6,7 @@ from which the simulator repeats the second step. A float16 model needs no calib
 archive holds the ONNX file and the configuration.
 """
 
+# mypy: disable-error-code="import-not-found"
 import contextlib
 import importlib.metadata
 import io
