@@ -85,7 +85,6 @@ if has_graph_tools
     vendor_sources,
     files(
       'compile/check_command.cpp',
-      'compile/chip_export.cpp',
       'compile/compile_command.cpp',
       'compile/configuration.cpp',
       'compile/cut.cpp',

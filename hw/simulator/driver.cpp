@@ -81,7 +81,10 @@ void Driver::send_file(const std::string& name, std::string_view bytes) {
 }
 
 Driver::Reply Driver::call(const std::string& function, Json arguments, std::string_view payload) {
-  send({{"function", function}, {"arguments", std::move(arguments)}}, payload);
+  const Json header{
+      {"function", function}, {"arguments", std::move(arguments)}, {"payload", payload.size()}};
+  write(to_text(header) + '\n');
+  write(payload);
   for (;;) {
     Reply reply = receive();
     if (reply.json.contains("failure"))
@@ -91,12 +94,6 @@ Driver::Reply Driver::call(const std::string& function, Json arguments, std::str
     if (!reply.json.contains("progress")) return reply;
     if (on_progress) on_progress(reply.json["progress"]);
   }
-}
-
-void Driver::send(Json header, std::string_view payload) {
-  header["payload"] = payload.size();
-  write(to_text(header) + '\n');
-  write(payload);
 }
 
 /// A failure is left for receive() to report, with the log.

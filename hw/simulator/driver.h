@@ -43,7 +43,6 @@ class Driver {
 
  private:
   void end_process() const;
-  void send(Json header, std::string_view payload);
   void write(std::string_view bytes);
   Reply receive();
   [[noreturn]] void fail_as_ended() const;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "cli/files.h"
-#include "compile/chip_export.h"
 #include "compile/placement.h"
+#include "compile/prepare.h"
 #include "graph/model_runner.h"
 #include "models/card_writer.h"
 #include "npu/decode/registry.h"
@@ -92,7 +92,6 @@ class Compilation {
     const ExportFolder folder{*source_.card, source_.files, samples, scratch.path()};
     report_.live("Preparing the graph");
     const PreparedModel model = prepare_model(target_, folder, true, bits, report_);
-    write_compiler_input(target_, folder, model);
     keys_ = {{"backend", target_.backend}, {"tail", stage(".tail.json", model.cut->tail.text())}};
     compile(folder, model.graph);
     keys_["provenance"]["samples"] = samples.size();

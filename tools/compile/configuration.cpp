@@ -50,7 +50,7 @@ std::array<float, 4> Configuration::reciprocals(const std::string& key) const {
   return values;
 }
 
-Size Configuration::size_in_shape(const std::string& key, Layout layout) const {
+Size Configuration::size_in_shape(const std::string& key, std::optional<Layout> layout) const {
   const std::vector<std::string> sides = split(lower(text(key)), " ,[]x");
   if (sides.empty()) return {};
   Size size;

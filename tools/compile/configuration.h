@@ -43,7 +43,7 @@ class Configuration {
   /// One over each of channels().
   std::array<float, 4> reciprocals(const std::string& key) const;
   /// The width and height in a shape such as 1,3,320,240. Empty if the key has no value.
-  Size size_in_shape(const std::string& key, Layout layout) const;
+  Size size_in_shape(const std::string& key, std::optional<Layout> layout) const;
 
   [[noreturn]] void fail(const std::string& key, const std::string& expected) const;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "compile/cut.h"
 
-#include <numeric>
+#include "graph/model_runner.h"
 
 namespace npu {
 namespace {
@@ -236,7 +236,7 @@ class TailBuilder {
 }  // namespace
 
 Cut cut_tail(Graph& graph, const std::vector<std::string>& names, Layout layout) {
-  const LayerInfos layers = measure_layers(graph);
+  const LayerInfos layers = measure_layers(graph, {graph.inputs[0].shape});
   Cut cut;
   std::set<std::string> read_by_body, made_by_body;
   std::vector<Node> body;
@@ -279,11 +279,7 @@ Cut cut_tail(Graph& graph, const std::vector<std::string>& names, Layout layout)
     if (graph.producer(name))
       throw Error("the model has a tensor named {}, a name that the cut needs. Rename it.", name);
     if (needs_transpose(heads[i])) {
-      graph.nodes.push_back({.type = "Transpose",
-                             .inputs = {heads[i]},
-                             .outputs = {name},
-                             .integers = {{"perm", {0, 2, 3, 1}}},
-                             .name = name + "_nhwc"});
+      graph.nodes.push_back(transpose_node(name + "_nhwc", heads[i], name, {0, 2, 3, 1}));
       graph.outputs[i] = name;
     } else {
       graph.rename_tensor(heads[i], name);

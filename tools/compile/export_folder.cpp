@@ -85,7 +85,7 @@ std::string ExportFolder::sample_name(size_t sample, const char* extension) cons
   return fmt::format("calibration/{:04}.{}", sample, extension);
 }
 
-std::string ExportFolder::write_pictures() const {
+void ExportFolder::write_pictures() const {
   std::string list;
   for (size_t sample = 0; sample < samples.size(); ++sample) {
     const std::vector<float> values = levels(sample);
@@ -100,7 +100,7 @@ std::string ExportFolder::write_pictures() const {
     write_png(path / name, picture);
     list += "./" + name + '\n';
   }
-  return list;
+  write_file(path / "images.txt", list);
 }
 
 std::string ExportFolder::listed(std::array<float, 4> values, const char* separator) const {

@@ -38,8 +38,8 @@ struct ExportFolder {
   /// The name of a sample's file within the folder.
   std::string sample_name(size_t sample, const char* extension) const;
   /// Writes the samples as pictures of the input's size, so the vendor's tool need not scale them.
-  /// Returns their paths, one per line.
-  std::string write_pictures() const;
+  /// images.txt lists them.
+  void write_pictures() const;
   /// One of `values` for each of the input's channels.
   std::string listed(std::array<float, 4> values, const char* separator) const;
   /// One over the input's scale, for each channel.

@@ -39,9 +39,7 @@ int import_card(const ImportOptions& options, Report& report) {
 void add_import(Command top) {
   const auto options = std::make_shared<ImportOptions>();
   std::vector<std::string> formats;
-  for (const Vendor& vendor : all_vendors()) {
-    for (const ImportFormat& format : vendor.formats) formats.push_back(format.name);
-  }
+  for (const ImportFormat& format : all_vendors().formats) formats.push_back(format.name);
   top.subcommand("import", "Make a card of a vendor mapper's configuration")
       .option("CONFIG", options->configuration, "One of: " + join(formats))
       .option("-o,--output", options->output, "The card to write; it is printed if there is none")

@@ -2,15 +2,10 @@
 #include <numeric>
 
 #include "compile/simplify.h"
+#include "graph/model_runner.h"
 
 namespace npu {
 namespace {
-
-void move_input_to_attribute(const Graph& graph, Node& node, const std::string& attribute) {
-  if (const Shape values = graph.integers(node, attribute, 1); !values.empty())
-    node.integers[attribute] = values;
-  node.inputs.resize(1);
-}
 
 /// Before opset 13, Softmax works on all the dimensions from its axis on.
 std::vector<Node> lowered_softmax(Graph& graph, Node node, int64_t rank) {
@@ -20,14 +15,10 @@ std::vector<Node> lowered_softmax(Graph& graph, Node node, int64_t rank) {
   Shape order(rank);
   std::iota(order.begin(), order.end(), 0);
   std::swap(order[axis], order.back());
-  Node before{.type = "Transpose", .integers = {{"perm", order}}};
-  Node after = before;
-  before.name = node.name + "_before";
-  before.inputs = node.inputs;
-  before.outputs = {graph.fresh_name()};
-  after.name = node.name + "_after";
-  after.inputs = {graph.fresh_name()};
-  after.outputs = node.outputs;
+  const Node before =
+      transpose_node(node.name + "_before", node.inputs[0], graph.fresh_name(), order);
+  const Node after =
+      transpose_node(node.name + "_after", graph.fresh_name(), node.outputs[0], order);
   node.inputs = before.outputs;
   node.outputs = after.inputs;
   return {before, node, after};
@@ -48,7 +39,11 @@ std::vector<Node> lowered(Graph& graph, Node node, const LayerInfos& layers) {
     node.texts.erase(attribute);
   }
   if (node.type == "AveragePool") node.integers.erase("dilations");
-  if (node.type.starts_with("Reduce")) move_input_to_attribute(graph, node, "axes");
+  if (node.type.starts_with("Reduce")) {
+    if (const Shape axes = graph.integers(node, "axes", 1); !axes.empty())
+      node.integers["axes"] = axes;
+    node.inputs.resize(1);
+  }
   if (node.type == "Split") {
     const auto rank = std::ssize(layers.at(node.inputs[0]).shape);
     Shape& sizes = node.integers["split"] = {};
@@ -98,7 +93,7 @@ void lower_opset(Graph& graph, int opset) {
     lower_to_recent_opset(graph, opset);
     return;
   }
-  const LayerInfos layers = measure_layers(graph);
+  const LayerInfos layers = measure_layers(graph, {graph.inputs[0].shape});
   std::vector<Node> nodes;
   for (const Node& node : graph.nodes)
     std::ranges::move(lowered(graph, node, layers), std::back_inserter(nodes));

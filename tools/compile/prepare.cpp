@@ -2,6 +2,7 @@
 #include "compile/prepare.h"
 
 #include "graph/model_runner.h"
+#include "npu/base/file.h"
 #include "npu/tensor/reader.h"
 #include "quantize/rewrites.h"
 #include "verify/difference.h"
@@ -9,29 +10,15 @@
 namespace npu {
 namespace {
 
-/// Runs the graph on the first sample, whatever layout and type its input has.
-std::vector<Tensor> outputs_on_sample(const Graph& graph, const ExportFolder& folder) {
-  const Tensor input =
-      Tensor::allocate(TensorInfo::dense("", DataType::float32, graph.inputs[0].shape));
-  const std::vector<float> levels = folder.levels(0);
-  const size_t pixels = levels.size() / folder.input().channels();
-  for (size_t i = 0; i < levels.size(); ++i) {
-    reinterpret_cast<float*>(input.data)[i] =
-        (levels[i] - folder.input().mean[i / pixels]) * folder.input().scale[i / pixels];
-  }
-  return ModelRunner("onnxruntime", graph, {input.info.shape}).run({input});
-}
-
-/// The sample as outputs_on_sample() sees it, with whole pixel levels, in the model's own form.
-Tensor rounded_sample(const ExportFolder& folder) {
-  Tensor sample = folder.samples.inputs(0).at(0);
-  if (sample.info.type != DataType::float32) return sample;
+/// The first sample in float32, rounded to whole pixel levels. `shape` is in that `layout`.
+Tensor rounded_sample(const ExportFolder& folder, const Shape& shape, Layout layout) {
+  Tensor sample = Tensor::allocate(TensorInfo::dense("", DataType::float32, shape));
   const std::vector<float> levels = folder.levels(0);
   const size_t channels = folder.input().channels(), pixels = levels.size() / channels;
   for (size_t i = 0; i < levels.size(); ++i) {
     const size_t channel = i / pixels;
-    reinterpret_cast<float*>(
-        sample.data)[folder.input().layout == Layout::nhwc ? i % pixels * channels + channel : i] =
+    const size_t place = layout == Layout::nhwc ? i % pixels * channels + channel : i;
+    reinterpret_cast<float*>(sample.data)[place] =
         (levels[i] - folder.input().mean[channel]) * folder.input().scale[channel];
   }
   return sample;
@@ -87,7 +74,8 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
 
   PreparedModel model{source, {}, bits};
   Graph& graph = model.graph;
-  simplify(graph, shape, folder.input().layout.value());
+  const Layout layout = folder.input().layout.value();
+  simplify(graph, shape, layout);
   if (with_tail) model.cut = cut_tail(graph, source.outputs, target.head_layout);
   if (graph.opset > target.newest_opset) lower_opset(graph, target.newest_opset);
   if (!with_tail) {
@@ -96,7 +84,7 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   }
   Calibration calibration;
   // The samples fit the graph only if its input has kept its layout and type.
-  if (folder.input().layout == Layout::nchw && source.inputs[0].type == DataType::float32) {
+  if (layout == Layout::nchw && source.inputs[0].type == DataType::float32) {
     const auto measure = [&] {
       std::set<std::string> tensors{graph.inputs[0].name};
       std::ranges::copy(layers_of(graph), std::inserter(tensors, tensors.end()));
@@ -110,13 +98,28 @@ PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bo
   if (target.rewrite) target.rewrite(model);
   graph.metadata.clear();
 
-  std::vector<Tensor> outputs = outputs_on_sample(graph, folder);
+  const Tensor planar = rounded_sample(folder, graph.inputs[0].shape, Layout::nchw);
+  std::vector<Tensor> outputs =
+      ModelRunner("onnxruntime", graph, {planar.info.shape}).run({planar});
   for (const Tensor& output : outputs) graph.output_infos[output.info.name] = output.info;
   if (model.cut) outputs = model.cut->tail.run(outputs);
-  require_same_outputs(ModelRunner("onnxruntime", source, {shape}).run({rounded_sample(folder)}),
-                       outputs, tolerance);
+  Tensor sample = folder.samples.inputs(0).at(0);
+  if (sample.info.type == DataType::float32) sample = rounded_sample(folder, shape, layout);
+  require_same_outputs(ModelRunner("onnxruntime", source, {shape}).run({sample}), outputs,
+                       tolerance);
   if (target.rounds_weights_at.contains(bits)) round_weights(graph, calibration);
+  write_file(folder.path / folder.prepared_name(), graph.bytes());
+  model.command = target.write_configuration(target, folder, model);
   return model;
+}
+
+std::string export_with_tail(const Target& target, const ExportFolder& folder, Report& report) {
+  const PreparedModel model = prepare_model(target, folder, true, 8, report);
+  const std::string tail = folder.stem() + ".tail.json";
+  write_file(folder.path / tail, model.cut->tail.text());
+  folder.write_card(target.backend, {folder.stem() + target.extension}, tail);
+  folder.copy(folder.files.file);
+  return model.command;
 }
 
 }  // namespace npu

@@ -12,12 +12,18 @@ namespace npu {
 struct PreparedModel {
   Graph graph;  ///< With a cut, only the body.
   std::optional<Cut> cut;
-  int bits = 8;  ///< Of the values between layers: 8 or 16.
+  int bits = 8;         ///< Of the values between layers: 8 or 16.
+  std::string command;  ///< Compiles it, when run in its folder.
 };
 
 /// Simplifies the folder's model, cuts off its tail if asked to, lowers its opset, and conditions
 /// its weights for quantising. Throws if the rewriting changes the outputs for the first sample.
+/// Writes the result into the folder, with the calibration data and the configuration.
 PreparedModel prepare_model(const Target& target, const ExportFolder& folder, bool with_tail,
                             int bits, Report& report);
+
+/// The usual Target::export_model. It writes the compiler's input, the tail, the float model, and a
+/// card for both models.
+std::string export_with_tail(const Target& target, const ExportFolder& folder, Report& report);
 
 }  // namespace npu

@@ -118,11 +118,7 @@ void take_channels_first(Graph& graph) {
       graph.integers(*first, "perm", 1) == Shape{0, 3, 1, 2}) {
     graph.replace_reads(first->outputs[0], input.name);
   } else {
-    graph.nodes.insert(graph.nodes.begin(), {.type = "Transpose",
-                                             .inputs = {input.name},
-                                             .outputs = {old},
-                                             .integers = {{"perm", {0, 2, 3, 1}}},
-                                             .name = old});
+    graph.nodes.insert(graph.nodes.begin(), transpose_node(old, input.name, old, {0, 2, 3, 1}));
   }
   graph.prune();
 }
@@ -264,10 +260,6 @@ void fold_focus(Graph& graph, const LayerInfos& layers) {
 
 }  // namespace
 
-LayerInfos measure_layers(const Graph& graph) {
-  return measure_layers(graph, {graph.inputs[0].shape});
-}
-
 void simplify(Graph& graph, Shape shape, Layout layout) {
   graph.inputs[0].shape = std::move(shape);
   // The file's own description of the outputs may have open sides, or float16.
@@ -280,7 +272,7 @@ void simplify(Graph& graph, Shape shape, Layout layout) {
                 data_type_names.of(graph.inputs[0].type));
   undo_quantisation(graph);
   if (layout == Layout::nhwc) take_channels_first(graph);
-  const LayerInfos layers = measure_layers(graph);
+  const LayerInfos layers = measure_layers(graph, {graph.inputs[0].shape});
   normalise_reshapes(graph, layers);
   convolve_dense_layers(graph, layers);
   fold_focus(graph, layers);

@@ -7,11 +7,6 @@
 // Rewrites that bring a graph into the plain form that every vendor's compiler takes.
 namespace npu {
 
-using LayerInfos = std::map<std::string, TensorInfo>;
-
-/// Describes every tensor of a graph whose input has a fixed shape.
-LayerInfos measure_layers(const Graph& graph);
-
 /// Gives the graph one float32 NCHW input of that shape, folds everything that does not depend on
 /// the picture into constants, undoes quantisation and float16, and replaces awkward operators.
 /// `shape` is in the model's own `layout`. The outputs keep their order, but not their names.

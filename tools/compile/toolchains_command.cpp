@@ -105,8 +105,8 @@ void install_toolchain(const Toolchain& toolchain, Report& report) {
 
 Json describe_toolchain(const Toolchain& toolchain) {
   std::vector<std::string> chips;
-  for (const std::string& name : target_names(TargetUse::compiling)) {
-    if (find_target(name, TargetUse::compiling).toolchain == toolchain.name) chips.push_back(name);
+  for (const Target& target : all_vendors().targets) {
+    if (target.toolchain == toolchain.name) chips.push_back(target.name);
   }
   const std::string own = toolchain.users_command();
   return {{"name", toolchain.name},         {"installed", toolchain.is_available()},

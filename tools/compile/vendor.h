@@ -30,8 +30,11 @@ struct Target {
   /// Empty if gst-npu does not run the compiler. The fields below are then unused.
   std::string toolchain;
   std::string chip;  ///< As the toolchain spells it.
-  /// The pixels that the compiled model takes in place of the float model's.
-  InputSpec (*input_on_chip)(InputSpec) = nullptr;
+  // How the compiled model takes its pixels.
+  Layout input_layout = Layout::nchw;
+  bool normalises = true;  ///< Whether the compiler builds the mean and the scale in.
+  /// If set, it takes BT.601 NV12 of this range, unless the picture is grey or has an odd side.
+  std::optional<YuvRange> nv12_range;
   /// Writes the calibration data and the configuration. Returns the command that compiles them.
   std::string (*write_configuration)(const Target&, const ExportFolder&,
                                      const PreparedModel&) = nullptr;
@@ -49,6 +52,9 @@ struct Target {
   std::set<int> rounds_weights_at{8, 16};
   /// A last rewrite, which must not change the outputs. May be null.
   void (*rewrite)(PreparedModel&) = nullptr;
+
+  /// The input that the compiled model takes in place of the float model's.
+  InputSpec input_on_chip(InputSpec input) const;
 };
 
 /// A kind of configuration file that `gst-npu import` reads.
@@ -63,7 +69,8 @@ struct Vendor {
   std::vector<ImportFormat> formats;
 };
 
-const std::vector<Vendor>& all_vendors();
+/// The targets and formats of every vendor together.
+const Vendor& all_vendors();
 
 /// The targets of `export`, or those of `compile` and `check`.
 enum class TargetUse { exporting, compiling };

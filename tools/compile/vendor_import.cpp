@@ -15,12 +15,10 @@ const ImportFormat& format_of(const ConfigurationFile& file) {
   const std::string text = lower(file.text);
   const ImportFormat* best = nullptr;
   std::vector<std::string> markers;
-  for (const Vendor& vendor : all_vendors()) {
-    for (const ImportFormat& format : vendor.formats) {
-      markers.push_back(fmt::format("{} ({})", format.marker, format.name));
-      if (text.find(format.marker) == std::string::npos) continue;
-      if (!best || format.marker.size() > best->marker.size()) best = &format;
-    }
+  for (const ImportFormat& format : all_vendors().formats) {
+    markers.push_back(fmt::format("{} ({})", format.marker, format.name));
+    if (text.find(format.marker) == std::string::npos) continue;
+    if (!best || format.marker.size() > best->marker.size()) best = &format;
   }
   if (!best)
     throw Error("{} has none of the known configurations' words: {}", file.path, join(markers));

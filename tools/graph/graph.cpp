@@ -51,7 +51,15 @@ int opset_of(const onnx::ModelProto& model) {
   return 0;
 }
 
-void store(const TensorInfo& info, onnx::ValueInfoProto& to);
+void store(const TensorInfo& info, onnx::ValueInfoProto& to) {
+  to.set_name(info.name);
+  auto* type = to.mutable_type()->mutable_tensor_type();
+  type->set_elem_type(element_types.at(static_cast<size_t>(info.type)));
+  for (const int64_t side : info.shape) {
+    auto* dimension = type->mutable_shape()->add_dim();
+    if (side > 0) dimension->set_dim_value(side);
+  }
+}
 
 /// `files` holds the data files that have been read, by their location.
 void inline_external_data(onnx::TensorProto& tensor, const std::string& model,
@@ -88,8 +96,7 @@ void inline_external_data(onnx::GraphProto& graph, const std::string& model,
   }
 }
 
-onnx::ModelProto read_model(const std::string& path, int min_opset,
-                            const std::map<std::string, TensorInfo>& layers) {
+onnx::ModelProto read_model(const std::string& path, int min_opset, const LayerInfos& layers) {
   onnx::ModelProto model;
   const FileBytes bytes(path);
   if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
@@ -170,16 +177,6 @@ TensorInfo info_of(const onnx::ValueInfoProto& value) {
                            shape);
 }
 
-void store(const TensorInfo& info, onnx::ValueInfoProto& to) {
-  to.set_name(info.name);
-  auto* type = to.mutable_type()->mutable_tensor_type();
-  type->set_elem_type(element_types.at(static_cast<size_t>(info.type)));
-  for (const int64_t side : info.shape) {
-    auto* dimension = type->mutable_shape()->add_dim();
-    if (side > 0) dimension->set_dim_value(side);
-  }
-}
-
 void add_names_read(const onnx::NodeProto& node, std::set<std::string>& names) {
   names.insert(node.input().begin(), node.input().end());
   for (const AttributeProto& attribute : node.attribute()) {
@@ -199,8 +196,7 @@ bool Node::is_one_of(std::initializer_list<std::string_view> types) const {
   return std::ranges::find(types, type) != types.end();
 }
 
-Graph::Graph(const std::string& path, int min_opset,
-             const std::map<std::string, TensorInfo>& layers) {
+Graph::Graph(const std::string& path, int min_opset, const LayerInfos& layers) {
   const auto model = std::make_shared<onnx::ModelProto>(read_model(path, min_opset, layers));
   file_ = model;
   opset = opset_of(*model);

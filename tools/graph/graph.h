@@ -14,6 +14,9 @@ class ModelProto;
 
 namespace npu {
 
+/// Types and shapes, by the name of the tensor.
+using LayerInfos = std::map<std::string, TensorInfo>;
+
 struct Node {
   std::string type;
   std::vector<std::string> inputs, outputs;
@@ -32,6 +35,15 @@ inline Node replacement_for(const Node& node, const char* type, std::vector<std:
   return {.type = type, .inputs = std::move(inputs), .outputs = node.outputs, .name = node.name};
 }
 
+inline Node transpose_node(const std::string& name, const std::string& from, const std::string& to,
+                           const Shape& order) {
+  return {.type = "Transpose",
+          .inputs = {from},
+          .outputs = {to},
+          .integers = {{"perm", order}},
+          .name = name};
+}
+
 struct Weights {
   Shape shape;
   std::vector<float> values;
@@ -43,8 +55,7 @@ struct Weights {
 class Graph {
  public:
   /// Converts an older file to `min_opset`, for which it may need the shapes of its `layers`.
-  explicit Graph(const std::string& path, int min_opset = 0,
-                 const std::map<std::string, TensorInfo>& layers = {});
+  explicit Graph(const std::string& path, int min_opset = 0, const LayerInfos& layers = {});
 
   std::vector<Node> nodes;
   std::vector<TensorInfo> inputs;
@@ -53,7 +64,7 @@ class Graph {
   std::map<std::string, Tensor> constants;
   std::map<std::string, std::string> metadata;
   /// Types and shapes for the outputs. They hide the file's own.
-  std::map<std::string, TensorInfo> output_infos;
+  LayerInfos output_infos;
   int opset = 0;
 
   bool is_constant(const std::string& name) const {

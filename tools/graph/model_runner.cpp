@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "graph/model_runner.h"
 
-#include <map>
 #include <set>
 
 #include "cli/temp_folder.h"
@@ -70,9 +69,8 @@ std::vector<std::string> layers_of(const Graph& graph) {
   return names;
 }
 
-std::map<std::string, TensorInfo> measure_layers(const Graph& graph,
-                                                 const std::vector<Shape>& shapes) {
-  std::map<std::string, TensorInfo> infos;
+LayerInfos measure_layers(const Graph& graph, const std::vector<Shape>& shapes) {
+  LayerInfos infos;
   for (size_t next = 0; const TensorInfo& input : graph.inputs) {
     const bool is_size = shapes.size() < graph.inputs.size() && input.shape.size() == 2;
     infos[input.name] = TensorInfo::dense(

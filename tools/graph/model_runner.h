@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <map>
-
 #include "graph/graph.h"
 #include "npu/runtime/backends.h"
 
@@ -31,8 +29,7 @@ class ModelRunner {
 /// The outputs of every node that computes from the input, in order.
 std::vector<std::string> layers_of(const Graph& graph);
 /// Describes the inputs and the tensors of layers_of(), by running the graph on zeros.
-std::map<std::string, TensorInfo> measure_layers(const Graph& graph,
-                                                 const std::vector<Shape>& shapes);
+LayerInfos measure_layers(const Graph& graph, const std::vector<Shape>& shapes);
 /// The inputs' shapes with the dynamic dimensions filled in: a batch of one, and `size`, or
 /// 640x640 if that is empty.
 std::vector<Shape> closed_shapes(std::span<const TensorInfo> inputs, Size size = {});

@@ -9,8 +9,7 @@ namespace npu {
 namespace {
 
 /// Counts two operations for each multiplication in a convolution or a matrix product.
-double operations_of(const Graph& graph, const Node& node,
-                     const std::map<std::string, TensorInfo>& layers) {
+double operations_of(const Graph& graph, const Node& node, const LayerInfos& layers) {
   const auto elements = [](const Shape& shape) {
     return static_cast<double>(TensorInfo{.shape = shape}.elements());
   };
@@ -23,9 +22,8 @@ double operations_of(const Graph& graph, const Node& node,
     return 2 * elements(out) *
            static_cast<double>(node.integer("transA", 0) != 0 ? in.front() : in.back());
   std::string kernel = node.inputs.at(node.type == "QLinearConv" ? 3 : 1);
-  for (const Node& other : graph.nodes) {
-    if (other.type == "DequantizeLinear" && other.outputs[0] == kernel) kernel = other.inputs[0];
-  }
+  if (const Node* before = graph.producer(kernel); before && before->type == "DequantizeLinear")
+    kernel = before->inputs[0];
   if (!graph.is_constant(kernel)) return 0;
   const Shape weights = graph.shape_of(kernel);
   return 2 * elements(node.type == "ConvTranspose" ? in : out) * elements(weights) /
@@ -35,7 +33,7 @@ double operations_of(const Graph& graph, const Node& node,
 }  // namespace
 
 void add_operators(const Graph& graph, const std::vector<Shape>& shapes, Report& report) {
-  const std::map<std::string, TensorInfo> layers = measure_layers(graph, shapes);
+  const LayerInfos layers = measure_layers(graph, shapes);
   std::map<std::string, std::pair<int, double>> kinds;
   std::map<std::string, int64_t> weights;
   double gops = 0;

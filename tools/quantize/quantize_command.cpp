@@ -61,7 +61,7 @@ Graph float_graph(const QuantizeOptions& options, const ModelArgument& model_arg
     const bool softmax = std::ranges::any_of(
         graph.nodes, [](const Node& node) { return node.type.ends_with("Softmax"); });
     graph = Graph(model_arg.files.file, least_opset,
-                  softmax ? measure_layers(graph, shapes) : std::map<std::string, TensorInfo>());
+                  softmax ? measure_layers(graph, shapes) : LayerInfos());
   }
   std::vector<std::string> names;
   for (const Node& node : graph.nodes) names.push_back(node.name);

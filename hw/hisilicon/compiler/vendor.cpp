@@ -33,7 +33,7 @@ std::string export_for_nnie(const Target& target, const ExportFolder& folder, Re
   if (std::ranges::count(input.scale, input.scale[0]) < input.channels())
     throw Error("NNIE has one data_scale for all channels, and the card has several");
   folder.write_card(target.backend, {folder.stem() + target.extension});
-  write_file(folder.path / "images.txt", folder.write_pictures());
+  folder.write_pictures();
   write_file(folder.path / "mean.txt", folder.listed(input.mean, "\n") + '\n');
   write_file(
       folder.path / "nnie.cfg",

@@ -4,8 +4,8 @@
 
 #include <regex>
 
-#include "compile/chip_export.h"
 #include "compile/configuration.h"
+#include "compile/prepare.h"
 #include "npu/base/file.h"
 #include "quantize/rewrites.h"
 
@@ -13,10 +13,6 @@ namespace npu {
 namespace {
 
 constexpr const char* x3_march = "bernoulli2";
-
-InputSpec bpu_input(InputSpec input) {
-  return nv12_if_possible(unnormalised(std::move(input), Layout::nhwc), YuvRange::full);
-}
 
 /// The X5 gives a strided depthwise convolution only 8 bits of input. So in 16 bits, each becomes a
 /// full convolution.
@@ -73,7 +69,7 @@ compiler_parameters:
   // This gives the output of a ReLU all 256 levels, and not only the positive half.
   if (target.chip == x3_march) calibration_keys.emplace_back("optimization: 'asymmetric'");
   const InputSpec& input = folder.input();
-  const PixelFormat on_chip = bpu_input(input).format;
+  const PixelFormat on_chip = target.input_on_chip(input).format;
   using fmt::arg;
   write_file(folder.path / "hb_mapper.yaml",
              fmt::format(
@@ -113,7 +109,7 @@ std::string export_for_hb_mapper(const Target& target, const ExportFolder& folde
   folder.write_card(target.backend, {compiled, "model_output/" + compiled});
   if (!is_onnx(folder.files.file)) return export_caffe_for_hb_mapper(target, folder);
   folder.copy(folder.files.file);
-  return write_compiler_input(target, folder, prepare_model(target, folder, false, 8, report));
+  return prepare_model(target, folder, false, 8, report).command;
 }
 
 ImportedModel import_hb_mapper(const ConfigurationFile& file) {
@@ -162,7 +158,7 @@ ImportedModel import_hb_mapper(const ConfigurationFile& file) {
     // Such a model takes its levels less 128.
     for (float& mean : std::span(input.mean).first(3)) mean += 128;
   }
-  input.size = config.size_in_shape("input_shape", input.layout.value_or(Layout::nchw));
+  input.size = config.size_in_shape("input_shape", input.layout);
   model.compiled_has_limited_range =
       config.one_of("input_space_and_range", {"regular", "bt601_video"}, "regular") != "regular";
   return model;
@@ -176,7 +172,8 @@ Target bpu_target(const std::string& name, const std::string& march) {
           .exports_caffe = true,
           .toolchain = "horizon",
           .chip = march,
-          .input_on_chip = bpu_input,
+          .input_layout = Layout::nhwc,
+          .nv12_range = YuvRange::full,
           .write_configuration = configure_hb_mapper,
           .newest_opset = 11,
           .operator_table = name + "-operators",

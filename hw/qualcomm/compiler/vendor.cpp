@@ -9,11 +9,6 @@
 namespace npu {
 namespace {
 
-InputSpec htp_input(InputSpec input) {
-  input.layout = Layout::nchw;
-  return input;
-}
-
 /// Only the driver reads these files, so there is no command to return.
 std::string configure_qnn(const Target& /*target*/, const ExportFolder& folder,
                           const PreparedModel& model) {
@@ -38,7 +33,7 @@ Vendor qualcomm_vendor() {
                    .extension = ".onnx",
                    .toolchain = "qualcomm",
                    .chip = "htp",
-                   .input_on_chip = htp_input,
+                   .normalises = false,
                    .write_configuration = configure_qnn,
                    .newest_opset = 21};
   return {.targets = {htp}};

@@ -2,14 +2,12 @@
 // Rockchip's chips, and the configuration of their converter, rknn_convert.
 #include "compile/vendor.h"
 
-#include "compile/chip_export.h"
 #include "compile/configuration.h"
+#include "compile/prepare.h"
 #include "npu/base/file.h"
 
 namespace npu {
 namespace {
-
-InputSpec rknpu_input(InputSpec input) { return unnormalised(std::move(input), Layout::nhwc); }
 
 /// The converter reads pictures as RGB, unless it is told that the model wants BGR.
 std::string configure_rknn(const Target& target, const ExportFolder& folder,
@@ -29,7 +27,7 @@ std::string configure_rknn(const Target& target, const ExportFolder& folder,
   const InputSpec& input = folder.input();
   // The RV1106 has no float16. The others run activations on the CPU in int16, but not in float16.
   const bool is_float = model.bits == 16 && target.chip != "rv1106";
-  write_file(folder.path / "images.txt", folder.write_pictures());
+  folder.write_pictures();
   write_file(folder.path / "rknn_convert.yml",
              fmt::format(configuration, folder.stem(), folder.prepared_name(), !is_float,
                          folder.listed(input.mean, ", "), folder.listed(folder.deviations(), ", "),
@@ -90,7 +88,7 @@ ImportedModel import_rknn(const ConfigurationFile& file) {
     const std::vector<std::string> sides = split(config.text(key), " ,[]");
     if (sides.empty()) continue;
     if (sides.back() == "3" || sides.back() == "1") input.layout = Layout::nhwc;
-    input.size = config.size_in_shape(key, input.layout.value_or(Layout::nchw));
+    input.size = config.size_in_shape(key, input.layout);
   }
   return model;
 }
@@ -102,7 +100,7 @@ Target rknpu_target(const std::string& chip) {
           .export_model = export_with_tail,
           .toolchain = "rockchip",
           .chip = chip,
-          .input_on_chip = rknpu_input,
+          .input_layout = Layout::nhwc,
           .write_configuration = configure_rknn,
           .newest_opset = 19,
           .operator_table = "rockchip-operators",

@@ -41,7 +41,7 @@ dequantizations = {};
   const PixelFormat format = folder.input().format;
   const bool is_grey = format == PixelFormat::gray;
   const char* channel_order = format == PixelFormat::rgb ? "RGB" : "BGR";
-  write_file(folder.path / "images.txt", folder.write_pictures());
+  folder.write_pictures();
   write_file(folder.path / "input_config.ini",
              fmt::format(configuration, graph.inputs[0].name, is_grey ? "GRAY" : channel_order,
                          is_grey ? "GRAY" : "YUV_NV12",

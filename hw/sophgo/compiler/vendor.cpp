@@ -4,8 +4,8 @@
 
 #include <regex>
 
-#include "compile/chip_export.h"
 #include "compile/configuration.h"
+#include "compile/prepare.h"
 #include "npu/base/file.h"
 #include "npu/decode/registry.h"
 
@@ -17,10 +17,6 @@ constexpr const char* tpu_mlir_preamble = R"(set -e
 system=$(ldd /bin/sh | sed -n 's|.*=> \(.*\)/libc\.so\.6 .*|\1|p')
 export LD_PRELOAD="$system/libc.so.6 $system/libm.so.6 $system/libpthread.so.0"
 )";
-
-InputSpec tpu_input(InputSpec input) {
-  return nv12_if_possible(unnormalised(std::move(input), Layout::nchw), YuvRange::limited);
-}
 
 const char* tpu_format_name(PixelFormat format) {
   switch (format) {
@@ -43,14 +39,14 @@ model_deploy.py --mlir model.mlir --processor {} --quantize {} \
   const InputSpec& input = folder.input();
   // A detector's objects are its rare large values, which must not be clipped.
   const bool is_detector = stage_output(folder.card.decoder).labels != nullptr;
-  write_file(folder.path / "images.txt", folder.write_pictures());
+  folder.write_pictures();
   write_file(folder.path / "convert.sh",
              fmt::format(script, tpu_mlir_preamble, folder.prepared_name(), folder.input_shape(","),
                          pixel_format_names.of(input.format), folder.listed(input.mean, ","),
                          folder.listed(input.scale, ","), folder.samples.size(),
                          is_detector ? "max" : "mse", target.chip,
                          model.bits == 16 ? "BF16" : "INT8 --quant_output",
-                         tpu_format_name(tpu_input(input).format), folder.stem()));
+                         tpu_format_name(target.input_on_chip(input).format), folder.stem()));
   return "sh convert.sh";
 }
 
@@ -104,7 +100,7 @@ ImportedModel import_tpu_mlir(const ConfigurationFile& file) {
   }
   if (config.has_value("pad_value"))
     input.pad.fill(static_cast<uint8_t>(config.channels("pad_value")[0]));
-  input.size = config.size_in_shape("input_shapes", input.layout.value_or(Layout::nchw));
+  input.size = config.size_in_shape("input_shapes", input.layout);
   return model;
 }
 
@@ -117,7 +113,7 @@ Vendor sophgo_vendor() {
                       .export_model = export_with_tail,
                       .toolchain = "sophgo",
                       .chip = "cv181x",
-                      .input_on_chip = tpu_input,
+                      .nv12_range = YuvRange::limited,
                       .write_configuration = configure_tpu_mlir,
                       .check_script = tpu_mlir_check_script("cv181x"),
                       .newest_opset = 18,
