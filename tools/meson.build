@@ -97,7 +97,6 @@ if has_graph_tools
       'compile/simplify.cpp',
       'compile/toolchains_command.cpp',
       'compile/vendor.cpp',
-      'compile/vendor_import.cpp',
       'graph/graph.cpp',
       'graph/model_runner.cpp',
       'graph/operators.cpp',

@@ -182,14 +182,10 @@ class OpenCvRuntime : public Runtime {
   std::unique_ptr<Network> load(const LoadOptions& options) override {
     // This setting affects the whole process, so it is changed only if the user asks.
     if (options.threads > 0) cv::setNumThreads(options.threads);
-    return std::make_unique<OpenCvNetwork>(options, find_device(lower(options.device)));
-  }
-
- private:
-  const Device& find_device(const std::string& name) const {
-    if (uses_cpu(name)) return all_devices[0];
-    device_index(name);
-    return *std::ranges::find(all_devices, name, &Device::name);
+    const std::string name =
+        uses_cpu(options.device) ? "cpu" : devices()[device_index(options.device)];
+    return std::make_unique<OpenCvNetwork>(options,
+                                           *std::ranges::find(all_devices, name, &Device::name));
   }
 };
 

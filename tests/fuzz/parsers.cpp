@@ -4,7 +4,7 @@
 #include <map>
 
 #include "cli/temp_folder.h"
-#include "compile/vendor_import.h"
+#include "compile/configuration.h"
 #include "eval/lfw.h"
 #include "eval/task.h"
 #include "fuzz/targets.h"

@@ -5,7 +5,7 @@
 
 #include "npu/tensor/input_spec.h"
 
-// What a vendor's ImportFormat reads, and what it returns.
+// The reading of a vendor compiler's configuration, for `gst-npu import`.
 namespace npu {
 
 struct ConfigurationFile {
@@ -56,6 +56,10 @@ class Configuration {
   std::string path_;
   std::map<std::string, Entry> entries_;
 };
+
+/// Converts a configuration to the text of a card. `model` names the model file if the
+/// configuration does not.
+std::string import_configuration(const std::string& path, const std::string& model);
 
 /// The last part of a path, which may have been written on Windows.
 std::string base_name(std::string path);

@@ -251,15 +251,15 @@ void round_weights(Graph& graph, const Calibration& calibration) {
   }
 }
 
-std::optional<Weights> equalisation_of(const Graph& graph, const std::string& tensor) {
+std::vector<float> equalisation_of(const Graph& graph, const std::string& tensor) {
   auto found = graph.metadata.find(equalisation_key(tensor));
   // For the output of an activation, the entry holds the name of the tensor before it.
   if (found != graph.metadata.end() && !found->second.ends_with(' '))
     found = graph.metadata.find(equalisation_key(found->second));
-  if (found == graph.metadata.end()) return std::nullopt;
-  Weights gains;
+  if (found == graph.metadata.end()) return {};
+  std::vector<float> gains;
   for (const std::string& word : split(found->second, " "))
-    gains.values.push_back(parse_number<float>(word).value_or(1));
+    gains.push_back(parse_number<float>(word).value_or(1));
   return gains;
 }
 

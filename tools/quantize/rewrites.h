@@ -28,8 +28,8 @@ void equalise_channels(Graph& graph, Calibration& calibration, bool through_relu
 /// Rounds each convolution's weights to int8, with a step for each output channel, and takes the
 /// mean error that this causes out of its bias. The outputs change by the rest of the error.
 void round_weights(Graph& graph, const Calibration& calibration);
-/// The gain of each channel of a tensor, or nullopt if the tensor was not equalised.
-std::optional<Weights> equalisation_of(const Graph& graph, const std::string& tensor);
+/// The gain of each channel of a tensor. Empty if the tensor was not equalised.
+std::vector<float> equalisation_of(const Graph& graph, const std::string& tensor);
 
 /// Puts colour conversion and normalisation in front of the graph, so that the model takes NV12
 /// bytes of that colorimetry. `input` must have been through resolve_input().

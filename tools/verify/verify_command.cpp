@@ -36,15 +36,14 @@ struct Side {
   std::optional<Graph> graph;
   std::function<std::vector<Tensor>(size_t sample)> run;
 
+  /// With the gains of channel equalisation taken out.
   std::vector<float> values(const Tensor& tensor) const {
     std::vector<float> all = real_values(tensor);
-    const std::optional<Weights> gains =
-        graph ? equalisation_of(*graph, tensor.info.name) : std::nullopt;
-    if (!gains || tensor.info.shape.size() < 2 || tensor.info.shape[1] != std::ssize(gains->values))
-      return all;
-    const size_t per_channel = all.size() / tensor.info.shape[0] / gains->values.size();
-    for (size_t i = 0; i < all.size(); ++i)
-      all[i] /= gains->values[i / per_channel % gains->values.size()];
+    if (!graph || tensor.info.shape.size() < 2) return all;
+    const std::vector<float> gains = equalisation_of(*graph, tensor.info.name);
+    if (gains.empty() || tensor.info.shape[1] != std::ssize(gains)) return all;
+    const size_t per_channel = all.size() / tensor.info.shape[0] / gains.size();
+    for (size_t i = 0; i < all.size(); ++i) all[i] /= gains[i / per_channel % gains.size()];
     return all;
   }
 };
