@@ -3,10 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 
 #include "npu/base/clock.h"
+#include "npu/base/thread_pool.h"
 #include "npu/preprocess/resizer.h"
+#include "npu/runtime/backends.h"
 #include "npu/tensor/reader.h"
 
 namespace npu {
@@ -56,140 +57,164 @@ std::string described(const TensorInfo& info) {
                      info.quantisation.scales.empty() ? "" : " quantised");
 }
 
+/// Each public method is a check. The first two prepare for the rest.
+class Conformance {
+ public:
+  explicit Conformance(const ModelPlan& plan) : plan_(plan), input_(plan.card.input) {}
+
+  std::string loads() {
+    network_ = load(1, shapes_);
+    request_ = network_->create_request(shapes_);
+    return fmt::format("{} {}; {} as {}", plan_.backend, open_backend(plan_.backend).version(),
+                       described(request_->inputs()[0].info), pixel_format_names.of(input_.format));
+  }
+
+  std::string runs() {
+    first_[0] = values_of(run(*request_, {0}), 0, 1);
+    const std::vector<Tensor> outputs = run(*request_, {1});
+    first_[1] = values_of(outputs, 0, 1);
+    if (outputs.empty()) throw Error("there is no output");
+    std::vector<std::string> parts;
+    for (const Tensor& output : outputs) parts.push_back(described(output.info));
+    return join(parts);
+  }
+
+  std::string follows_its_input() {
+    if (agree(first_[0], first_[1])) throw Error("two different pictures gave the same outputs");
+    for (const int picture : {1, 0, 0, 1, 0}) {
+      expect(picture, run(*request_, {picture}), "a picture gave other outputs the second time");
+    }
+    // Run again without writing the input.
+    request_->start(static_cast<int>(shapes_[0][0]));
+    expect(0, request_->finish(), "a run changed its input");
+    return "";
+  }
+
+  std::string keeps_outputs() {
+    std::vector<std::vector<Tensor>> kept(8);
+    for (size_t i = 0; i < kept.size(); ++i) kept[i] = run(*request_, {static_cast<int>(i % 2)});
+    for (size_t i = 0; i < kept.size(); ++i) {
+      expect(static_cast<int>(i % 2), kept[i], "a later run wrote over an earlier one's outputs");
+    }
+    return "";
+  }
+
+  std::string runs_requests_at_once() {
+    const std::unique_ptr<Request> second = network_->create_request(shapes_);
+    std::array<std::exception_ptr, 2> failures;
+    ThreadPool(2).run([&](int thread) {
+      try {
+        for (int i = thread; i < thread + 6; ++i) {
+          expect(i % 2, run(thread == 0 ? *request_ : *second, {i % 2}),
+                 "two requests disturb each other. Set requests=1.");
+        }
+      } catch (...) {
+        failures[thread] = std::current_exception();
+      }
+    });
+    for (const std::exception_ptr& failure : failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
+    return "";
+  }
+
+  std::string batches() {
+    if (network_->inputs()[0].shape[0] > 0)
+      return fmt::format("its batch is fixed at {}", shapes_[0][0]);
+    std::vector<Shape> shapes;
+    const std::unique_ptr<Network> network = load(3, shapes);
+    const std::unique_ptr<Request> request = network->create_request(shapes);
+    for (const std::vector<int>& pictures : {std::vector{0, 1, 1}, std::vector{1, 0}}) {
+      const std::vector<Tensor> outputs = run(*request, pictures);
+      const auto items = static_cast<int>(pictures.size());
+      for (int item = 0; item < items; ++item) {
+        expect(pictures[item], outputs, "a batch gives other outputs than its items alone", item,
+               items);
+      }
+    }
+    return "";
+  }
+
+  std::string times() {
+    std::vector<Clock::duration> taken;
+    for (const auto end = Clock::now() + 1s;
+         taken.size() < 21 && (taken.empty() || Clock::now() < end);) {
+      const Clock::time_point start = Clock::now();
+      request_->start(static_cast<int>(shapes_[0][0]));
+      request_->finish();
+      taken.push_back(Clock::now() - start);
+    }
+    std::ranges::sort(taken);
+    return fmt::format("{:.2f} ms, the median of {} runs", milliseconds(taken[taken.size() / 2]),
+                       taken.size());
+  }
+
+  std::string reloads() {
+    for (int round = 0; round < 3; ++round) {
+      const std::vector<Tensor> outputs = run(*request_, {round % 2});
+      request_.reset();
+      network_.reset();
+      expect(round % 2, outputs,
+             "outputs do not outlive their model, or it loads differently again");
+      loads();
+    }
+    return "";
+  }
+
+ private:
+  std::unique_ptr<Network> load(int batch, std::vector<Shape>& shapes) {
+    LoadOptions options = plan_.load_options();
+    options.threads = 1;
+    options.requests = 2;
+    std::unique_ptr<Network> network = load_network(open_backend(plan_.backend), options);
+    shapes = resolve_input(input_, *network, batch);
+    return network;
+  }
+
+  /// Runs the test pictures with those numbers as one batch.
+  std::vector<Tensor> run(Request& request, const std::vector<int>& pictures) const {
+    static const std::array test_frames{test_picture(0), test_picture(1)};
+    const auto fixed = static_cast<int>(shapes_[0][0]);
+    const int count = std::max(fixed, static_cast<int>(pictures.size()));
+    if (input_.format == PixelFormat::featuremap)
+      throw Error("it takes a feature map, and this needs a model of pictures");
+    std::vector<TensorResizer> resizers = frame_resizers(input_, request.inputs());
+    for (int item = 0; item < count; ++item) {
+      const LayeredFrame& layered = test_frames.at(pictures[item % pictures.size()]);
+      for (TensorResizer& resizer : resizers)
+        resizer.cut(layered, place_whole(layered.frame.size(), input_.size), item);
+    }
+    request.start(count);
+    return request.finish();
+  }
+
+  /// Throws unless `item` of the outputs matches the first run of that picture.
+  void expect(int picture, const std::vector<Tensor>& outputs, const char* fault, int item = 0,
+              int items = 1) const {
+    if (!agree(first_.at(picture), values_of(outputs, item, items))) throw Error("{}", fault);
+  }
+
+  const ModelPlan& plan_;
+  InputSpec input_;  ///< The card's, resolved against the model.
+  std::unique_ptr<Network> network_;
+  std::vector<Shape> shapes_;
+  std::unique_ptr<Request> request_;
+  std::array<std::vector<float>, 2> first_;  ///< The outputs of each picture's first run.
+};
+
 }  // namespace
 
-std::vector<Conformance::Check> Conformance::checks() {
-  const auto of = [this](auto check) { return std::bind_front(check, this); };
-  return {{"loads", of(&Conformance::loads), true},
-          {"runs", of(&Conformance::runs), true},
-          {"follows its input", of(&Conformance::follows_its_input)},
-          {"keeps outputs", of(&Conformance::keeps_outputs)},
-          {"runs requests at once", of(&Conformance::runs_requests_at_once)},
-          {"batches", of(&Conformance::batches)},
-          {"speed", of(&Conformance::times)},
-          {"unloads and reloads", of(&Conformance::reloads)}};
-}
-
-std::unique_ptr<Network> Conformance::load(int batch, std::vector<Shape>& shapes) {
-  LoadOptions options = plan_.load_options();
-  options.threads = 1;
-  options.requests = 2;
-  std::unique_ptr<Network> network = load_network(open_backend(plan_.backend), options);
-  shapes = resolve_input(input_, *network, batch);
-  return network;
-}
-
-std::vector<Tensor> Conformance::run(Request& request, const std::vector<int>& pictures) const {
-  static const std::array test_frames{test_picture(0), test_picture(1)};
-  const auto fixed = static_cast<int>(shapes_[0][0]);
-  const int count = std::max(fixed, static_cast<int>(pictures.size()));
-  if (input_.format == PixelFormat::featuremap)
-    throw Error("it takes a feature map, and this needs a model of pictures");
-  std::vector<TensorResizer> resizers = frame_resizers(input_, request.inputs());
-  for (int item = 0; item < count; ++item) {
-    const LayeredFrame& layered = test_frames.at(pictures[item % pictures.size()]);
-    for (TensorResizer& resizer : resizers)
-      resizer.cut(layered, place_whole(layered.frame.size(), input_.size), item);
-  }
-  request.start(count);
-  return request.finish();
-}
-
-void Conformance::expect(int picture, const std::vector<Tensor>& outputs, const char* fault,
-                         int item, int items) const {
-  if (!agree(first_.at(picture), values_of(outputs, item, items))) throw Error("{}", fault);
-}
-
-std::string Conformance::loads() {
-  network_ = load(1, shapes_);
-  request_ = network_->create_request(shapes_);
-  return fmt::format("{} {}; {} as {}", plan_.backend, open_backend(plan_.backend).version(),
-                     described(request_->inputs()[0].info), pixel_format_names.of(input_.format));
-}
-
-std::string Conformance::runs() {
-  first_[0] = values_of(run(*request_, {0}), 0, 1);
-  const std::vector<Tensor> outputs = run(*request_, {1});
-  first_[1] = values_of(outputs, 0, 1);
-  if (outputs.empty()) throw Error("there is no output");
-  std::vector<std::string> parts;
-  for (const Tensor& output : outputs) parts.push_back(described(output.info));
-  return join(parts);
-}
-
-std::string Conformance::follows_its_input() {
-  if (agree(first_[0], first_[1])) throw Error("two different pictures gave the same outputs");
-  for (const int picture : {1, 0, 0, 1, 0}) {
-    expect(picture, run(*request_, {picture}), "a picture gave other outputs the second time");
-  }
-  // Run again without writing the input.
-  request_->start(static_cast<int>(shapes_[0][0]));
-  expect(0, request_->finish(), "a run changed its input");
-  return "";
-}
-
-std::string Conformance::keeps_outputs() {
-  std::vector<std::vector<Tensor>> kept(8);
-  for (size_t i = 0; i < kept.size(); ++i) kept[i] = run(*request_, {static_cast<int>(i % 2)});
-  for (size_t i = 0; i < kept.size(); ++i) {
-    expect(static_cast<int>(i % 2), kept[i], "a later run wrote over an earlier one's outputs");
-  }
-  return "";
-}
-
-std::string Conformance::runs_requests_at_once() {
-  const auto keep_running = [&](Request* request, int first) {
-    for (int i = first; i < first + 6; ++i) {
-      expect(i % 2, run(*request, {i % 2}), "two requests disturb each other. Set requests=1.");
-    }
-  };
-  const std::unique_ptr<Request> second = network_->create_request(shapes_);
-  std::future<void> other = std::async(std::launch::async, keep_running, second.get(), 1);
-  keep_running(request_.get(), 0);
-  other.get();
-  return "";
-}
-
-std::string Conformance::batches() {
-  if (network_->inputs()[0].shape[0] > 0)
-    return fmt::format("its batch is fixed at {}", shapes_[0][0]);
-  std::vector<Shape> shapes;
-  const std::unique_ptr<Network> network = load(3, shapes);
-  const std::unique_ptr<Request> request = network->create_request(shapes);
-  for (const std::vector<int>& pictures : {std::vector{0, 1, 1}, std::vector{1, 0}}) {
-    const std::vector<Tensor> outputs = run(*request, pictures);
-    const auto items = static_cast<int>(pictures.size());
-    for (int item = 0; item < items; ++item) {
-      expect(pictures[item], outputs, "a batch gives other outputs than its items alone", item,
-             items);
-    }
-  }
-  return "";
-}
-
-std::string Conformance::times() {
-  std::vector<Clock::duration> taken;
-  for (const auto end = Clock::now() + 1s;
-       taken.size() < 21 && (taken.empty() || Clock::now() < end);) {
-    const Clock::time_point start = Clock::now();
-    request_->start(static_cast<int>(shapes_[0][0]));
-    request_->finish();
-    taken.push_back(Clock::now() - start);
-  }
-  std::ranges::sort(taken);
-  return fmt::format("{:.2f} ms, the median of {} runs", milliseconds(taken[taken.size() / 2]),
-                     taken.size());
-}
-
-std::string Conformance::reloads() {
-  for (int round = 0; round < 3; ++round) {
-    const std::vector<Tensor> outputs = run(*request_, {round % 2});
-    request_.reset();
-    network_.reset();
-    expect(round % 2, outputs, "outputs do not outlive their model, or it loads differently again");
-    loads();
-  }
-  return "";
+bool check_conformance(const ModelPlan& plan, const CheckRunner& passes) {
+  Conformance suite(plan);
+  if (!passes("loads", [&] { return suite.loads(); })) return false;
+  if (!passes("runs", [&] { return suite.runs(); })) return false;
+  bool conforms = passes("follows its input", [&] { return suite.follows_its_input(); });
+  conforms &= passes("keeps outputs", [&] { return suite.keeps_outputs(); });
+  conforms &= passes("runs requests at once", [&] { return suite.runs_requests_at_once(); });
+  conforms &= passes("batches", [&] { return suite.batches(); });
+  conforms &= passes("speed", [&] { return suite.times(); });
+  conforms &= passes("unloads and reloads", [&] { return suite.reloads(); });
+  return conforms;
 }
 
 }  // namespace npu

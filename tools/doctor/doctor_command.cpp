@@ -82,12 +82,9 @@ struct DoctorOptions {
 
 int examine_model(const DoctorOptions& options, Report& report) {
   Diagnostics diagnostics(report);
-  Conformance suite(plan_model({options.model, options.backend, options.device}));
-  bool conforms = true;
-  for (const Conformance::Check& check : suite.checks()) {
-    conforms &= diagnostics.check("conformance", check.name, check.run);
-    if (!conforms && check.needed) break;
-  }
+  const bool conforms =
+      check_conformance(plan_model({options.model, options.backend, options.device}),
+                        std::bind_front(&Diagnostics::check, &diagnostics, "conformance"));
   diagnostics.print();
   report.json()["conforms"] = conforms;
   return conforms ? 0 : 1;
