@@ -2,7 +2,6 @@ plugin = shared_module(
   'gstnpu',
   files(
     'base/element.cpp',
-    'base/property.cpp',
     'base/registration.cpp',
     'base/side_pad.cpp',
     'base/source_picture.cpp',
@@ -14,7 +13,6 @@ plugin = shared_module(
     'model/model_loader.cpp',
     'motion/motion.cpp',
     'overlay/overlay.cpp',
-    'overlay/sub_stream.cpp',
     'plugin.cpp',
     'postproc/postproc.cpp',
     'profile/profile_file.cpp',

@@ -10,8 +10,7 @@ namespace npu {
 // Each is defined beside its element.
 ElementClass pyramid_class(), resizer_class(), infer_class(), postproc_class(), match_class(),
     overlay_class(), publish_class(), tracker_class(), zones_class(), motion_class(),
-    detect_class();
-bool register_source(GstPlugin* plugin);
+    detect_class(), source_class();
 bool register_tracer(GstPlugin* plugin);
 
 namespace {
@@ -27,10 +26,10 @@ gboolean register_all(GstPlugin* plugin) {
   set_log_sink(log_to_gstreamer);
   for (const auto describe :
        {pyramid_class, resizer_class, infer_class, postproc_class, match_class, overlay_class,
-        publish_class, tracker_class, zones_class, motion_class, detect_class}) {
+        publish_class, tracker_class, zones_class, motion_class, detect_class, source_class}) {
     if (!register_element(plugin, describe())) return FALSE;
   }
-  return register_source(plugin) && register_tracer(plugin);
+  return register_tracer(plugin);
 }
 
 }  // namespace

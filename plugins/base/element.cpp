@@ -8,6 +8,7 @@
 #include "gst/npu/messages.h"
 #include "gst/npu/pads.h"
 #include "gst/npu/scaler_finder.h"
+#include "npu/base/log.h"
 
 namespace npu {
 namespace {
@@ -32,12 +33,6 @@ constexpr const char* results_were_dropped =
     "An element upstream dropped the results, as videoflip, videocrop and compositor do. Put it "
     "before the first npuinfer, or after the last element that reads results.";
 
-bool tells_orientation(GstEvent* event) {
-  GstTagList* tags = nullptr;
-  if (event->type == GST_EVENT_TAG) gst_event_parse_tag(event, &tags);
-  return tags && tagged_orientation(tags);
-}
-
 }  // namespace
 
 void copy_sticky_events(GstPad* from, GstPad* to, GstEventType except) {
@@ -51,7 +46,7 @@ void copy_sticky_events(GstPad* from, GstPad* to, GstEventType except) {
 }
 
 Element::Element(GstElement* self)
-    : self_(self),
+    : ElementBase(self),
       sink_(add_pad(self, "sink")),
       src_(add_pad(self, "src")),
       scalers_(std::make_shared<ScalerFinder>(src_)) {
@@ -60,7 +55,7 @@ Element::Element(GstElement* self)
 
 GstPad* Element::add_side_pad(GstPadTemplate* from, const std::string& name) {
   const auto side = std::make_shared<SidePad>(from, name);
-  if (!gst_element_add_pad(self_, side->pad())) return nullptr;
+  if (!gst_element_add_pad(self(), side->pad())) return nullptr;
   const std::scoped_lock held(lock_);
   side_pads_.push_back(side);
   pads_changed_ = true;
@@ -69,7 +64,7 @@ GstPad* Element::add_side_pad(GstPadTemplate* from, const std::string& name) {
 
 void Element::remove_side_pad(GstPad* pad) {
   gst_pad_set_active(pad, FALSE);
-  gst_element_remove_pad(self_, pad);
+  gst_element_remove_pad(self(), pad);
   const std::scoped_lock held(lock_);
   std::erase_if(side_pads_, [&](const auto& side) { return side->pad() == pad; });
   pads_changed_ = true;
@@ -105,12 +100,19 @@ bool Element::sink_query(GstQuery* query) {
       change->objection = error.what();
     }
   }
-  return gst_pad_query_default(sink_, GST_OBJECT(self_), query) ||
+  return gst_pad_query_default(sink_, GST_OBJECT(self()), query) ||
          (query->type == GST_QUERY_ALLOCATION && answer_for_fakesink(query, src_));
 }
 
 bool Element::src_query(GstQuery* query) {
-  return gst_pad_query_default(src_, GST_OBJECT(self_), query);
+  return gst_pad_query_default(src_, GST_OBJECT(self()), query);
+}
+
+GstStateChangeReturn Element::change_state(GstStateChange change) {
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !on_start()) return GST_STATE_CHANGE_FAILURE;
+  const GstStateChangeReturn result = ElementBase::change_state(change);
+  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) on_stop();
+  return result;
 }
 
 // on_start() and on_stop() hold the stream lock, because serialized queries, unlike frames and
@@ -156,7 +158,7 @@ GstFlowReturn Element::on_buffer(Buffer buffer) {
 bool Element::on_sink_event(Event event) {
   bool handled = false;
   guard([&] {
-    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
+    if (event->type == GST_EVENT_CAPS) {
       GstCaps* caps = nullptr;
       gst_event_parse_caps(event.get(), &caps);
       GstVideoInfo offered;
@@ -171,12 +173,11 @@ bool Element::on_sink_event(Event event) {
       upstream_metas_.reset();
       live_.reset();
       source_picture_.reset();
-    } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT) {
+    } else if (event->type == GST_EVENT_SEGMENT) {
       gst_event_copy_segment(event.get(), &segment_);
-    } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_STREAM_START ||
-               tells_orientation(event.get())) {
+    } else if (event->type == GST_EVENT_STREAM_START || tagged_orientation(event.get())) {
       source_picture_.reset();
-    } else if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) {
+    } else if (event->type == GST_EVENT_FLUSH_STOP) {
       flush();
     }
     for (const auto& side : side_pads()) side->follow(event.get());
@@ -200,6 +201,12 @@ GstClockTime Element::running_time_of(GstBuffer* buffer) const {
   return gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
 }
 
+std::optional<Clock::duration> Element::time_since(GstClockTime running_time) const {
+  const GstClockTime now = gst_element_get_current_running_time(self());
+  if (!GST_CLOCK_TIME_IS_VALID(now) || !GST_CLOCK_TIME_IS_VALID(running_time)) return std::nullopt;
+  return std::chrono::nanoseconds(GST_CLOCK_DIFF(running_time, now));
+}
+
 FrameTime Element::time_of_frame(GstBuffer* buffer) {
   std::optional<double> length = in_seconds(GST_BUFFER_DURATION(buffer));
   if (info_.fps_n > 0) length = static_cast<double>(info_.fps_d) / info_.fps_n;
@@ -212,7 +219,7 @@ const SourcePicture& Element::source_picture() {
 }
 
 void Element::require_upright() {
-  if (source_picture().is_mixed_unturned) {
+  if (source_picture().was_mixed_before_upright) {
     throw Error(
         ErrorKind::format,
         "a picture that is stored turned or mirrored has been mixed with others, so the "
@@ -222,7 +229,7 @@ void Element::require_upright() {
   throw Error(ErrorKind::format,
               "the picture is stored turned or mirrored, so the model would not see it upright. "
               "Put an npupyramid before {}, which turns it.",
-              GST_OBJECT_NAME(self_));
+              GST_OBJECT_NAME(self()));
 }
 
 /// A camera's owner sees whether it stands upright. A file may have lost its rotation on the way.
@@ -318,7 +325,7 @@ void Element::check_new_size(Size size) {
 }
 
 void Element::warn(const std::string& message, ErrorKind kind) {
-  post_message(self_, GST_MESSAGE_WARNING, kind, message.c_str());
+  post_message(self(), GST_MESSAGE_WARNING, kind, message.c_str());
 }
 
 void Element::warn_once(const std::string& message, ErrorKind kind) {
@@ -330,18 +337,14 @@ void Element::warn_once(const std::string& message, ErrorKind kind) {
 
 void Element::warn_of_change(const std::string& warning) {
   if (warning == last_warning_) return;
-  if (!last_warning_.empty()) {
-    GstStructure* ended = gst_structure_new("npu-warning-ended", "warning", G_TYPE_STRING,
-                                            last_warning_.c_str(), nullptr);
-    gst_element_post_message(self_, gst_message_new_element(GST_OBJECT(self_), ended));
-  }
+  if (!last_warning_.empty()) post_warning_ended(self(), without_secrets(last_warning_));
   last_warning_ = warning;
   if (!warning.empty()) warn(warning);
 }
 
 void Element::fail(const std::exception& error) {
   // The cause is posted first. Once a frame is refused, the source posts a vaguer error of its own.
-  if (!failed_) post_message(self_, GST_MESSAGE_ERROR, kind_of(error), error.what());
+  if (!failed_) post_message(self(), GST_MESSAGE_ERROR, kind_of(error), error.what());
   failed_ = true;
 }
 

@@ -9,11 +9,13 @@
 #include <set>
 #include <string>
 
+#include "base/element_base.h"
 #include "base/side_pad.h"
 #include "base/source_picture.h"
 #include "gst/npu/frame.h"
 #include "gst/npu/metas.h"
 #include "gst/npu/queries.h"
+#include "npu/base/clock.h"
 #include "npu/base/stream_clock.h"
 
 GST_DEBUG_CATEGORY_EXTERN(npu_debug);
@@ -24,12 +26,9 @@ namespace npu {
 /// An element that passes each frame from its sink pad to its source pad. An exception from a
 /// subclass becomes a bus error. Unless a comment says otherwise, methods run on the streaming
 /// thread, or while the element is not streaming.
-class Element {
+class Element : public ElementBase {
  public:
   explicit Element(GstElement* self);
-  Element(const Element&) = delete;
-  Element& operator=(const Element&) = delete;
-  virtual ~Element() = default;
 
   /// Releases all state, so that the element can start again as if it were new.
   virtual void stop() {}
@@ -50,8 +49,7 @@ class Element {
   virtual void check_frame_size(Size /*size*/) const {}
 
   // GStreamer's callbacks call these methods.
-  bool on_start();
-  void on_stop();
+  GstStateChangeReturn change_state(GstStateChange change) final;
   GstFlowReturn on_buffer(Buffer buffer);
   bool on_sink_event(Event event);
   /// Returns null if the name is taken. Adding a pad makes the element apply its settings again.
@@ -80,7 +78,6 @@ class Element {
   /// Throws unless the elements downstream can go on if the output changes to NV12 of that size.
   void check_new_size(Size size);
 
-  GstElement* self() const { return self_; }
   GstPad* sink_pad() const { return sink_; }
   GstPad* src_pad() const { return src_; }
   const GstVideoInfo& info() const { return info_; }
@@ -96,6 +93,9 @@ class Element {
   bool live();
   /// Returns GST_CLOCK_TIME_NONE, the largest value, if the buffer has no running time.
   GstClockTime running_time_of(GstBuffer* buffer) const;
+  /// How far the pipeline's clock is past that running time, if both are known. For a live frame,
+  /// it is the time since its capture. Any thread may call this.
+  std::optional<Clock::duration> time_since(GstClockTime running_time) const;
   /// The time on a clock that survives bad timestamps. Call this once for each frame.
   FrameTime time_of_frame(GstBuffer* buffer);
 
@@ -113,7 +113,9 @@ class Element {
   void check_labels(const Selection& select, const Results& results,
                     const std::string& external_labels);
   /// Writes to GStreamer's log, and not to the bus. Any thread may call it.
-  void log_warning(const std::string& text) const { GST_WARNING_OBJECT(self_, "%s", text.c_str()); }
+  void log_warning(const std::string& text) const {
+    GST_WARNING_OBJECT(self(), "%s", text.c_str());
+  }
   /// Posts a warning on the bus. Any thread may call it.
   void warn(const std::string& message, ErrorKind kind = ErrorKind::unspecified);
   void warn_once(const std::string& message, ErrorKind kind = ErrorKind::unspecified);
@@ -122,11 +124,12 @@ class Element {
   void warn_of_change(const std::string& warning);
 
  private:
+  bool on_start();
+  void on_stop();
   bool lost_results(GstBuffer* buffer);
   Turns turns_to_search();
   void fail(const std::exception& error);
 
-  GstElement* self_;
   GstPad* sink_;
   GstPad* src_;
   GstVideoInfo info_{};

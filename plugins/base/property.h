@@ -5,49 +5,88 @@
 #include <string>
 
 #include "base/settings.h"
-#include "npu/tensor/precision.h"
+#include "npu/base/enum_names.h"
 
 namespace npu {
 
 /// A GObject property, and how to reach its value in an element.
 struct Property {
   GParamSpec* spec;
-  std::function<void(Element&, GValue*)> get;
-  std::function<void(Element&, const GValue*)> set;
+  std::function<void(ElementBase&, GValue*)> get;
+  std::function<void(ElementBase&, const GValue*)> set;
 };
 
-GParamSpec* param_spec(const char* name, const char* blurb, const std::string& initial);
-GParamSpec* param_spec(const char* name, const char* blurb, bool initial);
-GParamSpec* param_spec(const char* name, const char* blurb, Precision initial);
-GParamSpec* param_spec(const char* name, const char* blurb, int initial, int low, int high);
-GParamSpec* param_spec(const char* name, const char* blurb, double initial, double low,
-                       double high);
+/// GObject's unset string is null, and ours is empty.
+inline const char* or_null(const std::string& text) {
+  return text.empty() ? nullptr : text.c_str();
+}
 
-void store(GValue* to, const std::string& value);
-void store(GValue* to, bool value);
-void store(GValue* to, int value);
-void store(GValue* to, double value);
-void store(GValue* to, Precision value);
+// Each type of value has a param_spec(), a store() and a load().
 
-void load(const GValue* from, std::string& value);
-void load(const GValue* from, bool& value);
-void load(const GValue* from, int& value);
-void load(const GValue* from, double& value);
-void load(const GValue* from, Precision& value);
+inline GParamSpec* param_spec(const char* name, const char* blurb, const std::string& initial) {
+  return g_param_spec_string(name, name, blurb, or_null(initial), G_PARAM_READWRITE);
+}
+inline void store(GValue* to, const std::string& value) { g_value_set_string(to, or_null(value)); }
+inline void load(const GValue* from, std::string& value) {
+  const char* text = g_value_get_string(from);
+  value = text ? text : "";
+}
 
-/// A property that is a field of an element's settings, whose initial value is the default. Numbers
-/// take their lowest and highest values as `range`.
+inline GParamSpec* param_spec(const char* name, const char* blurb, bool initial) {
+  return g_param_spec_boolean(name, name, blurb, initial, G_PARAM_READWRITE);
+}
+inline void store(GValue* to, bool value) { g_value_set_boolean(to, value); }
+inline void load(const GValue* from, bool& value) { value = g_value_get_boolean(from); }
+
+inline GParamSpec* param_spec(const char* name, const char* blurb, int initial, int low, int high) {
+  return g_param_spec_int(name, name, blurb, low, high, initial, G_PARAM_READWRITE);
+}
+inline void store(GValue* to, int value) { g_value_set_int(to, value); }
+inline void load(const GValue* from, int& value) { value = g_value_get_int(from); }
+
+inline GParamSpec* param_spec(const char* name, const char* blurb, double initial, double low,
+                              double high) {
+  return g_param_spec_double(name, name, blurb, low, high, initial, G_PARAM_READWRITE);
+}
+inline void store(GValue* to, double value) { g_value_set_double(to, value); }
+inline void load(const GValue* from, double& value) { value = g_value_get_double(from); }
+
+template <class Enum, size_t count>
+GParamSpec* param_spec(const char* name, const char* blurb, Enum initial, const char* type_name,
+                       const EnumNames<Enum, count>& names) {
+  static const auto values = [&] {
+    std::array<GEnumValue, count + 1> list{};
+    for (size_t i = 0; i < count; ++i) {
+      const char* spelling = std::data(names.spellings[i]);  // A string literal.
+      list[i] = {static_cast<int>(i), spelling, spelling};
+    }
+    return list;
+  }();
+  static const GType type = g_enum_register_static(type_name, values.data());
+  return g_param_spec_enum(name, name, blurb, type, static_cast<int>(initial), G_PARAM_READWRITE);
+}
+template <class Enum>
+void store(GValue* to, Enum value) {
+  g_value_set_enum(to, static_cast<std::underlying_type_t<Enum>>(value));
+}
+template <class Enum>
+void load(const GValue* from, Enum& value) {
+  value = Enum{g_value_get_enum(from)};
+}
+
+/// A property that is a field of an element's settings, whose initial value is the default. `range`
+/// is a number's lowest and highest values, or an enum's GType name and its EnumNames.
 template <class Settings, class Value, class... Range>
 Property property(const char* name, Value Settings::* field, const char* blurb, Range... range) {
-  using Owner = ElementWith<Settings>;
+  using Holder = SettingsHolder<Settings>;
   return {param_spec(name, blurb, Settings().*field, range...),
-          [field](Element& element, GValue* to) {
-            store(to, (*static_cast<Owner&>(element).settings()).*field);
+          [field](ElementBase& element, GValue* to) {
+            store(to, (*dynamic_cast<Holder&>(element).settings()).*field);
           },
-          [name, field](Element& element, const GValue* from) {
+          [name, field](ElementBase& element, const GValue* from) {
             Value value{};
             load(from, value);
-            static_cast<Owner&>(element).change(name, field, std::move(value));
+            dynamic_cast<Holder&>(element).change(name, field, std::move(value));
           }};
 }
 
@@ -65,21 +104,8 @@ inline std::vector<Property> joined(std::initializer_list<std::vector<Property>>
   return all;
 }
 
-/// Makes the value of a `stats` property.
-GstStructure* make_structure(const char* name,
-                             std::initializer_list<std::pair<const char*, uint64_t>> counts,
-                             std::initializer_list<std::pair<const char*, double>> figures = {});
-
-/// The read-only `stats` property, which `Owner::stats()` fills from any thread.
-template <class Owner>
-Property stats_property(const char* blurb) {
-  const auto flags = static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
-  return {g_param_spec_boxed("stats", "stats", blurb, GST_TYPE_STRUCTURE, flags),
-          [](Element& element, GValue* to) {
-            g_value_take_boxed(to, static_cast<Owner&>(element).stats());
-          },
-          nullptr};
-}
+/// The read-only property that shows ElementBase::stats().
+Property stats_property(const char* blurb);
 
 /// Returns nullopt for a negative number, which in a property means "use the card's value".
 template <class Result, class Number>

@@ -1,37 +1,33 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The GObject side of every element. It only forwards calls to Element.
+// The GObject side of every element. It only forwards calls to ElementBase and Element.
 #include "base/registration.h"
 
 namespace npu {
 namespace {
 
+// These two are large enough for either parent type, since a GstBin is a GstElement.
 struct Instance {
-  GstElement parent;
-  Element* element;
+  GstBin parent;
+  ElementBase* element;
 };
 
 struct TypeClass {
-  GstElementClass parent;
+  GstBinClass parent;
   const ElementClass* description;
 };
 
-Element& element_of(void* instance) { return *static_cast<Instance*>(instance)->element; }
+Element& element_of(void* instance) { return static_cast<Element&>(ElementBase::of(instance)); }
 
-const Property& property_of(GObject* object, guint id) {
-  return reinterpret_cast<TypeClass*>(G_OBJECT_GET_CLASS(object))->description->properties[id - 1];
+const ElementClass& description_of(void* instance) {
+  return *reinterpret_cast<TypeClass*>(G_OBJECT_GET_CLASS(instance))->description;
 }
 
-GstElementClass* base_class() {
-  return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_ELEMENT));
+GstElementClass* parent_class_of(void* instance) {
+  return static_cast<GstElementClass*>(g_type_class_peek(description_of(instance).parent));
 }
 
-GstStateChangeReturn change_state(GstElement* self, GstStateChange change) {
-  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !element_of(self).on_start()) {
-    return GST_STATE_CHANGE_FAILURE;
-  }
-  const GstStateChangeReturn result = base_class()->change_state(self, change);
-  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element_of(self).on_stop();
-  return result;
+std::string factory_name(const ElementClass& description) {
+  return lower(description.type_name).substr(std::string_view("Gst").size());
 }
 
 template <bool (Element::*handler)(GstQuery*)>
@@ -64,14 +60,16 @@ GstPad* request_pad(GstElement* self, GstPadTemplate* from, const gchar* name, c
 }
 
 void init_instance(GTypeInstance* instance, gpointer type_class) {
-  auto* self = reinterpret_cast<Instance*>(instance);
-  self->element = static_cast<TypeClass*>(type_class)->description->create(&self->parent).release();
+  const ElementClass& description = *static_cast<TypeClass*>(type_class)->description;
+  GstElement* self = GST_ELEMENT(instance);
+  reinterpret_cast<Instance*>(instance)->element = description.create(self).release();
+  if (!description.sink_caps) return;
 
-  const ObjectRef<GstPad> sink(gst_element_get_static_pad(&self->parent, "sink"));
+  const ObjectRef<GstPad> sink(gst_element_get_static_pad(self, "sink"));
   gst_pad_set_chain_function(sink.get(), handle_buffer);
   gst_pad_set_event_function(sink.get(), handle_event<&Element::on_sink_event>);
   gst_pad_set_query_function(sink.get(), handle_query<&Element::sink_query>);
-  const ObjectRef<GstPad> src(gst_element_get_static_pad(&self->parent, "src"));
+  const ObjectRef<GstPad> src(gst_element_get_static_pad(self, "src"));
   gst_pad_set_event_function(src.get(), handle_event<&Element::src_event>);
   gst_pad_set_query_function(src.get(), handle_query<&Element::src_query>);
   gst_pad_set_activatemode_function(src.get(), handle_activation);
@@ -91,25 +89,33 @@ void init_class(gpointer type_class, gpointer data) {
 
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec*) {
-    property_of(object, id).get(element_of(object), value);
+    description_of(object).properties[id - 1].get(ElementBase::of(object), value);
   };
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec*) {
-    property_of(object, id).set(element_of(object), value);
+    description_of(object).properties[id - 1].set(ElementBase::of(object), value);
   };
   object_class->finalize = [](GObject* object) {
-    delete &element_of(object);
-    G_OBJECT_CLASS(base_class())->finalize(object);
+    delete &ElementBase::of(object);
+    G_OBJECT_CLASS(parent_class_of(object))->finalize(object);
   };
   guint id = 0;
   for (const Property& property : description->properties) {
+    GParamFlags& flags = property.spec->flags;
+    if (property.set) flags = static_cast<GParamFlags>(flags | description->mutability);
     g_object_class_install_property(object_class, ++id, property.spec);
   }
 
   auto* element_class = static_cast<GstElementClass*>(type_class);
-  element_class->change_state = change_state;
-  gst_element_class_set_static_metadata(element_class, description->title, "Filter/Analyzer/Video",
+  element_class->change_state = [](GstElement* self, GstStateChange change) {
+    return ElementBase::of(self).change_state(change);
+  };
+  element_class->send_event = [](GstElement* self, GstEvent* event) -> gboolean {
+    return ElementBase::of(self).send_event(Event(event));
+  };
+  gst_element_class_set_static_metadata(element_class, description->title, description->category,
                                         description->description, "The gst-npu project");
-  add_template(element_class, "sink", GST_PAD_SINK, GST_PAD_ALWAYS, description->sink_caps);
+  if (description->sink_caps)
+    add_template(element_class, "sink", GST_PAD_SINK, GST_PAD_ALWAYS, description->sink_caps);
   add_template(element_class, "src", GST_PAD_SRC, GST_PAD_ALWAYS, description->src_caps);
   if (!description->side_pad) return;
   add_template(element_class, description->side_pad, GST_PAD_SRC, GST_PAD_REQUEST, nv12_caps);
@@ -121,6 +127,30 @@ void init_class(gpointer type_class, gpointer data) {
 
 }  // namespace
 
+ElementBase& ElementBase::of(void* instance) { return *static_cast<Instance*>(instance)->element; }
+
+GstStateChangeReturn ElementBase::change_state(GstStateChange change) {
+  return parent_class_of(self_)->change_state(self_, change);
+}
+
+bool ElementBase::send_event(Event event) {
+  return parent_class_of(self_)->send_event(self_, event.release());
+}
+
+Property stats_property(const char* blurb) {
+  const auto get = [](ElementBase& element, GValue* to) {
+    const Stats stats = element.stats();
+    const std::string name = factory_name(description_of(element.self())) + "-stats";
+    GstStructure* fields = gst_structure_new_empty(name.c_str());
+    for (const auto& [key, count] : stats.counts)
+      gst_structure_set(fields, key, G_TYPE_UINT64, count, nullptr);
+    for (const auto& [key, figure] : stats.figures)
+      gst_structure_set(fields, key, G_TYPE_DOUBLE, figure, nullptr);
+    g_value_take_boxed(to, fields);
+  };
+  return {g_param_spec_boxed("stats", "stats", blurb, GST_TYPE_STRUCTURE, G_PARAM_READABLE), get};
+}
+
 bool register_element(GstPlugin* plugin, ElementClass description) {
   // Types are never unregistered, so the description is never freed.
   const auto* kept = new ElementClass(std::move(description));
@@ -129,9 +159,8 @@ bool register_element(GstPlugin* plugin, ElementClass description) {
                        .class_data = kept,
                        .instance_size = sizeof(Instance),
                        .instance_init = init_instance};
-  const GType type = g_type_register_static(GST_TYPE_ELEMENT, kept->type_name, &info, {});
-  const std::string name = lower(kept->type_name).substr(std::string_view("Gst").size());
-  return gst_element_register(plugin, name.c_str(), GST_RANK_NONE, type);
+  const GType type = g_type_register_static(kept->parent, kept->type_name, &info, {});
+  return gst_element_register(plugin, factory_name(*kept).c_str(), GST_RANK_NONE, type);
 }
 
 }  // namespace npu

@@ -19,15 +19,19 @@ struct ElementClass {
   const char* type_name;  ///< "GstNpuInfer" is the element npuinfer.
   const char* title;
   const char* description;
+  const char* category = "Filter/Analyzer/Video";
+  GType parent = GST_TYPE_ELEMENT;
+  int mutability = GST_PARAM_MUTABLE_PLAYING;  ///< In which states a property may be changed.
+  /// Null for a source, which sets the functions of its own pad. All others derive from Element.
   const char* sink_caps = nv12_caps;
   const char* src_caps = sink_caps;
   const char* side_pad = nullptr;  ///< The name of a template for request pads.
   std::vector<Property> properties;
-  std::unique_ptr<Element> (*create)(GstElement* self);
+  std::unique_ptr<ElementBase> (*create)(GstElement* self);
 };
 
 template <class Subclass>
-std::unique_ptr<Element> create(GstElement* self) {
+std::unique_ptr<ElementBase> create(GstElement* self) {
   return std::make_unique<Subclass>(self);
 }
 

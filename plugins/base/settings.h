@@ -13,17 +13,12 @@
 
 namespace npu {
 
-/// An element whose properties are the fields of a `Settings`.
-///
-/// A property can be set from any thread. A bad value is an error when the element starts. While it
-/// plays, a change is checked before the next frame, and is committed only if it passes. Otherwise
-/// there is a warning, and the property shows its old value again.
+/// The values of an element's properties, which are the fields of a `Settings`. Safe to use from
+/// any thread.
 template <class Settings>
-class ElementWith : public Element {
+class SettingsHolder {
  public:
-  using Element::Element;
-
-  /// The values that the application sees. Some may not be applied yet. Any thread may call this.
+  /// The values that the application sees. Some may not be applied yet.
   std::shared_ptr<const Settings> settings() const {
     const std::scoped_lock held(lock_);
     return visible_;
@@ -40,17 +35,6 @@ class ElementWith : public Element {
   }
 
  protected:
-  /// Throws if `next`, which was set while playing, would fail on this frame. To postpone a value
-  /// that cannot be judged yet, reset it to that of applied(). It is then checked on the next
-  /// frame.
-  virtual void check(Settings& /*next*/, GstBuffer* /*frame*/) {}
-  /// Puts `next` into effect. It may throw, but only before it has changed anything.
-  virtual void apply(const Settings& next) = 0;
-
-  /// The values in use. Only the streaming thread may call this.
-  const Settings& applied() const { return applied_; }
-
- private:
   struct Change {
     std::string property;
     std::function<void(Settings&)> make;
@@ -65,20 +49,67 @@ class ElementWith : public Element {
     return settings;
   }
 
+  /// The changes since the last call.
+  Changes take_changes() {
+    const std::scoped_lock held(lock_);
+    return std::exchange(pending_, {});
+  }
+
+  /// Shows the application these values, with the changes that have not been taken yet.
+  void reset_to(const Settings& values) {
+    const std::scoped_lock held(lock_);
+    visible_ = std::make_shared<Settings>(with(values, pending_));
+  }
+
+ private:
+  mutable std::mutex lock_;  // Guards the rest.
+  std::shared_ptr<const Settings> visible_ = std::make_shared<Settings>();
+  Changes pending_;
+};
+
+/// An element whose properties can be changed while it plays.
+///
+/// A bad value is an error when the element starts. While it plays, a change is checked before the
+/// next frame, and is committed only if it passes. Otherwise there is a warning, and the property
+/// shows its old value again.
+template <class Settings>
+class ElementWith : public Element, public SettingsHolder<Settings> {
+ public:
+  using Element::Element;
+
+ protected:
+  // A change while playing passes through prepare(), check() and apply(). The first two postpone a
+  // value that cannot be judged yet by resetting it to that of applied(). It comes again with the
+  // next frame.
+
+  /// Starts what `next` needs before it can be checked, such as the load of a model.
+  virtual void prepare(Settings& /*next*/) {}
+  /// Throws if `next` would fail on this frame. It changes nothing in the element.
+  virtual void check(Settings& /*next*/, GstBuffer* /*frame*/) {}
+  /// Puts `next` into effect. It may throw, but only before it has changed anything.
+  virtual void apply(const Settings& next) = 0;
+  /// Lets go of what prepare() started, because every change has been applied or refused.
+  virtual void discard_prepared() {}
+
+  /// The values in use. Only the streaming thread may call this.
+  const Settings& applied() const { return applied_; }
+
+ private:
+  using Change = typename SettingsHolder<Settings>::Change;
+  using Changes = std::vector<Change>;
+
   void apply_settings(bool is_starting) final {
     if (is_starting) {
-      const std::scoped_lock held(lock_);
-      applied_ = *visible_;
-      pending_.clear();
+      this->take_changes();
       postponed_.clear();
+      applied_ = *this->settings();
     }
     with_kind(ErrorKind::settings, [&] { apply(applied_); });
   }
 
   void commit_changes(GstBuffer* frame) final {
-    std::unique_lock held(lock_);
-    const Changes fresh = std::exchange(pending_, {});
-    held.unlock();
+    const Changes fresh = this->take_changes();
+    if (fresh.empty() && postponed_.empty()) return;
 
     // The postponed changes form one group, and each fresh change is a group of its own.
     Changes all = std::exchange(postponed_, {});
@@ -90,8 +121,11 @@ class ElementWith : public Element {
       all.push_back(one);
     }
     // Properties may depend on each other, so the groups are first tried together.
-    if (groups.size() > 1 && !error_from_commit(all, frame)) return;
+    if (groups.size() == 1 || error_from_commit(all, frame)) commit_each(groups, frame);
+    if (postponed_.empty()) discard_prepared();
+  }
 
+  void commit_each(const std::vector<Changes>& groups, GstBuffer* frame) {
     std::vector<std::pair<Changes, Error>> refusals;
     for (const Changes& group : groups) {
       if (const auto error = error_from_commit(group, frame)) refusals.emplace_back(group, *error);
@@ -100,7 +134,8 @@ class ElementWith : public Element {
   }
 
   std::optional<Error> error_from_commit(const Changes& changes, GstBuffer* frame) try {
-    Settings next = with(applied_, changes);
+    Settings next = this->with(applied_, changes);
+    prepare(next);
     check(next, frame);
     const auto is_accepted = [&](const Change& one) { return one.is_in(next); };
     if (std::ranges::any_of(changes, is_accepted)) {
@@ -115,10 +150,7 @@ class ElementWith : public Element {
   }
 
   void refuse(const Changes& changes, const Error& error) {
-    {
-      const std::scoped_lock held(lock_);
-      visible_ = std::make_shared<Settings>(with(with(applied_, postponed_), pending_));
-    }
+    this->reset_to(this->with(applied_, postponed_));
     std::vector<std::string> names;
     for (const Change& one : changes) {
       g_object_notify(G_OBJECT(self()), one.property.c_str());
@@ -131,10 +163,6 @@ class ElementWith : public Element {
   // Only the streaming thread uses these two.
   Settings applied_;
   Changes postponed_;
-
-  mutable std::mutex lock_;  // Guards the rest.
-  std::shared_ptr<const Settings> visible_ = std::make_shared<Settings>();
-  Changes pending_;
 };
 
 }  // namespace npu

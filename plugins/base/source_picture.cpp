@@ -16,28 +16,18 @@ std::optional<Orientation> orientation_tag_on(GstPad* pad) {
   for (guint index = 0;; ++index) {
     const Event event(gst_pad_get_sticky_event(pad, GST_EVENT_TAG, index));
     if (!event) return std::nullopt;
-    GstTagList* tags = nullptr;
-    gst_event_parse_tag(event.get(), &tags);
-    if (const auto orientation = tagged_orientation(tags)) return orientation;
+    if (const auto orientation = tagged_orientation(event.get())) return orientation;
   }
 }
 
-/// Unset unless the pad's stream began with start_of_still().
-std::optional<Orientation> still_on(GstPad* pad) {
-  const Event event(gst_pad_get_sticky_event(pad, GST_EVENT_STREAM_START, 0));
+/// Unset unless the fields are those of start_of_still().
+std::optional<Orientation> announced_orientation(const GstStructure* stream_start) {
   int turns = 0;
   gboolean mirrored = FALSE;
-  if (!event ||
-      !gst_structure_get(gst_event_get_structure(event.get()), "npu-still-turns", G_TYPE_INT,
-                         &turns, "npu-still-mirrored", G_TYPE_BOOLEAN, &mirrored, nullptr))
+  if (!gst_structure_get(stream_start, "npu-still-turns", G_TYPE_INT, &turns, "npu-still-mirrored",
+                         G_TYPE_BOOLEAN, &mirrored, nullptr))
     return std::nullopt;
   return Orientation{turns, mirrored != FALSE};
-}
-
-bool is_possible_recording_on(GstPad* pad) {
-  const Event event(gst_pad_get_sticky_event(pad, GST_EVENT_STREAM_START, 0));
-  return event &&
-         gst_structure_has_field(gst_event_get_structure(event.get()), "npu-may-be-recording");
 }
 
 GstVideoOrientationMethod flip_of(GstElement* element) {
@@ -79,8 +69,9 @@ struct UpstreamPath {
   std::optional<Orientation> tag;  ///< The last one on the way.
   bool is_tag_handled = false;     ///< It has been obeyed or overruled, though it may travel on.
 
-  /// `still` is what the stream says of itself where the question is asked.
-  static UpstreamPath to(GstPad* sink, std::optional<Orientation> still);
+  /// Walks upstream to the source, and applies each element on the way back. `announced` comes from
+  /// start_of_still(), if the stream began with that.
+  static UpstreamPath trace_to(GstPad* sink, std::optional<Orientation> announced);
 
   void set_orientation(Orientation orientation) {
     picture.orientation = orientation;
@@ -92,10 +83,10 @@ struct UpstreamPath {
     is_tag_handled = tag.has_value();
   }
 
-  void leave_source(GstElement* source, std::optional<Orientation> still) {
-    if (still) {
+  void start_at_source(GstElement* source, std::optional<Orientation> announced) {
+    if (announced) {
       picture.is_from_picture_file = is_tag_handled = true;
-      return set_orientation(*still);
+      return set_orientation(*announced);
     }
     const std::optional<std::string> file = picture_file_of(source);
     picture.is_from_picture_file =
@@ -104,7 +95,7 @@ struct UpstreamPath {
       set_orientation(*orientation);
   }
 
-  void pass_flip(GstVideoOrientationMethod flip) {
+  void apply_flip(GstVideoOrientationMethod flip) {
     if (flip == GST_VIDEO_ORIENTATION_IDENTITY) return;
     if (flip == GST_VIDEO_ORIENTATION_AUTO) {
       if (tag) mark_upright();
@@ -118,30 +109,32 @@ struct UpstreamPath {
   }
 };
 
-UpstreamPath UpstreamPath::to(GstPad* sink, std::optional<Orientation> still) {
+UpstreamPath UpstreamPath::trace_to(GstPad* sink, std::optional<Orientation> announced) {
   UpstreamPath path;
   const ObjectRef<GstPad> output(gst_pad_get_peer(sink));
   if (!output) {
-    path.leave_source(nullptr, still);
+    path.start_at_source(nullptr, announced);
     return path;
   }
   const ObjectRef<GstElement> element(gst_pad_get_parent_element(output.get()));
   const std::vector<ObjectRef<GstPad>> inputs = inputs_of(output.get(), element.get());
 
   if (inputs.empty()) {
-    path.leave_source(element.get(), still);
+    path.start_at_source(element.get(), announced);
   } else if (inputs.size() == 1) {
-    path = to(inputs[0].get(), still);
+    path = trace_to(inputs[0].get(), announced);
   } else {
+    // This is a mixer, and its inputs' tags say nothing about its output.
     path.is_tag_handled = true;
     for (const ObjectRef<GstPad>& input : inputs) {
       const SourcePicture mixed = SourcePicture::at(input.get());
-      path.picture.is_mixed_unturned |= mixed.is_mixed_unturned || !mixed.orientation.is_upright();
+      path.picture.was_mixed_before_upright |=
+          mixed.was_mixed_before_upright || !mixed.orientation.is_upright();
       path.picture.may_be_recording |= mixed.may_be_recording;
     }
   }
-  path.pass_flip(flip_of(element.get()));
-  if (is_a(element.get(), "GstNpuPyramid")) path.mark_upright();
+  path.apply_flip(flip_of(element.get()));
+  if (is_a(element.get(), "GstNpuPyramid")) path.mark_upright();  // It turns its frames.
 
   const std::optional<Orientation> tag = orientation_tag_on(output.get());
   if (tag && tag != path.tag && !path.is_tag_handled) {
@@ -154,8 +147,11 @@ UpstreamPath UpstreamPath::to(GstPad* sink, std::optional<Orientation> still) {
 }  // namespace
 
 SourcePicture SourcePicture::at(GstPad* sink) {
-  SourcePicture picture = UpstreamPath::to(sink, still_on(sink)).picture;
-  picture.may_be_recording |= is_possible_recording_on(sink);
+  const Event stream_start(gst_pad_get_sticky_event(sink, GST_EVENT_STREAM_START, 0));
+  if (!stream_start) return UpstreamPath::trace_to(sink, std::nullopt).picture;
+  const GstStructure* fields = gst_event_get_structure(stream_start.get());
+  SourcePicture picture = UpstreamPath::trace_to(sink, announced_orientation(fields)).picture;
+  picture.may_be_recording |= gst_structure_has_field(fields, "npu-may-be-recording") != FALSE;
   return picture;
 }
 

@@ -19,7 +19,7 @@ struct SourcePicture {
   /// Their source may call itself live only because it cannot tell a recording from a camera.
   bool may_be_recording = false;
   /// A mixer has taken pictures that were not upright, which cannot be mended afterwards.
-  bool is_mixed_unturned = false;
+  bool was_mixed_before_upright = false;
 
   /// Looks at the elements upstream, since the pad's own events do not tell enough: a stream's tags
   /// come after its caps, videoflip may pass on a tag that it has already obeyed, and the decoders

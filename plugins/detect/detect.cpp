@@ -26,17 +26,16 @@ class DetectElement : public ModelElement<DetectSettings> {
  public:
   using ModelElement::ModelElement;
 
-  GstStructure* stats() const {
+  Stats stats() const override {
     const std::scoped_lock held(lock_);
-    return make_structure("npudetect-stats",
-                          {{"frames", totals_.frames},
-                           {"scans", totals_.scans},
-                           {"mosaics", totals_.mosaics},
-                           {"windows", totals_.windows},
-                           {"skipped", totals_.skipped},
-                           {"late", totals_.late}},
-                          {{"scan-ms", milliseconds(totals_.scan_time)},
-                           {"window-ms", milliseconds(totals_.window_time)}});
+    return {.counts = {{"frames", totals_.frames},
+                       {"scans", totals_.scans},
+                       {"mosaics", totals_.mosaics},
+                       {"windows", totals_.windows},
+                       {"skipped", totals_.skipped},
+                       {"late", totals_.late}},
+            .figures = {{"scan-ms", milliseconds(totals_.scan_time)},
+                        {"window-ms", milliseconds(totals_.window_time)}}};
   }
 
  private:
@@ -127,7 +126,8 @@ class DetectElement : public ModelElement<DetectSettings> {
   /// A stream that is not live is never behind, unless its sink plays it in real time and says so.
   Load load_at(const ModelFrame& frame, bool is_live) {
     if (is_late_for_sink(frame)) return Load::far_behind;
-    const std::optional<Clock::duration> age = is_live ? age_of(frame) : std::nullopt;
+    const std::optional<Clock::duration> age =
+        is_live ? time_since(frame.running_time) : std::nullopt;
     return age ? load_meter_.measure(*age, frame.duration()) : Load::keeping_up;
   }
 
@@ -149,8 +149,7 @@ class DetectElement : public ModelElement<DetectSettings> {
     totals_.window_time += time_of(runs.windows);
   }
 
-  std::shared_ptr<const DetectRules>
-      rules_;  ///< For the next frame that the streaming thread gets.
+  std::shared_ptr<const DetectRules> rules_;  ///< For the streaming thread's next frame.
 
   // Only the task uses these three.
   std::shared_ptr<const DetectRules> rules_in_use_;
@@ -176,7 +175,7 @@ ElementClass detect_class() {
                1'000'000),
       property("priority", &S::priority,
                "Among streams that share the model, the higher always goes first", -1000, 1000),
-      stats_property<DetectElement>("Counts and total times since starting"),
+      stats_property("Counts and total times since starting"),
   };
   return {.type_name = "GstNpuDetect",
           .title = "Detector and tracker",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npuinfer: ... ! npupyramid ! npuinfer model=retinaface ! npupostproc ! ...
+#include <climits>
 #include <utility>
 
 #include "base/registration.h"
@@ -25,23 +26,22 @@ class InferElement : public ModelElement<InferSettings> {
  public:
   using ModelElement::ModelElement;
 
-  GstStructure* stats() const {
+  Stats stats() const override {
     const std::scoped_lock held(lock_);
     const auto mean_ms = [&](Clock::duration total) {
       return milliseconds(total) / static_cast<double>(std::max<uint64_t>(totals_.inferences, 1));
     };
-    return make_structure("npuinfer-stats",
-                          {{"frames", totals_.frames},
-                           {"inferred", totals_.inferred},
-                           {"late", totals_.late},
-                           {"inferences", totals_.inferences},
-                           {"batches", totals_.batches},
-                           {"zero-copy", totals_.zero_copy},
-                           {"copies", totals_.copies}},
-                          {{"wait-ms", mean_ms(totals_.waiting)},
-                           {"prepare-ms", mean_ms(totals_.preparing)},
-                           {"run-ms", mean_ms(totals_.running)},
-                           {"latency-ms", milliseconds(latency().latency())}});
+    return {.counts = {{"frames", totals_.frames},
+                       {"inferred", totals_.inferred},
+                       {"late", totals_.late},
+                       {"inferences", totals_.inferences},
+                       {"batches", totals_.batches},
+                       {"zero-copy", totals_.zero_copy},
+                       {"copies", totals_.copies}},
+            .figures = {{"wait-ms", mean_ms(totals_.waiting)},
+                        {"prepare-ms", mean_ms(totals_.preparing)},
+                        {"run-ms", mean_ms(totals_.running)},
+                        {"latency-ms", milliseconds(latency().latency())}}};
   }
 
  private:
@@ -56,7 +56,8 @@ class InferElement : public ModelElement<InferSettings> {
 
   void forget_frames() override {
     release_frames();
-    skipped_in_a_row_ = G_MAXINT;
+    last_submitted_.reset();
+    skipped_in_a_row_ = INT_MAX;
   }
 
   void release_frames() override { previous_pixels_.reset(); }
@@ -78,23 +79,24 @@ class InferElement : public ModelElement<InferSettings> {
 
     std::vector<Inference> runs = begin_stage(frame);
     const auto pixels = pixels_for(frame, !runs.empty());
+    std::shared_ptr<InferenceFuture> future;
     if (!runs.empty()) {
-      frame.future = frame.stream->submit(
+      last_submitted_ = future = frame.stream->submit(
           pixels, std::move(runs), {now.priority, now.batch_timeout * 1ms, !now.dump_dir.empty()});
     }
-    return [this, arrival, dump_folder = now.dump_dir](ModelFrame& same) {
-      attach_tensors(same, arrival, dump_folder);
+    return [this, future, arrival, dump_folder = now.dump_dir](ModelFrame& same) {
+      attach_tensors(same, future, arrival, dump_folder);
     };
   }
 
-  /// Runs on the task.
-  void attach_tensors(ModelFrame& frame, Clock::time_point arrival,
-                      const std::string& dump_folder) {
+  /// Runs on the task. `future` is null if the frame was skipped.
+  void attach_tensors(ModelFrame& frame, const std::shared_ptr<InferenceFuture>& future,
+                      Clock::time_point arrival, const std::string& dump_folder) {
     Inferences inferences{frame.model()};
-    if (frame.future) {
-      inferences = wait_for(*frame.stream, frame.future);
+    if (future) {
+      inferences = wait_for(*frame.stream, future);
       if (inferences.runs.empty()) return;
-      frame.delay = frame.future->finished_at() - arrival;
+      frame.delay = future->finished_at() - arrival;
       if (!dump_folder.empty()) dump_tensors(dump_folder, inferences, frame.number);
     }
     count(inferences);
@@ -203,12 +205,14 @@ class InferElement : public ModelElement<InferSettings> {
   /// A live frame is late if it would have to queue. However, each stream may always have one
   /// inference running, so that busier streams cannot starve it.
   bool is_late(const ModelFrame& frame) {
-    return is_late_for_sink(frame) || (live() && !frame.stream->has_room() && is_inferring());
+    const bool is_inferring = last_submitted_ && !last_submitted_->wait_for({});
+    return is_late_for_sink(frame) || (live() && !frame.stream->has_room() && is_inferring);
   }
 
-  // Only the streaming thread uses these two.
+  // Only the streaming thread uses these three.
+  std::shared_ptr<InferenceFuture> last_submitted_;
   std::shared_ptr<const LayeredFrame> previous_pixels_;
-  int skipped_in_a_row_ = G_MAXINT;  ///< Counts for `interval`, which never skips the first frame.
+  int skipped_in_a_row_ = INT_MAX;  ///< Counts for `interval`, which never skips the first frame.
 
   /// A camera's frames are skipped if there is no time to search them for a blur.
   std::atomic<bool> leaks_for_blur_{false};
@@ -232,7 +236,7 @@ ElementClass infer_class() {
       property("batch-timeout", &S::batch_timeout,
                "Milliseconds that an input waits for its batch to fill", 0, 3'600'000),
       property("interval", &S::interval,
-               "Run on one frame in this many. Crops of objects are never skipped", 1, G_MAXINT),
+               "Run on one frame in this many. Crops of objects are never skipped", 1, INT_MAX),
       property("leaky", &S::leaky,
                "Skip whole-frame inference, not video, when a live source's frame would "
                "have to queue or the sink reports lateness. Crops are never skipped"),
@@ -246,7 +250,7 @@ ElementClass infer_class() {
       property("dump-dir", &S::dump_dir,
                "A folder, made private to its owner, to save every tensor in as "
                "MODEL-FRAME-CROP-input0.npy, ...-output0.npy and so on"),
-      stats_property<InferElement>("Counts and mean times since starting"),
+      stats_property("Counts and mean times since starting"),
   };
   return {.type_name = "GstNpuInfer",
           .title = "Model runner",

@@ -24,15 +24,15 @@ class MatchElement : public ElementWith<MatchSettings> {
   using ElementWith::ElementWith;
 
   /// The old gallery names people until the new one has been read.
+  void prepare(MatchSettings& next) override {
+    if (!is_candidate(next)) release(std::exchange(candidate_, {next, watcher_for(next)}).watcher);
+    if (candidate_.watcher && !candidate_.watcher->is_ready()) next = applied();
+  }
+
   void check(MatchSettings& next, GstBuffer* frame) override {
     const Results results = results_of(frame);
-    const std::shared_ptr<GalleryWatcher> watcher = take_watcher(next);
+    const std::shared_ptr<GalleryWatcher> watcher = watcher_for(next);
     if (!watcher) return;
-    if (!watcher->is_ready()) {
-      candidate_ = {next, watcher};
-      next = applied();
-      return;
-    }
     const auto gallery_index = watcher->view().gallery_index;
     if (watcher != watcher_) {
       require_embedder(results);
@@ -40,18 +40,19 @@ class MatchElement : public ElementWith<MatchSettings> {
     }
     check_false_accepts(next, results, *gallery_index);
     check_labels(Selection(next.select), results, next.external_labels);
-    candidate_ = {next, watcher};
   }
+
+  void discard_prepared() override { release(std::exchange(candidate_, {}).watcher); }
 
   void apply(const MatchSettings& next) override {
     MatchRules rules{unless_negative<float>(next.threshold), next.false_accepts,
                      Selection(next.select),
                      with_context("require", [&] { return Requirement(next.require); })};
-    const std::shared_ptr<GalleryWatcher> watcher = take_watcher(next);
+    const std::shared_ptr<GalleryWatcher> watcher = watcher_for(next);
     if (watcher) watcher->wait_until_ready();
     has_worked_ |= info().width > 0 && watcher != watcher_;
     matcher_ = Matcher(next.gallery, std::move(rules));
-    if (watcher != watcher_) release(std::exchange(watcher_, watcher));
+    release(std::exchange(watcher_, watcher));
     if (watcher_) warn_of_change(watcher_->view().warning);
   }
 
@@ -84,17 +85,20 @@ class MatchElement : public ElementWith<MatchSettings> {
     std::shared_ptr<GalleryWatcher> watcher;
   };
 
-  std::shared_ptr<GalleryWatcher> take_watcher(const MatchSettings& chosen) {
-    Candidate last = std::exchange(candidate_, {});
-    if (last.settings.gallery == chosen.gallery && last.settings.cache == chosen.cache)
-      return last.watcher;
-    release(std::move(last.watcher));
+  bool is_candidate(const MatchSettings& chosen) const {
+    return chosen.gallery == candidate_.settings.gallery &&
+           chosen.cache == candidate_.settings.cache;
+  }
+
+  std::shared_ptr<GalleryWatcher> watcher_for(const MatchSettings& chosen) const {
+    if (is_candidate(chosen)) return candidate_.watcher;
     return chosen.gallery.empty() ? nullptr : GalleryWatcher::of(chosen.gallery, chosen.cache);
   }
 
   /// Freeing a large gallery would hold up the video.
-  static void release(std::shared_ptr<GalleryWatcher> watcher) {
-    if (watcher) start_detached("npu-gallery", [last = std::move(watcher)] {});
+  void release(std::shared_ptr<GalleryWatcher> watcher) const {
+    if (watcher && watcher != watcher_)
+      start_detached("npu-gallery", [last = std::move(watcher)] {});
   }
 
   /// A gallery made with another model is an error once there is an embedding to match. If matching

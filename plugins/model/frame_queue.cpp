@@ -40,7 +40,6 @@ void FrameQueue::clear() {
   std::unique_lock held(lock_);
   const std::deque<Item> dropped = std::exchange(items_, {});
   const auto cancelled = std::exchange(awaited_, {});
-  frames_ = 0;
   held.unlock();
   unreported_flow_ = GST_FLOW_OK;
   for (const Item& item : dropped) {
@@ -55,7 +54,8 @@ bool FrameQueue::is_open() const {
 
 bool FrameQueue::wait_for_room(int limit) {
   std::unique_lock held(lock_);
-  removed_.wait(held, [&] { return !open_ || frames_ < limit; });
+  const auto is_frame = [](const Item& item) { return item.frame != nullptr; };
+  removed_.wait(held, [&] { return !open_ || std::ranges::count_if(items_, is_frame) < limit; });
   return open_;
 }
 
@@ -81,13 +81,6 @@ Inferences FrameQueue::wait_for(const Stream& stream,
   return done;
 }
 
-bool FrameQueue::is_inferring() const {
-  const std::scoped_lock held(lock_);
-  return std::ranges::any_of(items_, [](const Item& item) {
-    return item.frame && item.frame->future && !item.frame->future->wait_for({});
-  });
-}
-
 GstFlowReturn FrameQueue::push(std::unique_ptr<ModelFrame> frame) {
   add({.frame = std::move(frame)});
   return unreported_flow_.exchange(GST_FLOW_OK);
@@ -104,7 +97,6 @@ void FrameQueue::push(Event event) {
 void FrameQueue::add(Item item) {
   {
     const std::scoped_lock held(lock_);
-    if (item.frame) ++frames_;
     items_.push_back(std::move(item));
   }
   added_.notify_one();
@@ -129,7 +121,6 @@ void FrameQueue::push_oldest() {
 
   held.lock();
   const Item pushed = std::move(item);  // It may own a model, so it is freed without the lock.
-  if (pushed.frame) --frames_;
   items_.pop_front();
   held.unlock();
   removed_.notify_one();

@@ -35,8 +35,6 @@ class FrameQueue {
   bool wait_until_empty();
   /// Waits for the inferences. Returns none if the queue is closed, and throws if they fail.
   Inferences wait_for(const Stream& stream, const std::shared_ptr<InferenceFuture>& future);
-  /// Whether any held frame still waits for its ModelFrame::future.
-  bool is_inferring() const;
 
   /// Returns the flow of an earlier frame, if that was not OK.
   GstFlowReturn push(std::unique_ptr<ModelFrame> frame);
@@ -61,7 +59,6 @@ class FrameQueue {
   mutable std::mutex lock_;  // Guards the rest.
   std::condition_variable added_, removed_;
   std::deque<Item> items_;  ///< The oldest stays here until it has been pushed.
-  int frames_ = 0;
   bool open_ = false;
   std::vector<std::shared_ptr<InferenceFuture>> awaited_;
 };

@@ -6,6 +6,7 @@
 
 #include "base/property.h"
 #include "gst/npu/allocation.h"
+#include "gst/npu/messages.h"
 #include "model/frame_queue.h"
 #include "model/latency.h"
 #include "model/model_loader.h"
@@ -56,44 +57,33 @@ class ModelElement : public ElementWith<Settings> {
     return queue_.wait_for(stream, future);
   }
   bool is_flushing() const { return !queue_.is_open(); }
-  /// Whether the future of an earlier frame is still unfinished.
-  bool is_inferring() const { return queue_.is_inferring(); }
   /// Whether the sink's QoS events say that the frame will come too late.
   bool is_late_for_sink(const ModelFrame& frame) const { return frame.running_time < late_until_; }
-  /// The time since a live frame's capture, if that is known.
-  std::optional<Clock::duration> age_of(const ModelFrame& frame) const {
-    const GstClockTime now = gst_element_get_current_running_time(this->self());
-    if (!GST_CLOCK_TIME_IS_VALID(now) || !GST_CLOCK_TIME_IS_VALID(frame.running_time)) return {};
-    return std::chrono::nanoseconds(GST_CLOCK_DIFF(frame.running_time, now));
-  }
   const LatencyEstimator& latency() const { return latency_; }
   /// Call this when pacing() would give another answer.
   void update_pacing(const Engine& engine, const Settings& chosen) {
-    if (latency_.set_options(pacing(engine, chosen)) && frames_ > 0) announce_latency();
+    if (latency_.set_options(pacing(engine, chosen)) && frames_ > 0)
+      post_latency_changed(this->self());
   }
 
  private:
   /// While a new model loads, a live stream keeps the old one, and any other stream waits.
-  void check(Settings& next, GstBuffer* buffer) final {
-    std::shared_ptr<Stream> stream;
-    try {
-      if (is_loaded(next)) {
-        loader_.cancel();
-      } else {
-        loader_.start(next);
-        stream = this->live() ? loader_.wait(Clock::duration::zero()) : loader_.wait();
-        if (!stream) postpone_for_load(next);
-      }
-      const ModelFrame frame{Buffer(gst_buffer_ref(buffer)), this->info(),
-                             stream ? stream : loader_.current()};
-      check_model(*frame.model(), next);
-      check_on_frame(next, frame);
-    } catch (const std::exception&) {
-      loader_.cancel();
-      throw;
-    }
-    if (is_flushing()) next = this->applied();
+  void prepare(Settings& next) final {
+    if (is_loaded(next)) return;
+    loader_.start(next);
+    const auto stream = this->live() ? loader_.wait(Clock::duration::zero()) : loader_.wait();
+    if (!stream) postpone_for_load(next);
   }
+
+  void check(Settings& next, GstBuffer* buffer) final {
+    const ModelFrame frame{Buffer(gst_buffer_ref(buffer)), this->info(),
+                           is_loaded(next) ? loader_.current() : loader_.wait()};
+    check_model(*frame.model(), next);
+    check_on_frame(next, frame);
+    if (is_flushing()) next = this->applied();  // The flush may have cut the check short.
+  }
+
+  void discard_prepared() final { loader_.cancel(); }
 
   void apply(const Settings& next) final {
     // A quick load succeeds or fails during the state change, before a camera delivers frames. A
@@ -102,7 +92,6 @@ class ModelElement : public ElementWith<Settings> {
     const std::shared_ptr<Stream> stream = loader_.current();
     if (!stream) restart();
     configure(next);
-    gst_pad_mark_reconfigure(this->src_pad());  // The model may now matter to a blur.
     if (!stream) {
       loader_.start(next);
       if (const auto first = loader_.wait(start_wait)) use(first, next);
@@ -141,10 +130,10 @@ class ModelElement : public ElementWith<Settings> {
   GstFlowReturn chain(Buffer buffer) final {
     if (!queue_.wait_for_room(latency_.frames_to_hold())) return GST_FLOW_FLUSHING;
     this->require_upright();
-    if (gst_pad_check_reconfigure(this->src_pad())) {
+    if (gst_pad_check_reconfigure(this->src_pad()) || frames_ == 0)
       blur_ = BlurQuery::ask(this->src_pad());
-      blur_.every_detector |= replaces_labels();
-    }
+    BlurNeeds blur = blur_;
+    blur.every_detector |= replaces_labels();
     make_writable(buffer);
     GstBuffer* const input = buffer.get();
     auto frame = std::make_unique<ModelFrame>(ModelFrame{
@@ -157,7 +146,7 @@ class ModelElement : public ElementWith<Settings> {
         .regions = Meta<Regions>::take(input),
         .results = this->results_so_far(input),
     });
-    if (blur_.applies_to(*frame->model())) frame->search = this->search_for(blur_);
+    if (blur.applies_to(*frame->model())) frame->search = this->search_for(blur);
     frame->finish = begin(*frame);
     ++frames_;
     return queue_.push(std::move(frame));
@@ -174,7 +163,7 @@ class ModelElement : public ElementWith<Settings> {
       if (frame.detector_runs) Meta<DetectorRuns>::set(output, std::move(frame.detector_runs));
     };
     if (this->failed() || !this->guard(finish) || is_flushing()) return GST_FLOW_OK;
-    if (frame.delay && latency_.observe(*frame.delay)) announce_latency();
+    if (frame.delay && latency_.observe(*frame.delay)) post_latency_changed(this->self());
     return gst_pad_push(this->src_pad(), frame.buffer.release());
   }
 
@@ -265,10 +254,6 @@ class ModelElement : public ElementWith<Settings> {
     return latency_.frames_to_hold() + model.card.input.frames - 1;
   }
 
-  void announce_latency() {
-    gst_element_post_message(this->self(), gst_message_new_latency(GST_OBJECT(this->self())));
-  }
-
   /// Returns the model, for a query on any thread. Waits for the first load, and returns null if a
   /// flush or a stop ends the wait.
   std::shared_ptr<const Model> wait_for_model() {
@@ -319,7 +304,7 @@ class ModelElement : public ElementWith<Settings> {
   LatencyEstimator latency_;
   std::atomic<uint64_t> frames_{0};
   std::atomic<GstClockTime> late_until_{0};  ///< Frames with an earlier running time are late.
-  BlurNeeds blur_;                           ///< Only the streaming thread uses it.
+  BlurNeeds blur_;  ///< Downstream's answer. Only the streaming thread uses it.
 };
 
 /// The properties for EngineSettings, except for the batch size.
@@ -342,7 +327,8 @@ std::vector<Property> engine_properties() {
       property<S, Precision>(
           "precision", &S::precision,
           "The arithmetic for a float model on the CPU. auto takes the first of the card's "
-          "precisions that this processor accelerates, or else float32"),
+          "precisions that this processor accelerates, or else float32",
+          "GstNpuPrecision", precision_names),
       property<S, bool>(
           "reshape", &S::reshape,
           "Heed the card's input.reshape. Otherwise every input has the model's own size"),

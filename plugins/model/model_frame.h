@@ -30,7 +30,6 @@ struct ModelFrame {
   Finish finish;
 
   // The element may set these.
-  std::shared_ptr<InferenceFuture> future;  ///< What begin() has submitted.
   std::shared_ptr<const Inferences> tensors;
   std::shared_ptr<const DetectorRuns> detector_runs;
   std::optional<Clock::duration> delay;  ///< How long the model held the frame up.

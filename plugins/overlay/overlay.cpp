@@ -5,7 +5,7 @@
 #include "npu/base/modules.h"
 #include "npu/draw/annotate.h"
 #include "npu/preprocess/layer_plan.h"
-#include "overlay/sub_stream.h"
+#include "npu/preprocess/resizer.h"
 
 namespace npu {
 namespace {
@@ -17,26 +17,55 @@ struct OverlaySettings {
   int layer = 0;
 };
 
+std::string missing_layer(int layer) {
+  return fmt::format(
+      "the frame has no layer {}. That takes an npupyramid upstream, no converter or other overlay "
+      "since, and a layer of at least 48x32.",
+      layer);
+}
+
+/// Answers a caps or accept-caps query with NV12 of any size, because a layer's size is independent
+/// of the frame's. Returns false for any other query.
+bool answer_with_any_size(GstQuery* query) {
+  if (query->type != GST_QUERY_CAPS && query->type != GST_QUERY_ACCEPT_CAPS) return false;
+  Caps caps(gst_caps_from_string(nv12_caps));
+  GstCaps* asked = nullptr;
+  if (query->type == GST_QUERY_ACCEPT_CAPS) {
+    gst_query_parse_accept_caps(query, &asked);
+    gst_query_set_accept_caps_result(query, gst_caps_can_intersect(asked, caps.get()));
+    return true;
+  }
+  gst_query_parse_caps(query, &asked);
+  if (asked) caps.reset(gst_caps_intersect_full(asked, caps.get(), GST_CAPS_INTERSECT_FIRST));
+  gst_query_set_caps_result(query, caps.get());
+  return true;
+}
+
 class OverlayElement : public ElementWith<OverlaySettings> {
  public:
   using ElementWith::ElementWith;
+
+  void prepare(OverlaySettings& next) override {
+    if (next.layer == layer_) return;
+    ++frames_awaiting_layer_;
+    gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());  // For the pyramid.
+  }
+
+  void discard_prepared() override { frames_awaiting_layer_ = 0; }
 
   /// A new layer is postponed until the frames carry it. Those that had already passed the pyramid
   /// do not.
   void check(OverlaySettings& next, GstBuffer* frame) override {
     constexpr int frames_to_wait = 45;
-    const int frames_waited = std::exchange(frames_without_layer_, 0);
     if (next.layer == layer_) return;
-    gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());  // For the pyramid.
     const auto layered = map_layered_frame(frame, info());
     const auto found = std::ranges::find(layered->layers, next.layer, &Layer::index);
     if (next.layer == 0 || found != layered->layers.end()) {
       check_new_size(next.layer == 0 ? size_of(info()) : found->image.size());
-    } else if (can_be_made(next.layer) && frames_waited + 1 < frames_to_wait) {
-      frames_without_layer_ = frames_waited + 1;
+    } else if (can_be_made(next.layer) && frames_awaiting_layer_ < frames_to_wait) {
       next.layer = layer_;
     } else {
-      throw Error("{}", SubStream::missing(next.layer));
+      throw Error("{}", missing_layer(next.layer));
     }
   }
 
@@ -67,11 +96,11 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   }
 
   void stop() override {
-    sub_stream_.clear();
-    pool_.clear();
+    out_size_ = {};
+    pool_ = {};
     redactor_ = {};
     caps_due_ = false;
-    frames_without_layer_ = 0;
+    frames_awaiting_layer_ = 0;
   }
 
   GstFlowReturn chain(Buffer buffer) override {
@@ -80,10 +109,8 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     Results results = blurs_ ? results_so_far(buffer.get()) : results_of(buffer.get());
     const float seconds = time_of_frame(buffer.get()).step;
     GstVideoInfo out = info();
-    if (layer_ != 0 && !sub_stream_.replace(buffer, out, results, layer_)) {
-      warn_once("The output keeps its size for as long as " + SubStream::missing(layer_));
-    }
-    if (caps_due_ || (layer_ != 0 && size_of(out) != sub_stream_.last_size())) send_caps(out);
+    if (layer_ != 0) buffer = layer_as_frame(buffer.get(), out, results);
+    if (caps_due_ || (layer_ != 0 && size_of(out) != out_size_)) send_caps(out);
     // Remove the layers, which would still show what is about to be blurred.
     Meta<Layers>::take(buffer.get());
     if (!results.objects.empty() || !results.attributes.empty() || !results.zones.empty() ||
@@ -117,12 +144,11 @@ class OverlayElement : public ElementWith<OverlaySettings> {
       gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
       return true;
     }
-    return SubStream::answer_with_any_size(query) || Element::sink_query(query);
+    return answer_with_any_size(query) || Element::sink_query(query);
   }
 
   bool src_query(GstQuery* query) override {
-    return (settings()->layer != 0 && SubStream::answer_with_any_size(query)) ||
-           Element::src_query(query);
+    return (settings()->layer != 0 && answer_with_any_size(query)) || Element::src_query(query);
   }
 
  private:
@@ -140,6 +166,31 @@ class OverlayElement : public ElementWith<OverlaySettings> {
     }
   }
 
+  /// Copies the frame's layer, and changes `out` and the results to fit it. After a change, frames
+  /// that had already passed the pyramid lack the layer. They are scaled, and not dropped.
+  Buffer layer_as_frame(GstBuffer* frame, GstVideoInfo& out, Results& results) {
+    const auto layered = map_layered_frame(frame, info());
+    const auto found = std::ranges::find(layered->layers, layer_.load(), &Layer::index);
+    const bool is_there = found != layered->layers.end();
+    if (!is_there) {
+      if (out_size_.empty()) throw Error(ErrorKind::settings, "{}", missing_layer(layer_));
+      warn_once("The output keeps its size for as long as " + missing_layer(layer_));
+    }
+    const Size size = is_there ? found->image.size() : out_size_;
+    const Affine from_frame = is_there
+                                  ? found->from_frame
+                                  : Affine::between(Box::of(layered->frame.size()), Box::of(size));
+    out = nv12_like(info(), size);
+    Buffer made = pool_.make(out, frame, [&](const Image& to) {
+      is_there && found->memory
+          ? copy(found->image, to)
+          : ImageResizer().cut(*layered, {from_frame.inverse(), Rect::of(size)}, {}, to);
+    });
+    results.move(from_frame, size);
+    write_results(made.get(), results);
+    return made;
+  }
+
   /// A hardware decoder may predict later frames from this one, and not mark it as read-only.
   Buffer copied(GstBuffer* frame, const GstVideoInfo& layout) {
     const MappedFrame from(frame, layout, GST_MAP_READ);
@@ -150,7 +201,7 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   }
 
   void send_caps(const GstVideoInfo& out) {
-    sub_stream_.set_last_size(size_of(out));
+    out_size_ = size_of(out);
     caps_due_ = false;
     gst_pad_push_event(src_pad(), gst_event_new_caps(Caps(gst_video_info_to_caps(&out)).get()));
     copy_sticky_events(sink_pad(), src_pad(), GST_EVENT_CAPS);
@@ -194,8 +245,8 @@ class OverlayElement : public ElementWith<OverlaySettings> {
   std::shared_ptr<Memory> last_redacted_;  ///< The last output that was searched and blurred.
   Size redacted_size_;
   std::atomic<int> layer_{0};  ///< The layer that is being output.
-  int frames_without_layer_ = 0;
-  SubStream sub_stream_;
+  int frames_awaiting_layer_ = 0;
+  Size out_size_;  ///< That of the caps that send_caps() sent last.
   FramePool pool_;
   bool caps_due_ = false;
 };

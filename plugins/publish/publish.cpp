@@ -82,13 +82,13 @@ class PublishElement : public ElementWith<PublishSettings> {
     return Element::sink_event(std::move(event));
   }
 
-  GstStructure* stats() const {
+  Stats stats() const override {
     const std::scoped_lock held(sink_lock_);
     const LineSink::Status now = sink_ ? sink_->status() : last_status_;
-    return make_structure("npupublish-stats", {{"delivered", now.delivered},
-                                               {"waiting", now.waiting},
-                                               {"dropped", now.dropped},
-                                               {"connections", now.connections}});
+    return {.counts = {{"delivered", now.delivered},
+                       {"waiting", now.waiting},
+                       {"dropped", now.dropped},
+                       {"connections", now.connections}}};
   }
 
  private:
@@ -125,10 +125,8 @@ class PublishElement : public ElementWith<PublishSettings> {
   /// The current time, minus the frame's age if it came from a live source.
   std::chrono::system_clock::time_point capture_time(GstBuffer* buffer) {
     const auto now = std::chrono::system_clock::now();
-    const GstClockTime captured = running_time_of(buffer);
-    const GstClockTime clock = gst_element_get_current_running_time(self());
-    if (!live() || !GST_CLOCK_TIME_IS_VALID(clock) || captured > clock) return now;
-    return now - std::chrono::nanoseconds(clock - captured);
+    const std::optional<Clock::duration> age = time_since(running_time_of(buffer));
+    return live() && age > 0s ? now - *age : now;
   }
 
   /// A full disk must not stop the events.
@@ -255,8 +253,7 @@ ElementClass publish_class() {
                        "Messages that may wait for the broker; the oldest are dropped. It is read "
                        "when the location is",
                        1, 1'000'000),
-              stats_property<PublishElement>(
-                  "Lines delivered, waiting and dropped, and connections made"),
+              stats_property("Lines delivered, waiting and dropped, and connections made"),
           },
       .create = create<PublishElement>};
 }

@@ -37,11 +37,10 @@ bool is_dmabuf(const GstCaps* caps) {
          gst_caps_features_contains(gst_caps_get_features(caps, 0), "memory:DMABuf");
 }
 
-/// Returns the tag event with any orientation replaced by the upright one.
-Event as_upright(Event event) {
+/// Returns the tag event with its orientation replaced by the upright one.
+Event as_upright(GstEvent* event) {
   GstTagList* tags = nullptr;
-  gst_event_parse_tag(event.get(), &tags);
-  if (!tagged_orientation(tags)) return event;
+  gst_event_parse_tag(event, &tags);
   GstTagList* changed = gst_tag_list_copy(tags);
   gst_tag_list_add(changed, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION, "rotate-0", nullptr);
   return Event(gst_event_new_tag(changed));
@@ -87,7 +86,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   void stop() override {
     pyramid_.reset();
     crop_scaler_.reset();
-    pool_.clear();
+    pool_ = {};
     frames_ = copies_ = 0;
   }
 
@@ -116,7 +115,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
   }
 
   bool sink_event(Event event) override {
-    if (event->type == GST_EVENT_TAG) event = as_upright(std::move(event));
+    if (tagged_orientation(event.get())) event = as_upright(event.get());
     if (event->type != GST_EVENT_CAPS) return Element::sink_event(std::move(event));
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event.get(), &caps);
@@ -150,9 +149,7 @@ class PyramidElement : public ElementWith<PyramidSettings> {
                                          : Element::src_query(query);
   }
 
-  GstStructure* stats() const {
-    return make_structure("npupyramid-stats", {{"frames", frames_}, {"copies", copies_}});
-  }
+  Stats stats() const override { return {.counts = {{"frames", frames_}, {"copies", copies_}}}; }
 
  private:
   Orientation source_orientation() { return source_picture().orientation; }
@@ -331,7 +328,7 @@ ElementClass pyramid_class() {
               property("limits", &PyramidSettings::limits, "Refuse what this chip would: x2 or x3"),
               property("threads", &PyramidSettings::threads,
                        "The most threads to split a large frame across; 0 is every core", 0, 256),
-              stats_property<PyramidElement>("Counts since starting"),
+              stats_property("Counts since starting"),
           },
       .create = create<PyramidElement>};
 }

@@ -7,6 +7,7 @@
 
 #include "base/source_picture.h"
 #include "gst/npu/folders.h"
+#include "gst/npu/messages.h"
 #include "gst/npu/pads.h"
 #include "npu/base/error.h"
 #include "npu/base/log.h"
@@ -32,10 +33,6 @@ bool is_held_up(GstPad* output) {
 GstFlowReturn flow_behind(GstPad* ghost) {
   const ObjectRef<GstProxyPad> inner(gst_proxy_pad_get_internal(GST_PROXY_PAD(ghost)));
   return gst_pad_get_last_flow_return(GST_PAD(inner.get()));
-}
-
-void post_structure(GstElement* element, GstStructure* structure) {
-  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), structure));
 }
 
 }  // namespace
@@ -297,12 +294,10 @@ void SourceReader::announce_first_frame(GstClockTime pts) {
     post_structure(element_, gst_structure_new("npu-photograph", "location", G_TYPE_STRING, path,
                                                "pts", G_TYPE_UINT64, pts, nullptr));
   }
-  if (is_stream() && !has_delivered_)
-    gst_element_post_message(element_, gst_message_new_latency(GST_OBJECT(element_)));
+  if (is_stream() && !has_delivered_) post_latency_changed(element_);
   if (warning_.empty()) return;
-  const std::string ended = address_.shown + ": " + without_secrets(std::exchange(warning_, ""));
-  post_structure(element_, gst_structure_new("npu-warning-ended", "warning", G_TYPE_STRING,
-                                             ended.c_str(), nullptr));
+  post_warning_ended(element_,
+                     address_.shown + ": " + without_secrets(std::exchange(warning_, "")));
 }
 
 }  // namespace npu

@@ -43,11 +43,8 @@ GstCaps* caps_in(GstPadProbeInfo* probe) {
 
 /// Unset unless an `image-orientation` tag passes.
 std::optional<Orientation> orientation_in(GstPadProbeInfo* probe) {
-  GstTagList* tags = nullptr;
-  if ((probe->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM) &&
-      gst_pad_probe_info_get_event(probe)->type == GST_EVENT_TAG)
-    gst_event_parse_tag(gst_pad_probe_info_get_event(probe), &tags);
-  return tags ? tagged_orientation(tags) : std::nullopt;
+  if (!(probe->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM)) return std::nullopt;
+  return tagged_orientation(gst_pad_probe_info_get_event(probe));
 }
 
 Scene scene_of(const Results* results, Size size) {

@@ -56,6 +56,18 @@ std::string_view exif_in_webp(std::string_view bytes) {
   return {};
 }
 
+std::optional<Orientation> orientation_in_tags(const GstTagList* tags) {
+  const char* value = nullptr;
+  if (!gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &value))
+    return std::nullopt;
+  const std::string_view name = value;
+  constexpr std::array rotations{"rotate-0", "rotate-90", "rotate-180", "rotate-270"};
+  for (int turns = 0; turns < 4; ++turns) {
+    if (name.ends_with(rotations.at(turns))) return Orientation{turns, name.starts_with("flip-")};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool is_picture(std::string_view start) {
@@ -71,19 +83,14 @@ std::optional<Orientation> exif_orientation(std::string_view file) {
   if (exif.empty()) return std::nullopt;
   const Buffer buffer(gst_buffer_new_memdup(exif.data(), exif.size()));
   const MiniRef<GstTagList> tags(gst_tag_list_from_exif_buffer_with_tiff_header(buffer.get()));
-  return tags ? tagged_orientation(tags.get()) : std::nullopt;
+  return tags ? orientation_in_tags(tags.get()) : std::nullopt;
 }
 
-std::optional<Orientation> tagged_orientation(const GstTagList* tags) {
-  const char* value = nullptr;
-  if (!gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &value))
-    return std::nullopt;
-  const std::string_view name = value;
-  constexpr std::array rotations{"rotate-0", "rotate-90", "rotate-180", "rotate-270"};
-  for (int turns = 0; turns < 4; ++turns) {
-    if (name.ends_with(rotations.at(turns))) return Orientation{turns, name.starts_with("flip-")};
-  }
-  return std::nullopt;
+std::optional<Orientation> tagged_orientation(GstEvent* event) {
+  if (event->type != GST_EVENT_TAG) return std::nullopt;
+  GstTagList* tags = nullptr;
+  gst_event_parse_tag(event, &tags);
+  return orientation_in_tags(tags);
 }
 
 }  // namespace npu

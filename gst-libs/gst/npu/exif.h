@@ -16,7 +16,7 @@ bool is_picture(std::string_view start);
 /// What the EXIF data of such a file says. Unset if it has none, or none about its orientation.
 std::optional<Orientation> exif_orientation(std::string_view file);
 
-/// What the `image-orientation` tag says. Unset if there is none.
-std::optional<Orientation> tagged_orientation(const GstTagList* tags);
+/// What the `image-orientation` tag says. Unset unless this is a tag event that has one.
+std::optional<Orientation> tagged_orientation(GstEvent* event);
 
 }  // namespace npu

@@ -29,6 +29,19 @@ Rect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
   return visible;
 }
 
+Colorimetry colorimetry_of(const GstVideoInfo& info) {
+  Colorimetry result;
+  result.range =
+      info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255 ? YuvRange::full : YuvRange::limited;
+  switch (info.colorimetry.matrix) {
+    case GST_VIDEO_COLOR_MATRIX_BT709: result.matrix = YuvMatrix::bt709; break;
+    case GST_VIDEO_COLOR_MATRIX_BT2020: result.matrix = YuvMatrix::bt2020; break;
+    case GST_VIDEO_COLOR_MATRIX_SMPTE240M: result.matrix = YuvMatrix::smpte240m; break;
+    default: break;
+  }
+  return result;
+}
+
 }  // namespace
 
 bool read_caps(const GstCaps* caps, GstVideoInfo& info) {
@@ -52,19 +65,6 @@ void refuse_compressed_frames(const GstCaps* caps) {
                   field, value);
     }
   }
-}
-
-Colorimetry colorimetry_of(const GstVideoInfo& info) {
-  Colorimetry result;
-  result.range =
-      info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255 ? YuvRange::full : YuvRange::limited;
-  switch (info.colorimetry.matrix) {
-    case GST_VIDEO_COLOR_MATRIX_BT709: result.matrix = YuvMatrix::bt709; break;
-    case GST_VIDEO_COLOR_MATRIX_BT2020: result.matrix = YuvMatrix::bt2020; break;
-    case GST_VIDEO_COLOR_MATRIX_SMPTE240M: result.matrix = YuvMatrix::smpte240m; break;
-    default: break;
-  }
-  return result;
 }
 
 GstVideoInfo nv12_like(const GstVideoInfo& info, Size size) {

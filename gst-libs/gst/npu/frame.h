@@ -26,8 +26,6 @@ bool read_caps(const GstCaps* caps, GstVideoInfo& info);
 /// Throws for the caps with which Rockchip's decoders mark compressed frames as NV12.
 void refuse_compressed_frames(const GstCaps* caps);
 
-Colorimetry colorimetry_of(const GstVideoInfo& info);
-
 /// Returns `info` with the format NV12 and the given size.
 GstVideoInfo nv12_like(const GstVideoInfo& info, Size size);
 

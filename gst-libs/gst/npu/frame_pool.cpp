@@ -8,17 +8,16 @@ namespace npu {
 void FramePool::set_memory_needs(MemoryNeeds needs) {
   if (!needs.descriptors || allocator_) return;
   allocator_ = make_allocator(best_memory_kind(true));
-  clear();
+  pool_.reset();
 }
 
-void FramePool::clear() {
-  if (pool_) gst_buffer_pool_set_active(pool_.get(), FALSE);
-  pool_.reset();
+void FramePool::close(GstBufferPool* pool) {
+  gst_buffer_pool_set_active(pool, FALSE);
+  gst_object_unref(pool);
 }
 
 Buffer FramePool::acquire(const GstVideoInfo& info, GstBuffer* like) {
   if (!pool_ || size_ != info.size) {
-    clear();
     size_ = info.size;
     pool_.reset(gst_buffer_pool_new());
     GstStructure* config = gst_buffer_pool_get_config(pool_.get());

@@ -8,11 +8,6 @@ namespace npu {
 /// Buffers for pictures that an element makes itself. The pool grows as needed and never blocks.
 class FramePool {
  public:
-  FramePool() = default;
-  FramePool(const FramePool&) = delete;
-  FramePool& operator=(const FramePool&) = delete;
-  ~FramePool() { clear(); }
-
   /// Returns a buffer that `draw` has filled, with the timing and flags of `like`.
   template <class Draw>
   Buffer make(const GstVideoInfo& info, GstBuffer* like, const Draw& draw) {
@@ -23,12 +18,12 @@ class FramePool {
 
   /// Allocates later buffers in memory that a back end with these needs can read.
   void set_memory_needs(MemoryNeeds needs);
-  void clear();
 
  private:
   Buffer acquire(const GstVideoInfo& info, GstBuffer* like);
+  static void close(GstBufferPool* pool);
 
-  ObjectRef<GstBufferPool> pool_;
+  Handle<GstBufferPool, close> pool_;
   ObjectRef<GstAllocator> allocator_;
   size_t size_ = 0;
 };

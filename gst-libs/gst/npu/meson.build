@@ -23,7 +23,6 @@ gstnpu_library = shared_library(
     'npu-sources.cpp',
     'npu-tensors.cpp',
     'pads.cpp',
-    'queries.cpp',
     'regions_of_interest.cpp',
     'scaler_finder.cpp',
     'snapshot.cpp',

@@ -32,6 +32,19 @@ void post_message(GstElement* element, GstMessageType type, ErrorKind kind, cons
                            nullptr, __FILE__, GST_FUNCTION, __LINE__);
 }
 
+void post_structure(GstElement* element, GstStructure* structure) {
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), structure));
+}
+
+void post_warning_ended(GstElement* element, const std::string& warning) {
+  post_structure(element, gst_structure_new("npu-warning-ended", "warning", G_TYPE_STRING,
+                                            warning.c_str(), nullptr));
+}
+
+void post_latency_changed(GstElement* element) {
+  gst_element_post_message(element, gst_message_new_latency(GST_OBJECT(element)));
+}
+
 std::string error_text(GstMessage* message) {
   g_autoptr(GError) error = nullptr;
   g_autofree char* debug = nullptr;

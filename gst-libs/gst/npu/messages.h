@@ -7,11 +7,20 @@
 
 #include "npu/base/error.h"
 
-// Errors and warnings on the bus.
+// Messages on the bus.
 namespace npu {
 
 /// Posts an error or a warning, without the secrets in its text.
 void post_message(GstElement* element, GstMessageType type, ErrorKind kind, const char* text);
+
+/// Posts an element message, and takes the structure.
+void post_structure(GstElement* element, GstStructure* structure);
+
+/// Posts `npu-warning-ended`, which says that an earlier warning with this text no longer holds.
+void post_warning_ended(GstElement* element, const std::string& warning);
+
+/// Asks the application to calculate the pipeline's latency again.
+void post_latency_changed(GstElement* element);
 
 /// What an error message says, with its cause if the element gives one.
 std::string error_text(GstMessage* message);

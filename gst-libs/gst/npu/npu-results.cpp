@@ -7,7 +7,7 @@
 #include "gst/npu/frame.h"
 #include "gst/npu/metas.h"
 #include "gst/npu/object_handle.h"
-#include "npu/base/text.h"
+#include "gst/npu/pads.h"
 #include "npu/publish/json_lines.h"
 
 using namespace npu;
@@ -131,17 +131,12 @@ const gfloat* gst_npu_object_get_embedding(const GstNpuObject* object, gsize* co
 GstStructure* gst_npu_get_stats(GstBin* bin) {
   g_return_val_if_fail(GST_IS_BIN(bin), nullptr);
   GstStructure* all = gst_structure_new_empty("npu-stats");
-  const auto add = [](const GValue* item, gpointer to) {
-    auto* element = static_cast<GObject*>(g_value_get_object(item));
-    if (!g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "GstNpu") ||
-        !g_object_class_find_property(G_OBJECT_GET_CLASS(element), "stats"))
-      return;
+  for (const auto& element : objects_in<GstElement>(gst_bin_iterate_recurse(bin))) {
+    const bool is_ours = g_str_has_prefix(G_OBJECT_TYPE_NAME(element.get()), "GstNpu");
+    if (!is_ours || !has_property(element.get(), "stats")) continue;
     GValue stats = G_VALUE_INIT;
-    g_object_get_property(element, "stats", &stats);
-    gst_structure_take_value(static_cast<GstStructure*>(to), GST_OBJECT_NAME(element), &stats);
-  };
-  g_autoptr(GstIterator) elements = gst_bin_iterate_recurse(bin);
-  while (gst_iterator_foreach(elements, add, all) == GST_ITERATOR_RESYNC)
-    gst_iterator_resync(elements);
+    g_object_get_property(G_OBJECT(element.get()), "stats", &stats);
+    gst_structure_take_value(all, GST_OBJECT_NAME(element.get()), &stats);
+  }
   return all;
 }

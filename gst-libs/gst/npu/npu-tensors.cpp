@@ -24,8 +24,6 @@ struct _GstNpuDecoding {
 
 namespace {
 
-const Inference& inference_of(const GstNpuInference* inference) { return *inference->shared; }
-
 Decoded decode_with(GstNpuDecodeFunc decode, gpointer user_data, const DecoderInput& input) {
   GstNpuDecoding decoding{{input.spec, 0}};
   const GstNpuInference handle{std::make_shared<Inference>(*input.inference)};
@@ -61,8 +59,8 @@ GstNpuInference* gst_npu_buffer_get_inference(GstBuffer* buffer, guint index) {
 gboolean gst_npu_inference_get_output(const GstNpuInference* inference, guint index,
                                       GstNpuTensor* tensor) {
   g_return_val_if_fail(inference && tensor, FALSE);
-  if (index >= inference_of(inference).outputs.size()) return FALSE;
-  const Tensor& output = inference_of(inference).outputs[index];
+  if (index >= inference->shared->outputs.size()) return FALSE;
+  const Tensor& output = inference->shared->outputs[index];
   const TensorInfo& info = output.info;
   *tensor = {info.name.c_str(),
              static_cast<GstNpuDataType>(info.type),
@@ -77,21 +75,21 @@ gboolean gst_npu_inference_get_output(const GstNpuInference* inference, guint in
 gfloat* gst_npu_inference_read_output(const GstNpuInference* inference, guint index, gsize* count) {
   g_return_val_if_fail(inference && count, nullptr);
   *count = 0;
-  if (index >= inference_of(inference).outputs.size()) return nullptr;
-  const std::vector<float> values = real_values(inference_of(inference).outputs[index]);
+  if (index >= inference->shared->outputs.size()) return nullptr;
+  const std::vector<float> values = real_values(inference->shared->outputs[index]);
   *count = values.size();
   return static_cast<gfloat*>(g_memdup2(values.data(), values.size() * sizeof(float)));
 }
 
 void gst_npu_inference_get_input_size(const GstNpuInference* inference, gint* width, gint* height) {
   g_return_if_fail(inference && width && height);
-  *width = inference_of(inference).placement.input.width;
-  *height = inference_of(inference).placement.input.height;
+  *width = inference->shared->placement.input.width;
+  *height = inference->shared->placement.input.height;
 }
 
 void gst_npu_inference_to_frame(const GstNpuInference* inference, gfloat* x, gfloat* y) {
   g_return_if_fail(inference && x && y);
-  const Point point = inference_of(inference).placement.exact()(Point{*x, *y});
+  const Point point = inference->shared->placement.exact()(Point{*x, *y});
   *x = point.x;
   *y = point.y;
 }

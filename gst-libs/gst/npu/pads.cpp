@@ -12,16 +12,7 @@ Size size_on(GstPad* pad) {
 }
 
 std::vector<ObjectRef<GstPad>> internal_links(GstPad* pad) {
-  std::vector<ObjectRef<GstPad>> pads;
-  g_autoptr(GstIterator) links = gst_pad_iterate_internal_links(pad);
-  const auto add = [](const GValue* link, gpointer to) {
-    static_cast<decltype(pads)*>(to)->emplace_back(GST_PAD(g_value_dup_object(link)));
-  };
-  while (links && gst_iterator_foreach(links, add, &pads) == GST_ITERATOR_RESYNC) {
-    pads.clear();
-    gst_iterator_resync(links);
-  }
-  return pads;
+  return objects_in<GstPad>(gst_pad_iterate_internal_links(pad));
 }
 
 std::string_view factory_of(GstElement* element) {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <gst/gst.h>
-
+#include <typeinfo>
 #include <vector>
 
+#include "gst/npu/references.h"
 #include "npu/image/descriptors.h"
 #include "npu/select/search.h"
 #include "npu/tensor/input_spec.h"
@@ -26,13 +26,25 @@ struct UpstreamMetas {
   bool regions = false;  ///< Whether there is an npuresizer upstream with no npuinfer after it.
 };
 
-/// A custom query that carries a C++ value, which each element on its way may fill in.
+/// A custom query that carries a C++ value, which each element on its way may fill in. Its one
+/// field is named after the value's type.
 template <class Answer>
 struct CustomQuery {
   /// Asks the pad's peer.
-  static Answer ask(GstPad* pad, Answer answer = {});
+  static Answer ask(GstPad* pad, Answer answer = {}) {
+    GstStructure* fields =
+        gst_structure_new("npu-query", typeid(Answer).name(), G_TYPE_POINTER, &answer, nullptr);
+    gst_pad_peer_query(pad, Query(gst_query_new_custom(GST_QUERY_CUSTOM, fields)).get());
+    return answer;
+  }
+
   /// Returns the answer so far, or null if `query` is of another type.
-  static Answer* in(GstQuery* query);
+  static Answer* in(GstQuery* query) {
+    gpointer answer = nullptr;
+    if (const GstStructure* fields = gst_query_get_structure(query))
+      gst_structure_get(fields, typeid(Answer).name(), G_TYPE_POINTER, &answer, nullptr);
+    return static_cast<Answer*>(answer);
+  }
 };
 
 /// Goes downstream, and lists the nearest model first. Every element returns FALSE, because a tee
