@@ -42,6 +42,8 @@ TEST(BoardSources, FramesOfAPoolThatWasNeverConfiguredAreCopied) {
   Harness harness("npupyramid name=pyramid ! " + scripted("delay=1", "requests=2"), frame_info);
   Buffer frame = frame_of(frame_info, one_face);
   frame->pool = gst_buffer_pool_new();
+  // A pool frees a returned buffer with this flag. One that never started would keep any other.
+  GST_BUFFER_FLAG_SET(frame.get(), GST_BUFFER_FLAG_TAG_MEMORY);
   harness.run(std::move(frame));
   EXPECT_EQ(harness.count("pyramid", "copies"), 1U);
 }

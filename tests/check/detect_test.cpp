@@ -150,6 +150,15 @@ TEST(Detect, SearchesForALabelOfItsOwnThatABlurHides) {
   EXPECT_THAT(harness.messages(GST_MESSAGE_WARNING), IsEmpty());
 }
 
+TEST(Detect, BeginsToSearchForAHiddenLabelThatItIsGivenWhilePlaying) {
+  const TempFolder folder;
+  Harness harness(detector + " ! npuoverlay blur=tile", wide);
+  for (int frame = 0; frame < 3; ++frame) show(harness, {});
+  harness.set("detector", "labels", folder.write("labels", "tile\n"));
+  for (int frame = 0; frame < 3; ++frame) show(harness, {});
+  EXPECT_EQ(harness.count("detector", "scans"), 1U + 3);
+}
+
 TEST(Detect, RefusesADecoderThatCannotReadItsModel) {
   Harness harness(detector, wide);
   for (const char* decoder : {"abacus", "embedding", "yunet"}) {

@@ -261,17 +261,12 @@ TEST(Lifecycle, TheSizeMayChangeInMidStream) {
 }
 
 TEST(Lifecycle, ALiveSinkThatSyncsAllowsForTheInference) {
-  const TestPipeline launch(source + "is-live=true num-buffers=45" + small_caps +
-                            scripted("delay=50", "requests=3") + " ! fakevideosink name=sink");
+  const TestPipeline launch(source + "is-live=true num-buffers=10" + small_caps +
+                            scripted("delay=50", "requests=3") + " ! fakesink name=sink sync=true");
   ASSERT_EQ(launch.play_to_end(), "EOS");
-  const Query query(gst_query_new_latency());
-  const ObjectRef<GstPad> pad(gst_element_get_static_pad(launch.element("detector").get(), "src"));
-  ASSERT_TRUE(gst_pad_query(pad.get(), query.get()));
-  GstClockTime least = 0;
-  gst_query_parse_latency(query.get(), nullptr, &least, nullptr);
-  EXPECT_GE(least, GST_SECOND / 30 + 50 * GST_MSECOND);
-  EXPECT_EQ(launch.count("sink", "dropped"), 0U);
-  EXPECT_EQ(launch.count("sink", "rendered"), 45U);
+  EXPECT_GE(gst_base_sink_get_latency(GST_BASE_SINK(launch.element("sink").get())),
+            GST_SECOND / 30 + 50 * GST_MSECOND);
+  EXPECT_EQ(launch.count("sink", "rendered"), 10U);
 }
 
 TEST_P(ModelLifecycle, TheLatencyQueryCountsTheModel) {

@@ -109,7 +109,9 @@ TEST(Sharing, FiveHundredRoundsLeaveMemoryThreadsAndDescriptorsFlat) {
 }
 
 TEST(Live, ACameraWithFourBuffersIsNeverLeftWithoutOne) {
-  Harness harness("npupyramid name=pyramid ! " + scripted("delay=100", "leaky=true requests=1") +
+  // With this latency the detector holds at most 8 frames, and the embedder 4, on any machine.
+  Harness harness("npupyramid name=pyramid ! " +
+                      scripted("delay=100", "leaky=true requests=1 latency=200") +
                       " ! npuresizer ! " + embed + " ! x264enc tune=zerolatency ! identity",
                   small, true);
   const ObjectRef<GstBufferPool> camera(gst_buffer_pool_new());
@@ -125,7 +127,6 @@ TEST(Live, ACameraWithFourBuffersIsNeverLeftWithoutOne) {
     paint(buffer, small, {{{20, 40, 40, 40}, red}});
     ASSERT_EQ(harness.push(Buffer(buffer)), GST_FLOW_OK);
     EXPECT_LE(frame + 1 - gst_harness_buffers_received(harness.get()), 12U) << "the delay grows";
-    std::this_thread::sleep_for(33ms);
   }
   EXPECT_EQ(harness.finish().size(), 45U);
   EXPECT_EQ(harness.count("pyramid", "copies"), 45U);
@@ -176,12 +177,12 @@ TEST(Live, SwappingTheModelLosesNoFrameAndABadOneIsOnlyAWarning) {
 }
 
 TEST(Live, ARuntimeThatFailsOrHangsIsAnErrorAndCanStillBeStopped) {
-  for (const auto& [script, cause] : {std::pair("fail=5", "reported fault 5"),
-                                      {"fail=1", "reported fault 1"},
-                                      {"hang=5", "after 200 ms"},
-                                      {"hang=1", "not loaded after 3000 ms"}}) {
-    const TestPipeline launch(source("") + scripted(script, "timeout=200 load-timeout=3000") +
-                              " ! fakesink");
+  for (const auto& [detector, cause] :
+       {std::pair(scripted("fail=5"), "reported fault 5"),
+        {scripted("fail=1"), "reported fault 1"},
+        {scripted("hang=5", "timeout=200"), "after 200 ms"},
+        {scripted("hang=1", "load-timeout=300"), "not loaded after 300 ms"}}) {
+    const TestPipeline launch(source("") + detector + " ! fakesink");
     EXPECT_THAT(launch.play_to_end(), HasSubstr(cause));
     EXPECT_TRUE(launch.go(GST_STATE_NULL));
   }
