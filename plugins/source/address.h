@@ -15,6 +15,8 @@ struct SourceAddress {
   };
   struct Login {
     std::string user, password;
+
+    bool operator==(const Login&) const = default;
   };
 
   Kind kind = Kind::stream;

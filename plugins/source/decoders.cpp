@@ -16,6 +16,17 @@ int place_in_order(const void* value) {
   return is_hardware_decoder(factory) ? 1 : 2;
 }
 
+/// pngdec mixes up the channels of a PNG with 16 bits of colour. libav's decoders of BMP and TIFF
+/// need a parser that GStreamer lacks.
+bool needs_gdk_pixbuf(const GstCaps* caps, const DecoderChoice& choice) {
+  if (!has_type_prefix(caps, "image/png"))
+    return has_type_prefix(caps, "image/bmp") || has_type_prefix(caps, "image/tiff");
+  constexpr size_t depth = 24, colour_type = 25;  // Offsets in the file.
+  const std::string start = choice.first_bytes(colour_type + 1);
+  return start.starts_with("\x89PNG") && start.size() > colour_type && start[depth] == 16 &&
+         start[colour_type] != 0;
+}
+
 // decodebin's signal has a type that GLib has deprecated.
 G_GNUC_BEGIN_IGNORE_DEPRECATIONS
 GValueArray* order_decoders(GstElement*, GstPad*, GstCaps* caps, GValueArray* factories,
@@ -24,8 +35,7 @@ GValueArray* order_decoders(GstElement*, GstPad*, GstCaps* caps, GValueArray* fa
       g_value_array_sort(g_value_array_copy(factories), [](const void* one, const void* other) {
         return place_in_order(one) - place_in_order(other);
       });
-  // pngdec mixes up the channels of such a picture.
-  if (has_type_prefix(caps, "image/png") && choice->is_16_bit_colour_png()) {
+  if (needs_gdk_pixbuf(caps, *choice)) {
     g_auto(GValue) factory = G_VALUE_INIT;
     g_value_init(&factory, G_TYPE_OBJECT);
     g_value_take_object(&factory, gst_element_factory_find("gdkpixbufdec"));
@@ -37,8 +47,8 @@ G_GNUC_END_IGNORE_DEPRECATIONS
 
 int skip_failed(GstElement*, GstPad*, GstCaps*, GstElementFactory* factory,
                 const DecoderChoice* choice) {
-  constexpr int try_it = 0,
-                skip_it = 2;  // Of GstAutoplugSelectResult, which is in no public header.
+  // These are of GstAutoplugSelectResult, which is in no public header.
+  constexpr int try_it = 0, skip_it = 2;
   return choice->failed->contains(GST_OBJECT_NAME(factory)) ? skip_it : try_it;
 }
 

@@ -12,8 +12,8 @@ namespace npu {
 bool is_hardware_decoder(GstElementFactory* factory);
 
 struct DecoderChoice {
-  const std::set<std::string>* failed;  ///< The names of decoders to leave out.
-  std::function<bool()> is_16_bit_colour_png;
+  const std::set<std::string>* failed;             ///< The names of decoders to leave out.
+  std::function<std::string(size_t)> first_bytes;  ///< Of the file or the stream.
 };
 
 /// Makes a decodebin try hardware decoders before the others, and leave sound undecoded. `choice`

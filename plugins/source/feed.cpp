@@ -5,7 +5,6 @@
 #include "gst/npu/messages.h"
 #include "gst/npu/pads.h"
 #include "npu/base/file.h"
-#include "source/decoders.h"
 
 namespace npu {
 namespace {
@@ -71,13 +70,20 @@ guint status_code_in(GstMessage* error) {
   return status;
 }
 
+/// Whether a frame header, baseline or progressive, has the length for four components.
+bool is_cmyk_jpeg(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  return bytes.starts_with("\xFF\xD8") && (bytes.find("\xFF\xC0\0\x14\x08"sv) != bytes.npos ||
+                                           bytes.find("\xFF\xC2\0\x14\x08"sv) != bytes.npos);
+}
+
 }  // namespace
 
 Feed::Feed(const SourceAddress& address, const std::string& fingerprint,
            const std::set<std::string>& failed_decoders, Connections connections)
     : address_(address),
       connections_(std::move(connections)),
-      decoder_choice_{&failed_decoders, [this] { return is_16_bit_colour_png(); }},
+      decoder_choice_{&failed_decoders, std::bind_front(&Feed::first_bytes, this)},
       source_(make_source(address, GST_OBJECT_NAME(connections_.owner))),
       decodebin_(make_required("decodebin", "decoder", "gstreamer1.0-plugins-base")),
       bin_(owned_element(gst_bin_new("feed"))),
@@ -119,16 +125,28 @@ void Feed::connect_signals() {
     return GST_BUS_DROP;
   };
   gst_bus_set_sync_handler(bus_.get(), take, this, nullptr);
-  const auto source_pad = +[](GstElement*, GstPad* pad, Feed* self) { self->link_source(pad); };
-  const auto decoded_pad = +[](GstElement*, GstPad* pad, Feed* self) { self->link_video(pad); };
+  const auto link_source = +[](GstElement*, GstPad* pad, GstElement* decodebin) {
+    gst_pad_link(pad, ObjectRef<GstPad>(gst_element_get_static_pad(decodebin, "sink")).get());
+  };
+  const auto link_video = +[](GstElement*, GstPad* pad, GstPad* output) {
+    const Caps caps(gst_pad_query_caps(pad, nullptr));
+    // The usual checks would refuse pads that are not in one bin.
+    if (gst_caps_can_intersect(caps.get(), Caps(gst_caps_from_string("video/x-raw(ANY)")).get()))
+      gst_pad_link_full(pad, output, GST_PAD_LINK_CHECK_NOTHING);
+  };
   const auto added = +[](GstBin*, GstElement* element, Feed* self) { self->note_element(element); };
   const auto require_video = +[](GstElement*, Feed* self) {
     if (gst_pad_is_linked(self->connections_.output)) return;
-    self->connections_.on_failure({"it has no video, or none that an installed plugin decodes",
-                                   GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND});
+    std::string text = "it has no video, or none that an installed plugin decodes";
+    if (self->is_mp4_) {
+      text +=
+          ". GStreamer also skips an MP4's video if that lasts less than a fifth of its sound. "
+          "Then remove the sound: ffmpeg -i IN.mp4 -an -c copy OUT.mp4";
+    }
+    self->connections_.on_failure({text, GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND});
   };
-  g_signal_connect(source_.get(), "pad-added", G_CALLBACK(source_pad), this);
-  g_signal_connect(decodebin_.get(), "pad-added", G_CALLBACK(decoded_pad), this);
+  g_signal_connect(source_.get(), "pad-added", G_CALLBACK(link_source), decodebin_.get());
+  g_signal_connect(decodebin_.get(), "pad-added", G_CALLBACK(link_video), connections_.output);
   g_signal_connect(decodebin_.get(), "element-added", G_CALLBACK(added), this);
   g_signal_connect(decodebin_.get(), "no-more-pads", G_CALLBACK(require_video), this);
 }
@@ -145,19 +163,6 @@ void Feed::start() {
 
 void Feed::stop() { gst_element_set_state(bin_.get(), GST_STATE_NULL); }
 
-void Feed::link_source(GstPad* pad) const {
-  const ObjectRef<GstPad> input(gst_element_get_static_pad(decodebin_.get(), "sink"));
-  gst_pad_link(pad, input.get());
-}
-
-void Feed::link_video(GstPad* pad) const {
-  const Caps caps(gst_pad_query_caps(pad, nullptr));
-  const Caps video(gst_caps_from_string("video/x-raw(ANY)"));
-  // The usual checks would refuse pads that are not in one bin.
-  if (gst_caps_can_intersect(caps.get(), video.get()))
-    gst_pad_link_full(pad, connections_.output, GST_PAD_LINK_CHECK_NOTHING);
-}
-
 void Feed::note_element(GstElement* element) {
   GstElementFactory* factory = gst_element_get_factory(element);
   if (!factory) return;
@@ -172,6 +177,7 @@ void Feed::note_element(GstElement* element) {
       gst_element_factory_list_is_type(factory, readers))
     gst_element_set_bus(element, bus_.get());
   if (factory_of(element) == "avdemux_gif") is_gif_ = true;
+  if (factory_of(element) == "qtdemux") is_mp4_ = true;
   if (g_strrstr(gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS), "Adaptive"))
     is_playlist_ = true;
   // Otherwise decodebin waits for further streams.
@@ -196,46 +202,41 @@ void Feed::watch_for_end(GstElement* decoder) {
     gst_pad_add_probe(input.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, read, this, nullptr);
 }
 
-bool Feed::is_16_bit_colour_png() const try {
-  constexpr size_t depth = 24, colour_type = 25;  // Offsets in the file.
-  if (!http_ && !is_file(address_.location)) return false;
-  const std::string start = http_ ? http_->start() : read_start(address_.location, colour_type + 1);
-  return start.starts_with("\x89PNG") && start.size() > colour_type && start[depth] == 16 &&
-         start[colour_type] != 0;
+std::string Feed::first_bytes(size_t limit) const try {
+  return is_file(address_.location) ? read_start(address_.location, limit) : response().start;
 } catch (const Error&) {
-  return false;  // The source element reports it.
+  return "";  // The source element reports it.
 }
 
 FeedContent Feed::content() const {
-  if (address_.kind == SourceAddress::Kind::folder || is_gif_) return FeedContent::photograph;
+  if (address_.kind == SourceAddress::Kind::folder || is_gif_) return FeedContent::picture_file;
   if (address_.kind == SourceAddress::Kind::file) return FeedContent::recording;
+  const HttpResponse http = response();
   gint64 length = 0;
   // Some cameras give a multipart stream a length, which means nothing.
-  const bool has_size = http_ && !http_->is_multipart() &&
+  const bool has_size = http_ && !http.is_multipart() &&
                         gst_element_query_duration(source_.get(), GST_FORMAT_BYTES, &length) &&
                         length > 0;
-  if (http_ && http_->is_motion_jpeg())
-    return has_size ? FeedContent::recording : FeedContent::motion_jpeg;
-  if (http_ && http_->is_picture()) return FeedContent::snapshot;
+  if (http.is_motion_jpeg()) return has_size ? FeedContent::recording : FeedContent::motion_jpeg;
+  if (is_picture(http.start)) return FeedContent::http_snapshot;
   if (gst_pad_peer_query_duration(connections_.output, GST_FORMAT_TIME, &length) && length > 0)
     return FeedContent::recording;
   if (is_playlist_) return FeedContent::playlist;
-  // A fragmented MP4 may state only the end of its first fragment.
-  const bool has_end = http_ && has_stated_end_ && !http_->is_fragmented_mp4();
-  return has_size || has_end ? FeedContent::recording : FeedContent::camera;
+  // A fragmented MP4, which has an mvex box, may state only the end of its first fragment.
+  const bool has_end = has_stated_end_ && http.start.find("mvex") == std::string::npos;
+  return has_size || has_end || http.is_flv_with_duration() ? FeedContent::recording
+                                                            : FeedContent::camera;
 }
 
-std::optional<Orientation> Feed::picture_orientation() const try {
-  return http_ ? http_->orientation() : exif_orientation(FileBytes(address_.location).text());
-} catch (const Error&) {
-  return std::nullopt;  // The file has been removed since it was opened.
+std::optional<Orientation> Feed::picture_orientation() const {
+  return exif_orientation(first_bytes(SIZE_MAX));
 }
 
 void Feed::on_message(GstMessage* message) {
-  const bool is_sources = gst_object_has_as_ancestor(message->src, GST_OBJECT(source_.get()));
+  const bool is_from_source = gst_object_has_as_ancestor(message->src, GST_OBJECT(source_.get()));
   if (message->type == GST_MESSAGE_ERROR) {
     connections_.on_failure(failure_in(message));
-  } else if (http_ && is_sources && gst_message_has_name(message, "http-headers")) {
+  } else if (http_ && is_from_source && gst_message_has_name(message, "http-headers")) {
     http_->read_headers(gst_message_get_structure(message));
   } else if (message->type == GST_MESSAGE_LATENCY) {
     // Each picture's decoder posts one, which changes nothing unless the source is live.
@@ -244,7 +245,7 @@ void Feed::on_message(GstMessage* message) {
   } else if (message->type == GST_MESSAGE_SEGMENT_DONE ||
              message->type == GST_MESSAGE_DURATION_CHANGED ||
              // A source warns only of what it gets over, such as a change from UDP to TCP.
-             (message->type == GST_MESSAGE_WARNING && !is_sources)) {
+             (message->type == GST_MESSAGE_WARNING && !is_from_source)) {
     gst_element_post_message(connections_.owner, gst_message_ref(message));
   }
 }
@@ -266,21 +267,27 @@ FeedFailure Feed::failure_in(GstMessage* message) const {
   }
   g_autoptr(GError) error = nullptr;
   gst_message_parse_error(message, &error, nullptr);
+  const HttpResponse http = response();
   // souphttpsrc does not pass on what libsoup 3 says of a failed connection.
-  if (http_ && !http_->has_come() && error->domain == GST_STREAM_ERROR) {
+  if (http_ && http.start.empty() && error->domain == GST_STREAM_ERROR) {
     return {"the connection failed. Check the host, the port and, for https, the certificate",
             GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ};
   }
-  if (http_ && http_->is_web_page() && error->domain != GST_RESOURCE_ERROR) {
+  if (http.content_type.starts_with("text/html") && error->domain != GST_RESOURCE_ERROR) {
     return {"this is a web page, not a video. Give the address of the stream itself",
             GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE};
+  }
+  // A colour profile of some megabytes may come before the frame header.
+  if (error->domain == GST_STREAM_ERROR && is_cmyk_jpeg(first_bytes(size_t{4} << 20))) {
+    return {"this JPEG has CMYK colours, which GStreamer does not decode. Save it as RGB",
+            GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT};
   }
   FeedFailure failure{error_text(message), error->domain, error->code};
   // Only a refused login has this code, since it is not tried again soon.
   if (failure.is_refused_login()) failure.code = GST_RESOURCE_ERROR_OPEN_READ;
-  const bool is_sources = gst_object_has_as_ancestor(message->src, GST_OBJECT(source_.get()));
+  const bool is_from_source = gst_object_has_as_ancestor(message->src, GST_OBJECT(source_.get()));
   // A source also posts a stream error when an element after it has failed.
-  if (is_sources && error->domain == GST_RESOURCE_ERROR)
+  if (is_from_source && error->domain == GST_RESOURCE_ERROR)
     failure.origin = FeedFailure::Origin::connection;
   if (is_in_element_of(hardware_decoder_, message->src))
     failure.origin = FeedFailure::Origin::hardware_decoder;

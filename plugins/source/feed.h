@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gst/npu/references.h"
+#include "npu/image/orientation.h"
 #include "source/decoders.h"
 #include "source/http.h"
 #include "source/rtsp.h"
@@ -28,11 +29,11 @@ struct FeedFailure {
 
 /// What a feed turns out to carry.
 enum class FeedContent {
-  recording,    ///< A file, or a stream that has a length.
-  photograph,   ///< One of a folder's, or a GIF.
-  snapshot,     ///< An HTTP response that is one picture.
-  motion_jpeg,  ///< A camera's pictures, which have no times.
-  playlist,     ///< Live HLS or DASH, which comes in bursts.
+  recording,      ///< A file, or a stream that has a length.
+  picture_file,   ///< One of a folder's, or a GIF.
+  http_snapshot,  ///< An HTTP response that is one picture.
+  motion_jpeg,    ///< A camera's pictures, which have no times.
+  playlist,       ///< Live HLS or DASH, which comes in bursts.
   camera,
 };
 
@@ -64,17 +65,17 @@ class Feed {
   std::optional<Orientation> picture_orientation() const;
 
   /// Whether an HTTP server sends picture after picture, as only cameras do.
-  bool is_multipart() const { return http_ && http_->is_multipart(); }
+  bool is_multipart() const { return response().is_multipart(); }
   /// Null if the decoder is software.
   GstElementFactory* hardware_decoder() const { return hardware_decoder_; }
 
  private:
   void connect_signals();
-  void link_source(GstPad* pad) const;
-  void link_video(GstPad* pad) const;
   void note_element(GstElement* element);
   void watch_for_end(GstElement* decoder);
-  bool is_16_bit_colour_png() const;
+  /// Empty unless the source is HTTP.
+  HttpResponse response() const { return http_ ? http_->response() : HttpResponse(); }
+  std::string first_bytes(size_t limit) const;
   void on_message(GstMessage* message);
   FeedFailure failure_in(GstMessage* message) const;
 
@@ -84,9 +85,9 @@ class Feed {
   const ObjectRef<GstElement> source_, decodebin_, bin_;
   const ObjectRef<GstBus> bus_;
   std::optional<RtspSession> rtsp_;
-  std::optional<HttpResponse> http_;
+  std::optional<HttpSession> http_;
   std::atomic<GstElementFactory*> hardware_decoder_{nullptr};
-  std::atomic<bool> is_playlist_{false}, is_gif_{false}, has_stated_end_{false};
+  std::atomic<bool> is_playlist_{false}, is_gif_{false}, is_mp4_{false}, has_stated_end_{false};
 };
 
 }  // namespace npu

@@ -1,13 +1,26 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "source/http.h"
 
-#include "gst/npu/exif.h"
 #include "gst/npu/pads.h"
 #include "npu/base/text.h"
 
 namespace npu {
 
-HttpResponse::HttpResponse(GstElement* source, GstElement* decodebin, bool has_login)
+bool HttpResponse::is_motion_jpeg() const {
+  return g_regex_match_simple("multipart|m(otion-)?jpe?g", content_type.c_str(), {}, {}) &&
+         !g_regex_match_simple(R"(Content-Type:\s*(image/png|video/(x-)?h26))", start.c_str(),
+                               static_cast<GRegexCompileFlags>(G_REGEX_RAW | G_REGEX_CASELESS), {});
+}
+
+bool HttpResponse::is_flv_with_duration() const {
+  // The key of onMetaData, after its length and before the type of a number.
+  constexpr std::string_view key("\0\10duration\0", 11);
+  const size_t at = start.starts_with("FLV") ? start.find(key) : std::string::npos;
+  return at != std::string::npos && at + key.size() + sizeof(double) <= start.size() &&
+         GST_READ_DOUBLE_BE(reinterpret_cast<const guint8*>(&start[at + key.size()])) > 0;
+}
+
+HttpSession::HttpSession(GstElement* source, GstElement* decodebin, bool has_login)
     : decodebin_(decodebin) {
   // souphttpsrc would give the login to any host that it is sent to.
   if (has_login && has_property(source, "automatic-redirect"))
@@ -15,50 +28,44 @@ HttpResponse::HttpResponse(GstElement* source, GstElement* decodebin, bool has_l
   // npusrc has its own limit, which may be longer.
   if (has_property(source, "timeout")) g_object_set(source, "timeout", 0, nullptr);
   const GstPadProbeCallback read = [](GstPad*, GstPadProbeInfo* probe, void* self) {
-    static_cast<HttpResponse*>(self)->read_body(gst_pad_probe_info_get_buffer(probe));
+    static_cast<HttpSession*>(self)->read_body(gst_pad_probe_info_get_buffer(probe));
     return GST_PAD_PROBE_OK;
   };
   const ObjectRef<GstPad> output(gst_element_get_static_pad(source, "src"));
   gst_pad_add_probe(output.get(), GST_PAD_PROBE_TYPE_BUFFER, read, this, nullptr);
 }
 
-void HttpResponse::read_headers(const GstStructure* message) {
+void HttpSession::read_headers(const GstStructure* message) {
   const GValue* response = gst_structure_get_value(message, "response-headers");
   const GstStructure* headers = response ? gst_value_get_structure(response) : nullptr;
   for (int i = 0; headers && i < gst_structure_n_fields(headers); ++i) {
     const char* name = gst_structure_nth_field_name(headers, i);
     const char* value = gst_structure_get_string(headers, name);
-    if (!value || lower(name) != "content-type") continue;
-    is_web_page_ = lower(value).starts_with("text/html");
-    is_multipart_ = lower(value).starts_with("multipart");
-    is_motion_jpeg_ =
-        g_regex_match_simple("multipart|m(otion-)?jpe?g", value, G_REGEX_CASELESS, {});
+    const std::scoped_lock held(lock_);
+    if (value && lower(name) == "content-type") response_.content_type = lower(value);
   }
 }
 
-void HttpResponse::read_body(GstBuffer* buffer) {
+void HttpSession::read_body(GstBuffer* buffer) {
   // A JPEG has its EXIF data near the start, in a segment of at most 64 KiB.
   constexpr size_t most_bytes = size_t{128} << 10;
-  has_come_ = true;
-  if (start_.size() >= most_bytes) return;
-  const size_t known = start_.size();
-  start_.resize(known + gst_buffer_get_size(buffer));
-  gst_buffer_extract(buffer, 0, start_.data() + known, start_.size() - known);
-  is_fragmented_mp4_ = start_.find("mvex") != std::string::npos;
-  if (known > 0 || !is_motion_jpeg_) return;
-
+  std::unique_lock held(lock_);
+  std::string& start = response_.start;
+  const size_t known = start.size();
+  if (known >= most_bytes) return;
+  start.resize(known + gst_buffer_get_size(buffer));
+  gst_buffer_extract(buffer, 0, start.data() + known, start.size() - known);
+  if (known > 0 || !response_.is_motion_jpeg()) return;
+  held.unlock();
   // Cameras get their boundaries and lengths wrong in many ways. A JPEG decoder needs neither,
   // since it finds each picture by its markers.
-  is_motion_jpeg_ =
-      !g_regex_match_simple(R"(Content-Type:\s*(image/png|video/(x-)?h26))", start_.c_str(),
-                            static_cast<GRegexCompileFlags>(G_REGEX_RAW | G_REGEX_CASELESS), {});
-  if (is_motion_jpeg_)
-    g_object_set(decodebin_, "sink-caps", Caps(gst_caps_new_empty_simple("image/jpeg")).get(),
-                 nullptr);
+  g_object_set(decodebin_, "sink-caps", Caps(gst_caps_new_empty_simple("image/jpeg")).get(),
+               nullptr);
 }
 
-bool HttpResponse::is_picture() const { return !is_motion_jpeg_ && npu::is_picture(start_); }
-
-std::optional<Orientation> HttpResponse::orientation() const { return exif_orientation(start_); }
+HttpResponse HttpSession::response() const {
+  const std::scoped_lock held(lock_);
+  return response_;
+}
 
 }  // namespace npu

@@ -3,39 +3,37 @@
 
 #include <gst/gst.h>
 
-#include <atomic>
-#include <optional>
+#include <mutex>
 #include <string>
-
-#include "npu/image/orientation.h"
 
 namespace npu {
 
+/// What an HTTP server has answered so far.
+struct HttpResponse {
+  std::string content_type;  ///< In lower case.
+  std::string start;         ///< The first bytes of the body.
+
+  bool is_multipart() const { return content_type.starts_with("multipart"); }
+  bool is_motion_jpeg() const;
+  /// Whether this is an FLV file whose header gives its duration. That of a live stream is 0.
+  bool is_flv_with_duration() const;
+};
+
 /// Sets up an HTTP source, and looks at its answer. It must last until the source has stopped.
-class HttpResponse {
+class HttpSession {
  public:
-  HttpResponse(GstElement* source, GstElement* decodebin, bool has_login);
+  HttpSession(GstElement* source, GstElement* decodebin, bool has_login);
 
   /// Takes the structure of the source's `http-headers` message.
   void read_headers(const GstStructure* message);
-
-  bool has_come() const { return has_come_; }
-  bool is_motion_jpeg() const { return is_motion_jpeg_; }
-  bool is_multipart() const { return is_multipart_; }
-  bool is_fragmented_mp4() const { return is_fragmented_mp4_; }
-  bool is_web_page() const { return is_web_page_; }
-  /// These three are for a response that is one picture. Only the streaming thread may call them.
-  const std::string& start() const { return start_; }
-  bool is_picture() const;
-  std::optional<Orientation> orientation() const;
+  HttpResponse response() const;
 
  private:
   void read_body(GstBuffer* buffer);
 
   GstElement* decodebin_;
-  std::atomic<bool> has_come_{false}, is_motion_jpeg_{false}, is_multipart_{false},
-      is_web_page_{false}, is_fragmented_mp4_{false};
-  std::string start_;  ///< The first bytes of the body.
+  mutable std::mutex lock_;  // Guards the response.
+  HttpResponse response_;
 };
 
 }  // namespace npu

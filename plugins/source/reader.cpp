@@ -1,38 +1,42 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "source/reader.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 
 #include "base/source_picture.h"
 #include "gst/npu/folders.h"
 #include "gst/npu/messages.h"
 #include "gst/npu/pads.h"
-#include "npu/base/error.h"
-#include "npu/base/log.h"
 
 namespace npu {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Clock::duration first_retry = 500ms, slowest_retry = 8s;
-/// Cameras lock an account after a few wrong passwords, commonly for this long.
-constexpr Clock::duration retry_after_refusal = 30min;
 constexpr double seconds_to_connect = 20;
 
-/// Whether an element downstream is holding up the feed's thread.
-bool is_held_up(GstPad* output) {
+Clock::duration as_duration(double seconds) {
+  return std::chrono::duration_cast<Clock::duration>(seconds * 1s);
+}
+
+/// Whether an element downstream is blocking the feed's thread.
+bool is_blocked_downstream(GstPad* output) {
   if (!GST_PAD_STREAM_TRYLOCK(output)) return true;
   GST_PAD_STREAM_UNLOCK(output);
   return false;
 }
 
 /// What the elements downstream answered to the last frame.
-GstFlowReturn flow_behind(GstPad* ghost) {
+GstFlowReturn downstream_flow(GstPad* ghost) {
   const ObjectRef<GstProxyPad> inner(gst_proxy_pad_get_internal(GST_PROXY_PAD(ghost)));
   return gst_pad_get_last_flow_return(GST_PAD(inner.get()));
+}
+
+/// libsoup converts a Basic login to ISO 8859-1. This text comes out of that as UTF-8.
+std::string encoded_twice(const std::string& text) {
+  g_autofree char* twice =
+      g_convert(text.c_str(), -1, "UTF-8", "ISO-8859-1", nullptr, nullptr, nullptr);
+  return twice ? twice : text;
 }
 
 }  // namespace
@@ -50,38 +54,37 @@ SourceReader::SourceReader(GstElement* element, GstPad* output, SourceSettings s
   // It hangs on a stream, and cannot be stopped then.
   if (is_stream()) failed_decoders_.insert("avdemux_gif");
   if (address_.kind != SourceAddress::Kind::folder) return;
-  content_ = FeedContent::photograph;
+  content_ = FeedContent::picture_file;
   photographs_ = find_files(address_.location);
   if (photographs_.empty())
     throw Error(ErrorKind::not_found, "the folder {} has no photographs", address_.shown);
 }
 
 void SourceReader::start() {
-  const GstPadProbeCallback pass = [](GstPad*, GstPadProbeInfo* probe, void* self) {
-    auto& reader = *static_cast<SourceReader*>(self);
-    return probe->type & GST_PAD_PROBE_TYPE_BUFFER ? reader.on_frame(probe)
-                                                   : reader.on_event(probe);
+  const GstPadChainFunction take_frame = [](GstPad* pad, GstObject*, GstBuffer* frame) {
+    return static_cast<SourceReader*>(pad->chaindata)->on_frame(Buffer(frame));
   };
-  constexpr int frames_and_events = GST_PAD_PROBE_TYPE_BUFFER |
-                                    GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM |
-                                    GST_PAD_PROBE_TYPE_EVENT_FLUSH;
-  probe_ = gst_pad_add_probe(output_, static_cast<GstPadProbeType>(frames_and_events), pass, this,
-                             nullptr);
-  thread_ = std::thread([this] { run(); });
+  const GstPadProbeCallback take_event = [](GstPad*, GstPadProbeInfo* probe, void* self) {
+    return static_cast<SourceReader*>(self)->on_event(probe);
+  };
+  constexpr int events_and_queries = GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM |
+                                     GST_PAD_PROBE_TYPE_EVENT_FLUSH |
+                                     GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM;
+  gst_pad_set_chain_function_full(output_, take_frame, this, nullptr);
+  probe_ = gst_pad_add_probe(output_, static_cast<GstPadProbeType>(events_and_queries), take_event,
+                             this, nullptr);
+  thread_.emplace("npu-source", [this](const BackgroundThread::Pause&) { run(); });
 }
 
 void SourceReader::stop() {
-  std::unique_lock held(lock_);
-  is_stopping_ = true;
-  changed_.notify_all();
-  held.unlock();
-  if (thread_.joinable()) thread_.join();
+  finish();
+  if (thread_) thread_->stop(Clock::time_point::max());
 }
 
 bool SourceReader::is_live() const {
   const FeedContent content = content_;
   return content == FeedContent::camera || content == FeedContent::motion_jpeg ||
-         (content == FeedContent::snapshot && settings_.snapshot_interval > 0);
+         (content == FeedContent::http_snapshot && settings_.snapshot_interval > 0);
 }
 
 void SourceReader::set_playing(bool playing) {
@@ -99,15 +102,21 @@ void SourceReader::finish() {
 }
 
 void SourceReader::run() {
-  pthread_setname_np(pthread_self(), "npu-source");
+  const auto note_failure = [this](FeedFailure failure) {
+    const std::scoped_lock held(lock_);
+    if (!progress_.failure) progress_.failure = std::move(failure);
+    changed_.notify_all();
+  };
   try {
     for (Delay delay = 0s; delay && wait_to_open(*delay);) {
-      open_feed();
+      feed_.emplace(feed_address(), settings_.fingerprint, failed_decoders_,
+                    Feed::Connections{element_, output_, note_failure});
+      feed_->start();
       const Progress progress = watch_feed();
       feed_->stop();
       GstElementFactory* hardware_decoder = feed_->hardware_decoder();
       feed_.reset();
-      delay = after_feed(progress, hardware_decoder);
+      delay = delay_after_feed(progress, hardware_decoder);
     }
   } catch (const std::exception& error) {
     post(GST_MESSAGE_ERROR, {error.what(), GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS});
@@ -118,67 +127,51 @@ void SourceReader::run() {
 
 /// Returns false if the stream is to end instead.
 bool SourceReader::wait_to_open(Clock::duration delay) {
-  const auto is_over = [&] { return is_stopping_ || is_finishing_; };
   std::unique_lock held(lock_);
-  changed_.wait_for(held, delay, is_over);
-  changed_.wait(held, [&] { return is_over() || is_playing_ || !is_stream(); });
+  changed_.wait_for(held, delay, [&] { return is_finishing_; });
+  changed_.wait(held, [&] { return is_finishing_ || is_playing_ || !is_stream(); });
   progress_ = {};
-  return !is_over();
+  return !is_finishing_;
 }
 
 SourceAddress SourceReader::feed_address() const {
   SourceAddress address = address_;
+  address.login = login_;
   if (!photographs_.empty()) address.location = address.shown = photographs_.at(photograph_);
   return address;
 }
 
-void SourceReader::open_feed() {
-  const auto note_failure = [this](FeedFailure failure) {
-    const std::scoped_lock held(lock_);
-    if (!progress_.failure) progress_.failure = std::move(failure);
-    changed_.notify_all();
-  };
-  feed_.emplace(feed_address(), settings_.fingerprint, failed_decoders_,
-                Feed::Connections{element_, output_, note_failure});
-  feed_->start();
-}
-
 /// Waits until the feed fails, stalls or ends, or is no longer wanted.
 SourceReader::Progress SourceReader::watch_feed() {
-  const auto is_over = [&] {
-    return is_stopping_ || is_finishing_ || progress_.failure || progress_.has_ended ||
-           progress_.was_paused;
-  };
   std::unique_lock held(lock_);
-  while (!changed_.wait_for(held, 250ms, is_over)) {
-    // A live source sends no EOS when the elements downstream have had enough.
-    if (!is_recording() && flow_behind(output_) == GST_FLOW_EOS) break;
-    const std::optional<double> allowed = seconds_allowed();
-    if (is_held_up(output_)) {
+  while (!is_finishing_ && !progress_.failure && !progress_.has_ended && !progress_.was_paused) {
+    const double allowed = seconds_allowed();
+    const Clock::time_point deadline = progress_.last_active + as_duration(allowed);
+    const bool is_playing_file = !is_stream() && progress_.frames > 0;
+    if (Clock::now() < deadline) {
+      changed_.wait_until(held, deadline);
+    } else if (is_playing_file || GST_PAD_IS_EOS(output_) || is_blocked_downstream(output_)) {
       progress_.last_active = Clock::now();
-    } else if (content_ == FeedContent::photograph && progress_.frames > 0) {
-      progress_.has_ended = true;  // libav's GIF demuxer sends no EOS.
-    } else if (allowed && milliseconds(Clock::now() - progress_.last_active) > 1000 * *allowed) {
-      progress_.failure = {fmt::format("there has been no frame for {:g} s", *allowed)};
+    } else {
+      progress_.failure = {fmt::format("there has been no frame for {:g} s", allowed)};
     }
   }
   return progress_;
 }
 
-/// How long the feed may go without a frame. Unset if there is no limit.
-std::optional<double> SourceReader::seconds_allowed() const {
-  const double patiently = std::max(settings_.stall, seconds_to_connect);
-  if (progress_.frames == 0 && feed_->hardware_decoder()) return patiently;
-  if (GST_PAD_IS_EOS(output_) || (!is_stream() && progress_.frames > 0)) return std::nullopt;
-  const bool is_under_way = progress_.frames > 0 || content_ == FeedContent::snapshot;
-  return is_live() && is_under_way ? settings_.stall : patiently;
+/// How long the feed may go without a frame.
+double SourceReader::seconds_allowed() const {
+  const bool is_under_way = progress_.frames > 0 ||
+                            (content_ == FeedContent::http_snapshot && !feed_->hardware_decoder());
+  return is_live() && is_under_way ? settings_.stall
+                                   : std::max(settings_.stall, seconds_to_connect);
 }
 
-SourceReader::Delay SourceReader::after_feed(const Progress& progress,
-                                             GstElementFactory* hardware_decoder) {
-  const GstFlowReturn flow = flow_behind(output_);
+SourceReader::Delay SourceReader::delay_after_feed(const Progress& progress,
+                                                   GstElementFactory* hardware_decoder) {
+  const GstFlowReturn flow = downstream_flow(output_);
   if (flow == GST_FLOW_EOS) return std::nullopt;
-  if (flow < GST_FLOW_EOS) {
+  if (flow <= GST_FLOW_NOT_NEGOTIATED) {  // This one and those below it are errors.
     post(GST_MESSAGE_ERROR,
          {fmt::format("the elements after npusrc take no more of its NV12 frames ({})",
                       gst_flow_get_name(flow)),
@@ -196,18 +189,17 @@ SourceReader::Delay SourceReader::after_feed(const Progress& progress,
       return 0s;
     }
   }
-  if (content_ == FeedContent::photograph) return after_photograph(progress);
-  if (progress.failure) return after_failure(progress, *progress.failure);
-  if (!progress.has_ended) return 0s;
-  if (content_ != FeedContent::snapshot || progress.frames == 0)
-    return after_failure(progress, {"the stream has ended"});
+  if (content_ == FeedContent::picture_file) return delay_after_photograph(progress);
+  if (progress.failure) return delay_after_failure(progress, *progress.failure);
+  if (!progress.has_ended) return 0s;  // A pause or a stop has cut the feed short.
+  if (content_ != FeedContent::http_snapshot || progress.frames == 0)
+    return delay_after_failure(progress, {"the stream has ended"});
   if (settings_.snapshot_interval == 0) return std::nullopt;
   back_off_ = {};
-  const std::chrono::duration<double> interval(settings_.snapshot_interval);
-  return progress.opened + std::chrono::duration_cast<Clock::duration>(interval) - Clock::now();
+  return progress.opened + as_duration(settings_.snapshot_interval) - Clock::now();
 }
 
-SourceReader::Delay SourceReader::after_photograph(const Progress& progress) {
+SourceReader::Delay SourceReader::delay_after_photograph(const Progress& progress) {
   const bool is_last = photograph_ + 1 >= photographs_.size();
   if (progress.failure)
     post(is_last && !has_delivered_ ? GST_MESSAGE_ERROR : GST_MESSAGE_WARNING, *progress.failure);
@@ -216,30 +208,39 @@ SourceReader::Delay SourceReader::after_photograph(const Progress& progress) {
   return 0s;
 }
 
-SourceReader::Delay SourceReader::after_failure(const Progress& progress,
-                                                const FeedFailure& failure) {
+SourceReader::Delay SourceReader::delay_after_failure(const Progress& progress,
+                                                      FeedFailure failure) {
+  // Some servers expect a login in ISO 8859-1, and others in UTF-8.
+  if (failure.is_refused_login() && address_.is_http() && login_ && login_ == address_.login) {
+    login_ = SourceAddress::Login{encoded_twice(login_->user), encoded_twice(login_->password)};
+    if (login_ != address_.login) return 0s;
+  }
   const bool reconnects = settings_.reconnect == Reconnect::always ||
                           (settings_.reconnect == Reconnect::once_running && has_delivered_);
   if (is_recording() || !reconnects) {
     post(GST_MESSAGE_ERROR, failure);
     return std::nullopt;
   }
-  // A camera that delivers a little and fails again keeps its back-off.
-  if (progress.frames > 0 && progress.last_active - progress.opened > slowest_retry) back_off_ = {};
-  back_off_ = std::clamp(2 * back_off_, first_retry, slowest_retry);
-  FeedFailure warning = failure;
-  warning.text += failure.is_refused_login() ? " (trying again in 30 minutes)" : " (trying again)";
-  if (std::exchange(warning_, warning.text) != warning.text) post(GST_MESSAGE_WARNING, warning);
-  return failure.is_refused_login() ? retry_after_refusal : back_off_;
+  if (failure.is_refused_login()) login_ = address_.login;
+  failure.text += failure.is_refused_login() ? " (trying again in 30 minutes)" : " (trying again)";
+  if (std::exchange(warning_, failure.text) != failure.text) post(GST_MESSAGE_WARNING, failure);
+  return back_off_.next(progress.frames > 0 ? progress.last_active - progress.opened : 0s,
+                        failure.is_refused_login());
 }
 
 void SourceReader::post(GstMessageType type, const FeedFailure& failure) const {
-  const std::string text = feed_address().shown + ": " + without_secrets(failure.text);
-  gst_element_message_full(element_, type, failure.domain, failure.code, g_strdup(text.c_str()),
-                           nullptr, __FILE__, GST_FUNCTION, __LINE__);
+  const std::string text = feed_address().shown + ": " + failure.text;
+  post_message(element_, type, failure.domain, failure.code, text.c_str());
 }
 
 GstPadProbeReturn SourceReader::on_event(GstPadProbeInfo* probe) {
+  if (probe->type & GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM) {
+    // The answer may wait for a model to load, which is not the feed's time. It comes here too.
+    if (gst_pad_probe_info_get_query(probe)->type != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+    const std::scoped_lock held(lock_);
+    progress_.last_active = Clock::now();
+    return GST_PAD_PROBE_OK;
+  }
   const GstEventType type = gst_pad_probe_info_get_event(probe)->type;
   if (probe->type & GST_PAD_PROBE_TYPE_EVENT_UPSTREAM) return GST_PAD_PROBE_OK;
   // This one comes from another thread, which must not touch the timeline.
@@ -266,26 +267,32 @@ Event SourceReader::begin_video(Event stream_start) {
   content_ = content;
   has_running_times_ = has_live_source(output_);
   timeline_.begin(content, has_running_times_);
-  if (content == FeedContent::photograph || content == FeedContent::snapshot)
+  if (content == FeedContent::picture_file || content == FeedContent::http_snapshot)
     return start_of_still(feed_->picture_orientation().value_or(Orientation()));
   if (has_running_times_ || feed_->is_multipart()) return stream_start;
   return start_of_possible_recording(std::move(stream_start));
 }
 
-GstPadProbeReturn SourceReader::on_frame(GstPadProbeInfo* probe) {
+GstFlowReturn SourceReader::on_frame(Buffer frame) {
   std::unique_lock held(lock_);
-  progress_.last_active = Clock::now();
+  if (progress_.has_ended) return GST_FLOW_OK;
   const bool is_first = progress_.frames++ == 0;
   held.unlock();
+  GstFlowReturn flow = GST_FLOW_OK;
+  make_writable(frame);
+  if (timeline_.stamp(frame.get())) {
+    if (is_first) announce_first_frame(frame->pts);
+    has_delivered_ = true;
+    flow = gst_proxy_pad_chain_default(output_, GST_OBJECT_PARENT(output_), frame.release());
+  }
+  held.lock();
+  progress_.last_active = Clock::now();
+  // No EOS would come from libav's GIF demuxer, or from a live source whose frames are not wanted.
   // Of an animation, only the first frame is taken.
-  if (content_ == FeedContent::photograph && !is_first) return GST_PAD_PROBE_DROP;
-  if (!is_recording() && flow_behind(output_) == GST_FLOW_EOS) return GST_PAD_PROBE_DROP;
-  GstBuffer* frame = gst_buffer_make_writable(gst_pad_probe_info_get_buffer(probe));
-  probe->data = frame;
-  if (!timeline_.stamp(frame)) return GST_PAD_PROBE_DROP;
-  if (is_first) announce_first_frame(frame->pts);
-  has_delivered_ = true;
-  return GST_PAD_PROBE_OK;
+  if (content_ == FeedContent::picture_file || (flow == GST_FLOW_EOS && !is_recording()))
+    progress_.has_ended = true;
+  if (is_first || progress_.has_ended) changed_.notify_all();
+  return flow;
 }
 
 void SourceReader::announce_first_frame(GstClockTime pts) {
@@ -295,9 +302,8 @@ void SourceReader::announce_first_frame(GstClockTime pts) {
                                                "pts", G_TYPE_UINT64, pts, nullptr));
   }
   if (is_stream() && !has_delivered_) post_latency_changed(element_);
-  if (warning_.empty()) return;
-  post_warning_ended(element_,
-                     address_.shown + ": " + without_secrets(std::exchange(warning_, "")));
+  if (!warning_.empty())
+    post_warning_ended(element_, address_.shown + ": " + std::exchange(warning_, ""));
 }
 
 }  // namespace npu

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <condition_variable>
-#include <thread>
 #include <vector>
 
-#include "npu/base/clock.h"
+#include "gst/npu/back_off.h"
+#include "npu/base/background_thread.h"
 #include "source/settings.h"
 #include "source/timeline.h"
 
@@ -17,8 +17,6 @@ class SourceReader {
  public:
   /// `output` is the sink pad that gets the frames. Throws if there is nothing to read.
   SourceReader(GstElement* element, GstPad* output, SourceSettings settings);
-  SourceReader(const SourceReader&) = delete;
-  SourceReader& operator=(const SourceReader&) = delete;
   ~SourceReader() { stop(); }
 
   void start();
@@ -52,18 +50,18 @@ class SourceReader {
   // These run on the reader's thread.
   void run();
   bool wait_to_open(Clock::duration delay);
-  void open_feed();
   Progress watch_feed();
-  std::optional<double> seconds_allowed() const;
-  Delay after_feed(const Progress& progress, GstElementFactory* hardware_decoder);
-  Delay after_photograph(const Progress& progress);
-  Delay after_failure(const Progress& progress, const FeedFailure& failure);
+  double seconds_allowed() const;
+  /// These three report why the feed has stopped.
+  Delay delay_after_feed(const Progress& progress, GstElementFactory* hardware_decoder);
+  Delay delay_after_photograph(const Progress& progress);
+  Delay delay_after_failure(const Progress& progress, FeedFailure failure);
   void post(GstMessageType type, const FeedFailure& failure) const;
   SourceAddress feed_address() const;
 
   // These run on the feed's threads.
   GstPadProbeReturn on_event(GstPadProbeInfo* probe);
-  GstPadProbeReturn on_frame(GstPadProbeInfo* probe);
+  GstFlowReturn on_frame(Buffer frame);
   Event begin_video(Event stream_start);
   void announce_first_frame(GstClockTime pts);
 
@@ -79,18 +77,19 @@ class SourceReader {
   std::optional<Feed> feed_;
   std::set<std::string> failed_decoders_;
   size_t photograph_ = 0;
-  Clock::duration back_off_{};
+  BackOff back_off_;
+  std::optional<SourceAddress::Login> login_ = address_.login;
   // The feed's thread changes these too.
   SourceTimeline timeline_;
   std::string warning_;  ///< Why the camera is being reconnected.
   std::atomic<bool> has_delivered_{false};
 
-  std::mutex lock_;  // Guards the next four.
+  std::mutex lock_;  // Guards the next three.
   Progress progress_;
-  bool is_playing_ = false, is_finishing_ = false, is_stopping_ = false;
+  bool is_playing_ = false, is_finishing_ = false;
   std::condition_variable changed_;
   gulong probe_ = 0;
-  std::thread thread_;
+  std::optional<BackgroundThread> thread_;
 };
 
 }  // namespace npu

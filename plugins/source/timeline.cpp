@@ -22,7 +22,8 @@ void SourceTimeline::begin(FeedContent content, bool has_running_times) {
 Event SourceTimeline::translate(Event event) {
   if (content_ == FeedContent::recording)
     return follow_recording(event.get()) ? std::move(event) : nullptr;
-  const bool is_still = content_ == FeedContent::photograph || content_ == FeedContent::snapshot;
+  const bool is_still =
+      content_ == FeedContent::picture_file || content_ == FeedContent::http_snapshot;
   switch (event->type) {
     case GST_EVENT_STREAM_START:
       // Each still picture is a stream, because each has its own orientation.
@@ -51,7 +52,7 @@ bool SourceTimeline::follow_recording(GstEvent* event) {
 
 bool SourceTimeline::stamp(GstBuffer* frame) {
   if (content_ == FeedContent::recording) return stamp_recording(frame);
-  if (content_ == FeedContent::photograph) {
+  if (content_ == FeedContent::picture_file) {
     frame->pts = last_time_ ? *last_time_ + GST_SECOND : 0;
     frame->duration = GST_SECOND;
   } else {

@@ -1,5 +1,6 @@
 """HTTP cameras on loopback, and a relay that stands for the network before an RTSP camera."""
 
+import base64
 import io
 import re
 import select
@@ -40,11 +41,21 @@ def serving(server):
 
 
 @contextmanager
-def web_server(content_type, body):
-    """Gives the address. `body` is bytes, or a function that yields a stream's pieces."""
+def web_server(content_type, body, login=None):
+    """Gives the address. `body` is bytes, or a function that yields a stream's pieces. `login` is
+    the bytes USER:PASSWORD that it asks for."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if (
+                login
+                and self.headers["Authorization"] != f"Basic {base64.b64encode(login).decode()}"
+            ):
+                self.send_response(401)
+                self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+                self.send_header("Content-Length", 0)
+                self.end_headers()
+                return
             self.send_response(200)
             self.send_header("Content-Type", content_type)
             if not callable(body):

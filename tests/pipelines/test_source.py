@@ -133,7 +133,7 @@ def test_blur_searches_turned_in_a_stream_that_may_be_a_camera_or_a_file():
     assert 3 * of_one_frame == runs("npusrc uri=short")
 
 
-@pytest.mark.parametrize("muxer", ["mp4mux faststart=true", "matroskamux"])
+@pytest.mark.parametrize("muxer", ["mp4mux faststart=true", "matroskamux", "flvmux"])
 def test_a_video_that_states_its_duration_ends_though_its_server_gives_no_length(muxer):
     video = short_video(muxer)
     with web_server("video/x", lambda: [video]) as address:
@@ -191,6 +191,35 @@ def test_a_16_bit_png_keeps_its_colours():
             launch(f"npusrc uri={uri} ! filesink location={number}.nv12")
     expected, *others = (Path(f"{number}.nv12").read_bytes() for number in range(3))
     assert expected and others == [expected, expected]
+
+
+@pytest.mark.parametrize("name", ["a.bmp", "a.tif"])
+def test_a_bmp_or_a_tiff_gives_what_a_png_gives(name):
+    expected = results(frames_of(portrait("a.png", (RED, 10, 10, 50))))
+    assert expected[0][1]
+    assert [one["objects"] for one in frames_of(portrait(name, (RED, 10, 10, 50)))] == [
+        expected[0][1]
+    ]
+
+
+def test_a_cmyk_photograph_is_called_one():
+    Image.new("CMYK", (320, 240)).save("print.jpg", icc_profile=bytes(500_000))
+    assert "has CMYK colours" in launch_fault("npusrc uri=print.jpg ! fakesink")
+
+
+def test_an_mp4_whose_video_is_skipped_for_its_long_sound_gets_that_cause():
+    short_video("mp4mux name=mux audiotestsrc num-buffers=100 ! lamemp3enc ! mux. mux.")
+    assert "a fifth of its sound" in launch_fault("npusrc uri=short ! fakesink")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_an_http_password_may_have_an_accent(encoding):
+    with web_server("image/jpeg", red_jpeg(), "admin:café".encode(encoding)) as address:
+        first_frames(address.replace("//", "//admin:café@") + " snapshot-interval=0.05", 2)
+        wrong = address.replace("//", "//admin:thé@")
+        assert "refuses this user name or password" in launch_fault(
+            f"npusrc uri={wrong} ! fakesink"
+        )
 
 
 def test_a_web_page_is_called_one():

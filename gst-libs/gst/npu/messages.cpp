@@ -26,8 +26,13 @@ std::pair<GQuark, int> domain_and_code(ErrorKind kind) {
 }  // namespace
 
 void post_message(GstElement* element, GstMessageType type, ErrorKind kind, const char* text) {
-  log(LogLevel::warning, fmt::format("{}: {}", GST_OBJECT_NAME(element), text));
   const auto [domain, code] = domain_and_code(kind);
+  post_message(element, type, domain, code, text);
+}
+
+void post_message(GstElement* element, GstMessageType type, GQuark domain, int code,
+                  const char* text) {
+  log(LogLevel::warning, fmt::format("{}: {}", GST_OBJECT_NAME(element), text));
   gst_element_message_full(element, type, domain, code, g_strdup(without_secrets(text).c_str()),
                            nullptr, __FILE__, GST_FUNCTION, __LINE__);
 }
@@ -38,7 +43,7 @@ void post_structure(GstElement* element, GstStructure* structure) {
 
 void post_warning_ended(GstElement* element, const std::string& warning) {
   post_structure(element, gst_structure_new("npu-warning-ended", "warning", G_TYPE_STRING,
-                                            warning.c_str(), nullptr));
+                                            without_secrets(warning).c_str(), nullptr));
 }
 
 void post_latency_changed(GstElement* element) {

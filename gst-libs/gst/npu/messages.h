@@ -12,6 +12,8 @@ namespace npu {
 
 /// Posts an error or a warning, without the secrets in its text.
 void post_message(GstElement* element, GstMessageType type, ErrorKind kind, const char* text);
+void post_message(GstElement* element, GstMessageType type, GQuark domain, int code,
+                  const char* text);
 
 /// Posts an element message, and takes the structure.
 void post_structure(GstElement* element, GstStructure* structure);
