@@ -64,7 +64,7 @@ constexpr const char* tables_added_later = R"(
   CREATE TABLE IF NOT EXISTS removals (id TEXT PRIMARY KEY) WITHOUT ROWID;
   CREATE TABLE IF NOT EXISTS clock (
     time INTEGER NOT NULL,
-    running_time INTEGER NOT NULL,
+    service_time INTEGER NOT NULL,
     first_steady_event INTEGER NOT NULL
   );
 )";
@@ -123,8 +123,8 @@ class HistoryFile : public History {
       insert.reset().bind(event.camera).bind(event.visit).bind(event.person).bind(event.time);
       insert.bind(event.since).bind(event.json).bind(event.blur).bind(event.embedding);
       insert.bind(as_blob(event.crop)).step();
-      if (std::abs(event.time - event.running_time - skew) > skew_tolerance) {
-        skew = event.time - event.running_time;
+      if (std::abs(event.time - event.service_time - skew) > skew_tolerance) {
+        skew = event.time - event.service_time;
         Statement(database_, "INSERT INTO epochs VALUES (last_insert_rowid(), ?)")
             .bind(skew)
             .step();
@@ -213,7 +213,7 @@ class HistoryFile : public History {
 
   std::optional<ClockRecord> clock() override {
     Statement row(database_, database_.has_table("clock") && database_.number("SELECT 1 FROM clock")
-                                 ? "SELECT time, running_time, first_steady_event FROM clock"
+                                 ? "SELECT time, service_time, first_steady_event FROM clock"
                                  : "SELECT time, time, 0 FROM events ORDER BY id DESC LIMIT 1");
     if (!row.step()) return std::nullopt;
     return ClockRecord{row.integer(0), row.integer(1), row.integer(2)};
@@ -223,9 +223,9 @@ class HistoryFile : public History {
     Transaction transaction(database_);
     database_.execute(tables_added_later);
     Statement row(database_,
-                  "REPLACE INTO clock (rowid, time, running_time, first_steady_event)"
+                  "REPLACE INTO clock (rowid, time, service_time, first_steady_event)"
                   " VALUES (1, ?, ?, ?)");
-    row.bind(record.time).bind(record.running_time).bind(record.first_steady_event).step();
+    row.bind(record.time).bind(record.service_time).bind(record.first_steady_event).step();
     transaction.commit();
   }
 
@@ -282,12 +282,12 @@ class HistoryFile : public History {
 
   std::vector<EventRange> expired_ranges(const Expiry& expiry) {
     std::vector<EventRange> ranges{{expiry.first_steady_event, INT64_MAX, expiry.time},
-                                   {0, INT64_MAX, expiry.running_time}};
+                                   {0, INT64_MAX, expiry.service_time}};
     if (!database_.has_table("epochs")) return ranges;
     for (Statement epoch(database_, "SELECT first_event, skew FROM epochs ORDER BY first_event");
          epoch.step();) {
       ranges.back().last = epoch.integer(0) - 1;
-      ranges.push_back({epoch.integer(0), INT64_MAX, expiry.running_time + epoch.integer(1)});
+      ranges.push_back({epoch.integer(0), INT64_MAX, expiry.service_time + epoch.integer(1)});
     }
     return ranges;
   }

@@ -27,9 +27,11 @@ def test_a_snapshot_address_and_a_stream_with_no_first_boundary_run_steadily():
 def test_the_second_between_a_folders_photographs_is_no_stall():
     for name in "a", "b":
         portrait(f"photos/{name}.png")
-    with Service(cameras={"folder": {"uri": "photos", "stall": 0.5}}) as service:
-        service.wait_for_frames("folder", 2)
-        assert service.camera("folder")["restarts"] == 0
+    uris = {"path": "photos", "address": Path("photos").resolve().as_uri()}
+    with Service(stall=0.5, cameras={name: {"uri": uri} for name, uri in uris.items()}) as service:
+        for name in uris:
+            service.wait_for_frames(name, 2)
+            assert service.camera(name)["restarts"] == 0
 
 
 def test_a_wrong_password_waits_for_a_reload():

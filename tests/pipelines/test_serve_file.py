@@ -93,6 +93,18 @@ def test_a_released_files_max_age_becomes_the_two_times():
         assert service.events("left")[-1]["frame"] in (33, 34)
 
 
+def test_a_quoted_value_that_holds_max_age_stays_as_it_is():
+    pipeline = 'npupublish location="a max-age=5.jsonl"'
+    with Service(cameras={"door": {"uri": walk(), "pipeline": pipeline}}) as service:
+        service.wait_until_healthy()
+    assert [path.name for path in Path().glob("*.jsonl")] == ["a max-age=5.jsonl"]
+
+
+def test_a_check_takes_a_pipeline_that_drops_its_blank_frame():
+    Path("site.yaml").write_text(f"{DOOR}    pipeline: identity drop-probability=1 ! {DETECT}")
+    assert tool("serve", "site.yaml", "--check") == {"cameras": 1}
+
+
 def test_a_check_writes_nothing_and_takes_a_pipeline_that_needs_large_frames():
     Path("video.raw").write_text("{}\n")
     Path("site.yaml").write_text(

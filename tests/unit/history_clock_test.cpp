@@ -21,7 +21,7 @@ TEST(HistoryClock, AStopCountsOnceTheClockHasBeenSteadyForAnHour) {
   EXPECT_EQ(clock.expiry(day).time, INT64_MIN);
   clock.advance(moment(started + hour, 1h), 20);
   const History::Expiry expiry = clock.expiry(day);
-  EXPECT_EQ(expiry.running_time, 499 * day + hour);
+  EXPECT_EQ(expiry.service_time, 499 * day + hour);
   EXPECT_EQ(expiry.time, started + hour - day);
   EXPECT_EQ(expiry.first_steady_event, 7);
   EXPECT_EQ(clock.jump_notice(), "");
@@ -42,7 +42,7 @@ TEST(HistoryClock, EventsFromBeforeALastingJumpAgeOnlyWhileTheServiceRuns) {
       EXPECT_THAT(clock.jump_notice(), HasSubstr(jump > 0 ? "365 days ahead" : "20000 days back"));
       EXPECT_EQ(clock.record().first_steady_event, INT64_MAX);
       clock.advance(moment(stopped_at + jump + 2 * hour, 2h), 30);
-      EXPECT_EQ(clock.expiry(day).running_time, 499 * day + 2 * hour);
+      EXPECT_EQ(clock.expiry(day).service_time, 499 * day + 2 * hour);
       EXPECT_EQ(clock.expiry(day).first_steady_event, 30);
       EXPECT_EQ(clock.jump_notice(), "");
     }

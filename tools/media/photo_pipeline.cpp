@@ -9,20 +9,6 @@
 #include "gst/npu/metas.h"
 
 namespace npu {
-namespace {
-
-/// Enough to keep two stages busy.
-constexpr size_t photographs_in_flight = 8;
-
-/// Returns why the photograph could not be read, or an empty string on success.
-std::string push_photograph(const Pipeline& pipeline, const std::string& path) try {
-  push_picture(pipeline, read_photograph(path));
-  return "";
-} catch (const Error& error) {
-  return error.what();
-}
-
-}  // namespace
 
 std::string line_through(const std::string& stages, const std::string& source) {
   return source + " ! npupyramid ! " + stages + " ! appsink name=sink sync=false async=false";
@@ -46,11 +32,17 @@ Results pull_results(Pipeline& pipeline) {
 
 void process_photographs(Pipeline& pipeline, const std::vector<std::string>& paths,
                          const std::function<void(size_t, const PhotoResults&)>& take) {
+  constexpr size_t photographs_in_flight = 8;  // Enough to keep two stages busy.
   pipeline.start();
   std::deque<PhotoResults> pending;
   for (size_t taken = 0; taken < paths.size(); ++taken) {
     while (pending.size() < photographs_in_flight && taken + pending.size() < paths.size()) {
-      pending.push_back({{}, push_photograph(pipeline, paths[taken + pending.size()])});
+      try {
+        push_picture(pipeline, read_photograph(paths[taken + pending.size()]));
+        pending.emplace_back();
+      } catch (const Error& error) {
+        pending.push_back({.unreadable = error.what()});
+      }
     }
     PhotoResults& photo = pending.front();
     if (photo.unreadable.empty()) photo.results = pull_results(pipeline);

@@ -7,24 +7,41 @@
 #include <array>
 
 #include "gst/npu/exif.h"
-#include "media/picture_file.h"
 #include "npu/base/file.h"
-#include "npu/image/image.h"
 
 namespace npu {
 namespace {
 
 using Pixbuf = Handle<GdkPixbuf, g_object_unref>;
 
+/// Whether this is a JPEG that ends before its picture does. gdk-pixbuf fills the rest with grey.
+bool is_truncated_jpeg(std::string_view bytes) {
+  if (!bytes.starts_with("\xFF\xD8")) return false;
+  // Skip the segments before the first scan, since they may hold a whole thumbnail.
+  size_t at = 2;
+  while (at + 4 <= bytes.size() && bytes[at] == '\xFF' && bytes[at + 1] != '\xDA')
+    at += bytes[at + 1] == '\xFF' ? 1 : 2 + GST_READ_UINT16_BE(&bytes[at + 2]);
+  return bytes.find("\xFF\xD9", at) == std::string_view::npos;
+}
+
+/// Throws for a format that gdk-pixbuf reads only with a further package.
+void name_missing_loader(std::string_view bytes) {
+  const auto has_at = [&](size_t offset, std::string_view text) {
+    return offset <= bytes.size() && bytes.substr(offset).starts_with(text);
+  };
+  constexpr const char* advice = "it is {} picture. Install {}, or save it as a JPEG";
+  if (has_at(0, "RIFF") && has_at(8, "WEBP")) throw Error(advice, "a WebP", "webp-pixbuf-loader");
+  if (has_at(4, "ftypavi")) throw Error(advice, "an AVIF", "libavif-gdk-pixbuf");
+  if (has_at(4, "ftyphe") || has_at(4, "ftypmif1"))
+    throw Error(advice, "a HEIC", "heif-gdk-pixbuf");
+}
+
 Pixbuf read_upright_rgb(const std::string& path, int longest = max_side) {
   int width = 0, height = 0;
   if (!is_file(path)) throw Error("there is no such file");
   const FileBytes file(path);
   if (is_truncated_jpeg(file.text())) throw Error("the JPEG file is cut short");
-  if (!gdk_pixbuf_get_file_info(path.c_str(), &width, &height)) {
-    if (const std::string hint = missing_loader_hint(file.text()); !hint.empty())
-      throw Error("{}, or save it as a JPEG", hint);
-  }
+  if (!gdk_pixbuf_get_file_info(path.c_str(), &width, &height)) name_missing_loader(file.text());
   g_autoptr(GError) error = nullptr;
   const Pixbuf stored(std::max(width, height) > longest
                           ? gdk_pixbuf_new_from_file_at_size(path.c_str(), longest, longest, &error)

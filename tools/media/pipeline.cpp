@@ -47,12 +47,9 @@ void replace_debug_writer() {
 }
 
 void add_elements_in(GstBin* bin, std::vector<ObjectRef<GstElement>>& from_the_sink) {
-  g_autoptr(GstIterator) children = gst_bin_iterate_sorted(bin);
-  g_auto(GValue) item = G_VALUE_INIT;
-  while (gst_iterator_next(children, &item) == GST_ITERATOR_OK) {
-    GstElement* child = GST_ELEMENT(g_value_dup_object(&item));
-    if (GST_IS_BIN(child)) add_elements_in(GST_BIN(child), from_the_sink);
-    from_the_sink.emplace_back(child);
+  for (ObjectRef<GstElement>& child : objects_in<GstElement>(gst_bin_iterate_sorted(bin))) {
+    if (GST_IS_BIN(child.get())) add_elements_in(GST_BIN(child.get()), from_the_sink);
+    from_the_sink.push_back(std::move(child));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <list>
 #include <set>
 
+#include "gst/npu/back_off.h"
 #include "npu/base/enum_names.h"
 #include "serve/camera_run.h"
 #include "serve/journal.h"
@@ -52,9 +53,9 @@ class Camera {
  private:
   void start_run();
   void end_run();
-  void fail(const std::string& cause);
-  void supervise(const CameraRun::News& news);
-  CameraRun::News collect(CameraRun& run, bool has_stopped);
+  void fail(const std::string& cause, bool is_login_refused = false);
+  void supervise(const CameraRun::Report& report);
+  CameraRun::Report collect(CameraRun& run);
   void measure_rates();
 
   CameraConfig config_;
@@ -66,14 +67,14 @@ class Camera {
   std::list<std::shared_ptr<CameraRun>> ending_;
   bool is_stopped_ = false;
   bool has_output_ = false;  ///< Of the current run.
-  /// The longest that a frame has taken under a blur, since the last failure.
-  double search_seconds_ = 0;
+  /// In seconds, since the last failure.
+  double longest_blur_latency_ = 0;
   Clock::time_point started_, last_frame_, next_start_, measured_ = Clock::now();
-  Clock::duration back_off_{};
+  BackOff back_off_;
   FrameCounts measured_counts_;
   std::deque<std::string> warnings_;  ///< Those of the current run that still hold.
-  std::set<std::string> said_;        ///< Recent warnings, which are not repeated.
-  Clock::time_point said_since_;
+  std::set<std::string> logged_;      ///< Recent warnings, which are not repeated.
+  Clock::time_point logged_since_;
 };
 
 }  // namespace npu

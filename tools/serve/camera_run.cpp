@@ -5,8 +5,6 @@
 
 #include "gst/npu/exif.h"
 #include "gst/npu/metas.h"
-#include "npu/base/background_thread.h"
-#include "npu/base/error.h"
 #include "npu/base/text.h"
 
 namespace npu {
@@ -24,7 +22,7 @@ std::string launch_line_of(const CameraConfig& config) {
       " ! videoconvert name=npu_first ! {} {}"
       " ! npuzones name=npu_zones ! npupublish name=npu_events mode=none ! video/x-raw,format=NV12"
       " ! fakesink name=npu_sink sync=false async=false enable-last-sample=false",
-      config.line.completed(), config.blur.empty() ? "" : "! npuoverlay name=npu_blur");
+      config.pipeline.completed(), config.blur.empty() ? "" : "! npuoverlay name=npu_blur");
 }
 
 std::string new_run_id() {
@@ -39,12 +37,6 @@ GstCaps* caps_in(GstPadProbeInfo* probe) {
       gst_pad_probe_info_get_event(probe)->type == GST_EVENT_CAPS)
     gst_event_parse_caps(gst_pad_probe_info_get_event(probe), &caps);
   return caps;
-}
-
-/// Unset unless an `image-orientation` tag passes.
-std::optional<Orientation> orientation_in(GstPadProbeInfo* probe) {
-  if (!(probe->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM)) return std::nullopt;
-  return tagged_orientation(gst_pad_probe_info_get_event(probe));
 }
 
 Scene scene_of(const Results* results, Size size) {
@@ -83,7 +75,7 @@ CameraRun::CameraRun(const CameraConfig& config, const std::string& zones_file,
   set("npu_source", "uri", config.uri.c_str(), "fingerprint", config.fingerprint.c_str(), "stall",
       config.stall);
   if (!config.blur.empty()) set("npu_blur", "blur", config.blur.c_str());
-  const std::set<std::string>& external = config.line.external_labels;
+  const std::set<std::string>& external = config.pipeline.external_labels;
   set("npu_zones", "config", zones_file.c_str(), "select", config.count.c_str(), "external-labels",
       join({external.begin(), external.end()}, ",").c_str());
   set("npu_events", "source", config.name.c_str(), "min-duration", config.min_duration, "crops",
@@ -96,8 +88,10 @@ CameraRun::CameraRun(const CameraConfig& config, const std::string& zones_file,
     return GST_BUS_DROP;
   };
   gst_bus_set_sync_handler(bus.get(), take, this, nullptr);
-  if (cutter_) watch_decoders();
   watch_frames();
+  // A pipeline hands out its clock before its base time. With a base time of 0, a frame that
+  // reaches clocksync in between would wait for as long as the machine has been up.
+  gst_element_set_base_time(pipeline_.get(), gst_util_get_timestamp());
 }
 
 template <auto method>
@@ -108,7 +102,7 @@ void CameraRun::probe(GstElement* element, GstPadProbeType type) {
       (run.*method)(info);
     } catch (const std::exception& error) {
       const std::scoped_lock held(run.lock_);
-      run.news_.warnings.push_back({error.what()});
+      run.report_.warnings.push_back({error.what()});
     }
     return GST_PAD_PROBE_OK;
   };
@@ -116,19 +110,16 @@ void CameraRun::probe(GstElement* element, GstPadProbeType type) {
   if (pad) gst_pad_add_probe(pad.get(), type, call, this, nullptr);
 }
 
-/// Clips are cut from what goes into the source's decoder.
-void CameraRun::watch_decoders() {
+void CameraRun::watch_frames() {
+  // Clips are cut from what goes into the source's decoder.
   const auto added = +[](GstBin*, GstBin*, GstElement* element, CameraRun* run) {
     GstElementFactory* factory = gst_element_get_factory(element);
-    if (factory && !GST_IS_BIN(element) &&
+    if (run->cutter_ && factory && !GST_IS_BIN(element) &&
         gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
       run->probe<&CameraRun::on_stream>(element, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM);
   };
   g_signal_connect(pipeline_.element("npu_source").get(), "deep-element-added", G_CALLBACK(added),
                    this);
-}
-
-void CameraRun::watch_frames() {
   probe<&CameraRun::on_source_event>(pipeline_.element("npu_pace").get(),
                                      GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM);
   probe<&CameraRun::on_input>(pipeline_.element("npu_first").get(), GST_PAD_PROBE_TYPE_BUFFER);
@@ -136,35 +127,26 @@ void CameraRun::watch_frames() {
                                GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM);
   const auto count = +[](GstElement*, CameraRun* run) {
     const std::scoped_lock held(run->lock_);
-    run->news_.counts.dropped += run->is_live_ && run->delivers_ ? 1 : 0;
+    run->report_.counts.dropped += run->is_live_ && run->last_output_ ? 1 : 0;
   };
   g_signal_connect(pipeline_.element("npu_queue").get(), "overrun", G_CALLBACK(count), this);
 }
 
-// Each task lets go of the run when it is done, since the run's futures keep the tasks.
-void CameraRun::start() {
-  // A pipeline hands out its clock before its base time. With a base time of 0, a frame that
-  // reaches clocksync in between would wait for as long as the machine has been up.
-  gst_element_set_base_time(pipeline_.get(), gst_util_get_timestamp());
-  started_ = run_detached("npu-start", [run = shared_from_this()]() mutable {
-    gst_element_set_state(std::exchange(run, {})->pipeline_.get(), GST_STATE_PLAYING);
-  });
+void CameraRun::set_state(GstState state) {
+  thread_.run([this, state] { gst_element_set_state(pipeline_.get(), state); },
+              [run = shared_from_this(), state](const std::future<void>&) {
+                run->has_stopped_ = state == GST_STATE_NULL;
+              });
 }
 
-void CameraRun::stop() {
-  stopped_ = run_detached("npu-stop", [run = shared_from_this()]() mutable {
-    run->started_.wait();
-    gst_element_set_state(std::exchange(run, {})->pipeline_.get(), GST_STATE_NULL);
-  });
-}
-
-bool CameraRun::has_stopped() const {
-  return stopped_.valid() && stopped_.wait_for(Clock::duration()) == std::future_status::ready;
-}
-
-CameraRun::News CameraRun::take_news() {
+CameraRun::Report CameraRun::take_report() {
   const std::scoped_lock held(lock_);
-  return std::exchange(news_, {});
+  if (!arrivals_.empty()) {
+    const Clock::time_point since =
+        std::max(arrivals_[0].second, last_output_.value_or(Clock::time_point()));
+    report_.seconds_stalled = milliseconds(Clock::now() - since) / 1000;
+  }
+  return std::exchange(report_, {});
 }
 
 void CameraRun::reread_zones(const std::string& file) {
@@ -176,20 +158,20 @@ void CameraRun::on_message(GstMessage* message) {
   g_autoptr(GError) error = nullptr;
   const std::scoped_lock held(lock_);
   if (message->type == GST_MESSAGE_EOS) {
-    news_.ended = true;
-  } else if (message->type == GST_MESSAGE_ERROR && news_.error.empty()) {
+    report_.ended = true;
+  } else if (message->type == GST_MESSAGE_ERROR && report_.error.empty()) {
     gst_message_parse_error(message, &error, nullptr);
-    news_.error = error_text(message);
-    news_.is_login_refused =
+    report_.error = error_text(message);
+    report_.is_login_refused =
         g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED);
   } else if (message->type == GST_MESSAGE_WARNING) {
     gst_message_parse_warning(message, &error, nullptr);
-    news_.warnings.push_back({error->message});
+    report_.warnings.push_back({error->message});
   } else if (gst_message_has_name(message, "npu-warning-ended")) {
-    news_.warnings.push_back(
+    report_.warnings.push_back(
         {gst_structure_get_string(gst_message_get_structure(message), "warning"), true});
   } else if (is_ours && gst_message_has_name(message, "npu-event")) {
-    news_.events.push_back(event_in(message));
+    report_.events.push_back(event_in(message));
   }
 }
 
@@ -208,13 +190,16 @@ void CameraRun::on_source_event(GstPadProbeInfo* probe) {
 void CameraRun::on_stream(GstPadProbeInfo* probe) {
   if (probe->type & GST_PAD_PROBE_TYPE_BUFFER) cutter_->add(gst_pad_probe_info_get_buffer(probe));
   if (GstCaps* caps = caps_in(probe)) cutter_->set_caps(caps);
-  if (const auto orientation = orientation_in(probe)) cutter_->set_orientation(*orientation);
+  if (!(probe->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM)) return;
+  if (const auto orientation = tagged_orientation(gst_pad_probe_info_get_event(probe)))
+    cutter_->set_orientation(*orientation);
 }
 
 void CameraRun::on_input(GstPadProbeInfo* probe) {
   const std::scoped_lock held(lock_);
   arrivals_.emplace_back(gst_pad_probe_info_get_buffer(probe)->pts, Clock::now());
-  if (arrivals_.size() > most_frames_in_flight) arrivals_.pop_front();
+  // The oldest stays, since a stall is counted from it.
+  if (arrivals_.size() > most_frames_in_flight) arrivals_.erase(arrivals_.begin() + 1);
 }
 
 void CameraRun::on_output(GstPadProbeInfo* probe) {
@@ -228,20 +213,20 @@ void CameraRun::on_output(GstPadProbeInfo* probe) {
     const double latency =
         arrivals_.empty() ? 0 : milliseconds(Clock::now() - arrivals_[0].second) / 1000;
     if (!arrivals_.empty()) arrivals_.pop_front();
-    FrameCounts& counts = news_.counts;
+    FrameCounts& counts = report_.counts;
     const auto results = Meta<Results>::find(frame);
     ++counts.frames;
     // A blur shows the last frame again in place of one that there was no time to search.
     if (results && config_.blurs() && results->was_skipped(Selection(config_.all_blur())))
       ++counts.dropped;
-    news_.longest_latency = std::max(news_.longest_latency, latency);
+    report_.longest_latency = std::max(report_.longest_latency, latency);
     counts.latency_sum += latency;
     for (size_t i = 0; i < counts.within_bound.size(); ++i)
       counts.within_bound[i] += latency <= FrameCounts::latency_bounds[i] ? 1 : 0;
-    news_.scene = scene_of(results.get(), size_of(info_));
-    delivers_ = true;
+    report_.scene = scene_of(results.get(), size_of(info_));
+    last_output_ = Clock::now();
   }
-  view_->offer(frame, info_, config_.line.draws || config_.blurs());
+  view_->offer(frame, info_, config_.pipeline.draws || config_.blurs());
 }
 
 }  // namespace npu

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <atomic>
-#include <future>
 #include <map>
 
 #include "gst/npu/event_message.h"
@@ -38,22 +37,23 @@ struct Scene {
   }
 };
 
-/// One pipeline of a camera, from its start until it fails or ends. Its state changes on other
-/// threads, because a dead camera can take seconds to let go.
+/// One pipeline of a camera, from its start until it fails or ends. Its state changes on another
+/// thread, because a dead camera can take seconds to let go.
 class CameraRun : public std::enable_shared_from_this<CameraRun> {
  public:
   struct Warning {
     std::string text;
     bool has_ended = false;  ///< The cause of this earlier warning is gone.
   };
-  /// What has happened since the last call of take_news().
-  struct News {
+  /// What has happened since the last call of take_report().
+  struct Report {
     FrameCounts counts;
     std::optional<Scene> scene;
     std::vector<StampedEvent> events;
     std::vector<Warning> warnings;
     std::string error;
     double longest_latency = 0;  ///< In seconds.
+    double seconds_stalled = 0;  ///< For how long frames have been inside, and none has come out.
     bool is_login_refused = false, ended = false;
   };
 
@@ -61,10 +61,10 @@ class CameraRun : public std::enable_shared_from_this<CameraRun> {
   CameraRun(const CameraConfig& config, const std::string& zones_file, const std::string& crops,
             std::shared_ptr<LiveView> view);
 
-  void start();
-  void stop();
-  bool has_stopped() const;
-  News take_news();
+  void start() { set_state(GST_STATE_PLAYING); }
+  void stop() { set_state(GST_STATE_NULL); }
+  bool has_stopped() const { return has_stopped_; }
+  Report take_report();
   void reread_zones(const std::string& file);
 
   const CameraConfig& config() const { return config_; }
@@ -74,8 +74,8 @@ class CameraRun : public std::enable_shared_from_this<CameraRun> {
   ClipCutter* cutter() { return cutter_ ? &*cutter_ : nullptr; }
 
  private:
-  void watch_decoders();
   void watch_frames();
+  void set_state(GstState state);
   void on_message(GstMessage* message);
   void on_source_event(GstPadProbeInfo* probe);
   void on_stream(GstPadProbeInfo* probe);
@@ -89,14 +89,15 @@ class CameraRun : public std::enable_shared_from_this<CameraRun> {
   const std::string id_;
   const std::shared_ptr<LiveView> view_;
   std::optional<ClipCutter> cutter_;
-  std::shared_future<void> started_, stopped_;
+  JobThread thread_;
+  bool has_stopped_ = false;  ///< Only the main loop uses it.
   GstVideoInfo info_{};
   std::atomic<bool> is_live_{false};
 
   std::mutex lock_;  // Guards the next three.
-  News news_;
+  Report report_;
   std::deque<std::pair<GstClockTime, Clock::time_point>> arrivals_;
-  bool delivers_ = false;
+  std::optional<Clock::time_point> last_output_;
 
   Pipeline pipeline_;  // It is last, so that its threads end before the rest is destroyed.
 };

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "serve/config.h"
 
-#include <gio/gio.h>
-#include <gst/gst.h>
-
 #include <algorithm>
 #include <map>
 
@@ -85,7 +82,7 @@ std::vector<std::string> labels_named_by(const YamlValue& value) {
 void require_labels(const YamlValue& value, const std::vector<std::string>& labels,
                     const CameraConfig& camera) {
   at_line_of(value,
-             [&] { with_context(camera.name, [&] { camera.line.require_labels(labels); }); });
+             [&] { with_context(camera.name, [&] { camera.pipeline.require_labels(labels); }); });
 }
 
 std::string read_blur(const YamlValue& blur, const CameraConfig& camera) {
@@ -100,10 +97,11 @@ std::string read_blur(const YamlValue& blur, const CameraConfig& camera) {
 std::string read_count(const YamlValue& count, const CameraConfig& camera, bool is_own) {
   std::vector<std::string> labels = labels_named_by(count);
   // Without models of ours, another plugin may find the objects.
-  const bool has_no_detector = camera.line.labels && camera.line.labels->empty();
-  if (has_no_detector && (!is_own || !camera.line.written.empty())) return join(labels, ",");
+  const bool has_no_detector = camera.pipeline.labels && camera.pipeline.labels->empty();
+  if (has_no_detector && (!is_own || !camera.pipeline.written.empty())) return join(labels, ",");
   const auto is_absent = [&](const std::string& label) {
-    return !camera.line.may_give(label) && !camera.line.external_labels.contains(lower(label));
+    return !camera.pipeline.may_give(label) &&
+           !camera.pipeline.external_labels.contains(lower(label));
   };
   std::vector<std::string> absent;
   std::ranges::copy_if(labels, std::back_inserter(absent), is_absent);
@@ -117,7 +115,7 @@ void check_shared_keys(const YamlValue& top, const std::vector<CameraConfig>& ca
   const auto count = top.find("count");
   for (const std::string& label : count ? labels_named_by(*count) : std::vector<std::string>()) {
     const auto counts = [&](const CameraConfig& camera) {
-      return !camera.line.written.empty() && Selection(camera.count).has(label);
+      return !camera.pipeline.written.empty() && Selection(camera.count).has(label);
     };
     if (std::ranges::none_of(cameras, counts))
       count->fail(fmt::format("no camera counts '{}', or has a model that gives it", label));
@@ -130,7 +128,7 @@ void check_shared_keys(const YamlValue& top, const std::vector<CameraConfig>& ca
 
 /// `tried` has the pipelines that are known to start.
 CameraConfig read_camera(const YamlValue& entry, const YamlValue& top,
-                         std::map<std::string, CameraLine>& tried) {
+                         std::map<std::string, CameraPipeline>& tried) {
   CameraConfig camera{entry.key()};
   if (!g_regex_match_simple("^[^./\\p{Cc}][^/\\p{Cc}]{0,63}\\z", camera.name.c_str(), {}, {}))
     entry.fail("a camera's name has 1 to 64 characters, no / and no . at its start");
@@ -143,14 +141,14 @@ CameraConfig read_camera(const YamlValue& entry, const YamlValue& top,
   if (const auto pipeline = find("pipeline")) {
     const std::string line = with_secrets(*pipeline);
     if (!tried.contains(line))
-      tried[line] = at_line_of(*pipeline, [&] { return CameraLine::check(line); });
-    camera.line = tried[line];
+      tried[line] = at_line_of(*pipeline, [&] { return CameraPipeline::check(line); });
+    camera.pipeline = tried[line];
   }
   if (const auto blur = find("blur")) camera.blur = read_blur(*blur, camera);
   if (const auto count = find("count"))
     camera.count = read_count(*count, camera, entry.find("count").has_value());
   if (const auto embeddings = find("embeddings"); embeddings && embeddings->boolean()) {
-    camera.embeddings = !camera.line.galleries.empty() && !camera.blurs();
+    camera.embeddings = !camera.pipeline.galleries.empty() && !camera.blurs();
     if (!camera.embeddings && entry.find("embeddings"))
       embeddings->fail("only a camera with a gallery and no blur keeps embeddings");
   }
@@ -210,12 +208,13 @@ Listener read_listener(const YamlValue& top) {
   }
   if (const auto tls = top.find("tls")) {
     tls->allow({"certificate", "key"});
-    listener.certificate = read_path(tls->require("certificate"));
-    listener.key = read_path(tls->require("key"));
+    const std::string file = read_path(tls->require("certificate")),
+                      key = read_path(tls->require("key"));
     g_autoptr(GError) error = nullptr;
-    g_autoptr(GTlsCertificate) certificate = g_tls_certificate_new_from_files(
-        listener.certificate.c_str(), listener.key.c_str(), &error);
+    GTlsCertificate* certificate =
+        g_tls_certificate_new_from_files(file.c_str(), key.c_str(), &error);
     if (!certificate) tls->fail(error->message);
+    listener.certificate.reset(certificate, g_object_unref);
   }
   return listener;
 }
@@ -279,8 +278,8 @@ ServiceConfig ServiceConfig::read(const std::string& path,
   const std::vector<YamlValue> entries = cameras.entries();
   if (entries.empty() || entries.size() > most_cameras)
     cameras.fail(fmt::format("expected 1 to {} cameras, each a name with its uri", most_cameras));
-  std::map<std::string, CameraLine> tried;
-  for (const CameraConfig& camera : running) tried[camera.line.written] = camera.line;
+  std::map<std::string, CameraPipeline> tried;
+  for (const CameraConfig& camera : running) tried[camera.pipeline.written] = camera.pipeline;
   for (const YamlValue& entry : entries) {
     config.cameras.push_back(read_camera(entry, top, tried));
     at_line_of(entry, [&] { check_zones_file(zones_file_of(config.data, entry.key())); });

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <gio/gio.h>
+
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "serve/camera_line.h"
+#include "serve/camera_pipeline.h"
 
 namespace npu {
 
@@ -20,7 +22,7 @@ struct ClipRule {
 struct CameraConfig {
   std::string name;
   std::string uri, fingerprint;  ///< As npusrc takes them.
-  CameraLine line;
+  CameraPipeline pipeline;
   std::string blur;
   std::string count;  ///< The labels that zones and lines count.
   double min_duration = 0;
@@ -29,7 +31,7 @@ struct CameraConfig {
   std::optional<ClipRule> clips;
 
   /// The labels that the service or the pipeline hides.
-  std::string all_blur() const { return line.blur + blur; }
+  std::string all_blur() const { return pipeline.blur + blur; }
   bool blurs() const { return !all_blur().empty(); }
   bool operator==(const CameraConfig&) const = default;
 };
@@ -37,7 +39,7 @@ struct CameraConfig {
 struct Listener {
   std::string address = "127.0.0.1";
   int port = 8750;
-  std::string certificate, key;  ///< Files. Both are empty for plain HTTP.
+  std::shared_ptr<GTlsCertificate> certificate;  ///< Null for plain HTTP.
   std::string token;
   std::vector<std::string> hosts;  ///< Other names by which the service is reached, in lower case.
 };

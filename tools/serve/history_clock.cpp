@@ -27,7 +27,7 @@ bool is_clock_synchronised() {
 
 HistoryClock::HistoryClock(const std::optional<History::ClockRecord>& last, const Moment& now)
     : start_(now),
-      running_time_at_start_(last ? last->running_time : now.time),
+      service_time_at_start_(last ? last->service_time : now.time),
       now_(now),
       steady_since_(now.steady) {
   if (!last) return;
@@ -55,18 +55,18 @@ bool HistoryClock::advance(const Moment& now, int64_t next_event) {
   return true;
 }
 
-int64_t HistoryClock::running_time(Clock::time_point at) const {
-  return running_time_at_start_ + (at - start_.steady) / 1ms;
+int64_t HistoryClock::service_time(Clock::time_point at) const {
+  return service_time_at_start_ + (at - start_.steady) / 1ms;
 }
 
 History::ClockRecord HistoryClock::record() const {
-  return {now_.time, running_time(now_.steady), first_steady_event_};
+  return {now_.time, service_time(now_.steady), first_steady_event_};
 }
 
 History::Expiry HistoryClock::expiry(int64_t age) const {
   const bool is_trusted =
       now_.is_synchronised && now_.steady - steady_since_ >= clock_settling_time;
-  return {running_time(now_.steady) - age, is_trusted ? now_.time - age : INT64_MIN,
+  return {service_time(now_.steady) - age, is_trusted ? now_.time - age : INT64_MIN,
           first_steady_event_};
 }
 

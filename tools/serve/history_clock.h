@@ -27,7 +27,7 @@ class HistoryClock {
   /// Call this every few seconds. Returns whether record() is due to be stored.
   bool advance(const Moment& now, int64_t next_event);
 
-  int64_t running_time(Clock::time_point at) const;
+  int64_t service_time(Clock::time_point at) const;
   History::ClockRecord record() const;
   /// For events that may be `age` milliseconds old.
   History::Expiry expiry(int64_t age) const;
@@ -38,7 +38,7 @@ class HistoryClock {
   void note_jump(int64_t jump);
 
   const Moment start_;
-  const int64_t running_time_at_start_;
+  const int64_t service_time_at_start_;
   Moment now_;
   Clock::time_point steady_since_;
   std::optional<Clock::time_point> last_stored_;

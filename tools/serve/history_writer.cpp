@@ -112,7 +112,7 @@ void HistoryWriter::store(const Batch& batch) {
 
   // Erasing comes first, since it makes room on a full disk.
   if (!events_.empty() || !clips_.empty() || Clock::now() >= next_pruning_) prune(batch.keep);
-  find_visits_of_removed();
+  queue_erasures_for_removals();
   erase_visits();
   if (!unrecorded_removals_.empty()) history().add_removals(unrecorded_removals_);
   unrecorded_removals_.clear();
@@ -137,7 +137,7 @@ void HistoryWriter::prune(const Retention& keep) {
   next_pruning_ = Clock::now() + (status_.has_more ? 0s : 5s);
 }
 
-void HistoryWriter::find_visits_of_removed() {
+void HistoryWriter::queue_erasures_for_removals() {
   if (removed_.empty()) return;
   std::set<std::string> done = history().removals();
   done.insert(unrecorded_removals_.begin(), unrecorded_removals_.end());
@@ -148,14 +148,16 @@ void HistoryWriter::find_visits_of_removed() {
   for (const auto& [record, is_enrolled_again, is_in_other_gallery] : removed_) {
     if (!record.id.empty()) unrecorded_removals_.push_back(record.id);
     if (is_in_other_gallery) continue;
-    // Only the visits of a new enrolment are spared. Otherwise no clock is relied on.
+    // If the name was enrolled again, the visits since the removal stay. Otherwise all go, whatever
+    // their times, since the clock may have been wrong.
     const int64_t until = is_enrolled_again ? record.time : INT64_MAX;
     if (const auto name = names_by_hash.find(record.name_sha256); name != names_by_hash.end()) {
-      for (const std::string& visit : history().visits_of(name->second, until)) erase_visit(visit);
+      for (const std::string& visit : history().visits_of(name->second, until))
+        queue_erasure(visit);
     }
     for (const Event& event : events_) {
       if (event.row.since <= until && sha256_of(event.row.person) == record.name_sha256)
-        erase_visit(event.row.visit);
+        queue_erasure(event.row.visit);
     }
     if (!is_enrolled_again) removal_times_[record.name_sha256] = Clock::now();
   }
@@ -164,7 +166,7 @@ void HistoryWriter::find_visits_of_removed() {
   removed_.clear();
 }
 
-void HistoryWriter::erase_visit(const std::string& visit) {
+void HistoryWriter::queue_erasure(const std::string& visit) {
   to_erase_.insert(visit);
   if (const auto found = unfinished_.find(visit); found != unfinished_.end()) found->second = true;
 }
@@ -190,7 +192,7 @@ void HistoryWriter::write_events() {
   const std::span some = std::span(events_).first(std::min(events_.size(), events_per_transaction));
   std::vector<History::Event> rows;
   for (const Event& event : some)
-    rows.emplace_back(event.row).running_time = clock_->running_time(event.arrival);
+    rows.emplace_back(event.row).service_time = clock_->service_time(event.arrival);
   history().add_events(rows);
   has_changed_ = true;
   for (const Event& event : some) {

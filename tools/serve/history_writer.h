@@ -55,12 +55,12 @@ class HistoryWriter {
   /// Notes that the visitor of an event has been enrolled.
   void assign(int64_t event, const std::string& person);
   /// The next write erases it, and the rest of it once that has come.
-  void erase_visit(const std::string& visit);
+  void queue_erasure(const std::string& visit);
 
  private:
   void take(Event event);
   void store(const Batch& batch);
-  void find_visits_of_removed();
+  void queue_erasures_for_removals();
   void erase_visits();
   void prune(const Retention& keep);
   void write_events();

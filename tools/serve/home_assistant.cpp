@@ -20,26 +20,25 @@ std::vector<std::string> HomeAssistant::watched_topics() const {
 }
 
 /// Each visit fires once: as soon as it has a name, or can no longer get one.
-bool HomeAssistant::should_fire_visit(const StampedEvent& stamped) {
+bool HomeAssistant::should_fire_visit(const CameraConfig& camera, const TrackEvent& event) {
   using Kind = TrackEvent::Kind;
-  const TrackEvent& event = stamped.event;
-  const std::pair visit(stamped.stamp.source, event.visit);
+  const std::pair visit(camera.name, event.visit);
   if (event.kind == Kind::left) return fired_visits_.erase(visit) == 0 && !event.identity;
   // Each run of a camera counts its visits from 1.
   if (event.kind == Kind::appeared) fired_visits_.erase(visit);
-  const bool is_settled =
-      event.kind == Kind::named ||
-      (event.kind == Kind::appeared && cameras_without_gallery_.contains(visit.first));
+  const bool is_settled = event.kind == Kind::named ||
+                          (event.kind == Kind::appeared && camera.pipeline.galleries.empty());
   return is_settled && fired_visits_.insert(visit).second;
 }
 
-void HomeAssistant::announce(const StampedEvent& stamped, const std::string& json) {
+void HomeAssistant::announce(const CameraConfig& camera, const StampedEvent& stamped,
+                             const std::string& json) {
   sink_->write(json + '\n');
-  if (!should_fire_visit(stamped)) return;
   const TrackEvent& event = stamped.event;
+  if (!should_fire_visit(camera, event)) return;
   Json visit{{"event_type", event.identity ? "named" : "unnamed"}, {"label", event.label}};
   if (event.identity) visit["name"] = event.identity->name;
-  sink_->notify({cameras_topic() + slug_of(stamped.stamp.source) + "/visit", to_text(visit)});
+  sink_->notify({cameras_topic() + slug_of(camera.name) + "/visit", to_text(visit)});
 }
 
 void HomeAssistant::describe(const Camera& camera, const History::Summary& summary) {
@@ -50,8 +49,6 @@ void HomeAssistant::describe(const Camera& camera, const History::Summary& summa
   const bool is_running = status.state == Camera::State::running;
   described_[base + "/availability"] = is_running ? "online" : "offline";
   if (!is_running) offline_cameras_.insert(base);
-  cameras_without_gallery_.erase(name);
-  if (camera.config().line.galleries.empty()) cameras_without_gallery_.insert(name);
 
   // Each entity has a topic of its own, so that no name has to go into a template.
   const auto discover = [&](const char* component, const std::string& id, const std::string& title,
@@ -84,7 +81,7 @@ void HomeAssistant::describe(const Camera& camera, const History::Summary& summa
 
   presence("", "", status.scene.objects);
   // It has no availability, since coming back from `unavailable` would look like another visit.
-  if (!trim(camera.config().line.written).empty())
+  if (!trim(camera.config().pipeline.written).empty())
     discover("event", "visit", "Visit", {{"event_types", Json::array({"named", "unnamed"})}});
   for (const auto& [zone, count] : status.scene.occupancy)
     presence(slug_of(zone) + '_', zone + ' ', count);

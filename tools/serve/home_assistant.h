@@ -17,7 +17,7 @@ class HomeAssistant {
   HomeAssistant(BrokerConfig broker, std::string service);
 
   /// Publishes an event, and fires the camera's `visit` entity if the event settles a visit's name.
-  void announce(const StampedEvent& stamped, const std::string& json);
+  void announce(const CameraConfig& camera, const StampedEvent& stamped, const std::string& json);
   /// Describes one camera. Call publish() once all have been described.
   void describe(const Camera& camera, const History::Summary& summary);
   /// Sends what has changed since the last call, and clears what is no longer described, also
@@ -32,7 +32,7 @@ class HomeAssistant {
   std::string cameras_topic() const { return broker_.topic + "/cameras/"; }
   std::string device_prefix() const { return "gst-npu_" + slug_of(service_) + '_'; }
   std::vector<std::string> watched_topics() const;
-  bool should_fire_visit(const StampedEvent& stamped);
+  bool should_fire_visit(const CameraConfig& camera, const TrackEvent& event);
   /// The state topic that a retained message belongs to, or an empty string if it is not ours.
   std::string own_state_topic(const LineSink::Message& message) const;
   void clear_stale_topics();
@@ -45,7 +45,6 @@ class HomeAssistant {
   std::map<std::string, std::string> stale_topics_;
   /// The topics of the described cameras that deliver no frames, and so do not show their zones.
   std::set<std::string> offline_cameras_;
-  std::set<std::string> cameras_without_gallery_;  ///< Those without a gallery.
   /// The camera and number of each visit that has fired, and has not ended.
   std::set<std::pair<std::string, int64_t>> fired_visits_;
 };

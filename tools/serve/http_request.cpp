@@ -27,10 +27,6 @@ void set_answer(SoupServerMessage* message, unsigned status, const char* type,
   soup_server_message_set_response(message, type, SOUP_MEMORY_COPY, bytes.data(), bytes.size());
 }
 
-std::string refusal_text(const std::string& reason) {
-  return to_text({{"error", without_secrets(reason)}}) + '\n';
-}
-
 unsigned status_for(const std::exception& error) {
   if (dynamic_cast<const Json::exception*>(&error)) return SOUP_STATUS_BAD_REQUEST;
   switch (kind_of(error)) {
@@ -51,7 +47,8 @@ void require_known(const char* what, const std::string& name,
 }  // namespace
 
 void set_refusal(SoupServerMessage* message, unsigned status, const std::string& reason) {
-  set_answer(message, status, "application/json", refusal_text(reason));
+  set_answer(message, status, "application/json",
+             to_text({{"error", without_secrets(reason)}}) + '\n');
 }
 
 HttpRequest::HttpRequest(SoupServer* server, SoupServerMessage* message, bool is_trusted)
@@ -119,7 +116,7 @@ void HttpRequest::reply(unsigned status, const Json& json) {
 }
 
 void HttpRequest::refuse(unsigned status, const std::string& reason) {
-  if (!is_answered_) reply(status, "application/json", refusal_text(reason));
+  if (!is_answered_) reply(status, {{"error", without_secrets(reason)}});
 }
 
 void HttpRequest::attempt(const std::function<void()>& work) {

@@ -4,7 +4,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include "npu/base/error.h"
 #include "npu/base/text.h"
 #include "serve/access.h"
 
@@ -23,36 +22,39 @@ GSocket* socket_of(SoupServerMessage* message) {
       g_object_get_data(G_OBJECT(soup_server_message_get_remote_address(message)), "socket"));
 }
 
+void on_request_started(SoupServer*, SoupServerMessage* message, ClientLimits* limits) {
+  const auto allow_response = +[](SoupServerMessage* received, ClientLimits* own) {
+    own->allow(socket_of(received), response_timeout);
+  };
+  g_signal_connect(message, "got-body", G_CALLBACK(allow_response), limits);
+  // libsoup 3.2 never releases a kept connection that its client closes.
+  soup_message_headers_replace(soup_server_message_get_response_headers(message), "Connection",
+                               "close");
+  // Only a request that passes the checks has its body kept.
+  soup_message_body_set_accumulate(soup_server_message_get_request_body(message), false);
+}
+
 }  // namespace
 
-HttpServer::HttpServer(const Listener& listener, Handler handler)
-    : handler_(std::move(handler)), server_(soup_server_new(nullptr, nullptr)) {
-  configure(listener);
-  const auto started =
-      +[](SoupServer*, SoupServerMessage* message, HttpServer* self) { self->watch(message); };
+HttpServer::HttpServer(Listener listener, Handler handler)
+    : listener_(std::move(listener)),
+      handler_(std::move(handler)),
+      server_(soup_server_new(nullptr, nullptr)) {
   const SoupServerCallback early = [](SoupServer*, SoupServerMessage* message, const char* path,
                                       GHashTable*, void* self) {
     static_cast<HttpServer*>(self)->check(message, path);
   };
-  const SoupServerCallback late = [](SoupServer*, SoupServerMessage* message, const char* path,
-                                     GHashTable*, void* self) {
-    static_cast<HttpServer*>(self)->dispatch(message, path);
+  const SoupServerCallback late = [](SoupServer* server, SoupServerMessage* message,
+                                     const char* path, GHashTable*, void* self) {
+    const auto& own = *static_cast<HttpServer*>(self);
+    const auto request =
+        std::make_shared<HttpRequest>(server, message, has_token(message, own.listener_));
+    request->attempt([&] { own.handler_(split(path, "/"), request); });
   };
-  g_signal_connect(server_.get(), "request-started", G_CALLBACK(started), this);
+  g_signal_connect(server_.get(), "request-started", G_CALLBACK(on_request_started), &limits_);
   soup_server_add_early_handler(server_.get(), nullptr, early, this, nullptr);
   soup_server_add_handler(server_.get(), nullptr, late, this, nullptr);
   listen();
-}
-
-void HttpServer::configure(const Listener& listener) {
-  if (!listener.certificate.empty()) {
-    g_autoptr(GError) error = nullptr;
-    GTlsCertificate* certificate = g_tls_certificate_new_from_files(listener.certificate.c_str(),
-                                                                    listener.key.c_str(), &error);
-    if (!certificate) throw Error("cannot use {}: {}", listener.certificate, error->message);
-    certificate_.reset(certificate);
-  }
-  listener_ = listener;
 }
 
 // libsoup 3.2's own listener never frees the GSocket of a connection, which leaks about 470 bytes
@@ -68,7 +70,7 @@ void HttpServer::listen() {
                                      nullptr, &bound, &error))
     throw Error("cannot listen: {}. The key `listen` sets the address and port.", error->message);
   g_autofree char* url = g_uri_join(
-      {}, certificate_ ? "https" : "http", nullptr, listener_.address.c_str(),
+      {}, listener_.certificate ? "https" : "http", nullptr, listener_.address.c_str(),
       g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound)), "/", nullptr, nullptr);
   url_ = url;
   const auto incoming =
@@ -91,23 +93,11 @@ void HttpServer::accept(GSocketConnection* connection) {
   g_autoptr(GSocketAddress) remote = g_inet_socket_address_new(client, 0);
   g_object_set_data_full(G_OBJECT(remote), "socket", g_object_ref(socket), g_object_unref);
   g_socket_set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1, nullptr);
+  GTlsCertificate* certificate = listener_.certificate.get();
   g_autoptr(GIOStream) stream =
-      certificate_
-          ? g_tls_server_connection_new(G_IO_STREAM(connection), certificate_.get(), nullptr)
-          : G_IO_STREAM(g_object_ref(connection));
+      certificate ? g_tls_server_connection_new(G_IO_STREAM(connection), certificate, nullptr)
+                  : G_IO_STREAM(g_object_ref(connection));
   if (stream) soup_server_accept_iostream(server_.get(), stream, local, remote, nullptr);
-}
-
-void HttpServer::watch(SoupServerMessage* message) {
-  const auto asked = +[](SoupServerMessage* own, HttpServer* self) {
-    self->limits_.allow(socket_of(own), response_timeout);
-  };
-  g_signal_connect(message, "got-body", G_CALLBACK(asked), this);
-  // libsoup 3.2 never releases a kept connection that its client closes.
-  soup_message_headers_replace(soup_server_message_get_response_headers(message), "Connection",
-                               "close");
-  // Only a request that passes the checks has its body kept.
-  soup_message_body_set_accumulate(soup_server_message_get_request_body(message), false);
 }
 
 void HttpServer::check(SoupServerMessage* message, std::string_view path) {
@@ -135,12 +125,6 @@ void HttpServer::check(SoupServerMessage* message, std::string_view path) {
   } else {
     soup_message_body_set_accumulate(soup_server_message_get_request_body(message), true);
   }
-}
-
-void HttpServer::dispatch(SoupServerMessage* message, const char* path) {
-  const auto request =
-      std::make_shared<HttpRequest>(server_.get(), message, has_token(message, listener_));
-  request->attempt([&] { handler_(split(path, "/"), request); });
 }
 
 }  // namespace npu

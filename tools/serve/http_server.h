@@ -15,12 +15,12 @@ class HttpServer {
   using Handler =
       std::function<void(const std::vector<std::string>&, const std::shared_ptr<HttpRequest>&)>;
 
-  HttpServer(const Listener& listener, Handler handler);
+  HttpServer(Listener listener, Handler handler);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
 
   /// Takes the token, the host names and the certificate. The address stays.
-  void configure(const Listener& listener);
+  void configure(const Listener& listener) { listener_ = listener; }
   /// The address for a browser, with the port that was chosen if the listener's is 0.
   const std::string& url() const { return url_; }
   void tick() { limits_.sweep(); }
@@ -28,15 +28,12 @@ class HttpServer {
  private:
   void listen();
   void accept(GSocketConnection* connection);
-  void watch(SoupServerMessage* message);
   void check(SoupServerMessage* message, std::string_view path);
-  void dispatch(SoupServerMessage* message, const char* path);
 
   Listener listener_;
   Handler handler_;
   ClientLimits limits_;
   std::string url_;
-  Handle<GTlsCertificate, g_object_unref> certificate_;
   Handle<SoupServer, g_object_unref> server_;
   Handle<GSocketService, g_object_unref> sockets_{g_socket_service_new()};
 };

@@ -36,11 +36,7 @@ Journal::Journal(const std::string& folder, Announce announce)
   if (!lock_file_) throw errno_error(ErrorKind::open_read, "cannot open " + folder);
   if (flock(fileno(lock_file_.get()), LOCK_EX | LOCK_NB) != 0)
     throw Error("another service uses the data folder {}. Give each its own `data`.", folder);
-  remove_stray_crops();
-}
-
-/// A crop that a killed service left behind belongs to no event.
-void Journal::remove_stray_crops() const {
+  // A crop that a killed service left behind belongs to no event.
   std::error_code ignored;
   for (const auto& file : std::filesystem::directory_iterator(crops_folder(), ignored)) {
     if (g_regex_match_simple("^\\d{8}T\\d{6}Z-.*\\.jpg", file.path().filename().c_str(), {}, {}))
@@ -76,10 +72,10 @@ void Journal::add(const CameraConfig& camera, const std::string& run, StampedEve
     row.embedding = embedding_text(*event.embedding);
 
   const std::string crop_file = std::exchange(event.crop, "");
-  const bool may_enrol_crop = camera.crops && !camera.line.galleries.empty() && !camera.blurs();
+  const bool may_enrol_crop = camera.crops && !camera.pipeline.galleries.empty() && !camera.blurs();
   row.json = event_line(stamped.stamp, event, {.quality = may_enrol_crop || camera.embeddings});
   row.json.pop_back();  // The line end.
-  announce_(stamped, row.json);
+  announce_(camera, stamped, row.json);
 
   if (batch_.events.size() >= HistoryWriter::max_waiting_events) {
     ++unqueued_events_;

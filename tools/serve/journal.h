@@ -17,7 +17,8 @@ int64_t time_of_event(const StampedEvent& stamped);
 class Journal {
  public:
   /// Gets each event as it comes, and its JSON, which has no crop and no embedding.
-  using Announce = std::function<void(const StampedEvent&, const std::string&)>;
+  using Announce =
+      std::function<void(const CameraConfig&, const StampedEvent&, const std::string&)>;
 
   Journal(const std::string& folder, Announce announce);
 
@@ -59,8 +60,6 @@ class Journal {
 
  private:
   static constexpr unsigned max_waiting_jobs = 256;
-
-  void remove_stray_crops() const;
 
   const std::string folder_;
   Announce announce_;

@@ -37,17 +37,8 @@ void LiveView::show(const std::string& jpeg) {
 }
 
 void LiveView::offer(GstBuffer* frame, const GstVideoInfo& info, bool is_annotated) {
-  if (!wanted_ || Clock::now() < next_picture_.load() || !wanted_.exchange(false)) return;
+  if (!wanted_ || Clock::now() < next_picture_.load()) return;
   next_picture_ = Clock::now() + picture_interval;
-  try {
-    make_picture(frame, info, is_annotated);
-  } catch (const std::exception&) {
-    wanted_ = true;
-    throw;
-  }
-}
-
-void LiveView::make_picture(GstBuffer* frame, const GstVideoInfo& info, bool is_annotated) {
   ImageResizer resizer;
   const Size size = size_of(info);
   Snapshot snapshot(*map_layered_frame(frame, info), Rect::of(size), max_view_side, resizer);
@@ -55,6 +46,7 @@ void LiveView::make_picture(GstBuffer* frame, const GstVideoInfo& info, bool is_
   results.zones.clear();  // The page draws them.
   results.move(Affine::between(Box::of(size), Box::of(snapshot.size())), snapshot.size());
 
+  wanted_ = false;
   static JobThread encoder;
   encoder.run([own = std::move(snapshot),
                drawn = std::move(results)]() mutable { return annotated_jpeg(own, drawn); },

@@ -29,8 +29,6 @@ class LiveView : public std::enable_shared_from_this<LiveView> {
   uint64_t pictures() const { return pictures_; }
 
  private:
-  void make_picture(GstBuffer* frame, const GstVideoInfo& info, bool is_annotated);
-
   std::vector<Viewer> viewers_;
   std::atomic<bool> wanted_{false};
   std::atomic<Clock::time_point> next_picture_;

@@ -1,48 +1,53 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <mutex>
 #include <set>
+#include <utility>
 
-#include "npu/base/background_thread.h"
 #include "serve/history_writer.h"
+#include "serve/job_thread.h"
 
 namespace npu {
 
 /// Everybody whose removal the gallery has recorded.
 std::vector<HistoryWriter::Removed> removed_from(Gallery& gallery);
 
-/// The names and removals in a gallery. A thread reads them whenever they change, so that a server
-/// that is away holds up nothing.
-class People {
+/// The names and removals in a gallery. A thread reads them, so that a server that is away holds up
+/// nothing. Only the main loop calls the public methods.
+class People : public std::enable_shared_from_this<People> {
  public:
-  explicit People(const std::string& gallery);
+  explicit People(std::string gallery) : location_(std::move(gallery)) {}
 
-  /// The first `limit` names, and how many there are.
-  std::pair<std::vector<std::string>, size_t> names(size_t limit) const;
+  /// Has the gallery read again if it has changed. Call this about twice a second.
+  void poll();
+
+  const std::set<std::string>& names() const { return names_; }
   /// Why the gallery cannot be read, or empty.
   std::string error() const;
   /// Whether the gallery has been read, or found not to exist yet.
-  bool is_known() const;
-  std::set<std::string> hashes_of_names() const;
+  bool has_been_checked() const { return has_been_checked_; }
   /// The removals that have been read since the last call.
-  std::vector<HistoryWriter::Removed> take_removals();
+  std::vector<HistoryWriter::Removed> take_removals() { return std::exchange(removals_, {}); }
 
  private:
-  struct Shared {
-    std::mutex lock;  // Guards the rest.
+  struct Contents {
     std::set<std::string> names;
     std::vector<HistoryWriter::Removed> removals;
-    std::string error;
-    bool is_known = false;
-    Clock::time_point checked = Clock::now();
   };
 
-  static void follow(const std::string& location, const std::shared_ptr<Shared>& shared,
-                     const BackgroundThread::Pause& pause);
+  std::optional<Contents> read_if_changed();
+  void take(std::future<std::optional<Contents>> answer);
 
-  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
-  BackgroundThread thread_;
+  const std::string location_;
+  std::set<std::string> names_;
+  std::vector<HistoryWriter::Removed> removals_;
+  std::string error_;
+  bool has_been_checked_ = false, is_reading_ = false;
+  Clock::time_point last_answer_ = Clock::now();
+  JobThread thread_;
+  // Only the thread uses these two.
+  std::unique_ptr<Gallery> gallery_;
+  Gallery::Revision last_revision_;
 };
 
 }  // namespace npu

@@ -54,8 +54,8 @@ std::string with_secrets(const YamlValue& value) {
   return text + rest;
 }
 
-void log_line(const std::string& subject, const std::string& news) {
-  print_note(fmt::format("{}: {}", subject, news));
+void log_line(const std::string& subject, const std::string& text) {
+  print_note(fmt::format("{}: {}", subject, text));
 }
 
 }  // namespace npu

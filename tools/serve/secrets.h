@@ -14,6 +14,6 @@ namespace npu {
 std::string with_secrets(const YamlValue& value);
 
 /// Writes a line of the service's log to standard error, without its secrets.
-void log_line(const std::string& subject, const std::string& news);
+void log_line(const std::string& subject, const std::string& text);
 
 }  // namespace npu

@@ -52,7 +52,9 @@ class ServiceLoop {
   ServiceLoop(std::string path, const ServiceConfig& config)
       : path_(std::move(path)),
         server_(config.listener,
-                [this](const auto& parts, const auto& request) { routes_.answer(parts, request); }),
+                [this](const auto& parts, const auto& request) {
+                  answer_request(service_, parts, request);
+                }),
         service_(config) {}
 
   std::string url() const { return server_.url(); }
@@ -104,7 +106,7 @@ class ServiceLoop {
 
   /// Reading the file loads models, so it happens beside the main loop.
   void reload() {
-    reader_.run(std::bind_front(&ServiceConfig::read, path_, service_.config().cameras),
+    reader_.run(std::bind_front(&ServiceConfig::read, path_, service_.config()->cameras),
                 [this](std::future<ServiceConfig> config) {
                   try {
                     if (!stop_by_) apply(config.get());
@@ -118,10 +120,9 @@ class ServiceLoop {
 
   void apply(const ServiceConfig& config) {
     const auto fixed_part = [](const ServiceConfig& of) {
-      return std::tuple(of.listener.address, of.listener.port, of.listener.certificate.empty(),
-                        of.data);
+      return std::tuple(of.listener.address, of.listener.port, !of.listener.certificate, of.data);
     };
-    if (fixed_part(config) != fixed_part(service_.config()))
+    if (fixed_part(config) != fixed_part(*service_.config()))
       throw Error("{}: a change to listen, to data, or to whether there is tls needs a restart",
                   path_);
     allow_descriptors_for(config);
@@ -133,7 +134,6 @@ class ServiceLoop {
   const std::string path_;
   HttpServer server_;  // It outlives the requests that the others hold.
   Service service_;
-  Routes routes_{service_};
   JobThread reader_;
   std::optional<Clock::time_point> stop_by_;
 };

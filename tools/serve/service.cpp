@@ -10,14 +10,15 @@ namespace npu {
 using namespace std::chrono_literals;
 
 Service::Service(const ServiceConfig& config)
-    : journal_(config.data, [this](const StampedEvent& event, const std::string& json) {
-        if (broker_) broker_->announce(event, json);
+    : journal_(config.data, [this](const CameraConfig& camera, const StampedEvent& event,
+                                   const std::string& json) {
+        if (broker_) broker_->announce(camera, event, json);
       }) {
   configure(config);
 }
 
 void Service::configure(const ServiceConfig& config) {
-  if (config.mqtt != config_.mqtt || config.name != config_.name) {
+  if (config.mqtt != config_->mqtt || config.name != config_->name) {
     if (broker_) broker_->sign_off();
     broker_.reset();
     if (config.mqtt) broker_.emplace(*config.mqtt, config.name);
@@ -26,10 +27,13 @@ void Service::configure(const ServiceConfig& config) {
   configure_cameras(config.cameras);
   std::set<std::string> galleries;
   for (const CameraConfig& camera : config.cameras)
-    galleries.insert(camera.line.galleries.begin(), camera.line.galleries.end());
+    galleries.insert(camera.pipeline.galleries.begin(), camera.pipeline.galleries.end());
   std::erase_if(galleries_, [&](const auto& entry) { return !galleries.contains(entry.first); });
-  for (const std::string& gallery : galleries) galleries_.try_emplace(gallery, gallery);
-  config_ = config;
+  for (const std::string& gallery : galleries) {
+    if (!galleries_.contains(gallery)) galleries_[gallery] = std::make_shared<People>(gallery);
+    galleries_[gallery]->poll();
+  }
+  config_ = std::make_shared<ServiceConfig>(config);
   reload_error_.clear();
 }
 
@@ -58,31 +62,31 @@ void Service::tick() {
   journal_.tick();
   if (Clock::now() < next_report_) return;
   next_report_ = Clock::now() + 500ms;
+  for (const auto& [location, people] : galleries_) people->poll();
   log_changes_of_parts();
   // A service that stops has no cameras, and must not withdraw them from Home Assistant.
-  if (broker_ && !cameras_.empty()) publish_states();
+  if (!broker_ || cameras_.empty()) return;
+  for (const Camera& camera : cameras_)
+    broker_->describe(camera, journal_.summary(camera.config().name));
+  broker_->publish();
 }
 
 /// A removal from one gallery says nothing about a person of that name in another.
 void Service::forward_removals() {
-  if (!std::ranges::all_of(galleries_, [](const auto& one) { return one.second.is_known(); }))
+  if (!std::ranges::all_of(galleries_,
+                           [](const auto& one) { return one.second->has_been_checked(); }))
     return;
   for (auto& [location, people] : galleries_) {
-    std::vector<HistoryWriter::Removed> removed = people.take_removals();
+    std::vector<HistoryWriter::Removed> removed = people->take_removals();
     for (const auto& [other_location, others] : galleries_) {
       if (removed.empty() || other_location == location) continue;
-      const std::set<std::string> enrolled = others.hashes_of_names();
+      std::set<std::string> enrolled;
+      for (const std::string& name : others->names()) enrolled.insert(sha256_of(name));
       for (HistoryWriter::Removed& one : removed)
         one.is_in_other_gallery |= enrolled.contains(one.record.name_sha256);
     }
     journal_.add(std::move(removed));
   }
-}
-
-void Service::publish_states() {
-  for (const Camera& camera : cameras_)
-    broker_->describe(camera, journal_.summary(camera.config().name));
-  broker_->publish();
 }
 
 void Service::log_changes_of_parts() {
@@ -92,12 +96,6 @@ void Service::log_changes_of_parts() {
     if (error.empty() ? failing_parts_.erase(name) > 0 : failing_parts_.insert(name).second)
       log_line(name, error.empty() ? "It works again." : error);
   }
-}
-
-void Service::stop() { configure_cameras({}); }
-
-bool Service::has_stopped() const {
-  return removed_cameras_.empty() && !journal_.is_cutting_clips();
 }
 
 void Service::finish() {
@@ -112,12 +110,17 @@ Camera& Service::camera(const std::string& name) {
   throw Error(ErrorKind::not_found, "there is no camera named '{}'", name);
 }
 
+JobThread& Service::gallery_writer() {
+  if (gallery_writer_.waiting() >= 8) throw Error("the gallery does not answer");
+  return gallery_writer_;
+}
+
 std::vector<Service::Part> Service::parts() const {
   std::vector<Part> parts{{"config", reload_error_}, {"history", journal_.error()}};
   if (!journal_.clock_notice().empty()) parts.push_back({"clock", journal_.clock_notice()});
   if (!galleries_.empty()) parts.push_back({"gallery"});
   for (const auto& [location, people] : galleries_) {
-    if (parts.back().error.empty()) parts.back().error = people.error();
+    if (parts.back().error.empty()) parts.back().error = people->error();
   }
   if (broker_) parts.push_back({"mqtt", broker_->sink().status().warning});
   for (Part& part : parts) {

@@ -26,15 +26,18 @@ class Service {
   void tick();
   /// Keep calling tick() until has_stopped(), and then call finish(), which throws if anything has
   /// been lost.
-  void stop();
-  bool has_stopped() const;
+  void stop() { configure_cameras({}); }
+  bool has_stopped() const { return removed_cameras_.empty() && !journal_.is_cutting_clips(); }
   void finish();
 
-  const ServiceConfig& config() const { return config_; }
+  /// Other threads may keep it, since a reload replaces it and never changes it.
+  std::shared_ptr<const ServiceConfig> config() const { return config_; }
   const std::list<Camera>& cameras() const { return cameras_; }
   /// Throws if there is none of that name.
   Camera& camera(const std::string& name);
-  const std::map<std::string, People>& galleries() const { return galleries_; }
+  const std::map<std::string, std::shared_ptr<People>>& galleries() const { return galleries_; }
+  /// The thread that enrols and removes. Throws if too much waits for it.
+  JobThread& gallery_writer();
   Journal& journal() { return journal_; }
   std::vector<Part> parts() const;
   /// Events that were dropped while the broker was away.
@@ -43,14 +46,14 @@ class Service {
  private:
   void configure_cameras(const std::vector<CameraConfig>& wanted);
   void forward_removals();
-  void publish_states();
   void log_changes_of_parts();
 
-  ServiceConfig config_;
+  std::shared_ptr<const ServiceConfig> config_ = std::make_shared<ServiceConfig>();
   std::optional<HomeAssistant> broker_;
   Journal journal_;
   std::list<Camera> cameras_, removed_cameras_;
-  std::map<std::string, People> galleries_;  ///< By location.
+  std::map<std::string, std::shared_ptr<People>> galleries_;  ///< By location.
+  JobThread gallery_writer_;
   std::string reload_error_;
   std::set<std::string> failing_parts_;
   Clock::time_point next_report_ = Clock::now() + std::chrono::seconds(1);

@@ -123,8 +123,9 @@ Json health_json(Service& service, bool with_details) {
   const bool all_work = std::ranges::all_of(parts, &std::string::empty, &Service::Part::error);
   Json json{{"status", !is_healthy(service) ? "failing" : all_work ? "ok" : "degraded"}};
   if (!with_details) return json;
-  json.update(
-      {{"name", service.config().name}, {"version", GST_NPU_VERSION}, {"cameras", Json::object()}});
+  json.update({{"name", service.config()->name},
+               {"version", GST_NPU_VERSION},
+               {"cameras", Json::object()}});
   for (const Camera& camera : service.cameras())
     json["cameras"][camera.config().name] =
         camera_json(camera, service.journal().summary(camera.config().name));

@@ -23,7 +23,7 @@ class History {
     std::string person;  ///< Empty if the track has no name.
     int64_t time = 0;
     int64_t since = 0;         ///< When the visit began.
-    int64_t running_time = 0;  ///< When it happened, on the clock of ClockRecord::running_time.
+    int64_t service_time = 0;  ///< When it happened, on the clock of ClockRecord::service_time.
     std::string json;
     /// The zone or line whose total this event raises, and which total. Both may be empty.
     std::string place, total;
@@ -47,13 +47,13 @@ class History {
   struct Summary {
     Totals totals;
     std::string last_person;
-    bool is_known = false;  ///< Whether it has been read. Until then, the totals are not 0.
+    bool is_known = false;  ///< False until it is read. The totals must not be shown as 0 then.
   };
   /// What the service's clocks showed when it last wrote.
   struct ClockRecord {
     int64_t time = 0;
     /// A clock that nobody can set. It stands still while the service is stopped.
-    int64_t running_time = 0;
+    int64_t service_time = 0;
     /// The events from this id on were stamped after the last jump of the wall clock.
     int64_t first_steady_event = 0;
 
@@ -61,7 +61,7 @@ class History {
   };
   /// An event has expired if it is before either limit.
   struct Expiry {
-    int64_t running_time = 0;
+    int64_t service_time = 0;
     int64_t time = INT64_MIN;  ///< It applies from `first_steady_event` on.
     int64_t first_steady_event = 0;
   };

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "serve/camera_line.h"
+#include "serve/camera_pipeline.h"
 
 #include <algorithm>
 
-#include "npu/base/error.h"
 #include "npu/base/text.h"
 #include "npu/decode/registry.h"
 #include "npu/model/catalogue.h"
 #include "npu/model/model.h"
-#include "serve/line_trial.h"
+#include "serve/pipeline_trial.h"
 
 namespace npu {
 namespace {
@@ -22,8 +21,11 @@ std::string text_property(const ObjectRef<GstElement>& element, const char* name
 /// A file from before `max-age` was removed may have it. It counted frames, and -1 was the default.
 /// The camera's rate is not known here, so 30 frames count as a second.
 std::string without_max_age(const std::string& line) {
-  g_autoptr(GRegex) max_age =
-      g_regex_new(R"((?<=\s)max[-_]age\s*=\s*(["']?)(-?\d+)\1)", G_REGEX_RAW, {}, nullptr);
+  g_autoptr(GRegex) max_age = g_regex_new(
+      R"((?<=\s) max[-_]age \s*=\s* (["']?) (-?\d+) \1
+         # The value of any other property is left alone.
+         | =\s* (?: "(?:\\.|[^"])*" | '(?:\\.|[^'])*' | (?:\\.|\S)* ) (*SKIP)(*FAIL))",
+      static_cast<GRegexCompileFlags>(G_REGEX_RAW | G_REGEX_EXTENDED), {}, nullptr);
   const auto as_seconds = [](const GMatchInfo* match, GString* out, gpointer) -> gboolean {
     g_autofree char* frames = g_match_info_fetch(match, 2);
     if (const double seconds = g_ascii_strtod(frames, nullptr) / 30; seconds >= 0)
@@ -47,8 +49,8 @@ void insert_after(GstElement* before, const char* factory) {
   gst_pad_link(ObjectRef<GstPad>(gst_element_get_static_pad(added, "src")).get(), input.get());
 }
 
-/// An embedder, and the detector whose objects it gets. As in a visit's embedding, a calibrated
-/// model, which is a face's, comes before one of the whole figure.
+/// The detector and the embedder with which a visitor is enrolled from a crop. Of several
+/// embedders, the first calibrated one is taken, since only face models are calibrated.
 std::optional<FaceStages> face_stages_in(const Pipeline& pipeline) {
   std::optional<FaceStages> found;
   std::vector<std::pair<StageModel, StageOutput>> earlier;
@@ -64,32 +66,32 @@ std::optional<FaceStages> face_stages_in(const Pipeline& pipeline) {
     const auto detector = std::find_if(earlier.rbegin(), earlier.rend(), [&](const auto& one) {
       return one.second.may_produce(Selection(select));
     });
-    if (output.embeddings && detector != earlier.rend() && (!found || decoder.impostors)) {
+    const bool is_calibrated = decoder.impostors.has_value();
+    if (output.embeddings && detector != earlier.rend() && (!found || is_calibrated)) {
       found = {detector->first, stage, select};
-      if (decoder.impostors) break;
+      if (is_calibrated) break;
     }
     earlier.emplace_back(stage, output);
   }
   return found;
 }
 
-void read_elements(const Pipeline& pipeline, CameraLine& line) {
+void read_elements(const Pipeline& pipeline, CameraPipeline& found) {
   for (const auto& element : pipeline.elements()) {
-    if (!g_object_class_find_property(G_OBJECT_GET_CLASS(element.get()), "external-labels"))
-      continue;
+    if (!has_property(element.get(), "external-labels")) continue;
     for (std::string& label : split(lower(text_property(element, "external-labels")), ","))
-      line.external_labels.insert(std::move(label));
+      found.external_labels.insert(std::move(label));
   }
   for (const auto& match : pipeline.elements_of("npumatch")) {
     if (!is_unset(match.get(), "gallery"))
-      line.galleries.push_back(text_property(match, "gallery"));
+      found.galleries.push_back(text_property(match, "gallery"));
   }
   for (const auto& overlay : pipeline.elements_of("npuoverlay")) {
-    line.draws = true;
+    found.draws = true;
     for (const std::string& label : split(text_property(overlay, "blur"), ","))
-      line.blur += label + ',';
+      found.blur += label + ',';
   }
-  if (!line.galleries.empty()) line.face_stages = face_stages_in(pipeline);
+  if (!found.galleries.empty()) found.face_stages = face_stages_in(pipeline);
 }
 
 std::optional<std::vector<std::string>> labels_in(const Results& results) {
@@ -115,37 +117,35 @@ void adapt_to_service(const Pipeline& pipeline) {
     g_object_set(publisher.get(), "append", TRUE, nullptr);
 }
 
-CameraLine CameraLine::check(const std::string& stored) {
+CameraPipeline CameraPipeline::check(const std::string& stored) {
   const std::string written = without_max_age(stored);
-  CameraLine line{written};
-  if (trim(written).empty()) return line;
+  CameraPipeline found{written};
+  if (trim(written).empty()) return found;
   if (g_regex_match_simple(R"(=\s*["']?~/)", written.c_str(), G_REGEX_RAW, {}))
     throw Error("elements do not take ~ for the home folder. Write it in full.");
-  line.has_pyramid = !LineTrial(written).pipeline().elements_of("npupyramid").empty();
-  LineTrial trial(line.completed());
-  adapt_to_service(trial.pipeline());
-  LineTrial::Outcome outcome = trial.run({640, 480});
-  read_elements(trial.pipeline(), line);
-  if (!outcome.complaint.empty()) {
-    // The camera's size is not known yet. A complaint about the size changes with it.
-    LineTrial larger(line.completed());
-    adapt_to_service(larger.pipeline());
-    const std::string first = std::exchange(outcome, larger.run({1920, 1080})).complaint;
-    if (outcome.complaint == first) throw Error("{}", first);
+  found.has_pyramid = !Pipeline({trial_launch_line(written)}).elements_of("npupyramid").empty();
+  Pipeline trial({trial_launch_line(found.completed())});
+  TrialOutcome outcome = run_trial(trial, {640, 480});
+  read_elements(trial, found);
+  if (const std::string error = outcome.error; !error.empty()) {
+    // The camera's size is not known yet. An error about the size changes with it.
+    Pipeline larger({trial_launch_line(found.completed())});
+    outcome = run_trial(larger, {1920, 1080});
+    if (outcome.error == error) throw Error("{}", error);
   }
-  line.labels = outcome.results ? labels_in(*outcome.results) : std::nullopt;
+  found.labels = outcome.results ? labels_in(*outcome.results) : std::nullopt;
   // An overlay would only hide whole frames.
-  std::vector<std::string> hidden = split(lower(line.blur), ",");
-  std::erase_if(hidden, [&](const auto& label) { return line.external_labels.contains(label); });
-  line.require_labels(hidden);
-  return line;
+  std::vector<std::string> hidden = split(lower(found.blur), ",");
+  std::erase_if(hidden, [&](const auto& label) { return found.external_labels.contains(label); });
+  found.require_labels(hidden);
+  return found;
 }
 
-bool CameraLine::may_give(const std::string& label) const {
+bool CameraPipeline::may_give(const std::string& label) const {
   return !labels || std::ranges::count(*labels, lower(label)) > 0;
 }
 
-void CameraLine::require_labels(const std::vector<std::string>& wanted) const {
+void CameraPipeline::require_labels(const std::vector<std::string>& wanted) const {
   for (const std::string& label : wanted) {
     if (may_give(label)) continue;
     throw Error(
@@ -154,7 +154,7 @@ void CameraLine::require_labels(const std::vector<std::string>& wanted) const {
   }
 }
 
-std::string CameraLine::completed() const {
+std::string CameraPipeline::completed() const {
   if (trim(written).empty()) return "npupyramid";
   return has_pyramid ? written : "npupyramid ! " + written;
 }

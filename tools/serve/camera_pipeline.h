@@ -9,7 +9,7 @@
 namespace npu {
 
 /// The `pipeline` of a camera, and what the service must know of the elements in it.
-struct CameraLine {
+struct CameraPipeline {
   std::string written;  ///< The user's elements.
   bool has_pyramid = false;
   /// Those of its npumatch elements. The page enrols in the first.
@@ -23,7 +23,7 @@ struct CameraLine {
   std::optional<FaceStages> face_stages;
 
   /// Sends a blank frame through the elements, and throws what they find wrong.
-  static CameraLine check(const std::string& written);
+  static CameraPipeline check(const std::string& written);
 
   bool may_give(const std::string& label) const;
   /// Throws for a label that none of its models gives.
@@ -32,7 +32,7 @@ struct CameraLine {
   /// The user's elements, after a pyramid if they have none.
   std::string completed() const;
 
-  bool operator==(const CameraLine&) const = default;
+  bool operator==(const CameraPipeline&) const = default;
 };
 
 /// Gives a camera's pipeline a tracker if it has none, and makes each npupublish append to its
