@@ -23,6 +23,7 @@ add_project_arguments(
   # Arm compilers would fuse multiplies and adds, and sample positions would differ from x86's.
   '-ffp-contract=off',
   cxx.get_supported_arguments(
+    '-fvisibility-inlines-hidden',
     '-Wshadow',
     # Designated initialisers leave fields out on purpose.
     '-Wno-missing-field-initializers',
@@ -47,6 +48,9 @@ plugin_rpath = needs_rpath ? '$ORIGIN/..:' + libdir : ''
 tool_rpath = needs_rpath ? '$ORIGIN/..' / get_option('libdir') : ''
 # GStreamer and introspection do not look under /usr/local, so an installation there is linked into their folders.
 links_from_system = get_option('prefix') == '/usr/local' and not meson.is_cross_build()
+
+exports = meson.current_source_dir() / 'gst-libs/exports.map'
+only_interfaces = {'link_args': ['-Wl,--version-script=' + exports, '-Wl,--gc-sections'], 'link_depends': exports}
 
 subdir('pipelines/cards')
 subdir('tools/serve/page')

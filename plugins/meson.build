@@ -42,6 +42,7 @@ plugin = shared_module(
   install: true,
   install_dir: libdir / 'gstreamer-1.0',
   install_rpath: plugin_rpath,
+  kwargs: only_interfaces,
 )
 if links_from_system and not gst.get_variable('pluginsdir').startswith(libdir)
   install_symlink(

@@ -13,7 +13,8 @@ simd_kernels = static_library(
   'kernels',
   'simd/kernels_simd.cpp',
   include_directories: core_headers,
-  cpp_args: core_flags,
+  # Unoptimised, the kernels are too slow to test or debug anything with.
+  cpp_args: core_flags + (get_option('optimization') == '0' ? ['-O1'] : []),
   dependencies: [fmt, highway],
   override_options: ['unity=off'],
 )
@@ -175,6 +176,7 @@ core_library = shared_library(
   ],
   version: meson.project_version(),
   install: true,
+  kwargs: only_interfaces,
 )
 
 core = declare_dependency(

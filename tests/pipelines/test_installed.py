@@ -153,6 +153,14 @@ def test_a_program_is_built_against_the_build_tree(monkeypatch):
     run("./a.out")
 
 
+@pytest.mark.parametrize("library", ["libnpu.so.*", "libgstnpu-1.0.so.*", "libgstnpu.so"])
+def test_a_library_exports_only_the_projects_own_names(image, library):
+    listing = run("nm", "--dynamic", "--defined-only", "--demangle", one(image, library)).stdout
+    names = [line.split(maxsplit=2)[2] for line in listing.splitlines()]
+    assert names
+    assert [name for name in names if not re.search("npu::|gst_npu_|gst_plugin_npu_", name)] == []
+
+
 def test_the_header_is_plain_c(image, installed):
     Path("a.c").write_text(PLAIN_C)
     run("cc", "-std=c11", "-Wall", "-Werror", "a.c", *flags(image))

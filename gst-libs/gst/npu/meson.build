@@ -33,6 +33,7 @@ gstnpu_library = shared_library(
   version: meson.project_version(),
   install: true,
   install_rpath: library_rpath,
+  kwargs: only_interfaces,
 )
 gstnpu = declare_dependency(link_with: gstnpu_library, dependencies: [core, gst, gst_video])
 
