@@ -10,8 +10,8 @@ from product import TINY, run
 
 def refusal(*words):
     def cap():
-        # AddressSanitizer reserves terabytes.
-        if "libasan" not in os.environ.get("LD_PRELOAD", ""):
+        # The sanitizers reserve terabytes.
+        if "libclang_rt" not in os.environ.get("LD_PRELOAD", ""):
             resource.setrlimit(resource.RLIMIT_DATA, (600 << 20,) * 2)
 
     return run("gst-npu", *words, status=1, preexec_fn=cap).stderr

@@ -2,6 +2,6 @@ shared_module(
   'glib-locks',
   'glib_locks.cpp',
   dependencies: [glib, dependency('dl')],
-  override_options: ['b_sanitize=none'],
+  cpp_args: cxx.get_supported_arguments('-fno-sanitize=all'),
   build_by_default: false,
 )
