@@ -23,7 +23,6 @@ add_project_arguments(
   # Arm compilers would fuse multiplies and adds, and sample positions would differ from x86's.
   '-ffp-contract=off',
   cxx.get_supported_arguments(
-    '-fvisibility-inlines-hidden',
     '-Wshadow',
     # Designated initialisers leave fields out on purpose.
     '-Wno-missing-field-initializers',

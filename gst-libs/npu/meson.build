@@ -6,7 +6,8 @@ version_header = configure_file(
   configuration: {'GST_NPU_VERSION': '"@0@"'.format(meson.project_version())},
 )
 # Highway's NEON header for 32-bit Arm needs the half-precision type to exist.
-core_flags = ['-fno-semantic-interposition'] + (host_machine.cpu_family() == 'arm' ? ['-mfp16-format=ieee'] : [])
+core_flags = host_machine.cpu_family() == 'arm' ? ['-mfp16-format=ieee'] : []
+core_flags += ['-fno-semantic-interposition', '-fvisibility-inlines-hidden']
 
 # Apart from the rest, because it includes itself once for each instruction set.
 simd_kernels = static_library(
