@@ -137,7 +137,7 @@ void ThreadTracer::begin_push(GstPad* pad, GstBuffer* buffer) {
   call.clock_wait = call.callee->clock_wait(peer.pad.get(), buffer);
   if (call.callee->role() == TracedElement::Role::postproc) {
     const auto inferences = Meta<Inferences>::find(buffer);
-    if (inferences && !inferences->runs.empty()) call.decodes = inferences->model;
+    if (inferences && !inferences->runs.empty()) call.postproc_model = inferences->model;
   }
   calls_.push_back(std::move(call));
 }
@@ -301,7 +301,7 @@ void ThreadTracer::account(const Call& call, Times span) {
     if (!is_sink) record.blocked.add(call.nested.wall);
     if (is_sink || call.clock_wait > 0s) record.queued.add(waited);
   }
-  if (call.decodes) recorder_.add_decoding(*call.decodes, own);
+  if (call.postproc_model) recorder_.add_decoding(*call.postproc_model, own);
   if (!trace) return;
 
   // Downstream work comes after the wait. The step must contain that work, so only a sink's step

@@ -40,7 +40,7 @@ class ThreadTracer {
     TracedElement::Pointer origin;  ///< The owner of this thread. Set in the outermost call.
     Arrival input;  ///< Its trace is also set for a bin's pads, which have no callee.
     Clock::duration clock_wait{};
-    std::shared_ptr<const Model> decodes;
+    std::shared_ptr<const Model> postproc_model;  ///< Whose tensors an npupostproc decodes.
   };
 
   Times now();

@@ -228,8 +228,9 @@ std::optional<Arrival> TracedElement::take_arrival_for(GstPad* pad, GstBuffer* o
     if (newest != inside_.rend()) found = std::prev(newest.base());
   }
   if (found == inside_.end()) {
-    // The element makes new buffers from its inputs, so unmatched inputs do not count as dropped.
     if (!is_one_to_one_ || inside_.empty()) return std::nullopt;
+    // The output has new memory and a new timestamp, so it is taken to come from the latest input.
+    // The earlier ones may have gone into it too, and do not count as dropped.
     Arrival latest = std::move(inside_.back());
     inside_.clear();
     return latest;

@@ -268,7 +268,8 @@ FeedFailure Feed::failure_in(GstMessage* message) const {
   g_autoptr(GError) error = nullptr;
   gst_message_parse_error(message, &error, nullptr);
   const HttpResponse http = response();
-  // souphttpsrc does not pass on what libsoup 3 says of a failed connection.
+  // souphttpsrc does not pass on what libsoup 3 says of a failed connection. The only sign is a
+  // stream error before the first byte of the body.
   if (http_ && http.start.empty() && error->domain == GST_STREAM_ERROR) {
     return {"the connection failed. Check the host, the port and, for https, the certificate",
             GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ};

@@ -60,8 +60,8 @@ std::string exceeded_limit(const YamlValue& table, const Graph& graph, const Nod
 }
 
 /// Whether the compiler absorbs a change of shape or layout into a neighbour on the NPU.
-bool is_absorbed(const YamlValue& table, const Graph& graph, const Node& node,
-                 const LayerInfos& layers) {
+bool is_absorbed_layout_change(const YamlValue& table, const Graph& graph, const Node& node,
+                               const LayerInfos& layers) {
   if (!table.find("absorbed-by")) return false;
   if (node.type == "Reshape" && layers.contains(node.inputs[0]) &&
       layers.contains(node.outputs[0])) {
@@ -77,7 +77,7 @@ bool is_absorbed(const YamlValue& table, const Graph& graph, const Node& node,
   const Node* next = graph.only_consumer(node.outputs[0]);
   return node.is_one_of({"Reshape", "Flatten", "Concat"}) && next &&
          (table_lists(table, "absorbed-by", next->type) ||
-          (next->type == "Concat" && is_absorbed(table, graph, *next, layers)));
+          (next->type == "Concat" && is_absorbed_layout_change(table, graph, *next, layers)));
 }
 
 }  // namespace
@@ -92,12 +92,12 @@ Json predict_placement(const YamlValue& table, const Graph& graph, const LayerIn
     const std::string& output = node.outputs[0];
     std::string place, reason;
     const Node* before = node.inputs.empty() ? nullptr : graph.producer(node.inputs[0]);
-    // Two slices in a row become one.
+    // Constants are folded, and two slices in a row become one.
     if (!activations.contains(output) ||
         (node.type == "Slice" && before && before->type == "Slice" &&
          graph.only_consumer(node.inputs[0]))) {
       place = "folded";
-    } else if (is_absorbed(table, graph, node, layers)) {
+    } else if (is_absorbed_layout_change(table, graph, node, layers)) {
       place = "npu";
     } else if (!table_lists(table, "npu", node.type)) {
       place = table_lists(table, "cpu", node.type) ? "cpu" : "unsupported";
@@ -115,7 +115,8 @@ Json predict_placement(const YamlValue& table, const Graph& graph, const LayerIn
                   {"runs_on", place},
                   {"reason", reason}};
   }
-  // Arithmetic on a vector that the CPU has made stays there, and so does that for a divisor.
+  // An operator that the NPU takes only at rank 4 (maps) or 2 (vectors) also goes to the CPU if it
+  // reads a vector that the CPU has computed, or combines two computed tensors into a divisor.
   for (size_t i = 0; i < entries.size(); ++i) {
     const Node& node = graph.nodes[i];
     const auto is_from_cpu = [&](const std::string& name) {

@@ -243,11 +243,13 @@ void fold_focus(Graph& graph, const LayerInfos& layers) {
     Weights large{{small->shape[0], channels, 2 * height, 2 * width},
                   std::vector<float>(small->values.size())};
     for (int64_t i = 0; i < std::ssize(small->values); ++i) {
+      // The small kernel's axes are output channel, quarter, channel, row and column.
       const int64_t plane = i / (height * width);
-      const Shape& first = quarters[plane / channels % 4].second;
-      const int64_t row = 2 * (i / width % height) + first[0], column = 2 * (i % width) + first[1],
-                    to = plane / (4 * channels) * channels + plane % channels;
-      large.values[(to * 2 * height + row) * 2 * width + column] += small->values[i];
+      const Shape& offset = quarters[plane / channels % 4].second;
+      const int64_t row = 2 * (i / width % height) + offset[0],
+                    column = 2 * (i % width) + offset[1],
+                    large_plane = plane / (4 * channels) * channels + plane % channels;
+      large.values[(large_plane * 2 * height + row) * 2 * width + column] += small->values[i];
     }
     conv.inputs[0] = quarters[0].first;
     conv.inputs[1] = graph.add(large);

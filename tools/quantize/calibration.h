@@ -41,7 +41,7 @@ class Statistics {
   /// The range in which 256 levels lose the least information, by KL divergence.
   Range by_divergence() const;
   /// The range with the least error from rounding and clipping. Errors in negative values are
-  /// scaled by `slope`.
+  /// scaled by `slope`, which is that of a LeakyRelu that alone reads the tensor, or else 1.
   Range by_least_error(float slope) const;
 
  private:

@@ -83,11 +83,12 @@ std::vector<float> balancing_gains(const Graph& graph, const Statistics& before,
   std::vector<float> gains = range_equalising_gains(before);
   float largest_range = 1e-20F;
   for (size_t i = 0; i < channels; ++i) {
-    const float share = 1 / std::min(gains[i], 64.F);
-    gains[i] =
-        depthwise ? std::pow(share, -0.8F) : std::sqrt(std::sqrt(weight_energies[i]) / share);
-    largest_range = std::max(largest_range, gains[i] * share);
+    const float relative_range = 1 / std::min(gains[i], 64.F);  // The widest channel's is 1.
+    gains[i] = depthwise ? std::pow(relative_range, -0.8F)
+                         : std::sqrt(std::sqrt(weight_energies[i]) / relative_range);
+    largest_range = std::max(largest_range, gains[i] * relative_range);
   }
+  // The tensor as a whole keeps its range.
   for (float& gain : gains) gain /= largest_range;
   return gains;
 }

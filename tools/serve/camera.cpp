@@ -122,7 +122,8 @@ void Camera::supervise(const CameraRun::Report& report) {
     status_.error.clear();
     status_.scene = *report.scene;
   }
-  // npusrc reports a camera that sends no frames.
+  // A stall means that frames are stuck inside the pipeline. A camera that sends none is not one:
+  // npusrc posts an error for that.
   const bool is_stalled = status_.state == State::running &&
                           report.seconds_stalled > config_.stall + 2 * longest_blur_latency_;
   if (!report.error.empty()) {

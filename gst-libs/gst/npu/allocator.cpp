@@ -67,6 +67,7 @@ GstMemory* persistent_view(GstMemory* memory, GstMapFlags access) {
     twin = gst_fd_allocator_alloc(allocator.get(), descriptor, memory->maxsize,
                                   GST_FD_MEMORY_FLAG_KEEP_MAPPED);
     gst_mini_object_set_qdata(root, key, twin, unref_mini_object);
+    // The first mapping is the one that is kept, so it must allow every later access.
     GstMapInfo map;
     const bool writable = (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDWR;
     if (gst_memory_map(twin, &map, writable ? GST_MAP_READWRITE : GST_MAP_READ))

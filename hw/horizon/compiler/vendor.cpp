@@ -34,7 +34,9 @@ void fill_strided_depthwise_kernels(PreparedModel& model) {
   }
 }
 
-/// `model_keys` name the float model. Returns the command, up to the value of --model-type.
+/// Writes the calibration samples and hb_mapper.yaml. `model_keys` are further lines of its
+/// model_parameters, such as the float model's files. Returns the command, up to the value of
+/// --model-type.
 std::string write_hb_mapper_files(const Target& target, const ExportFolder& folder,
                                   const std::vector<std::string>& model_keys, int bits) {
   constexpr const char* configuration = R"(model_parameters:
