@@ -64,7 +64,7 @@ constexpr const char* tables_added_later = R"(
   CREATE TABLE IF NOT EXISTS removals (id TEXT PRIMARY KEY) WITHOUT ROWID;
   CREATE TABLE IF NOT EXISTS clock (
     time INTEGER NOT NULL,
-    service_time INTEGER NOT NULL,
+    running_time INTEGER NOT NULL,
     first_steady_event INTEGER NOT NULL
   );
 )";
@@ -213,7 +213,7 @@ class HistoryFile : public History {
 
   std::optional<ClockRecord> clock() override {
     Statement row(database_, database_.has_table("clock") && database_.number("SELECT 1 FROM clock")
-                                 ? "SELECT time, service_time, first_steady_event FROM clock"
+                                 ? "SELECT time, running_time, first_steady_event FROM clock"
                                  : "SELECT time, time, 0 FROM events ORDER BY id DESC LIMIT 1");
     if (!row.step()) return std::nullopt;
     return ClockRecord{row.integer(0), row.integer(1), row.integer(2)};
@@ -223,7 +223,7 @@ class HistoryFile : public History {
     Transaction transaction(database_);
     database_.execute(tables_added_later);
     Statement row(database_,
-                  "REPLACE INTO clock (rowid, time, service_time, first_steady_event)"
+                  "REPLACE INTO clock (rowid, time, running_time, first_steady_event)"
                   " VALUES (1, ?, ?, ?)");
     row.bind(record.time).bind(record.service_time).bind(record.first_steady_event).step();
     transaction.commit();

@@ -34,6 +34,17 @@ def test_the_second_between_a_folders_photographs_is_no_stall():
             assert service.camera(name)["restarts"] == 0
 
 
+@pytest.mark.slow
+def test_a_source_that_says_nothing_of_its_silence_is_restarted():
+    launch(
+        "videotestsrc num-buffers=2 ! video/x-raw,framerate=1/300 ! jpegenc ! matroskamux"
+        " ! filesink location=gap.mkv"
+    )
+    with Service(stall=0.5, cameras={"door": {"uri": "gap.mkv"}}) as service:
+        wait_for(lambda: service.camera("door")["restarts"] > 0, 60)
+        assert "has given no frame" in service.log()
+
+
 def test_a_wrong_password_waits_for_a_reload():
     with Camera("red", "--password", "a@b#c") as camera, relay(camera) as (address, sent):
         door = {"uri": address.replace("rtsp://", "rtspt://admin:wrong@")}

@@ -360,7 +360,7 @@ def test_a_backup_that_is_restored_under_a_running_service_keeps_its_own_ages():
         service.interrupt()
     # The service that wrote this backup has been stopped for a year in all.
     year = 365 * DAY * 1000
-    sql("UPDATE clock SET service_time = service_time - ?", year)
+    sql("UPDATE clock SET running_time = running_time - ?", year)
     sql("REPLACE INTO epochs (first_event, skew) VALUES (1, ?)", year)
     kept = [row[0] for row in sql("SELECT id FROM events ORDER BY id")]
     shutil.move("site.data", "backup")

@@ -14,6 +14,9 @@ using namespace std::chrono_literals;
 /// A run must give a frame in this time, in which its models load. An element reports a hung load
 /// itself, a little sooner.
 constexpr Clock::duration time_to_load = 660s;
+/// npusrc reports a camera that sends no frames, and allows some streams 20 s. It says nothing if
+/// it hangs itself, as in a driver or on a dead disk.
+constexpr Clock::duration time_for_source_to_report = 25s;
 /// A new run waits this long for the last one to release its device.
 constexpr Clock::duration time_to_stop = 15s;
 constexpr size_t most_stuck_runs = 4, most_warnings = 16;
@@ -104,6 +107,7 @@ void Camera::fail(const std::string& cause, bool is_login_refused) {
 
 void Camera::supervise(const CameraRun::Report& report) {
   const Clock::time_point now = Clock::now();
+  // A blur's search of every scale may take longer than `stall`.
   if (config_.blurs())
     longest_blur_latency_ = std::max(longest_blur_latency_, report.longest_latency);
   for (const auto& [text, has_ended] : report.warnings) {
@@ -122,10 +126,10 @@ void Camera::supervise(const CameraRun::Report& report) {
     status_.error.clear();
     status_.scene = *report.scene;
   }
-  // A stall means that frames are stuck inside the pipeline. A camera that sends none is not one:
-  // npusrc posts an error for that.
-  const bool is_stalled = status_.state == State::running &&
-                          report.seconds_stalled > config_.stall + 2 * longest_blur_latency_;
+  const double allowed = config_.stall + 2 * longest_blur_latency_;
+  const bool is_stuck_inside = report.seconds_stalled > allowed;
+  const bool is_source_hung = now - last_frame_ > allowed * 1s + time_for_source_to_report;
+  const bool is_stalled = status_.state == State::running && (is_stuck_inside || is_source_hung);
   if (!report.error.empty()) {
     fail(report.error, report.is_login_refused);
   } else if (report.ended && !has_output_) {

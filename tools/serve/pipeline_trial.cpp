@@ -71,7 +71,10 @@ TrialOutcome run_trial(Pipeline& pipeline, Size frame) {
   push_blank_frame(GST_APP_SRC(pipeline.element("npu_source").get()), frame);
   while (const MiniRef<GstMessage> message{gst_bus_timed_pop(bus.get(), 60 * GST_SECOND)}) {
     // The sink is paused once it has the frame, or the end of the stream if the frame was dropped.
-    if (message->type == GST_MESSAGE_STATE_CHANGED && message->src == GST_OBJECT(sink.get())) break;
+    GstState state = GST_STATE_NULL;
+    if (message->type == GST_MESSAGE_STATE_CHANGED && message->src == GST_OBJECT(sink.get()))
+      gst_message_parse_state_changed(message.get(), nullptr, &state, nullptr);
+    if (state == GST_STATE_PAUSED) break;
     if (message->type != GST_MESSAGE_ERROR) continue;
     g_autoptr(GError) error = nullptr;
     gst_message_parse_error(message.get(), &error, nullptr);

@@ -78,7 +78,9 @@ struct VisibleEvent : History::Entry {
   /// What a camera stored before it got its blur, or was told to keep no crops, is withheld. A
   /// camera that is gone may have been renamed, so any camera's settings count for it.
   VisibleEvent(const History::Entry& stored, const ServiceConfig& config)
-      : Entry(stored), fields(Json::parse(json)) {
+      : Entry(stored), fields(Json::parse(json, nullptr, /*allow_exceptions=*/false)) {
+    // A damaged event can still be erased.
+    if (!fields.is_object()) fields = Json::object();
     const CameraConfig* own = camera_named(camera, config);
     const bool blurs =
         own ? own->blurs() : std::ranges::any_of(config.cameras, &CameraConfig::blurs);
@@ -254,6 +256,8 @@ void post_person(const Call& call) {
   with_event(call, asked["event"].dump(), read,
              [call, name, config = call.service.config()](const auto& found) {
                const auto& [event, view] = found;
+               if (call.service.config() != config)
+                 throw Error("the settings have just been changed. Try again.");
                add_to_gallery(call, name, event, view,
                               camera_named(event.camera, *config)->pipeline);
              });
