@@ -53,6 +53,13 @@ def test_a_photograph_is_turned_as_its_exif_data_says(name, orientation):
     assert_upright(frame_of(save(upright(), name, orientation), SQUARES))
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tiff_is_turned_as_its_tag_says(orientation):
+    stored(upright(), orientation).save("a.tif", tiffinfo={274: orientation})
+    (frame,) = launch(f"npusrc uri=a.tif ! {SQUARES} ! npupublish ! fakesink")
+    assert_upright(frame)
+
+
 @pytest.mark.parametrize("orientation", TAGS)
 def test_turning_gives_the_bytes_that_videoflip_gives(orientation):
     source = (

@@ -20,6 +20,9 @@ bool has_text_at(std::string_view bytes, size_t offset, std::string_view text) {
 
 bool is_jpeg_file(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
 bool is_png_file(std::string_view bytes) { return has_text_at(bytes, 1, "PNG"); }
+bool is_tiff_file(std::string_view bytes) {
+  return bytes.starts_with("II*\0"sv) || bytes.starts_with("MM\0*"sv);
+}
 bool is_webp_file(std::string_view bytes) {
   return bytes.starts_with("RIFF") && has_text_at(bytes, 8, "WEBP");
 }
@@ -68,10 +71,17 @@ std::optional<Orientation> orientation_in_tags(const GstTagList* tags) {
   return std::nullopt;
 }
 
+/// libtiff flips a picture as it reads it, but does not exchange its rows and columns.
+Orientation left_by_libtiff(Orientation stored) {
+  if (stored.quarter_turns % 2 == 0) return {};
+  return {stored.mirrored ? 3 : 1, true};
+}
+
 }  // namespace
 
 bool is_picture(std::string_view start) {
-  return is_jpeg_file(start) || is_png_file(start) || is_webp_file(start);
+  return is_jpeg_file(start) || is_png_file(start) || is_webp_file(start) || is_tiff_file(start) ||
+         start.starts_with("BM");
 }
 
 std::optional<Orientation> exif_orientation(std::string_view file) {
@@ -79,11 +89,13 @@ std::optional<Orientation> exif_orientation(std::string_view file) {
   if (is_jpeg_file(file)) exif = exif_in_jpeg(file);
   if (is_png_file(file)) exif = exif_in_png(file);
   if (is_webp_file(file)) exif = exif_in_webp(file);
+  if (is_tiff_file(file)) exif = file;
   if (exif.starts_with(exif_header)) exif.remove_prefix(exif_header.size());
   if (exif.empty()) return std::nullopt;
   const Buffer buffer(gst_buffer_new_memdup(exif.data(), exif.size()));
   const MiniRef<GstTagList> tags(gst_tag_list_from_exif_buffer_with_tiff_header(buffer.get()));
-  return tags ? orientation_in_tags(tags.get()) : std::nullopt;
+  const auto orientation = tags ? orientation_in_tags(tags.get()) : std::nullopt;
+  return orientation && is_tiff_file(file) ? left_by_libtiff(*orientation) : orientation;
 }
 
 std::optional<Orientation> tagged_orientation(GstEvent* event) {

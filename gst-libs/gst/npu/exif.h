@@ -10,10 +10,10 @@
 
 namespace npu {
 
-/// Whether a file that starts with these bytes is a JPEG, PNG or WebP picture.
+/// Whether a file that starts with these bytes is a JPEG, PNG, WebP, TIFF or BMP picture.
 bool is_picture(std::string_view start);
 
-/// What the EXIF data of such a file says. Unset if it has none, or none about its orientation.
+/// How the decoded picture of such a file is turned, by its EXIF data. Unset if that does not say.
 std::optional<Orientation> exif_orientation(std::string_view file);
 
 /// What the `image-orientation` tag says. Unset unless this is a tag event that has one.
