@@ -132,6 +132,16 @@ Json tracked(const std::vector<Buffer>& clip) {
   return result;
 }
 
+/// A sink that drops late frames must allow for an inference of 50 ms.
+Json live_sink() {
+  const TestPipeline launch(
+      "videotestsrc is-live=true num-buffers=45 ! video/x-raw,format=NV12,width=256,height=128 ! " +
+      scripted("delay=50", "requests=3") + " ! fakevideosink name=sink");
+  launch.play_to_end();
+  const uint64_t rendered = launch.count("sink", "rendered");
+  return {{"frames", 45}, {"rendered", rendered}, {"met", rendered == 45}};
+}
+
 /// Live 360p cameras join one detector, which is far too slow for all their frames.
 Json many_cameras() {
   std::vector<std::unique_ptr<TestPipeline>> cameras;
@@ -175,13 +185,15 @@ int main(int count, char** arguments) try {
     std::cout << "Skipped: set GST_NPU_ASSETS to the folder with models/ and data/.\n";
     return 77;
   }
-  setenv("GST_NPU_MODEL_PATH", assets, 1);
+  const std::string models = fmt::format("{}:{}", assets, std::getenv("TINY_MODELS"));
+  setenv("GST_NPU_MODEL_PATH", models.c_str(), 1);
   gst_init(nullptr, nullptr);
   npu::Json results{{"cores", npu::usable_cores()}};
   results["sixteen-cameras"] = npu::many_cameras();
   const std::vector<npu::Buffer> clip = npu::load_clip(assets);
   results["every-frame"] = npu::every_frame(clip);
   results["tracked"] = npu::tracked(clip);
+  results["live-sink"] = npu::live_sink();
   std::cout << results.dump(2) << '\n';
   if (count > 1) npu::write_file(arguments[1], results.dump(2) + "\n");
   return 0;
