@@ -10,10 +10,10 @@
 
 #include "npu/base/file.h"
 #include "npu/base/log.h"
+#include "npu/runtime/sdk.h"
 
 // The RV1106's library lacks this function.
 #pragma weak rknn_set_core_mask
-#include "npu/runtime/sdk.h"
 
 namespace npu {
 namespace {

@@ -80,16 +80,15 @@ Placement fit_box(const InputSpec& input, const Box& box, bool coarse_sizes) {
     case Fit::align:
     case Fit::enclose: return centred(step_to_contain);
     case Fit::center_crop: return centred(step_to_fill * input.crop_fraction);
-    case Fit::text_line: step_to_contain = box.height / input_box.height; break;
+    case Fit::text_line:
     case Fit::letterbox:
     case Fit::letterbox_corner: break;
   }
-  // Only a line of text can be too long, and it is then squeezed.
-  Rect content{
-      0, 0,
-      std::max(
-          1, static_cast<int>(std::lround(std::min(input_box.width, box.width / step_to_contain)))),
-      std::max(1, static_cast<int>(std::lround(box.height / step_to_contain)))};
+  // A line of text fills the height, and is squeezed if it is then too long.
+  const float step = input.fit == Fit::text_line ? box.height / input_box.height : step_to_contain;
+  const auto pixels = [](float side) { return std::max(1, static_cast<int>(std::lround(side))); };
+  Rect content{0, 0, pixels(std::min(input_box.width, box.width / step)),
+               pixels(box.height / step)};
   const Size size = input.reshape ? reshaped(input.size, content.size(), coarse_sizes) : input.size;
   if (input.fit == Fit::letterbox) {
     content.x = (size.width - content.width) / 2;
