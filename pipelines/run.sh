@@ -57,7 +57,7 @@ run() {
   [[ ! -d $input ]] || even=video/x-raw,format=I420,width=1920,height=1080,pixel-aspect-ratio=1/1,colorimetry=bt709
   case ${output,,} in
     '') sink=(fakesink) ;;
-    *.jpg | *.jpeg) sink=(videoconvert ! jpegenc ! multifilesink "location=${saved//%/%%}") ;;
+    *.jpg | *.jpeg) sink=(videoconvert ! "video/x-raw,format=RGB" ! jpegenc ! multifilesink "location=${saved//%/%%}") ;;
     *.png) sink=(videoconvert ! pngenc ! multifilesink "location=${saved//%/%%}") ;;
     *.mp4) sink=(videoconvert ! videoscale ! "$even" ! x264enc tune=zerolatency speed-preset=veryfast
       ! mp4mux ! filesink "location=$saved") ;;

@@ -152,6 +152,14 @@ void Feed::connect_signals() {
 }
 
 void Feed::start() {
+  // A larger file that starts as a JPEG is a video of many.
+  constexpr size_t largest_photograph = size_t{64} << 20;
+  if (const std::string bytes = is_picture(first_bytes(16)) ? first_bytes(largest_photograph) : "";
+      bytes.size() < largest_photograph && is_truncated_jpeg(bytes)) {
+    connections_.on_failure(
+        {"the JPEG file is cut short", GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE});
+    return;
+  }
   // A live source stamps its frames with the pipeline's running time.
   const ObjectRef<GstClock> clock(gst_element_get_clock(connections_.owner));
   gst_element_set_clock(bin_.get(), clock.get());
@@ -284,6 +292,8 @@ FeedFailure Feed::failure_in(GstMessage* message) const {
             GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT};
   }
   FeedFailure failure{error_text(message), error->domain, error->code};
+  if (g_error_matches(error, GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND))
+    failure.text += " Expected a video, or a photograph such as a JPEG or a PNG.";
   // Only a refused login has this code, since it is not tried again soon.
   if (failure.is_refused_login()) failure.code = GST_RESOURCE_ERROR_OPEN_READ;
   const bool is_from_source = gst_object_has_as_ancestor(message->src, GST_OBJECT(source_.get()));

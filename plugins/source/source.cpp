@@ -11,10 +11,24 @@ namespace {
 /// The pyramid turns the frames upright and makes them NV12. Frames that need none of this pass
 /// through uncopied.
 constexpr const char* conversion_line =
-    "videoconvert name=convert ! videoscale name=square"
+    "videoconvert name=convert ! capsfilter name=colours ! videoscale name=square"
     " ! capsfilter name=limit "
     "caps=\"video/x-raw,pixel-aspect-ratio=1/1,width=[1,8192],height=[1,8192]\""
     " ! npupyramid name=upright";
+
+/// Has RGB converted to the colours of a JPEG, which keep all 256 levels. jpegenc takes any frame
+/// to have those.
+GstPadProbeReturn choose_colours(GstPad*, GstPadProbeInfo* probe, void* filter) {
+  GstEvent* event = gst_pad_probe_info_get_event(probe);
+  if (event->type != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
+  GstCaps* caps = nullptr;
+  gst_event_parse_caps(event, &caps);
+  GstVideoInfo info;
+  const bool is_rgb = gst_video_info_from_caps(&info, caps) && GST_VIDEO_INFO_IS_RGB(&info);
+  gst_util_set_object_arg(G_OBJECT(filter), "caps",
+                          is_rgb ? "video/x-raw,format=NV12,colorimetry=1:4:0:0" : "ANY");
+  return GST_PAD_PROBE_OK;
+}
 
 class SourceElement : public ElementBase, public SettingsHolder<SourceSettings> {
  public:
@@ -95,6 +109,8 @@ class SourceElement : public ElementBase, public SettingsHolder<SourceSettings> 
     const ObjectRef<GstPad> input(gst_element_get_static_pad(conversion_, "sink"));
     const ObjectRef<GstPad> output(gst_element_get_static_pad(conversion_, "src"));
     gst_ghost_pad_set_target(GST_GHOST_PAD(pad_), output.get());
+    gst_pad_add_probe(input.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, choose_colours,
+                      gst_bin_get_by_name(GST_BIN(conversion_), "colours"), gst_object_unref);
     auto opened = std::make_shared<SourceReader>(self(), input.get(), *settings());
     const std::scoped_lock held(reader_lock_);
     reader_ = std::move(opened);

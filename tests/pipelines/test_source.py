@@ -202,6 +202,24 @@ def test_a_bmp_or_a_tiff_gives_what_a_png_gives(name):
     ]
 
 
+def test_photographs_of_any_format_keep_their_colours_in_a_jpeg():
+    colours = [(200, 30, 30), (0, 0, 0), (30, 200, 30), (255, 255, 255)]
+    Path("photos").mkdir()
+    for name, colour in zip(["0.png", "1.bmp", "2.jpg", "3.png"], colours, strict=True):
+        Image.new("RGB", (1280, 720), colour).save(f"photos/{name}")
+    launch("npusrc uri=photos ! npupyramid ! jpegenc ! multifilesink location=%d.jpg")
+    saved = [Image.open(f"{number}.jpg").getpixel((99, 99)) for number in range(4)]
+    assert np.allclose(saved, colours, atol=4)
+
+
+def test_a_photograph_that_is_cut_short_or_is_none_is_refused():
+    Image.effect_noise((320, 240), 50).save("whole.jpg")
+    Path("cut.jpg").write_bytes(Path("whole.jpg").read_bytes()[:9000])
+    assert "cut short" in launch_fault("npusrc uri=cut.jpg ! fakesink")
+    Path("none.jpg").write_bytes(bytes(range(1, 200)))
+    assert "Expected a video, or a photograph" in launch_fault("npusrc uri=none.jpg ! fakesink")
+
+
 def test_a_cmyk_photograph_is_called_one():
     Image.new("CMYK", (320, 240)).save("print.jpg", icc_profile=bytes(500_000))
     assert "has CMYK colours" in launch_fault("npusrc uri=print.jpg ! fakesink")

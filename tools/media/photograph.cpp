@@ -14,16 +14,6 @@ namespace {
 
 using Pixbuf = Handle<GdkPixbuf, g_object_unref>;
 
-/// Whether this is a JPEG that ends before its picture does. gdk-pixbuf fills the rest with grey.
-bool is_truncated_jpeg(std::string_view bytes) {
-  if (!bytes.starts_with("\xFF\xD8")) return false;
-  // Skip the segments before the first scan, since they may hold a whole thumbnail.
-  size_t at = 2;
-  while (at + 4 <= bytes.size() && bytes[at] == '\xFF' && bytes[at + 1] != '\xDA')
-    at += bytes[at + 1] == '\xFF' ? 1 : 2 + GST_READ_UINT16_BE(&bytes[at + 2]);
-  return bytes.find("\xFF\xD9", at) == std::string_view::npos;
-}
-
 /// Throws for a format that gdk-pixbuf reads only with a further package.
 void name_missing_loader(std::string_view bytes) {
   const auto has_at = [&](size_t offset, std::string_view text) {

@@ -84,6 +84,15 @@ bool is_picture(std::string_view start) {
          start.starts_with("BM");
 }
 
+bool is_truncated_jpeg(std::string_view bytes) {
+  if (!is_jpeg_file(bytes)) return false;
+  // Skip the segments before the first scan, since they may hold a whole thumbnail.
+  size_t at = 2;
+  while (at + 4 <= bytes.size() && bytes[at] == '\xFF' && bytes[at + 1] != '\xDA')
+    at += bytes[at + 1] == '\xFF' ? 1 : 2 + GST_READ_UINT16_BE(&bytes[at + 2]);
+  return bytes.find("\xFF\xD9", at) == std::string_view::npos;
+}
+
 std::optional<Orientation> exif_orientation(std::string_view file) {
   std::string_view exif;
   if (is_jpeg_file(file)) exif = exif_in_jpeg(file);
