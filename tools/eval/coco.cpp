@@ -12,6 +12,14 @@
 namespace npu {
 namespace {
 
+/// Some tools write whole numbers as 640.0, so those are taken too.
+template <class Integer = int>
+Integer integer_in(const Json& number) {
+  if (std::abs(number.get<double>()) >= static_cast<double>(std::numeric_limits<Integer>::max()))
+    throw Error("the number {} is too large", to_text(number));
+  return number.get<Integer>();
+}
+
 class Coco : public Task {
  public:
   explicit Coco(const DataOptions& options) : results_path_(options.coco_results) {
@@ -73,33 +81,36 @@ class Coco : public Task {
 
   void read(const Json& annotations, const FileIndex& files) {
     for (const Json& category : annotations.at("categories")) {
-      names_[category.at("id")] = category.at("name");
-      ids_[plain_label(category.at("name"))] = category.at("id");
+      const int id = integer_in(category.at("id"));
+      names_[id] = category.at("name");
+      ids_[plain_label(category.at("name"))] = id;
     }
     std::map<std::string, const Json*> by_name;
     for (const Json& image : annotations.at("images"))
       by_name[stem_of(image.at("file_name"))] = &image;
     std::map<int64_t, size_t> places;
     for (const auto& [name, image] : by_name) {
-      const Size size{image->at("width"), image->at("height")};
+      const Size size{integer_in(image->at("width")), integer_in(image->at("height"))};
       if (size.empty() || std::max(size.width, size.height) > max_side) {
         throw Error("{} is {}, but sides must be from 1 to {}", name, to_string(size), max_side);
       }
-      places[image->at("id")] = images.size();
+      const auto id = integer_in<int64_t>(image->at("id"));
+      places[id] = images.size();
       images.push_back(files[name]);
-      entries_.push_back({image->at("id"), size, {}});
+      entries_.push_back({id, size, {}});
     }
     for (const Json& one : annotations.at("annotations")) {
-      const auto place = places.find(one.at("image_id"));
+      const auto place = places.find(integer_in<int64_t>(one.at("image_id")));
       if (place == places.end()) continue;
-      if (!names_.contains(one.at("category_id")))
+      const int category = integer_in(one.at("category_id"));
+      if (!names_.contains(category))
         throw Error("an annotation has the category {}, which `categories` does not list",
-                    to_text(one.at("category_id")));
+                    category);
       Entry& entry = entries_[place->second];
       const auto box = one.at("bbox").get<std::array<double, 4>>();
-      entry.truths.push_back({one.at("category_id"), box, one.value("area", box[2] * box[3]),
+      entry.truths.push_back({category, box, one.value("area", box[2] * box[3]),
                               RunLengths(one.value("segmentation", Json::array()), entry.size),
-                              one.value("iscrowd", 0) != 0});
+                              one.value("iscrowd", 0.F) != 0});
     }
   }
 

@@ -97,6 +97,9 @@ RunLengths::RunLengths(const Json& segmentation, Size size) {
       add_switches(crossings(polygon.get<std::vector<double>>(), size));
   } else {
     const Json& counts = segmentation.at("counts");
+    if (counts.is_array() &&
+        std::ranges::any_of(counts, [](double count) { return std::abs(count) > INT32_MAX; }))
+      throw Error("a mask's run is longer than any picture");
     std::vector<int64_t> places = counts.is_string() ? parse_counts(counts.get<std::string>())
                                                      : counts.get<std::vector<int64_t>>();
     for (int64_t& count : places)
