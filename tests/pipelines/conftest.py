@@ -58,7 +58,10 @@ def toolchain(monkeypatch):
     def lend(name):
         if not (TOOLCHAINS / name / "gst-npu-receipt.txt").exists():
             pytest.skip(f"needs `gst-npu toolchains install {name}`")
-        monkeypatch.setenv(f"GST_NPU_TOOLCHAIN_{name.upper()}", str(TOOLCHAINS / name))
+        # The vendors' compilers cannot bear a sanitizer's preload.
+        unsanitized = f"env -u LD_PRELOAD {TOOLCHAINS / name}/bin/python"
+        python = unsanitized if "LD_PRELOAD" in os.environ else str(TOOLCHAINS / name)
+        monkeypatch.setenv(f"GST_NPU_TOOLCHAIN_{name.upper()}", python)
         return TOOLCHAINS / name
 
     return lend

@@ -181,9 +181,8 @@ def test_without_a_toolchain_the_message_says_how_to_get_it():
 
 def test_a_toolchain_can_be_any_command_that_starts_its_python(toolchain, monkeypatch):
     python = toolchain("qualcomm") / "bin/python"
-    monkeypatch.setenv(
-        "GST_NPU_TOOLCHAIN_QUALCOMM", f"""sh -c 'echo Welcome; cd /; exec {python} "$@"' -"""
-    )
+    script = f'echo Welcome; cd /; unset LD_PRELOAD; exec {python} "$@"'
+    monkeypatch.setenv("GST_NPU_TOOLCHAIN_QUALCOMM", f"sh -c '{script}' -")
     assert tool("check", network(), "--target", "qualcomm")["counts"]["npu"] >= 4
     monkeypatch.setenv("GST_NPU_TOOLCHAIN_QUALCOMM", "/usr/bin/python3")
     assert "onnxruntime_qnn" in tool("check", "net.onnx", "--target", "qualcomm", status=1)["error"]
