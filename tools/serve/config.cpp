@@ -48,16 +48,23 @@ std::string read_plain_text(const YamlValue& value) {
   return value.text();
 }
 
+/// gst_uri_protocol_is_supported() would leak a reference to the source's factory.
+bool has_source_for(const std::string& scheme) {
+  const std::string address = scheme + "localhost/";
+  if (!gst_uri_is_valid(address.c_str())) return false;
+  g_autoptr(GError) error = nullptr;
+  if (GstElement* source = gst_element_make_from_uri(GST_URI_SRC, address.c_str(), nullptr, &error))
+    gst_object_unref(gst_object_ref_sink(source));
+  return !g_error_matches(error, GST_URI_ERROR, GST_URI_ERROR_UNSUPPORTED_PROTOCOL);
+}
+
 std::string read_uri(const YamlValue& value) {
   std::string text = read_path(value);
   if (text.empty())
     value.fail("expected an address such as rtsp://host/stream, a device or a file");
   if (text.find("://") == std::string::npos || text.starts_with("libcamera://")) return text;
-  g_autofree char* protocol =
-      gst_uri_is_valid(text.c_str()) ? gst_uri_get_protocol(text.c_str()) : nullptr;
-  if (!protocol || !gst_uri_protocol_is_supported(GST_URI_SRC, protocol))
-    value.fail(
-        fmt::format("no GStreamer element here reads {}://", text.substr(0, text.find("://"))));
+  const std::string scheme = text.substr(0, text.find("://")) + "://";
+  if (!has_source_for(scheme)) value.fail("no GStreamer element here reads " + scheme);
   return text;
 }
 
