@@ -51,9 +51,12 @@ class WallClock:
         library = found[0] if found else pytest.skip("needs libfaketime")
         self.file = Path("clock.txt").absolute()
         self.set(0)
+        # AddressSanitizer must be loaded first, and ThreadSanitizer hangs if it is.
+        others = os.environ.get("LD_PRELOAD", "")
+        preload = f"{library} {others}" if "tsan" in others else f"{others} {library}"
         self.under = [
             "env",
-            f"LD_PRELOAD={os.environ.get('LD_PRELOAD', '')} {library}",
+            f"LD_PRELOAD={preload}",
             f"FAKETIME_TIMESTAMP_FILE={self.file}",
             "FAKETIME_NO_CACHE=1",
             "FAKETIME_DONT_FAKE_MONOTONIC=1",

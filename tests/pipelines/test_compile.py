@@ -90,7 +90,11 @@ def test_a_compiled_model_agrees_on_the_simulator_and_through_the_boards_back_en
     properties = as_on_the_board(target, [result["card"]], folder, monkeypatch)
     stages = f"npupyramid ! npuinfer model='{result['card']}' {properties} ! npupostproc"
     (frame,) = published(f"{decoded('my images/0.png')} ! {stages}")
-    assert frame["embedding"] == simulated
+    # Qualcomm's simulator gives slightly other numbers in a process that has a sanitizer's runtime.
+    if target == "qualcomm" and "LD_PRELOAD" in os.environ:
+        assert np.dot(frame["embedding"], simulated) > 0.999
+    else:
+        assert frame["embedding"] == simulated
 
 
 @pytest.mark.parametrize("target", [target for target in TARGETS if target != "qualcomm"])

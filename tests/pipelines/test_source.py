@@ -216,7 +216,7 @@ def test_a_photograph_that_is_cut_short_or_is_none_is_refused():
     Image.effect_noise((320, 240), 50).save("whole.jpg")
     Path("cut.jpg").write_bytes(Path("whole.jpg").read_bytes()[:9000])
     assert "cut short" in launch_fault("npusrc uri=cut.jpg ! fakesink")
-    Path("none.jpg").write_bytes(bytes(range(1, 200)))
+    Path("none.jpg").write_bytes(bytes(2000))
     assert "Expected a video, or a photograph" in launch_fault("npusrc uri=none.jpg ! fakesink")
 
 
