@@ -51,12 +51,10 @@ class WallClock:
         library = found[0] if found else pytest.skip("needs libfaketime")
         self.file = Path("clock.txt").absolute()
         self.set(0)
-        # AddressSanitizer must be loaded first, and ThreadSanitizer hangs if it is.
-        others = os.environ.get("LD_PRELOAD", "")
-        preload = f"{library} {others}" if "tsan" in others else f"{others} {library}"
         self.under = [
             "env",
-            f"LD_PRELOAD={preload}",
+            # A sanitizer's runtime hangs if it comes first, and so calls this library.
+            f"LD_PRELOAD={library} {os.environ.get('LD_PRELOAD', '')}",
             f"FAKETIME_TIMESTAMP_FILE={self.file}",
             "FAKETIME_NO_CACHE=1",
             "FAKETIME_DONT_FAKE_MONOTONIC=1",
