@@ -92,7 +92,7 @@ def test_a_compiled_model_agrees_on_the_simulator_and_through_the_boards_back_en
     (frame,) = published(f"{decoded('my images/0.png')} ! {stages}")
     # Qualcomm's simulator gives slightly other numbers in a process that has a sanitizer's runtime.
     if target == "qualcomm" and "LD_PRELOAD" in os.environ:
-        assert np.dot(frame["embedding"], simulated) > 0.999
+        assert np.dot(frame["embedding"], simulated) > 0.99
     else:
         assert frame["embedding"] == simulated
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageOps
 from product import RED, ROOT, TINY, launch, launch_fault, run, tool
-from servers import UNSANITIZED, Running
+from servers import Running
 
 PLAIN_C = "#include <gst/npu/npu.h>\nint main(void) { return gst_npu_object_get_type() == 0; }\n"
 
@@ -112,7 +112,8 @@ def test_a_staged_installation_runs_a_model_with_no_variables_set(image, monkeyp
     machine = json.loads(run(program, "doctor", "--json").stdout)
     assert machine["gstreamer"][0]["detail"].startswith(str(image))
     run(program, "doctor", "--model", "squares.onnx", "--backend", "onnxruntime")
-    assert str(ROOT) not in run("ldd", one(image, "libnpu-onnxruntime.so"), env=UNSANITIZED).stdout
+    libraries = run("env", "-u", "LD_PRELOAD", "ldd", one(image, "libnpu-onnxruntime.so")).stdout
+    assert str(ROOT) not in libraries
 
 
 def test_a_back_end_is_built_outside_the_tree_and_found_by_its_files(image, installed, monkeypatch):
