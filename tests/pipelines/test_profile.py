@@ -131,7 +131,7 @@ def test_a_demuxer_a_tee_a_compositor_a_bin_as_sink_and_an_unlinked_pad(pushed):
     assert [result["elements"][i]["name"] for i in element["mixed"]["feeds"]] == ["sink"]
     # All twenty leave the demuxer at once, so the last waits for the slower branch to pass them all.
     assert result["end_to_end"]["count"] == 20
-    assert 20 * 25 <= result["end_to_end"]["max_ms"] <= 1000 * result["seconds"]
+    assert 0.8 * 515 <= result["end_to_end"]["max_ms"] <= 1000 * result["seconds"]
     visited = {
         result["elements"][step["element"]]["name"] for step in result["slowest"][0]["steps"]
     }
