@@ -10,6 +10,8 @@ tool_needs = [
   json,
   toolchains,
 ]
+# The work on pixels, which is optimised fully.
+picture_library = static_library('pictures', files('media/degradations.cpp', 'media/photograph.cpp'), dependencies: tool_needs)
 # The commands are libraries, so that the fuzzers can link them too.
 command_library = static_library(
   'commands',
@@ -23,8 +25,11 @@ command_library = static_library(
     'doctor/conformance.cpp',
     'doctor/doctor_command.cpp',
     'eval/box_task.cpp',
+    'eval/clip_reader.cpp',
     'eval/coco.cpp',
     'eval/coco_scores.cpp',
+    'eval/condition.cpp',
+    'eval/degrader.cpp',
     'eval/eval_command.cpp',
     'eval/identify.cpp',
     'eval/identify_command.cpp',
@@ -38,6 +43,8 @@ command_library = static_library(
     'eval/run_lengths.cpp',
     'eval/segmentation.cpp',
     'eval/task.cpp',
+    'eval/video_command.cpp',
+    'eval/video_scores.cpp',
     'eval/voc.cpp',
     'eval/widerface.cpp',
     'faces/conflicts.cpp',
@@ -47,7 +54,6 @@ command_library = static_library(
     'faces/gallery_command.cpp',
     'html/html.cpp',
     'media/photo_pipeline.cpp',
-    'media/photograph.cpp',
     'media/pipeline.cpp',
     'models/card_writer.cpp',
     'models/decoders_command.cpp',
@@ -64,7 +70,8 @@ command_library = static_library(
     'profile/trace.cpp',
   ),
   # This code does little heavy work, but takes a third of the build time.
-  override_options: ['optimization=1'],
+  override_options: ['optimization=1', 'unity_size=25'],
+  link_with: picture_library,
   dependencies: tool_needs,
 )
 commands = declare_dependency(link_with: command_library, include_directories: '.', dependencies: tool_needs)

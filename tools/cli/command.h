@@ -45,6 +45,7 @@ class Command {
 using AddCommand = void(Command parent);
 AddCommand add_models, add_decoders, add_gallery, add_doctor, add_info, add_check, add_import,
     add_export, add_toolchains, add_compile, add_quantize, add_verify, add_perf, add_eval,
-    add_eval_lfw, add_eval_identify, add_eval_mot, add_profile, add_report, add_serve, add_redact;
+    add_eval_lfw, add_eval_identify, add_eval_mot, add_eval_video, add_profile, add_report,
+    add_serve, add_redact;
 
 }  // namespace npu

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iostream>
 #include <utility>
 
@@ -56,6 +57,10 @@ std::string aligned(const Rows& rows, Figures figures) {
     text.erase(text.find_last_not_of(' ') + 1);
   }
   return text;
+}
+
+std::string as_percentage(double share, int digits) {
+  return std::isfinite(share) ? fmt::format("{:.{}f}%", 100 * share, digits) : "-";
 }
 
 void Report::table(const Rows& rows, Figures figures) {

@@ -17,6 +17,9 @@ enum class Figures { left, right };
 /// A table as lines of text.
 std::string aligned(const Rows& rows, Figures figures);
 
+/// A share as text, such as "12.5%". The share of nothing, which is not finite, is a dash.
+std::string as_percentage(double share, int digits = 1);
+
 /// These print on standard error, for code that has no Report.
 void print_note(const std::string& message);
 void print_warning(const std::string& message);

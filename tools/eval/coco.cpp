@@ -12,14 +12,6 @@
 namespace npu {
 namespace {
 
-/// Some tools write whole numbers as 640.0, so those are taken too.
-template <class Integer = int>
-Integer integer_in(const Json& number) {
-  if (std::abs(number.get<double>()) >= static_cast<double>(std::numeric_limits<Integer>::max()))
-    throw Error("the number {} is too large", to_text(number));
-  return number.get<Integer>();
-}
-
 class Coco : public Task {
  public:
   explicit Coco(const DataOptions& options) : results_path_(options.coco_results) {

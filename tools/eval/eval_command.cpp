@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/report.h"
+#include "eval/degrader.h"
 #include "eval/task.h"
 #include "media/photo_pipeline.h"
 #include "npu/base/error.h"
@@ -37,38 +38,34 @@ struct EvalOptions {
   DataOptions data;
   std::string model, backend, device, stages;
   std::string results;
+  ConditionOptions condition;
 };
 
 /// Fills in the properties that the launch line leaves unset: the model and back end of every
 /// npuinfer, and the task's threshold and top-k on the last npupostproc.
 void complete_stages(const Kind& kind, const EvalOptions& options, const Pipeline& pipeline) {
-  const auto fill = [](GstElement* element, const char* property, auto value) {
-    if (is_unset(element, property)) g_object_set(element, property, value, nullptr);
-  };
-  for (const auto& infer : pipeline.elements_of("npuinfer")) {
-    fill(infer.get(), "model", options.model.c_str());
-    fill(infer.get(), "backend", options.backend.c_str());
-    fill(infer.get(), "device", options.device.c_str());
-    fill(infer.get(), "timeout", 0);
-  }
+  pipeline.set_model({options.model, options.backend, options.device});
+  for (const auto& infer : pipeline.elements_of("npuinfer"))
+    set_if_unset(infer.get(), "timeout", 0);
 
   const auto decoders = pipeline.elements_of("npupostproc");
   if (decoders.empty())
     throw Error("--stages has no npupostproc, so there would be nothing to score");
-  fill(decoders.back().get(), "threshold", kind.threshold);
-  fill(decoders.back().get(), "top-k", kind.top_k);
+  set_if_unset(decoders.back().get(), "threshold", kind.threshold);
+  set_if_unset(decoders.back().get(), "top-k", kind.top_k);
 }
 
 /// Returns the labels that the models can give, or none if they do not all list theirs.
 std::set<std::string> run_model(const Kind& kind, const EvalOptions& options, Task& task,
                                 Report& report) {
   std::set<std::string> labels;
+  Degrader degrader(options.condition.for_pictures(), options.condition, options.data.folder);
   Pipeline pipeline(
       {line_through(options.stages.empty() ? "npuinfer ! npupostproc" : options.stages)});
   complete_stages(kind, options, pipeline);
   std::optional<FileSink> saved;
   if (!options.data.save.empty()) saved.emplace(options.data.save, FileSink::Options());
-  process_photographs(pipeline, task.images, [&](size_t index, const PhotoResults& photo) {
+  const auto score = [&](size_t index, const PhotoResults& photo) {
     const std::string& path = task.images[index];
     if (!photo.unreadable.empty()) throw Error("cannot read {}: {}", path, photo.unreadable);
     const std::string line =
@@ -80,7 +77,8 @@ std::set<std::string> run_model(const Kind& kind, const EvalOptions& options, Ta
     const auto is_open = [](const Stage& stage) { return stage.output.open; };
     if (index > 0 || std::ranges::any_of(photo.results.stages, is_open)) return;
     for (const std::string& label : photo.results.known_labels()) labels.insert(plain_label(label));
-  });
+  };
+  process_photographs(pipeline, task.images, score, degrader.for_photographs());
   return labels;
 }
 
@@ -130,6 +128,8 @@ int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
   if (!options.results.empty() && (options.model != kind.model || !options.backend.empty() ||
                                    !options.device.empty() || !options.stages.empty()))
     throw Error("--results runs nothing, so leave out --model, --backend, --device and --stages");
+  if (!options.results.empty() && !options.condition.list().empty())
+    throw Error("--results reads no pictures, so leave out --condition");
   check_outputs({options.data.coco_results, options.data.save},
                 {options.data.annotations, options.results, options.model});
   const std::unique_ptr<Task> task = kind.open(options.data);
@@ -144,12 +144,11 @@ int evaluate(const Kind& kind, const EvalOptions& options, Report& report) {
   report.json() = task->score();
   warn_of_unknown_classes(labels, report);
   Rows rows;
-  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
   for (const auto& [name, figure] : report.json().items()) {
-    if (figure.is_number()) rows.push_back({name, percent(figure)});
+    if (figure.is_number()) rows.push_back({name, as_percentage(figure)});
     if (figure.is_number() || name == "classes") continue;
     for (const auto& [part, value] : figure.items())
-      rows.push_back({name + " " + part, percent(value)});
+      rows.push_back({name + " " + part, as_percentage(value)});
   }
   rows.push_back({"images", std::to_string(task->images.size())});
   report.json()["images"] = task->images.size();
@@ -164,6 +163,7 @@ void add_eval(Command top) {
   add_eval_lfw(eval);
   add_eval_identify(eval);
   add_eval_mot(eval);
+  add_eval_video(eval);
   for (const Kind& kind : tasks) {
     const auto options = std::make_shared<EvalOptions>(EvalOptions{.model = kind.model});
     const Command command = eval.subcommand(kind.name, kind.help);
@@ -182,6 +182,7 @@ void add_eval(Command top) {
     if (kind.open == open_coco)
       command.option("--coco-results", options->data.coco_results,
                      "Write the detections in COCO's result format");
+    options->condition.add_options(command);
     command.action([&kind, options](Report& report) { return evaluate(kind, *options, report); });
   }
 }

@@ -43,9 +43,11 @@ Impostors measure_impostors(const std::vector<KnownPerson>& people) {
                       [&] { return Impostors(quantiles); });
 }
 
-IdentifyTrials::IdentifyTrials(const std::vector<KnownPerson>& people, size_t enrolled, int rounds,
+IdentifyTrials::IdentifyTrials(const std::vector<KnownPerson>& people, size_t wanted, int rounds,
                                const MatchCriterion& criterion)
-    : enrolled_(enrolled), rounds_(rounds) {
+    : rounds_(rounds) {
+  const size_t refused = std::ranges::count(people, std::vector<float>(), &KnownPerson::enrolment);
+  enrolled_ = std::min(wanted, people.size() - refused);
   std::vector<const KnownPerson*> order;
   for (const KnownPerson& person : people) order.push_back(&person);
   std::mt19937 random(1);  // Every run gives the same result.
@@ -54,26 +56,20 @@ IdentifyTrials::IdentifyTrials(const std::vector<KnownPerson>& people, size_t en
     std::ranges::stable_sort(order, {}, [](const KnownPerson* person) {
       return std::pair(person->enrolment.empty(), person->views.size() < 2);
     });
-    if (enrolled >= order.size() || order[enrolled - 1]->enrolment.empty())
-      throw Error(
-          "{} people cannot be enrolled with a stranger left over: there are {}, and {} have no "
-          "usable first picture",
-          enrolled, order.size(),
-          std::ranges::count(people, std::vector<float>(), &KnownPerson::enrolment));
     Gallery::Contents contents;
-    for (size_t i = 0; i < enrolled; ++i)
+    for (size_t i = 0; i < enrolled_; ++i)
       contents.faces.push_back({order[i]->name, "", order[i]->enrolment});
     const GalleryIndex gallery(std::move(contents));
     for (size_t i = 0; i < order.size(); ++i) {
-      const bool is_known = i < enrolled;
+      const bool is_known = i < enrolled_;
       for (const std::vector<float>& view : std::span(order[i]->views).subspan(is_known ? 1 : 0)) {
+        const bool has_match = !view.empty() && enrolled_ > 0;
         const BestMatch match =
-            view.empty() ? BestMatch{{"", -1}, -1} : criterion.best_match(gallery, view, -1);
+            has_match ? criterion.best_match(gallery, view, -1) : BestMatch{{"", -1}, -1};
         (is_known ? known_ : strangers_).push_back({match, match.nearest.name == order[i]->name});
       }
     }
   }
-  if (known_.empty()) throw Error("nobody has a second picture to be recognised from");
 }
 
 IdentifyRates IdentifyTrials::rates(float threshold) const {

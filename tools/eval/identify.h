@@ -13,7 +13,7 @@ namespace npu {
 /// face.
 struct KnownPerson {
   std::string name;
-  std::vector<float> enrolment;
+  std::vector<float> enrolment;  ///< Empty if enrolment refuses the first picture.
   /// As a camera sees them. The first is the enrolled picture.
   std::vector<std::vector<float>> views;
 };
@@ -21,6 +21,7 @@ struct KnownPerson {
 /// Measures the impostors on the pairs of different people. Throws if there are too few.
 Impostors measure_impostors(const std::vector<KnownPerson>& people);
 
+/// A share of no pictures is not a number.
 struct IdentifyRates {
   double named_rightly = 0, named_wrongly = 0;  ///< Shares of the enrolled people's pictures.
   double strangers_named = 0;
@@ -30,7 +31,8 @@ struct IdentifyRates {
 class IdentifyTrials {
  public:
   /// Each round enrols other people, from their first picture. Those who have a second come first.
-  IdentifyTrials(const std::vector<KnownPerson>& people, size_t enrolled, int rounds,
+  /// The gallery is smaller than `wanted` if enrolment has refused too many.
+  IdentifyTrials(const std::vector<KnownPerson>& people, size_t wanted, int rounds,
                  const MatchCriterion& criterion);
 
   size_t enrolled() const { return enrolled_; }
@@ -45,14 +47,15 @@ class IdentifyTrials {
     bool is_right = false;
   };
 
-  size_t enrolled_, rounds_;
+  size_t enrolled_ = 0, rounds_;
   std::vector<Trial> known_, strangers_;
 };
 
 /// A page with the curves of the trials. `marked` are the rates at the chosen setting, one for
-/// each.
+/// each. `conditions` is their table, which may be empty.
 std::string identify_page(const std::string& lead, const std::vector<IdentifyTrials>& trials,
                           const std::vector<IdentifyRates>& marked,
-                          const std::vector<std::vector<std::string>>& table);
+                          const std::vector<std::vector<std::string>>& table,
+                          const std::vector<std::vector<std::string>>& conditions);
 
 }  // namespace npu

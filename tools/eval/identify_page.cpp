@@ -10,7 +10,8 @@
 namespace npu {
 
 std::string identify_page(const std::string& lead, const std::vector<IdentifyTrials>& trials,
-                          const std::vector<IdentifyRates>& marked, const Rows& table) {
+                          const std::vector<IdentifyRates>& marked, const Rows& table,
+                          const Rows& conditions) {
   constexpr double left = 60, top = 50, width = 780, height = 340;
   constexpr int decades = 4;
   constexpr std::array colours{"#2a6fdb", "#e07b00", "#1f9d55", "#c2255c", "#7048e8"};
@@ -55,6 +56,7 @@ std::string identify_page(const std::string& lead, const std::vector<IdentifyTri
   return html_page(
       "Identification", lead,
       html_section("Rates", "", html_table(table)) +
+          (conditions.empty() ? "" : html_section("Conditions", "", html_table(conditions))) +
           html_section("Curves",
                        "Each curve shows every threshold, and its square the one in the table.",
                        svg.html(left + width + 30, top + height + 50)));

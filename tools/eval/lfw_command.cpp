@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "cli/report.h"
+#include "eval/degrader.h"
 #include "eval/lfw.h"
-#include "faces/face_pipeline.h"
 #include "npu/base/error.h"
 
 namespace npu {
@@ -16,6 +16,7 @@ struct LfwOptions {
   std::string pairs;
   int folds = 0;
   FaceModels models;
+  ConditionOptions condition;
 };
 
 std::vector<std::string> image_paths(const LfwOptions& options, const LfwPairs& list) {
@@ -37,8 +38,15 @@ int evaluate_lfw(const LfwOptions& options, Report& report) {
   const LfwPairs list = read_lfw_pairs(
       options.pairs.empty() ? options.folder + "/pairs.txt" : options.pairs, options.folds);
   const std::vector<std::string> paths = image_paths(options, list);
-  const auto embeddings =
-      embed_central_faces(options.models.stages(/*mirror=*/false), paths, PoorViews::kept, report);
+  const FaceStages stages = options.models.stages(/*mirror=*/false);
+  Degrader degrader(options.condition.for_pictures(), options.condition, options.folder,
+                    stages.detector);
+  std::vector<std::vector<float>> embeddings(paths.size());
+  process_data_set(stages, paths, degrader.for_photographs(), report,
+                   [&](size_t index, const PhotoResults& photo) {
+                     if (const Embedding* view = central_embedding(photo.results))
+                       embeddings[index] = view->values;
+                   });
 
   std::vector<float> similarities;
   for (const LfwPairs::Pair& pair : list.pairs) {
@@ -83,6 +91,7 @@ void add_eval_lfw(Command eval) {
       .option("--pairs", options->pairs, "The list of pairs, if it is not FOLDER/pairs.txt")
       .option("--folds", options->folds, "Use only this many folds; 0 is all");
   options->models.add_options(lfw);
+  options->condition.add_options(lfw);
   lfw.action([options](Report& report) { return evaluate_lfw(*options, report); });
 }
 

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/report.h"
+#include "eval/degrader.h"
 #include "eval/mot_files.h"
 #include "gst/npu/metas.h"
 #include "media/photo_pipeline.h"
@@ -17,6 +18,7 @@ struct MotOptions {
   std::string folder, stages, results, save;
   bool detect = false, second_half = false, clip = false;
   double min_score = 0.1;
+  ConditionOptions condition;
 };
 
 /// The frames of a sequence: its pictures if it has them, and otherwise blank ones.
@@ -33,11 +35,13 @@ class MotVideo {
     gst_buffer_memset(blank_.buffer.get(), 0, 128, blank_.info.size);
   }
 
-  Photograph frame(size_t index) const {
-    Photograph picture =
-        paths_.empty()
-            ? Photograph{Buffer(gst_buffer_copy(blank_.buffer.get())), blank_.info}
-            : with_context(paths_[index], [&] { return read_photograph(paths_[index]); });
+  Photograph frame(size_t index, Degrader& degrader) const {
+    Photograph picture{Buffer(gst_buffer_copy(blank_.buffer.get())), blank_.info};
+    if (!paths_.empty()) {
+      Colours colours = with_context(paths_[index], [&] { return read_colours(paths_[index]); });
+      degrader.degrade_frame(paths_[index], colours);
+      picture = to_frame(colours);
+    }
     if (Size{picture.info.width, picture.info.height} != sequence_.frame)
       throw Error("{} is not {}, as seqinfo.ini says", paths_[index], to_string(sequence_.frame));
     gst_util_double_to_fraction(sequence_.frame_rate, &picture.info.fps_n, &picture.info.fps_d);
@@ -59,12 +63,15 @@ MotFrames run_tracker(const MotOptions& options, const MotSequence& sequence, si
   const std::string usual =
       options.detect ? "npudetect model=yolox-nano select=person" : "nputracker";
   Pipeline pipeline({line_through(options.stages.empty() ? usual : options.stages)});
-  const MotVideo video(sequence, !pipeline.elements_of("npudetect").empty() ||
+  const Condition condition = options.condition.for_pictures();
+  Degrader degrader(condition, options.condition, options.folder);
+  const MotVideo video(sequence, !condition.effects.empty() ||
+                                     !pipeline.elements_of("npudetect").empty() ||
                                      !pipeline.elements_of("npuinfer").empty());
   pipeline.start();
   MotFrames tracks(sequence.length);
   for (size_t index = first; index < sequence.length; ++index) {
-    const Photograph frame = video.frame(index);
+    const Photograph frame = video.frame(index, degrader);
     Results given{.frame = sequence.frame};
     for (const MotBox& one : detections[index]) {
       if (one.score >= options.min_score)
@@ -96,15 +103,16 @@ int evaluate_mot(const MotOptions& options, Report& report) {
   if (!options.results.empty() &&
       (options.detect || !options.stages.empty() || options.min_score != MotOptions().min_score))
     throw Error("--results runs nothing, so leave out --detect, --stages and --min-score");
+  if (!options.results.empty() && !options.condition.list().empty())
+    throw Error("--results reads no pictures, so leave out --condition");
   if (!(options.min_score <= 1))
     throw Error("--min-score is {}, but scores go up to 1", options.min_score);
   if (!options.save.empty()) std::filesystem::create_directories(options.save);
   Rows rows{{"SEQUENCE", "HOTA", "IDF1", "MOTA", "SWITCHES"}};
   const auto describe = [&](const std::string& name, const MotCounts& counts) {
-    const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
     const auto switches = static_cast<int64_t>(counts.switches);
-    rows.push_back({name, percent(counts.hota()), percent(counts.idf1()), percent(counts.mota()),
-                    std::to_string(switches)});
+    rows.push_back({name, as_percentage(counts.hota()), as_percentage(counts.idf1()),
+                    as_percentage(counts.mota()), std::to_string(switches)});
     return Json{{"hota", counts.hota()},
                 {"idf1", counts.idf1()},
                 {"mota", counts.mota()},
@@ -137,8 +145,9 @@ int evaluate_mot(const MotOptions& options, Report& report) {
 
 void add_eval_mot(Command eval) {
   const auto options = std::make_shared<MotOptions>();
-  eval.subcommand("mot", "HOTA, IDF1, MOTA and switches of a tracker, on the MOTChallenge's layout")
-      .option("FOLDER", options->folder, "A sequence, or a folder of them")
+  const Command mot = eval.subcommand(
+      "mot", "HOTA, IDF1, MOTA and switches of a tracker, on the MOTChallenge's layout");
+  mot.option("FOLDER", options->folder, "A sequence, or a folder of them")
       .option("--stages", options->stages, "Part of a launch line to run instead of nputracker")
       .flag("--detect", options->detect, "Find the people in the pictures, and ignore det.txt")
       .option("--min-score", options->min_score, "The least score of a detection in det.txt")
@@ -146,8 +155,9 @@ void add_eval_mot(Command eval) {
       .flag("--clip", options->clip,
             "Clip the labels to the frame, as the elements clip their boxes")
       .option("--results", options->results, "Score the files NAME.txt here, and run nothing")
-      .option("--save", options->save, "Write the tracks to this folder, as TrackEval reads them")
-      .action([options](Report& report) { return evaluate_mot(*options, report); });
+      .option("--save", options->save, "Write the tracks to this folder, as TrackEval reads them");
+  options->condition.add_options(mot);
+  mot.action([options](Report& report) { return evaluate_mot(*options, report); });
 }
 
 }  // namespace npu

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "eval/task.h"
 #include "npu/base/error.h"
 
 namespace npu {
@@ -97,11 +98,12 @@ RunLengths::RunLengths(const Json& segmentation, Size size) {
       add_switches(crossings(polygon.get<std::vector<double>>(), size));
   } else {
     const Json& counts = segmentation.at("counts");
-    if (counts.is_array() &&
-        std::ranges::any_of(counts, [](double count) { return std::abs(count) > INT32_MAX; }))
-      throw Error("a mask's run is longer than any picture");
-    std::vector<int64_t> places = counts.is_string() ? parse_counts(counts.get<std::string>())
-                                                     : counts.get<std::vector<int64_t>>();
+    std::vector<int64_t> places;
+    if (counts.is_string()) {
+      places = parse_counts(counts.get<std::string>());
+    } else {
+      for (const Json& count : counts) places.push_back(integer_in(count));
+    }
     for (int64_t& count : places)
       count = std::clamp<int64_t>(count, 0, int64_t{size.width} * size.height);
     std::partial_sum(places.begin(), places.end(), places.begin());

@@ -73,7 +73,8 @@ class SemanticSegmentation : public Task {
       const auto named = std::ranges::find(names(), plain_label(area.at("label")), plain_label);
       if (named != names().end()) as_class.at(area.at("index")) = named - names().begin();
     }
-    const Colours truth = read_colours(truths_[image]);
+    const Colours truth =
+        with_context(truths_[image], [&] { return read_colours(truths_[image]); });
     const std::vector<uint8_t> predicted = mask_in(line, found->at("mask"), truth.size);
     for (size_t i = 0; i < predicted.size(); ++i) {
       const uint8_t right = city_ ? city_index(truth.pixels[i]) : voc_index(truth.pixels[i]),

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <cmath>
+#include <limits>
 #include <map>
 #include <memory>
 #include <span>
 
 #include "cli/files.h"
+#include "npu/base/error.h"
 #include "npu/base/json.h"
 #include "npu/image/geometry.h"
 
@@ -57,6 +60,14 @@ class FileIndex {
   std::string folder_;
   std::map<std::string, std::string> paths_;
 };
+
+/// Some tools write whole numbers as 640.0, so those are taken too.
+template <class Integer = int>
+Integer integer_in(const Json& number) {
+  if (std::abs(number.get<double>()) >= static_cast<double>(std::numeric_limits<Integer>::max()))
+    throw Error("the number {} is too large", to_text(number));
+  return number.get<Integer>();
+}
 
 std::string stem_of(const std::string& path);
 /// Returns `options.annotations`, or else the first of `usual` that is in the folder, or else an

@@ -50,41 +50,40 @@ FaceStages FaceModels::stages(bool mirror) const {
 }
 
 void process_photographs(const FaceStages& stages, const std::vector<std::string>& paths,
-                         const std::function<void(size_t, const PhotoResults&)>& take) {
+                         const std::function<void(size_t, const PhotoResults&)>& take,
+                         const Alteration& alter) {
   Pipeline pipeline({line_through(face_stages)});
   set_models(pipeline, stages);
   std::optional<Pipeline> second_try;
-  process_photographs(pipeline, paths, [&](size_t index, const PhotoResults& photo) {
-    const auto [width, height] = photo.results.frame;
-    if (!photo.unreadable.empty() || !photo.results.objects.empty() ||
-        2 * std::max(width, height) > max_side)
-      return take(index, photo);
+  const auto take_or_try_again = [&](size_t index, const PhotoResults& photo) {
+    if (!photo.unreadable.empty() || !photo.results.objects.empty()) return take(index, photo);
     if (!second_try) {
       set_models(second_try.emplace(std::vector{line_through(face_stages)}), stages);
       second_try->start();
     }
-    push_picture(*second_try, read_photograph(paths[index], Border::added));
-    Results results = pull_results(*second_try);
-    results.move(Affine::translation(-(width >> 1), -(height >> 1)), photo.results.frame);
-    take(index, {std::move(results), ""});
-  });
+    Colours picture = read_colours(paths[index]);
+    if (alter) alter(paths[index], picture);
+    take(index, {results_with_border(*second_try, picture), ""});
+  };
+  process_photographs(pipeline, paths, take_or_try_again, alter);
 }
 
-std::vector<std::vector<float>> embed_central_faces(const FaceStages& stages,
-                                                    const std::vector<std::string>& paths,
-                                                    PoorViews poor_views, Report& report) {
-  std::vector<std::vector<float>> embeddings(paths.size());
-  process_photographs(stages, paths, [&](size_t index, const PhotoResults& photo) {
+void process_data_set(const FaceStages& stages, const std::vector<std::string>& paths,
+                      const Alteration& alter, Report& report,
+                      const std::function<void(size_t, const PhotoResults&)>& take) {
+  const auto take_readable = [&](size_t index, const PhotoResults& photo) {
     if (!photo.unreadable.empty())
       throw Error("cannot read {}: {}", paths[index], photo.unreadable);
     report.progress("pictures", index + 1, paths.size());
-    if (photo.results.objects.empty()) return;
-    const Object& face = most_central(photo.results.objects, photo.results.frame);
-    if (face.embeddings.empty()) return;
-    if (poor_views == PoorViews::kept || face.embeddings[0].quality > 0)
-      embeddings[index] = face.embeddings[0].values;
-  });
-  return embeddings;
+    take(index, photo);
+  };
+  process_photographs(stages, paths, take_readable, alter);
+}
+
+const Embedding* central_embedding(const Results& results) {
+  if (results.objects.empty()) return nullptr;
+  const Object& face = most_central(results.objects, results.frame);
+  return face.embeddings.empty() ? nullptr : &face.embeddings.front();
 }
 
 std::vector<PersonFolder> find_people(const std::string& folder,

@@ -13,13 +13,6 @@
 // Finds faces and their embeddings, with the same elements that process a camera's frames.
 namespace npu {
 
-/// The properties by which an element chooses and runs its model.
-struct StageModel {
-  std::string model, backend, device;
-
-  bool operator==(const StageModel&) const = default;
-};
-
 struct FaceStages {
   StageModel detector, embedder;
   std::string select;  ///< These two are as on npuresizer.
@@ -43,15 +36,16 @@ struct FaceModels {
 /// Calls `take` for each path, in order. Some detectors miss a face that fills the picture, so a
 /// picture without a face is tried again with a border.
 void process_photographs(const FaceStages& stages, const std::vector<std::string>& paths,
-                         const std::function<void(size_t index, const PhotoResults& photo)>& take);
+                         const std::function<void(size_t index, const PhotoResults& photo)>& take,
+                         const Alteration& alter = {});
 
-/// Whether a view of quality 0, which npumatch would ignore, counts as a face.
-enum class PoorViews { kept, dropped };
+/// Like process_photographs(), but it shows its progress and throws if a picture is unreadable.
+void process_data_set(const FaceStages& stages, const std::vector<std::string>& paths,
+                      const Alteration& alter, Report& report,
+                      const std::function<void(size_t index, const PhotoResults& photo)>& take);
 
-/// The embedding of each picture's most central face, or an empty one if it has none.
-std::vector<std::vector<float>> embed_central_faces(const FaceStages& stages,
-                                                    const std::vector<std::string>& paths,
-                                                    PoorViews poor_views, Report& report);
+/// The embedding of the most central face, or null if there is none.
+const Embedding* central_embedding(const Results& results);
 
 /// The folders in `folder` that hold pictures, sorted, each with its pictures. `skip` is called for
 /// everything else in it.

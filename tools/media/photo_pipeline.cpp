@@ -30,19 +30,34 @@ Results pull_results(Pipeline& pipeline) {
   return *results;
 }
 
+Results results_with_border(Pipeline& pipeline, const Colours& picture) {
+  const auto [width, height] = picture.size;
+  if (2 * std::max(width, height) > max_side) return {.frame = picture.size};
+  push_picture(pipeline, to_frame(with_border(picture)));
+  Results results = pull_results(pipeline);
+  results.move(Affine::translation(-(width >> 1), -(height >> 1)), picture.size);
+  return results;
+}
+
 void process_photographs(Pipeline& pipeline, const std::vector<std::string>& paths,
-                         const std::function<void(size_t, const PhotoResults&)>& take) {
+                         const std::function<void(size_t, const PhotoResults&)>& take,
+                         const Alteration& alter) {
   constexpr size_t photographs_in_flight = 8;  // Enough to keep two stages busy.
   pipeline.start();
   std::deque<PhotoResults> pending;
   for (size_t taken = 0; taken < paths.size(); ++taken) {
     while (pending.size() < photographs_in_flight && taken + pending.size() < paths.size()) {
+      const std::string& path = paths[taken + pending.size()];
+      Colours picture;
       try {
-        push_picture(pipeline, read_photograph(paths[taken + pending.size()]));
-        pending.emplace_back();
+        picture = read_colours(path);
       } catch (const Error& error) {
         pending.push_back({.unreadable = error.what()});
+        continue;
       }
+      if (alter) alter(path, picture);
+      push_picture(pipeline, to_frame(picture));
+      pending.emplace_back();
     }
     PhotoResults& photo = pending.front();
     if (photo.unreadable.empty()) photo.results = pull_results(pipeline);

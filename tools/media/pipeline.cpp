@@ -110,6 +110,16 @@ std::vector<ObjectRef<GstElement>> Pipeline::elements() const {
   return found;
 }
 
+void Pipeline::set_model(const StageModel& choice) const {
+  for (const char* factory : {"npuinfer", "npudetect"}) {
+    for (const ObjectRef<GstElement>& stage : elements_of(factory)) {
+      set_if_unset(stage.get(), "model", choice.model.c_str());
+      set_if_unset(stage.get(), "backend", choice.backend.c_str());
+      set_if_unset(stage.get(), "device", choice.device.c_str());
+    }
+  }
+}
+
 void Pipeline::start(GstState state) {
   if (gst_element_set_state(get(), state) != GST_STATE_CHANGE_FAILURE) return;
   throw_if_failed();
@@ -143,12 +153,17 @@ bool Pipeline::wait(Clock::duration timeout) {
 }
 
 Buffer Pipeline::pull(Clock::time_point deadline) {
+  const MiniRef<GstSample> sample = pull_sample(deadline);
+  return Buffer(sample ? gst_buffer_ref(gst_sample_get_buffer(sample.get())) : nullptr);
+}
+
+MiniRef<GstSample> Pipeline::pull_sample(Clock::time_point deadline) {
   const ObjectRef<GstElement> sink = element("sink");
   while (Clock::now() < deadline) {
-    const MiniRef<GstSample> sample(
+    MiniRef<GstSample> sample(
         gst_app_sink_try_pull_sample(GST_APP_SINK(sink.get()), 50 * GST_MSECOND));
     wait(0s);
-    if (sample) return Buffer(gst_buffer_ref(gst_sample_get_buffer(sample.get())));
+    if (sample) return sample;
     if (gst_app_sink_is_eos(GST_APP_SINK(sink.get()))) break;
   }
   return nullptr;

@@ -17,6 +17,18 @@ std::string load_plugin();
 /// Whether a property has its default value.
 bool is_unset(GstElement* element, const char* property);
 
+template <class Value>
+void set_if_unset(GstElement* element, const char* property, Value value) {
+  if (is_unset(element, property)) g_object_set(element, property, value, nullptr);
+}
+
+/// The properties by which an element chooses and runs its model.
+struct StageModel {
+  std::string model, backend, device;
+
+  bool operator==(const StageModel&) const = default;
+};
+
 /// A launch line that a command runs. Its errors are thrown, and its warnings printed.
 class Pipeline {
  public:
@@ -29,6 +41,8 @@ class Pipeline {
   /// The elements of one factory, such as "npuinfer", upstream first, and in bins too.
   std::vector<ObjectRef<GstElement>> elements_of(std::string_view factory) const;
   std::vector<ObjectRef<GstElement>> elements() const;
+  /// Gives each npuinfer and npudetect those of the properties that the line leaves unset.
+  void set_model(const StageModel& choice) const;
   /// Throws if an element refuses.
   void start(GstState state = GST_STATE_PLAYING);
   /// Throws the first error on the bus, and drops the messages before it.
@@ -37,6 +51,8 @@ class Pipeline {
   bool wait(Clock::duration timeout);
   /// The next frame from the appsink named sink; none at the end of the stream or after `deadline`.
   Buffer pull(Clock::time_point deadline = Clock::time_point::max());
+  /// The same, with the frame's caps.
+  MiniRef<GstSample> pull_sample(Clock::time_point deadline = Clock::time_point::max());
 
  private:
   ObjectRef<GstElement> pipeline_;

@@ -48,7 +48,7 @@ std::vector<SampleImage> read_sample_images(const SampleOptions& options, int lo
   for (const std::string& path : options.choose_images()) {
     Photograph photograph;
     try {
-      photograph = read_photograph(path, Border::none, longest);
+      photograph = to_frame(read_colours(path, longest));
     } catch (const Error& error) {
       report.warning(fmt::format("passing over {}: {}", path, error.what()));
       continue;
