@@ -119,6 +119,75 @@ TEST(Tracker, FollowsAnObjectThatLeapsInAnyDirection) {
   }
 }
 
+TEST(Tracker, FollowsACarThatNearsOrLeavesTheCameraAtFiveFramesASecond) {
+  for (const float growth : {1.33F, 1.5F, 1.7F, 1 / 1.33F, 1 / 1.5F, 1 / 1.7F}) {
+    for (const float lane : {0.F, 0.5F, 1.F, 1.5F}) {
+      Tracker tracker;
+      for (float width = growth > 1 ? 40 : 800; width >= 40 && width <= 800; width *= growth) {
+        Results results{.frame = {2400, 1600}};
+        const Point centre{600 + lane * width, 300 + 0.6F * lane * width};
+        results.add({.label = "car", .score = 0.8F, .box = Box::around(centre, width, width / 2)});
+        tracker.update(results, {}, {0.2F});
+        ASSERT_EQ(results.objects[0].track(), 1) << growth << " " << lane << " " << width;
+      }
+    }
+  }
+}
+
+TEST(Tracker, AParkedThingThatWasMissedIsTakenUpAgainAtALowScore) {
+  for (const int frames_seen : {1, 5, 50}) {
+    for (const float x : {0, 300}) {
+      Tracker tracker;
+      for (int frame = 0; frame < frames_seen; ++frame) tracks_of(tracker, {face(x, 0.7F)});
+      tracks_of(tracker, {});
+      EXPECT_THAT(tracks_of(tracker, {face(x + 1, 0.3F)}), ElementsAre(1)) << frames_seen;
+    }
+  }
+}
+
+/// What is left of one detector's objects after the tracker, as "label:track".
+std::vector<std::string> labelled_tracks(Tracker& tracker, const std::vector<Object>& objects) {
+  Results results = frame_with(objects);
+  results.stages = {{.decoded = true}};
+  for (Object& object : results.objects) object.stage = 0;
+  tracker.update(results, {});
+  EXPECT_EQ(results.objects.size() + results.withheld.size(), objects.size());
+  std::vector<std::string> found;
+  for (const Object& object : results.objects)
+    found.push_back(fmt::format("{}:{}", object.label, object.track().value_or(0)));
+  return found;
+}
+
+Object thing(const char* label, float score, float x) {
+  return {.label = label, .score = score, .box = {x, 100, 100, 100}};
+}
+
+TEST(Tracker, OneThingWithTwoLabelsIsOneObjectAndKeepsItsLabel) {
+  Tracker tracker;
+  EXPECT_THAT(labelled_tracks(tracker, {thing("car", 0.7F, 100), thing("truck", 0.8F, 102)}),
+              ElementsAre("truck:1"));
+  EXPECT_THAT(labelled_tracks(tracker, {thing("car", 0.8F, 100), thing("truck", 0.7F, 102)}),
+              ElementsAre("truck:1"));
+}
+
+TEST(Tracker, TwoTracksThatTurnOutToBeOneThingBecomeTheOlder) {
+  Tracker tracker;
+  labelled_tracks(tracker, {thing("car", 0.7F, 100), thing("truck", 0.8F, 130)});
+  ASSERT_EQ(tracker.tracks().size(), 2U);
+  EXPECT_THAT(labelled_tracks(tracker, {thing("car", 0.7F, 112), thing("truck", 0.8F, 114)}),
+              ElementsAre("car:1"));
+  EXPECT_EQ(tracker.tracks().size(), 1U);
+}
+
+TEST(Tracker, ARiderAndABicycleOrAFaceAndItsHeadAreTwoThings) {
+  Tracker street, door;
+  labelled_tracks(street, {thing("bicycle", 0.9F, 100)});
+  EXPECT_THAT(labelled_tracks(street, {thing("bicycle", 0.9F, 100), thing("person", 0.9F, 120)}),
+              ElementsAre("bicycle:1", "person:2"));
+  EXPECT_THAT(labelled_tracks(door, {thing("head", 0.9F, 100), thing("face", 0.9F, 102)}),
+              ElementsAre("head:1", "face:2"));
+}
+
 TEST(Tracker, AppearanceTellsApartTwoWhoMeetAndTurnBack) {
   const auto model = std::make_shared<Model>();
   const auto last_tracks = [&](bool with_embeddings) {

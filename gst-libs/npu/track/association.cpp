@@ -10,23 +10,7 @@
 namespace npu {
 namespace {
 
-// The affinity of a detection to a track is a sum of terms with these weights. A match needs an
-// affinity above 0.
-constexpr float base_affinity = 7.5F;
-constexpr float overlap_weight = 2.6F;
-constexpr float score_weight = 4.0F;
-constexpr float distance_penalty = 1.5F;
-constexpr float size_change_penalty = 1.6F;
-constexpr float uncertainty_penalty = 0.73F;
-constexpr float score_change_penalty = 2.9F;
-constexpr float low_score_penalty = 2.9F;
-constexpr float lost_penalty = 0.25F;
-constexpr float lost_low_score_penalty = 1.9F;
-constexpr float new_track_penalty = 1.5F;
-constexpr float edge_penalty = 3.0F;
-/// The squared distance, in standard deviations, up to which an error counts as normal.
-constexpr float distance_scale = 5.9F;
-
+// MOT17 has one label and no embeddings, so these three are not fitted.
 constexpr int label_change_penalty = 3;
 constexpr int appearance_weight = 20;  ///< For each unit of cosine above the card's threshold.
 constexpr int max_appearance_term = 6;
@@ -36,12 +20,23 @@ constexpr int gate_deviations = 3;
 /// assignment when hundreds of boxes lie on top of each other.
 constexpr size_t max_candidates = 8;
 
+/// A car of 2 by 1.5 metres that passes at 40 km/h moves this many of its sizes in a second.
+constexpr float max_speed = 6.5F;
+/// At that speed, it grows by this factor in a second when it is 3 metres from the camera.
+constexpr float max_growth = 40;
+/// Its width over its height changes by no more than this factor, as when the frame's edge cuts it.
+constexpr float max_aspect_change = 1.3F;
+/// Such a leap is believed of a detection that scores this share of the threshold.
+constexpr float min_leap_score = 0.8F;
+/// A box is at a track's old place if their intersection over union is this much.
+constexpr float same_place_overlap = 0.7F;
+
 /// Where a track should be on this frame.
 struct Prediction {
   Box box;
   Box gate;  ///< Only a detection that overlaps this is considered.
   KalmanFilter::Coordinates coordinates, inverse_variances;
-  float affinity = base_affinity;  ///< The part that does not depend on the detection.
+  float affinity = 0;  ///< The part that does not depend on the detection.
 
   /// The squared distance along two axes, in standard deviations.
   float distance_to(const KalmanFilter::Coordinates& seen, size_t axis) const {
@@ -51,7 +46,7 @@ struct Prediction {
   }
 };
 
-Prediction prediction_of(const Track& track, Size frame) {
+Prediction prediction_of(const Track& track, const TrackTuning& tuning, Size frame) {
   const Box box = track.motion.box();
   Prediction predicted{.box = box, .coordinates = KalmanFilter::coordinates_of(box)};
   const KalmanFilter::Coordinates variances = track.motion.variances();
@@ -61,16 +56,21 @@ Prediction prediction_of(const Track& track, Size frame) {
   predicted.gate = Box::around(box.centre(), box.width + 2 * gate_deviations * across,
                                box.height + 2 * gate_deviations * down);
   constexpr float min_uncertainty = 0.001F;
+  predicted.affinity = tuning.base_affinity;
   predicted.affinity -=
-      uncertainty_penalty * std::log(across * down / box.area() / min_uncertainty);
-  predicted.affinity -= new_track_penalty / static_cast<float>(track.detections);
-  if (track.misses == 0) return predicted;
-  predicted.affinity -= lost_penalty;
+      tuning.uncertainty_penalty * std::log(across * down / box.area() / min_uncertainty);
+  predicted.affinity -= tuning.new_track_penalty / static_cast<float>(track.detections);
+  if (track.misses == 0) {
+    // The filter overshoots an object that recedes quickly.
+    predicted.gate = predicted.gate.bounds_with(track.last.object.box);
+    return predicted;
+  }
+  predicted.affinity -= tuning.lost_penalty;
   // Objects mostly move sideways. One that was lost at the left or right edge has probably left,
   // and another may come in there.
   const Box last = track.last.object.box.grown(0.05F);
   if (last.x < 0 || last.right() > static_cast<float>(frame.width))
-    predicted.affinity -= edge_penalty;
+    predicted.affinity -= tuning.edge_penalty;
   return predicted;
 }
 
@@ -85,14 +85,38 @@ float appearance_term(const Object& detection, const Track& track) {
   return 0;
 }
 
+/// Whether a fast object could have come from the track's last box to the detection's.
+bool may_have_leapt(const Object& detection, const Track& track, const TrackRules& rules) {
+  if (detection.score < min_leap_score * rules.threshold) return false;
+  const Box &box = detection.box, &last = track.last.object.box;
+  const float size = std::sqrt(std::max(box.area(), last.area()));
+  const float distance =
+      std::hypot(box.centre().x - last.centre().x, box.centre().y - last.centre().y);
+  const float growth = size / std::sqrt(std::min(box.area(), last.area()));
+  const float aspect_change = (box.width / box.height) / (last.width / last.height);
+  return distance <= max_speed * track.seconds_unseen * size &&
+         growth <= std::pow(max_growth, track.seconds_unseen) &&
+         std::max(aspect_change, 1 / aspect_change) <= max_aspect_change;
+}
+
+/// Whether the box is where a track stood still. Its score then does not matter.
+bool is_back_in_place(const Box& box, const Track& track) {
+  return (track.is_parked() || !track.has_moved) &&
+         iou(box, track.last.object.box) >= same_place_overlap;
+}
+
 class Association {
  public:
   Association(std::span<Object* const> detections, std::span<const Track> tracks,
-              const TrackRules& rules, Size frame)
-      : detections_(detections), tracks_(tracks), rules_(rules), grid_(frame, tracks.size()) {
+              const TrackRules& rules, const TrackTuning& tuning, Size frame)
+      : detections_(detections),
+        tracks_(tracks),
+        rules_(rules),
+        tuning_(tuning),
+        grid_(frame, tracks.size()) {
     predictions_.reserve(tracks.size());
     for (const Track& track : tracks) {
-      predictions_.push_back(prediction_of(track, frame));
+      predictions_.push_back(prediction_of(track, tuning, frame));
       grid_.add(predictions_.back().gate, predictions_.size() - 1);
     }
   }
@@ -168,20 +192,28 @@ class Association {
     if (track.is_parked() && track.seconds_unseen > 2 && overlap < 0.5F) return 0;
 
     const KalmanFilter::Coordinates seen = KalmanFilter::coordinates_of(detection.box);
-    float sum = predicted.affinity + overlap_weight * overlap +
-                score_weight * (detection.score - 1) + appearance_term(detection, track);
+    float sum = predicted.affinity + tuning_.overlap_weight * overlap +
+                tuning_.score_weight * (detection.score - 1) + appearance_term(detection, track);
     // The logarithm lets a rare large error pass, as when a part of the object is hidden.
-    sum -= distance_penalty * std::log1p(predicted.distance_to(seen, 0) / distance_scale);
-    sum -= size_change_penalty * std::log1p(predicted.distance_to(seen, 2) / distance_scale);
-    sum -= score_change_penalty * std::abs(detection.score - track.mean_score);
-    if (has_low_score) sum -= low_score_penalty + (is_lost ? lost_low_score_penalty : 0);
+    sum -= tuning_.distance_penalty *
+           std::log1p(predicted.distance_to(seen, 0) / tuning_.distance_scale);
+    sum -= tuning_.size_change_penalty *
+           std::log1p(predicted.distance_to(seen, 2) / tuning_.distance_scale);
+    sum -= tuning_.score_change_penalty * std::abs(detection.score - track.mean_score);
+    if (has_low_score)
+      sum -= tuning_.low_score_penalty + (is_lost ? tuning_.lost_low_score_penalty : 0);
     if (detection.label != track.last.object.label) sum -= label_change_penalty;
-    return overlaps_enough && !is_lost ? std::max(sum, overlap / 10) : sum;
+    // A plausible match takes a track and a detection that would otherwise be left over.
+    const bool is_plausible = is_lost ? is_back_in_place(detection.box, track)
+                                      : overlaps_enough || may_have_leapt(detection, track, rules_);
+    if (!is_plausible) return sum;
+    return std::max(sum, (overlap > 0 ? overlap : iou(detection.box, track.last.object.box)) / 10);
   }
 
   std::span<Object* const> detections_;
   std::span<const Track> tracks_;
   const TrackRules& rules_;
+  const TrackTuning& tuning_;
   std::vector<Prediction> predictions_;  ///< A track that is taken has an empty gate.
   SpatialGrid grid_;
   std::vector<Candidate> nearest_;  ///< A member only so that its memory is reused.
@@ -190,8 +222,8 @@ class Association {
 }  // namespace
 
 std::vector<Match> associate(std::span<Object* const> detections, std::span<const Track> tracks,
-                             const TrackRules& rules, Size frame) {
-  return Association(detections, tracks, rules, frame).solve();
+                             const TrackRules& rules, const TrackTuning& tuning, Size frame) {
+  return Association(detections, tracks, rules, tuning, frame).solve();
 }
 
 }  // namespace npu

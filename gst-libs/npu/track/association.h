@@ -12,6 +12,6 @@ namespace npu {
 /// Decides which detection (`row`) continues which track (`column`). The tracks must have been
 /// predicted to the detections' frame.
 std::vector<Match> associate(std::span<Object* const> detections, std::span<const Track> tracks,
-                             const TrackRules& rules, Size frame);
+                             const TrackRules& rules, const TrackTuning& tuning, Size frame);
 
 }  // namespace npu

@@ -9,8 +9,6 @@ namespace {
 
 /// At most this many tracks are used, which bounds the work.
 constexpr size_t max_tracks = 24;
-/// With this many tracks, half of their common error is attributed to the camera.
-constexpr float tracks_for_half_weight = 3.2F;
 
 /// How well a shift lays the expected boxes onto detections.
 struct Alignment {
@@ -57,7 +55,7 @@ float median_of(std::vector<float>& values) {
 }  // namespace
 
 Point estimate_camera_shift(std::span<Object* const> detections, std::span<const Track> tracks,
-                            Point picture_shift) {
+                            Point picture_shift, const TrackTuning& tuning) {
   std::vector<Box> expected, detected;
   for (const Track& track : tracks) {
     if (track.misses == 0 && expected.size() < max_tracks) expected.push_back(track.motion.box());
@@ -80,7 +78,7 @@ Point estimate_camera_shift(std::span<Object* const> detections, std::span<const
   }
   if (best.errors_x.size() < 3) return best.shift;
   const auto tracks_that_fit = static_cast<float>(best.errors_x.size());
-  const float share = tracks_that_fit / (tracks_that_fit + tracks_for_half_weight);
+  const float share = tracks_that_fit / (tracks_that_fit + tuning.tracks_for_half_weight);
   return {best.shift.x + share * median_of(best.errors_x),
           best.shift.y + share * median_of(best.errors_y)};
 }

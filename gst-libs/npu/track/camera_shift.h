@@ -11,6 +11,6 @@ namespace npu {
 /// `picture_shift` is how far the picture itself seems to have shifted. It is used if the boxes
 /// agree.
 Point estimate_camera_shift(std::span<Object* const> detections, std::span<const Track> tracks,
-                            Point picture_shift);
+                            Point picture_shift, const TrackTuning& tuning);
 
 }  // namespace npu

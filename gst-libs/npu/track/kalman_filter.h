@@ -4,6 +4,7 @@
 #include <array>
 
 #include "npu/image/geometry.h"
+#include "npu/track/tuning.h"
 
 namespace npu {
 
@@ -14,7 +15,8 @@ class KalmanFilter {
   /// The centre's x and y, the width and the height.
   using Coordinates = std::array<float, 4>;
 
-  explicit KalmanFilter(const Box& first);
+  /// `tuning` must outlive the filter.
+  KalmanFilter(const Box& first, const TrackTuning& tuning);
 
   static Coordinates coordinates_of(const Box& box) {
     return {box.centre().x, box.centre().y, box.width, box.height};
@@ -40,6 +42,7 @@ class KalmanFilter {
 
   Coordinates detection_noise() const;
 
+  const TrackTuning* tuning_;
   std::array<Axis, 4> axes_{};
   /// It rises while the detections lie further from the predictions than is typical.
   float process_noise_scale_ = 1;

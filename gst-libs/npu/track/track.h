@@ -36,6 +36,7 @@ struct Track {
 
   Box resting_place;          ///< Where it has stayed for `seconds_at_rest`.
   float seconds_at_rest = 0;  ///< Counted up to `last`.
+  bool has_moved = false;     ///< Whether it has ever left a resting place.
 
   std::optional<TrackKey> parent;
   bool is_face = false;

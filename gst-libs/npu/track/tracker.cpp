@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "npu/image/spatial_grid.h"
@@ -13,24 +14,24 @@
 namespace npu {
 namespace {
 
-/// The weights of the newest detection in a track's running means.
-constexpr float score_gain = 0.55F;
+/// The weight of the newest detection in a track's mean embedding.
 constexpr float appearance_gain = 0.2F;
-/// A detection that overlaps a tracked one this much is a second box of the same object.
-constexpr float duplicate_overlap = 0.58F;
+/// Two boxes of one thing differ by a few pixels, so their intersection over union is at least
+/// this. That of two things, such as a rider and a bicycle, is seldom above 0.6.
+constexpr float twin_overlap = 0.8F;
 /// An object is at rest while its box overlaps its resting place this much.
 constexpr double resting_overlap = 0.8;
 /// A lost track is kept for at least this many runs of a detector that runs seldom.
 constexpr int min_misses = 3;
-/// A track with few detections may be a false one, so it is kept this long for each detection.
-constexpr float seconds_for_each_detection = 0.3F;
+/// The speed of a parked track is mostly noise, so it is followed for only this many seconds.
+constexpr float longest_parked_drift = 1;
 
-bool has_expired(const Track& track, const TrackRules& rules) {
+bool has_expired(const Track& track, const TrackRules& rules, const TrackTuning& tuning) {
   if (track.misses == 0) return false;
   if (rules.by_overlap_only) return track.seconds_unseen > rules.lost_seconds;
   const float kept = track.is_parked()
                          ? std::max(rules.parked_seconds, rules.lost_seconds)
-                         : std::min(rules.lost_seconds, seconds_for_each_detection *
+                         : std::min(rules.lost_seconds, tuning.seconds_for_each_detection *
                                                             static_cast<float>(track.detections));
   return track.misses >= min_misses && track.seconds_unseen > kept;
 }
@@ -39,6 +40,45 @@ bool has_expired(const Track& track, const TrackRules& rules) {
 Role role_of(const Object& object, const Results& results) {
   const Model* model = object.stage ? results.stages.at(*object.stage).model.get() : nullptr;
   return model ? model->card.roles.of(object.label) : Roles().of(object.label);
+}
+
+/// A person is not the bicycle that they ride, though their boxes may overlap by more than half.
+bool may_be_one_thing(const Object& one, const Object& other, const Results& results) {
+  return one.stage == other.stage &&
+         (one.label == other.label || role_of(one, results) == role_of(other, results));
+}
+
+/// Whether a detector has given one thing two labels, as `car` and `truck` for a van.
+bool are_twins(const Object& one, const Object& other, const Results& results) {
+  if (!one.stage || one.stage != other.stage || one.label == other.label) return false;
+  if (iou(one.box, other.box) < twin_overlap) return false;
+  const Role first = role_of(one, results), second = role_of(other, results);
+  return !is_part_of(first, second) && !is_part_of(second, first);
+}
+
+/// The ids of the twins that give way: to the one with the older track, or else the higher score.
+std::set<int> find_twins(std::vector<Object*> detections, const Results& results) {
+  const auto has_first_label = [&](const Object* one) {
+    return one->label == detections[0]->label;
+  };
+  if (std::ranges::all_of(detections, has_first_label)) return {};
+  std::ranges::sort(detections, {}, [](const Object* one) {
+    return std::tuple(one->track().value_or(INT64_MAX), -one->score, one->id);
+  });
+  std::set<int> twins;
+  SpatialGrid kept(results.frame, detections.size());
+  for (size_t i = 0; i < detections.size(); ++i) {
+    const Object& detection = *detections[i];
+    const auto is_twin = [&](size_t other) {
+      return are_twins(detection, *detections[other], results);
+    };
+    if (std::ranges::any_of(kept.of(detection.box), is_twin)) {
+      twins.insert(detection.id);
+    } else {
+      kept.add(detection.box, i);
+    }
+  }
+  return twins;
 }
 
 void update_appearance(Track& track, const Object& detection) {
@@ -53,17 +93,18 @@ void update_appearance(Track& track, const Object& detection) {
   normalise(mean);
 }
 
-void continue_track(Track& track, Object& detection) {
+void continue_track(Track& track, Object& detection, const TrackTuning& tuning) {
   detection.track_key = track.key();
   track.fit = iou(detection.box, track.motion.box());
   track.motion.correct(detection.box, detection.score);
-  track.mean_score += score_gain * (detection.score - track.mean_score);
+  track.mean_score += tuning.score_gain * (detection.score - track.mean_score);
   update_appearance(track, detection);
   if (iou(detection.box, track.resting_place) >= resting_overlap) {
     track.seconds_at_rest += track.seconds_unseen;
   } else {
     track.resting_place = detection.box;
     track.seconds_at_rest = 0;
+    track.has_moved = true;
   }
   track.unseen = track.misses = 0;
   track.seconds_unseen = 0;
@@ -79,12 +120,15 @@ void Tracker::update(Results& results, const TrackRules& rules, const FrameStep&
   seconds_since_detection_ += step.seconds;
   picture_shift_ = {picture_shift_.x + step.scene.shift.x, picture_shift_.y + step.scene.shift.y};
   std::erase_if(tracks_, [&](Track& track) {
-    const bool is_hidden = track.misses > 0 && track.is_parked() && track.seconds_unseen > 1;
-    if (std::ranges::binary_search(still, track.key().number)) track.motion.stop();
+    const bool is_hidden =
+        track.misses > 0 && track.is_parked() && track.seconds_unseen > longest_parked_drift;
+    const bool sits_out_a_stall = track.is_parked() && step.seconds > longest_parked_drift;
+    if (sits_out_a_stall || std::ranges::binary_search(still, track.key().number))
+      track.motion.stop();
     if (!is_hidden || rules.by_overlap_only) track.motion.predict(step.seconds);
     ++track.unseen;
     track.seconds_unseen += step.seconds;
-    const bool ends = cut || has_expired(track, rules);
+    const bool ends = cut || has_expired(track, rules, *tuning_);
     if (ends) results.ended_tracks.push_back(track.key().number);
     return ends;
   });
@@ -112,7 +156,7 @@ void Tracker::follow_camera(std::span<Object* const> detections, std::span<const
   const float seconds = std::exchange(seconds_since_detection_, 0);
   const Point picture_shift = std::exchange(picture_shift_, {});
   if (!still.empty()) return;  // A track that stands still shows that the camera does.
-  const Point shift = estimate_camera_shift(detections, tracks_, picture_shift);
+  const Point shift = estimate_camera_shift(detections, tracks_, picture_shift, *tuning_);
   for (Track& track : tracks_) {
     track.motion.follow_camera(shift, seconds);
     track.resting_place.x += shift.x;
@@ -129,10 +173,29 @@ void Tracker::match_detections(Results& results, const TrackRules& rules,
   }
   if (detections.empty()) return;
   if (!rules.by_overlap_only) follow_camera(detections, still);
-  for (const Match& match : associate(detections, tracks_, rules, results.frame))
-    continue_track(tracks_[match.column], *detections[match.row]);
+  for (const Match& match : associate(detections, tracks_, rules, *tuning_, results.frame))
+    continue_track(tracks_[match.column], *detections[match.row], *tuning_);
+  const std::set<int> twins =
+      rules.by_overlap_only ? std::set<int>() : drop_twins(detections, results);
   begin_tracks(detections, results, rules);
   remember_detections(detections, results);
+  if (!twins.empty()) results.withhold([&](const Object& one) { return twins.contains(one.id); });
+}
+
+/// Takes the second boxes of things with two labels out of `detections`, ends the tracks that they
+/// have continued, and returns their ids.
+std::set<int> Tracker::drop_twins(std::vector<Object*>& detections, Results& results) {
+  std::set<int> twins = find_twins(detections, results);
+  std::erase_if(detections, [&](Object* detection) {
+    if (!twins.contains(detection->id)) return false;
+    if (detection->track()) {
+      results.ended_tracks.push_back(*detection->track());
+      tracks_.erase(std::ranges::lower_bound(tracks_, *detection->track_key, {}, &Track::key));
+      detection->track_key.reset();
+    }
+    return true;
+  });
+  return twins;
 }
 
 void Tracker::begin_tracks(std::span<Object* const> detections, const Results& results,
@@ -147,14 +210,14 @@ void Tracker::begin_tracks(std::span<Object* const> detections, const Results& r
   }
   for (Object* detection : detections) {
     const auto is_same_object = [&](size_t other) {
-      return detections[other]->stage == detection->stage &&
-             iou(detections[other]->box, detection->box) > duplicate_overlap;
+      return may_be_one_thing(*detections[other], *detection, results) &&
+             iou(detections[other]->box, detection->box) > tuning_->duplicate_overlap;
     };
     if (!is_new(detection) || std::ranges::any_of(continued.of(detection->box), is_same_object))
       continue;
     detection->track_key = TrackKey{next_number_++, results.trackers};
     tracks_.push_back({.last = {*detection},
-                       .motion = KalmanFilter(detection->box),
+                       .motion = KalmanFilter(detection->box, *tuning_),
                        .mean_score = detection->score,
                        .resting_place = detection->box});
     update_appearance(tracks_.back(), *detection);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "npu/track/scene_change.h"
@@ -29,10 +30,14 @@ struct FrameStep {
 /// Follows objects from frame to frame.
 class Tracker {
  public:
+  Tracker() = default;
+  /// `tuning` must outlive the tracker.
+  explicit Tracker(const TrackTuning& tuning) : tuning_(&tuning) {}
+
   /// Gives the frame's detections their track numbers. An unmatched track is predicted if its
   /// detector skipped this frame, and is otherwise lost. A cut, or a change of the frame's size,
   /// ends every track first. `still` has the sorted numbers of the tracks that were not looked for
-  /// because they stand still.
+  /// because they stand still. Of two boxes that give one thing two labels, one is withheld.
   void update(Results& results, const TrackRules& rules, const FrameStep& step = {},
               std::span<const int64_t> still = {});
 
@@ -46,11 +51,13 @@ class Tracker {
  private:
   void follow_camera(std::span<Object* const> detections, std::span<const int64_t> still);
   void match_detections(Results& results, const TrackRules& rules, std::span<const int64_t> still);
+  std::set<int> drop_twins(std::vector<Object*>& detections, Results& results);
   void begin_tracks(std::span<Object* const> detections, const Results& results,
                     const TrackRules& rules);
   void remember_detections(std::span<Object* const> detections, Results& results);
   void predict_unmatched(Results& results, std::span<const int64_t> still);
 
+  const TrackTuning* tuning_ = &fitted_track_tuning;
   std::vector<Track> tracks_;  ///< In the order of their numbers.
   int64_t next_number_ = 1;
   Size frame_;
