@@ -1,34 +1,37 @@
 """The labels of PETS09-S2L1, whose video is vtest.avi, and what is counted on it."""
 
 import gzip
+import json
 from collections import defaultdict
 from xml.etree import ElementTree
 
-import cv2
-import numpy as np
+import places
 
-ZONE = [[450, 200], [760, 200], [760, 420], [450, 380]]
-LINE = [[360, 400], [360, 150]]
-ZONES_FILE = f"anchor: bottom\nzones: {{lawn: {ZONE}}}\nlines: {{path: {LINE}}}\n"
+SIZE, RATE = (768, 576), 10
+PLACES = {
+    "anchor": "bottom",
+    "zones": {"lawn": [[450, 200], [760, 200], [760, 420], [450, 380]]},
+    "lines": {"path": [[360, 400], [360, 150]]},
+}
+ZONES_FILE = json.dumps(PLACES)
 
 
-def labelled_counts(assets):
-    """The crossings of the line and the entries into the zone, by the labelled people's feet.
-
-    Somebody who is in the zone when the video starts has not entered it.
-    """
-    paths = defaultdict(list)
+def labels(assets):
+    """For each frame, each person's left, top, width and height."""
     with gzip.open(f"{assets}/data/mot/PETS09-S2L1/gt.xml.gz") as file:
-        labels = ElementTree.parse(file)
-        at_start = {person.get("id") for person in labels.find("frame").iter("object")}
-        for person in labels.iter("object"):
-            box = {key: float(value) for key, value in person.find("box").items()}
-            paths[person.get("id")].append((box["xc"], box["yc"] + box["h"] / 2))
-    (x, bottom), (_, top) = LINE
-    crossings = entries = 0
-    for number, path in paths.items():
-        steps = zip(path, path[1:], strict=False)
-        crossings += sum((a[0] < x) != (b[0] < x) and top <= b[1] <= bottom for a, b in steps)
-        inside = [cv2.pointPolygonTest(np.float32(ZONE), point, False) >= 0 for point in path]
-        entries += int(np.sum(np.diff([int(number in at_start), *inside]) == 1))
-    return crossings, entries
+        frames = list(ElementTree.parse(file).iter("frame"))
+
+    def box_of(person):
+        x, y, width, height = (float(person.find("box").get(key)) for key in ("xc", "yc", "w", "h"))
+        return [x - width / 2, y - height / 2, width, height]
+
+    return [{int(one.get("id")): box_of(one) for one in frame.iter("object")} for frame in frames]
+
+
+def labelled_counts(assets, chosen=PLACES):
+    """Somebody who is in a zone when the video starts has not entered it."""
+    frames, people = labels(assets), defaultdict(list)
+    for frame in frames:
+        for person, box in frame.items():
+            people[person].append(box)
+    return places.labelled_counts(people, chosen, at_start=frames[0])

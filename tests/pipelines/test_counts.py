@@ -153,7 +153,7 @@ def test_a_streets_counts_agree_with_its_labels(assets, detect, tolerance):
         " ! npuzones config=zones.yaml ! npupublish ! fakesink"
     )[-1]
     counted = sum(last["lines"]["path"].values()), last["zones"]["lawn"]["entered"]
-    assert counted == pytest.approx(pets.labelled_counts(assets), rel=tolerance)
+    assert counted == pytest.approx(tuple(pets.labelled_counts(assets).values()), rel=tolerance)
 
 
 def test_the_tracker_reaches_its_scores_on_mot17_and_trackeval_agrees(assets):
