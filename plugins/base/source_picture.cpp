@@ -52,6 +52,20 @@ std::optional<std::string> picture_file_of(GstElement* element) {
   return read_start(path, max_picture_bytes);
 }
 
+/// Whether GdkPixbuf decodes a TIFF here, which it does with libtiff.
+bool runs_libtiff(GstElement* element) {
+  if (!is_a(element, "GstGdkPixbufDec")) return false;
+  const ObjectRef<GstPad> input(gst_element_get_static_pad(element, "sink"));
+  const Caps caps(gst_pad_get_current_caps(input.get()));
+  return caps && gst_structure_has_name(gst_caps_get_structure(caps.get(), 0), "image/tiff");
+}
+
+/// libtiff flips a picture as it reads it, but does not exchange its rows and columns.
+Orientation left_by_libtiff(Orientation stored) {
+  if (stored.quarter_turns % 2 == 0) return {};
+  return {stored.mirrored ? 3 : 1, true};
+}
+
 /// The sink pads whose pictures come out of `output`. An element such as concat has one at a time.
 std::vector<ObjectRef<GstPad>> inputs_of(GstPad* output, GstElement* element) {
   std::vector<ObjectRef<GstPad>> inputs = internal_links(output);
@@ -133,6 +147,8 @@ UpstreamPath UpstreamPath::trace_to(GstPad* sink, std::optional<Orientation> ann
       path.picture.may_be_recording |= mixed.may_be_recording;
     }
   }
+  if (runs_libtiff(element.get()))
+    path.picture.orientation = left_by_libtiff(path.picture.orientation);
   path.apply_flip(flip_of(element.get()));
   if (is_a(element.get(), "GstNpuPyramid")) path.mark_upright();  // It turns its frames.
 

@@ -73,8 +73,8 @@ guint status_code_in(GstMessage* error) {
 /// Whether a frame header, baseline or progressive, has the length for four components.
 bool is_cmyk_jpeg(std::string_view bytes) {
   using namespace std::string_view_literals;
-  return bytes.starts_with("\xFF\xD8") && (bytes.find("\xFF\xC0\0\x14\x08"sv) != bytes.npos ||
-                                           bytes.find("\xFF\xC2\0\x14\x08"sv) != bytes.npos);
+  return is_jpeg_file(bytes) && (bytes.find("\xFF\xC0\0\x14\x08"sv) != bytes.npos ||
+                                 bytes.find("\xFF\xC2\0\x14\x08"sv) != bytes.npos);
 }
 
 }  // namespace
@@ -152,13 +152,16 @@ void Feed::connect_signals() {
 }
 
 void Feed::start() {
-  // A larger file that starts as a JPEG is a video of many.
-  constexpr size_t largest_photograph = size_t{64} << 20;
-  if (const std::string bytes = is_picture(first_bytes(16)) ? first_bytes(largest_photograph) : "";
-      bytes.size() < largest_photograph && is_truncated_jpeg(bytes)) {
-    connections_.on_failure(
-        {"the JPEG file is cut short", GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE});
-    return;
+  if (is_jpeg_file(first_bytes(2))) {
+    // A larger file that starts as a JPEG is a video of many.
+    constexpr size_t largest_photograph = size_t{64} << 20;
+    const std::string bytes = first_bytes(largest_photograph);
+    if (bytes.size() < largest_photograph && is_truncated_jpeg(bytes)) {
+      connections_.on_failure(
+          {"the JPEG file is cut short", GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE});
+      return;
+    }
+    jpeg_orientation_ = exif_orientation(bytes).value_or(Orientation());
   }
   // A live source stamps its frames with the pipeline's running time.
   const ObjectRef<GstClock> clock(gst_element_get_clock(connections_.owner));
@@ -236,8 +239,11 @@ FeedContent Feed::content() const {
                                                             : FeedContent::camera;
 }
 
-std::optional<Orientation> Feed::picture_orientation() const {
-  return exif_orientation(first_bytes(SIZE_MAX));
+bool Feed::is_photograph() const { return is_gif_ || is_picture(first_bytes(16)); }
+
+Orientation Feed::picture_orientation() const {
+  if (jpeg_orientation_) return *jpeg_orientation_;
+  return exif_orientation(first_bytes(SIZE_MAX)).value_or(Orientation());
 }
 
 void Feed::on_message(GstMessage* message) {

@@ -59,10 +59,11 @@ class Feed {
   /// Returns when the feed's threads have ended.
   void stop();
 
-  /// The streaming thread may call these two, once the video has begun.
+  /// The streaming thread may call these three, once the video has begun.
   FeedContent content() const;
+  bool is_photograph() const;
   /// What the EXIF data of a photograph or a snapshot says.
-  std::optional<Orientation> picture_orientation() const;
+  Orientation picture_orientation() const;
 
   /// Whether an HTTP server sends picture after picture, as only cameras do.
   bool is_multipart() const { return response().is_multipart(); }
@@ -86,6 +87,7 @@ class Feed {
   const ObjectRef<GstBus> bus_;
   std::optional<RtspSession> rtsp_;
   std::optional<HttpSession> http_;
+  std::optional<Orientation> jpeg_orientation_;  ///< Set by start(), if it has read a JPEG file.
   std::atomic<GstElementFactory*> hardware_decoder_{nullptr};
   std::atomic<bool> is_playlist_{false}, is_gif_{false}, is_mp4_{false}, has_stated_end_{false};
 };

@@ -2,9 +2,11 @@
 #include "source/reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/source_picture.h"
 #include "gst/npu/folders.h"
+#include "gst/npu/frame.h"
 #include "gst/npu/messages.h"
 #include "gst/npu/pads.h"
 
@@ -26,10 +28,29 @@ bool is_blocked_downstream(GstPad* output) {
   return false;
 }
 
-/// What the elements downstream answered to the last frame.
-GstFlowReturn downstream_flow(GstPad* ghost) {
-  const ObjectRef<GstProxyPad> inner(gst_proxy_pad_get_internal(GST_PROXY_PAD(ghost)));
-  return gst_pad_get_last_flow_return(GST_PAD(inner.get()));
+/// Puts a picture on white where it is transparent, as a viewer does. `pad` has its caps.
+/// GStreamer 1.22 declares gst_video_blend() without C linkage, so it is not used.
+void blend_onto_white(GstBuffer* picture, GstPad* pad) {
+  const Caps caps(gst_pad_get_current_caps(pad));
+  GstVideoInfo info;
+  if (!caps || !read_caps(caps.get(), info)) return;
+  const bool is_rgba = GST_VIDEO_INFO_IS_RGB(&info) && GST_VIDEO_INFO_HAS_ALPHA(&info) &&
+                       GST_VIDEO_INFO_COMP_DEPTH(&info, 0) == 8;
+  GstVideoFrame frame;
+  if (!is_rgba || !gst_video_frame_map(&frame, &info, picture, GST_MAP_READWRITE)) return;
+  const auto sample = [&](int component, ptrdiff_t x, ptrdiff_t y) -> guint8& {
+    guint8* row = GST_VIDEO_FRAME_COMP_DATA(&frame, component) +
+                  y * GST_VIDEO_FRAME_COMP_STRIDE(&frame, component);
+    return row[x * GST_VIDEO_FRAME_COMP_PSTRIDE(&frame, component)];
+  };
+  for (int y = 0; y < info.height; ++y) {
+    for (int x = 0; x < info.width; ++x) {
+      const int alpha = sample(GST_VIDEO_COMP_A, x, y);
+      for (int colour = 0; colour < 3 && alpha < 255; ++colour)
+        sample(colour, x, y) = 255 - (255 - sample(colour, x, y)) * alpha / 255;
+    }
+  }
+  gst_video_frame_unmap(&frame);
 }
 
 /// libsoup converts a Basic login to ISO 8859-1. This text comes out of that as UTF-8.
@@ -169,7 +190,7 @@ double SourceReader::seconds_allowed() const {
 
 SourceReader::Delay SourceReader::delay_after_feed(const Progress& progress,
                                                    GstElementFactory* hardware_decoder) {
-  const GstFlowReturn flow = downstream_flow(output_);
+  const GstFlowReturn flow = std::exchange(downstream_flow_, GST_FLOW_OK);
   if (flow == GST_FLOW_EOS) return std::nullopt;
   if (flow <= GST_FLOW_NOT_NEGOTIATED) {  // This one and those below it are errors.
     post(GST_MESSAGE_ERROR,
@@ -253,6 +274,8 @@ GstPadProbeReturn SourceReader::on_event(GstPadProbeInfo* probe) {
     changed_.notify_all();
     return GST_PAD_PROBE_DROP;
   }
+  // After a seek, the elements downstream may want frames again.
+  if (type == GST_EVENT_SEGMENT && is_recording()) downstream_flow_ = GST_FLOW_OK;
   Event event(gst_pad_probe_info_get_event(probe));
   if (type == GST_EVENT_STREAM_START) event = begin_video(std::move(event));
   probe->data = timeline_.translate(std::move(event)).release();
@@ -265,25 +288,30 @@ Event SourceReader::begin_video(Event stream_start) {
   if (content == FeedContent::recording && has_delivered_ && !is_recording())
     content = FeedContent::camera;
   content_ = content;
+  is_photograph_ = feed_->is_photograph();
   has_running_times_ = has_live_source(output_);
   timeline_.begin(content, has_running_times_);
   if (content == FeedContent::picture_file || content == FeedContent::http_snapshot)
-    return start_of_still(feed_->picture_orientation().value_or(Orientation()));
+    return start_of_still(feed_->picture_orientation());
   if (has_running_times_ || feed_->is_multipart()) return stream_start;
   return start_of_possible_recording(std::move(stream_start));
 }
 
 GstFlowReturn SourceReader::on_frame(Buffer frame) {
+  // A decoder goes on to give the frames that it holds.
+  if (downstream_flow_ == GST_FLOW_EOS) return GST_FLOW_EOS;
   std::unique_lock held(lock_);
   if (progress_.has_ended) return GST_FLOW_OK;
   const bool is_first = progress_.frames++ == 0;
   held.unlock();
   GstFlowReturn flow = GST_FLOW_OK;
   make_writable(frame);
+  if (is_photograph_) blend_onto_white(frame.get(), output_);
   if (timeline_.stamp(frame.get())) {
     if (is_first) announce_first_frame(frame->pts);
     has_delivered_ = true;
     flow = gst_proxy_pad_chain_default(output_, GST_OBJECT_PARENT(output_), frame.release());
+    downstream_flow_ = flow;
   }
   held.lock();
   progress_.last_active = Clock::now();

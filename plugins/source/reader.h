@@ -83,6 +83,8 @@ class SourceReader {
   SourceTimeline timeline_;
   std::string warning_;  ///< Why the camera is being reconnected.
   std::atomic<bool> has_delivered_{false};
+  bool is_photograph_ = false;
+  GstFlowReturn downstream_flow_ = GST_FLOW_OK;  ///< The answer to the feed's last frame.
 
   std::mutex lock_;  // Guards the next three.
   Progress progress_;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // npusrc: npusrc uri=rtsp://camera.example/stream ! npupyramid ! npudetect model=retinaface ! ...
 #include "base/registration.h"
+#include "gst/npu/frame.h"
 #include "gst/npu/messages.h"
+#include "gst/npu/probes.h"
 #include "npu/base/log.h"
 #include "source/reader.h"
 
@@ -19,14 +21,16 @@ constexpr const char* conversion_line =
 /// Has RGB converted to the colours of a JPEG, which keep all 256 levels. jpegenc takes any frame
 /// to have those.
 GstPadProbeReturn choose_colours(GstPad*, GstPadProbeInfo* probe, void* filter) {
-  GstEvent* event = gst_pad_probe_info_get_event(probe);
-  if (event->type != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
-  GstCaps* caps = nullptr;
-  gst_event_parse_caps(event, &caps);
   GstVideoInfo info;
-  const bool is_rgb = gst_video_info_from_caps(&info, caps) && GST_VIDEO_INFO_IS_RGB(&info);
-  gst_util_set_object_arg(G_OBJECT(filter), "caps",
-                          is_rgb ? "video/x-raw,format=NV12,colorimetry=1:4:0:0" : "ANY");
+  if (!caps_in(probe) || !read_caps(caps_in(probe), info)) return GST_PAD_PROBE_OK;
+  const bool is_rgb = GST_VIDEO_INFO_IS_RGB(&info);
+  g_autoptr(GstCaps) allowed = nullptr;
+  g_object_get(filter, "caps", &allowed, nullptr);
+  // Setting the filter makes the decoder negotiate again.
+  if (const bool was_rgb = !gst_caps_is_any(allowed); is_rgb != was_rgb) {
+    gst_util_set_object_arg(G_OBJECT(filter), "caps",
+                            is_rgb ? "video/x-raw,format=NV12,colorimetry=1:4:0:0" : "ANY");
+  }
   return GST_PAD_PROBE_OK;
 }
 

@@ -202,6 +202,31 @@ def test_a_bmp_or_a_tiff_gives_what_a_png_gives(name):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("a.png", mode) for mode in ("RGBA", "LA", "P")]
+    + [("a.webp", "RGBA"), ("a.tif", "RGBA"), ("a.gif", "RGBA")],
+)
+def test_what_is_transparent_in_a_photograph_becomes_white(name, mode):
+    alphas = [255, 0] if name == "a.gif" else [255, 128, 0]
+    pixels = np.zeros((32, 32 * len(alphas), 4), np.uint8)
+    pixels[..., 3] = np.repeat(alphas, 32)
+    Path("photos").mkdir()
+    Image.fromarray(pixels).convert(mode).save(f"photos/{name}", lossless=True, exact=True)
+    for uri in "photos", f"photos/{name}":
+        launch(f"npusrc uri={uri} ! filesink location=shown.nv12")
+        first_row = np.fromfile("shown.nv12", np.uint8, pixels.shape[1])
+        assert np.allclose(first_row[16::32], 255 - np.array(alphas), atol=2)
+
+
+def test_no_frame_follows_once_the_elements_downstream_have_ended():
+    launch(
+        "videotestsrc num-buffers=30 ! x264enc bframes=3 b-adapt=false ! mp4mux"
+        " ! filesink location=a.mp4"
+    )
+    assert len(frames_of("a.mp4", "identity eos-after=3")) == 2
+
+
 def test_photographs_of_any_format_keep_their_colours_in_a_jpeg():
     colours = [(200, 30, 30), (0, 0, 0), (30, 200, 30), (255, 255, 255)]
     Path("photos").mkdir()

@@ -10,6 +10,7 @@ from product import (
     BLUE,
     RED,
     ROOT,
+    TINY_FLAGS,
     decoded,
     frame_of,
     launch,
@@ -56,8 +57,16 @@ def test_a_photograph_is_turned_as_its_exif_data_says(name, orientation):
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_tiff_is_turned_as_its_tag_says(orientation):
     stored(upright(), orientation).save("a.tif", tiffinfo={274: orientation})
-    (frame,) = launch(f"npusrc uri=a.tif ! {SQUARES} ! npupublish ! fakesink")
-    assert_upright(frame)
+    Path("people/a").mkdir(parents=True)
+    Path("people/b").mkdir()
+    for copy in "a/1.tif", "a/2.tif", "b/1.tif":
+        Path("people", copy).write_bytes(Path("a.tif").read_bytes())
+    for uri in "a.tif", "people/b":
+        assert_upright(*launch(f"npusrc uri={uri} ! {SQUARES} ! npupublish ! fakesink"))
+    # The commands read photographs in another way. This condition changes nothing.
+    unchanged = "--condition", "enlarged=100%", "--save-pictures", "read"
+    tool("eval", "identify", "people", *unchanged, *TINY_FLAGS)
+    assert np.array_equal(Image.open("read/enlarged=100%/b/1.tif.png"), upright())
 
 
 @pytest.mark.parametrize("orientation", TAGS)

@@ -39,8 +39,10 @@ Pixbuf read_upright_rgb(const std::string& path, int longest) {
                           : gdk_pixbuf_new_from_file(path.c_str(), &error));
   if (!stored) throw Error("{}", error ? error->message : "it is not a picture");
 
-  // GdkPixbuf reads the EXIF data of few formats.
-  if (const std::optional<Orientation> orientation = exif_orientation(file.text())) {
+  // GdkPixbuf reads the EXIF data of few formats. It does that of a TIFF, and has obeyed it in
+  // part.
+  const std::optional<Orientation> orientation = exif_orientation(file.text());
+  if (orientation && !is_tiff_file(file.text())) {
     constexpr std::array plain{"1", "6", "3", "8"}, mirrored{"2", "7", "4", "5"};
     gdk_pixbuf_set_option(
         stored.get(), "orientation",

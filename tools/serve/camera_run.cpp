@@ -5,6 +5,7 @@
 
 #include "gst/npu/exif.h"
 #include "gst/npu/metas.h"
+#include "gst/npu/probes.h"
 #include "npu/base/text.h"
 
 namespace npu {
@@ -28,15 +29,6 @@ std::string launch_line_of(const CameraConfig& config) {
 std::string new_run_id() {
   g_autofree char* id = g_uuid_string_random();
   return std::string(id).substr(0, 13);
-}
-
-/// Null unless a caps event passes.
-GstCaps* caps_in(GstPadProbeInfo* probe) {
-  GstCaps* caps = nullptr;
-  if ((probe->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM) &&
-      gst_pad_probe_info_get_event(probe)->type == GST_EVENT_CAPS)
-    gst_event_parse_caps(gst_pad_probe_info_get_event(probe), &caps);
-  return caps;
 }
 
 Scene scene_of(const Results* results, Size size) {

@@ -18,26 +18,26 @@ bool has_text_at(std::string_view bytes, size_t offset, std::string_view text) {
   return offset <= bytes.size() && bytes.substr(offset).starts_with(text);
 }
 
-bool is_jpeg_file(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
 bool is_png_file(std::string_view bytes) { return has_text_at(bytes, 1, "PNG"); }
-bool is_tiff_file(std::string_view bytes) {
-  return bytes.starts_with("II*\0"sv) || bytes.starts_with("MM\0*"sv);
-}
 bool is_webp_file(std::string_view bytes) {
   return bytes.starts_with("RIFF") && has_text_at(bytes, 8, "WEBP");
 }
 
-/// A segment has a marker and a length that counts itself. Those before the first scan describe the
-/// picture.
-std::string_view exif_in_jpeg(std::string_view bytes) {
-  for (size_t at = 2; at + 4 <= bytes.size() && bytes[at] == '\xFF' && bytes[at + 1] != '\xDA';) {
-    const size_t length = GST_READ_UINT16_BE(&bytes[at + 2]);
-    if (bytes[at + 1] == '\xE1' && has_text_at(bytes, at + 4, exif_header))
-      return bytes.substr(at + 4, length - 2);
-    at += bytes[at + 1] == '\xFF' ? 1 : 2 + length;
+/// The part of a JPEG before its first scan, which describes the picture.
+struct JpegHeader {
+  std::string_view exif;
+  size_t end = 2;
+
+  /// A segment has a marker and a length that counts itself. Fill bytes may come before it.
+  explicit JpegHeader(std::string_view bytes) {
+    while (end + 4 <= bytes.size() && bytes[end] == '\xFF' && bytes[end + 1] != '\xDA') {
+      const size_t length = GST_READ_UINT16_BE(&bytes[end + 2]);
+      if (exif.empty() && bytes[end + 1] == '\xE1' && has_text_at(bytes, end + 4, exif_header))
+        exif = bytes.substr(end + 4, length - 2);
+      end += bytes[end + 1] == '\xFF' ? 1 : 2 + length;
+    }
   }
-  return {};
-}
+};
 
 /// A chunk has a length, a type, data and a checksum.
 std::string_view exif_in_png(std::string_view bytes) {
@@ -71,13 +71,13 @@ std::optional<Orientation> orientation_in_tags(const GstTagList* tags) {
   return std::nullopt;
 }
 
-/// libtiff flips a picture as it reads it, but does not exchange its rows and columns.
-Orientation left_by_libtiff(Orientation stored) {
-  if (stored.quarter_turns % 2 == 0) return {};
-  return {stored.mirrored ? 3 : 1, true};
-}
-
 }  // namespace
+
+bool is_jpeg_file(std::string_view start) { return start.starts_with("\xFF\xD8"); }
+
+bool is_tiff_file(std::string_view start) {
+  return start.starts_with("II*\0"sv) || start.starts_with("MM\0*"sv);
+}
 
 bool is_picture(std::string_view start) {
   return is_jpeg_file(start) || is_png_file(start) || is_webp_file(start) || is_tiff_file(start) ||
@@ -85,17 +85,13 @@ bool is_picture(std::string_view start) {
 }
 
 bool is_truncated_jpeg(std::string_view bytes) {
-  if (!is_jpeg_file(bytes)) return false;
-  // Skip the segments before the first scan, since they may hold a whole thumbnail.
-  size_t at = 2;
-  while (at + 4 <= bytes.size() && bytes[at] == '\xFF' && bytes[at + 1] != '\xDA')
-    at += bytes[at + 1] == '\xFF' ? 1 : 2 + GST_READ_UINT16_BE(&bytes[at + 2]);
-  return bytes.find("\xFF\xD9", at) == std::string_view::npos;
+  // The header may hold a whole thumbnail, with an end marker of its own.
+  return is_jpeg_file(bytes) && bytes.find("\xFF\xD9", JpegHeader(bytes).end) == bytes.npos;
 }
 
 std::optional<Orientation> exif_orientation(std::string_view file) {
   std::string_view exif;
-  if (is_jpeg_file(file)) exif = exif_in_jpeg(file);
+  if (is_jpeg_file(file)) exif = JpegHeader(file).exif;
   if (is_png_file(file)) exif = exif_in_png(file);
   if (is_webp_file(file)) exif = exif_in_webp(file);
   if (is_tiff_file(file)) exif = file;
@@ -103,8 +99,7 @@ std::optional<Orientation> exif_orientation(std::string_view file) {
   if (exif.empty()) return std::nullopt;
   const Buffer buffer(gst_buffer_new_memdup(exif.data(), exif.size()));
   const MiniRef<GstTagList> tags(gst_tag_list_from_exif_buffer_with_tiff_header(buffer.get()));
-  const auto orientation = tags ? orientation_in_tags(tags.get()) : std::nullopt;
-  return orientation && is_tiff_file(file) ? left_by_libtiff(*orientation) : orientation;
+  return tags ? orientation_in_tags(tags.get()) : std::nullopt;
 }
 
 std::optional<Orientation> tagged_orientation(GstEvent* event) {
