@@ -2,6 +2,7 @@
 #include "serve/camera.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "serve/secrets.h"
 #include "serve/zones_file.h"
@@ -13,10 +14,10 @@ using namespace std::chrono_literals;
 
 /// A run must give a frame in this time, in which its models load. An element reports a hung load
 /// itself, a little sooner.
-constexpr Clock::duration time_to_load = 660s;
+constexpr double seconds_to_load = 660;
 /// npusrc reports a camera that sends no frames, and allows some streams 20 s. It says nothing if
 /// it hangs itself, as in a driver or on a dead disk.
-constexpr Clock::duration time_for_source_to_report = 25s;
+constexpr double seconds_for_source_to_report = 25;
 /// A new run waits this long for the last one to release its device.
 constexpr Clock::duration time_to_stop = 15s;
 constexpr size_t most_stuck_runs = 4, most_warnings = 16;
@@ -105,9 +106,16 @@ void Camera::fail(const std::string& cause, bool is_login_refused) {
   end_run();
 }
 
+double Camera::seconds_allowed(const CameraRun::Report& report) const {
+  if (status_.state != State::running) return seconds_to_load;
+  // A blur's search of every scale may take longer than `stall`.
+  const double stall = config_.stall + 2 * longest_blur_latency_;
+  const bool is_stuck_inside = report.seconds_stalled > stall;
+  return is_stuck_inside ? stall : stall + seconds_for_source_to_report;
+}
+
 void Camera::supervise(const CameraRun::Report& report) {
   const Clock::time_point now = Clock::now();
-  // A blur's search of every scale may take longer than `stall`.
   if (config_.blurs())
     longest_blur_latency_ = std::max(longest_blur_latency_, report.longest_latency);
   for (const auto& [text, has_ended] : report.warnings) {
@@ -126,18 +134,13 @@ void Camera::supervise(const CameraRun::Report& report) {
     status_.error.clear();
     status_.scene = *report.scene;
   }
-  const double allowed = config_.stall + 2 * longest_blur_latency_;
-  const bool is_stuck_inside = report.seconds_stalled > allowed;
-  const bool is_source_hung = now - last_frame_ > allowed * 1s + time_for_source_to_report;
-  const bool is_stalled = status_.state == State::running && (is_stuck_inside || is_source_hung);
+  const double allowed = seconds_allowed(report);
   if (!report.error.empty()) {
     fail(report.error, report.is_login_refused);
   } else if (report.ended && !has_output_) {
     fail("The stream has ended.");
-  } else if (is_stalled) {
-    fail(fmt::format("The pipeline has given no frame for {} s.", config_.stall));
-  } else if (now - last_frame_ > time_to_load) {
-    fail("The pipeline takes frames, but gives none.");
+  } else if (now - last_frame_ > allowed * 1s) {
+    fail(fmt::format("The pipeline has given no frame for {:g} s.", std::round(10 * allowed) / 10));
   } else if (report.ended) {
     // A file plays again.
     next_start_ = std::max(now, started_ + BackOff::shortest);

@@ -54,6 +54,8 @@ class Camera {
   void start_run();
   void end_run();
   void fail(const std::string& cause, bool is_login_refused = false);
+  /// How long the run may go without giving a frame.
+  double seconds_allowed(const CameraRun::Report& report) const;
   void supervise(const CameraRun::Report& report);
   CameraRun::Report collect(CameraRun& run);
   void measure_rates();
