@@ -81,7 +81,8 @@ class ClipRun {
 
   float track_threshold() const { return static_cast<float>(track_threshold_); }
 
-  Json to_json() const {
+  Json finish() {
+    counts_.finish();
     Json json = counts_.to_json();
     json["cpu_ms"] = milliseconds(cpu_time_) / static_cast<double>(frames_ - 1);
     json["stages"] = stages_;
@@ -165,8 +166,8 @@ int evaluate_video(const VideoOptions& options, Report& report) {
                    {"objects", agreement.objects},
                    {"false_objects", agreement.false_objects},
                    {"false_share", share(agreement.false_objects, agreement.objects)},
-                   {"reference", reference.to_json()},
-                   {"tested", tested.to_json()}};
+                   {"reference", reference.finish()},
+                   {"tested", tested.finish()}};
   print_comparison(report);
   return 0;
 }

@@ -20,22 +20,31 @@ void ClipCounts::add(const Results& results, double seconds) {
   for (const Object& object : results.objects) {
     if (object.track()) tracks_.insert(*object.track_key);
   }
-  visits_ += std::ranges::count(events_.update(results, seconds), TrackEvent::Kind::appeared,
-                                &TrackEvent::kind);
+  count(events_.update(results, seconds));
   places_ = results.zones;
+}
+
+void ClipCounts::count(const std::vector<TrackEvent>& events) {
+  for (const TrackEvent& event : events) {
+    if (event.kind == TrackEvent::Kind::appeared) ++visits_;
+    if (event.kind != TrackEvent::Kind::crossed) continue;
+    Zone::Totals& totals = crossings_[event.place];
+    ++(event.forward ? totals.forward : totals.backward);
+  }
 }
 
 Json ClipCounts::to_json() const {
   int64_t crossings = 0, entries = 0;
   Json lines = Json::object(), zones = Json::object();
   for (const Zone& place : places_) {
-    const Zone::Totals& totals = place.totals;
     if (place.kind == Zone::Kind::line) {
+      const auto totals =
+          crossings_.contains(place.name) ? crossings_.at(place.name) : Zone::Totals();
       lines[place.name] = {{"forward", totals.forward}, {"backward", totals.backward}};
       crossings += totals.forward + totals.backward;
     } else if (place.kind == Zone::Kind::area) {
-      zones[place.name] = {{"entered", totals.entered}};
-      entries += totals.entered;
+      zones[place.name] = {{"entered", place.totals.entered}};
+      entries += place.totals.entered;
     }
   }
   return {{"tracks", tracks_.size()}, {"visits", visits_}, {"crossings", crossings},

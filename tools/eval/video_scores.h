@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "npu/analytics/visits.h"
@@ -13,13 +14,18 @@ namespace npu {
 class ClipCounts {
  public:
   void add(const Results& results, double seconds);
+  /// Call this after the last frame. A track that ends just past a line may still cross it.
+  void finish() { count(events_.end_all()); }
   Json to_json() const;
 
  private:
+  void count(const std::vector<TrackEvent>& events);
+
   std::set<TrackKey> tracks_;
   EventGenerator events_;
   int64_t visits_ = 0;
-  std::vector<Zone> places_;  ///< With their totals so far.
+  std::map<std::string, Zone::Totals> crossings_;  ///< For each line.
+  std::vector<Zone> places_;                       ///< With their totals so far.
 };
 
 /// How many of the reference's objects another run finds, frame by frame.
