@@ -18,7 +18,10 @@ struct DetectSettings : EngineSettings, DecoderSettings, TrackLifeSettings {
   DetectSettings() { varying_sizes = true; }
 
   double track_threshold = TrackRules().threshold;
-  int scan_interval = DetectRules().scan_interval;
+  double follow_seconds = ScheduleRules().follow_seconds;
+  double follow_threshold = ScheduleRules().follow_threshold;
+  double search_seconds = ScheduleRules().search_seconds;
+  int scan_interval = ScheduleRules().scan_interval;
   int priority = 0;
 };
 
@@ -33,9 +36,14 @@ class DetectElement : public ModelElement<DetectSettings> {
                        {"mosaics", totals_.mosaics},
                        {"windows", totals_.windows},
                        {"skipped", totals_.skipped},
-                       {"late", totals_.late}},
-            .figures = {{"scan-ms", milliseconds(totals_.scan_time)},
-                        {"window-ms", milliseconds(totals_.window_time)}}};
+                       {"late", totals_.late},
+                       {"pixels", totals_.pixels},
+                       {"checked", totals_.checked}},
+            .figures = {
+                {"scan-ms", milliseconds(totals_.scan_time)},
+                {"window-ms", milliseconds(totals_.window_time)},
+                {"missed-share", static_cast<double>(totals_.missed) /
+                                     static_cast<double>(std::max<uint64_t>(totals_.checked, 1))}}};
   }
 
  private:
@@ -46,8 +54,11 @@ class DetectElement : public ModelElement<DetectSettings> {
   }
 
   void configure(const DetectSettings& next) override {
-    DetectRules rules{next.overrides(), next.track_rules(next.select, next.track_threshold),
-                      next.scan_interval};
+    DetectRules rules{
+        next.overrides(),
+        next.track_rules(next.select, next.track_threshold),
+        {static_cast<float>(next.follow_seconds), static_cast<float>(next.follow_threshold),
+         static_cast<float>(next.search_seconds), next.scan_interval}};
     if (!rules.decoder.type.empty()) require_decoder(rules.decoder.type);
     rules_ = std::make_shared<DetectRules>(std::move(rules));
   }
@@ -103,13 +114,14 @@ class DetectElement : public ModelElement<DetectSettings> {
 
   void detect(ModelFrame& frame, int priority, Load load) {
     const Clock::time_point start = Clock::now();
-    const auto infer = [&](const std::shared_ptr<const LayeredFrame>& picture,
-                           std::vector<Inference> views, bool is_mosaic) {
-      Stream& stream = is_mosaic ? frame.stream->for_varying_sizes() : *frame.stream;
-      return wait_for(stream, stream.submit(picture, std::move(views), {priority}));
+    const auto pixels = frame.pixels();
+    const auto infer = [&](std::vector<Inference> views, bool are_windows) {
+      Stream& stream = are_windows ? frame.stream->for_varying_sizes() : *frame.stream;
+      return wait_for(stream, stream.submit(pixels, std::move(views), {priority}));
     };
-    frame.detector_runs = std::make_shared<DetectorRuns>(detector_.detect(
-        {frame.model(), infer, frame.pixels(), frame.seconds, load, frame.search}, frame.results));
+    const Detector::Report report = detector_.detect(
+        {frame.model(), infer, pixels, frame.seconds, load, frame.search}, frame.results);
+    frame.detector_runs = std::make_shared<DetectorRuns>(report.runs);
     if (is_flushing()) return;
 
     const Stage& stage = frame.results.stages.back();
@@ -119,7 +131,7 @@ class DetectElement : public ModelElement<DetectSettings> {
                             frame.model()->card.name),
                 ErrorKind::library_run);
     }
-    count(*frame.detector_runs, stage, load);
+    count(report, stage, load);
     frame.delay = Clock::now() - start;
   }
 
@@ -131,7 +143,8 @@ class DetectElement : public ModelElement<DetectSettings> {
     return age ? load_meter_.measure(*age, frame.duration()) : Load::keeping_up;
   }
 
-  void count(const DetectorRuns& runs, const Stage& stage, Load load) {
+  void count(const Detector::Report& report, const Stage& stage, Load load) {
+    const DetectorRuns& runs = report.runs;
     const auto time_of = [](const Inferences& inferences) {
       Clock::duration total{};
       for (const Inference& run : inferences.runs)
@@ -141,8 +154,15 @@ class DetectElement : public ModelElement<DetectSettings> {
     const std::scoped_lock held(lock_);
     ++totals_.frames;
     totals_.scans += runs.scans.runs.empty() ? 0 : 1;
-    totals_.mosaics += runs.windows.runs.size();
-    totals_.windows += runs.scans.runs.empty() ? stage.covered.size() : 0;
+    totals_.mosaics += runs.windows.runs.empty() ? 0 : 1;
+    totals_.windows += runs.windows.runs.size();
+    for (const Inferences* inferences : {&runs.scans, &runs.windows}) {
+      for (const Inference& run : inferences->runs)
+        totals_.pixels +=
+            static_cast<uint64_t>(run.placement.input.width) * run.placement.input.height;
+    }
+    totals_.checked += report.checked;
+    totals_.missed += report.missed;
     totals_.skipped += stage.covered.empty() ? 1 : 0;
     totals_.late += load == Load::keeping_up ? 0 : 1;
     totals_.scan_time += time_of(runs.scans);
@@ -159,6 +179,7 @@ class DetectElement : public ModelElement<DetectSettings> {
   mutable std::mutex lock_;  // Guards the totals.
   struct Totals {
     uint64_t frames = 0, scans = 0, mosaics = 0, windows = 0, skipped = 0, late = 0;
+    uint64_t pixels = 0, checked = 0, missed = 0;
     Clock::duration scan_time{}, window_time{};
   } totals_;
 };
@@ -170,9 +191,18 @@ ElementClass detect_class() {
   const std::vector<Property> own{
       property("track-threshold", &S::track_threshold,
                "A detection that scores less can continue a track, but not begin one", 0.0, 1.0),
+      property("follow-seconds", &S::follow_seconds,
+               "For how long a moving object is followed by its pixels before the model looks", 0.0,
+               60.0),
+      property("follow-threshold", &S::follow_threshold,
+               "The model looks at once at an object whose pixels are less similar than this", 0.0,
+               1.0),
+      property("search-seconds", &S::search_seconds, "How soon motion in a new place is searched",
+               0.0, 60.0),
       property("scan-interval", &S::scan_interval,
-               "Scan the whole of at least one frame in this many, unless the stream is late", 1,
-               1'000'000),
+               "Scan the whole of at least one frame in this many, unless the stream is late; 0 "
+               "for every two seconds",
+               0, 1'000'000),
       property("priority", &S::priority,
                "Among streams that share the model, the higher always goes first", -1000, 1000),
       stats_property("Counts and total times since starting"),

@@ -47,7 +47,8 @@ class MotionElement : public ElementWith<MotionSettings> {
       for (Zone& zone : map_.scaled_to(frame_)) rules.excluded.push_back(std::move(zone.points));
       detector_.emplace(std::move(rules));
     }
-    results.motion = detector_->update(*map_layered_frame(buffer, info()));
+    results.motion =
+        detector_->update(*map_layered_frame(buffer, info()), time_of_frame(buffer).step);
     write_results(buffer, std::move(results));
   }
 

@@ -20,7 +20,7 @@ int main(int count, char** arguments) try {
   const Clock::time_point start = Clock::now();
   for (Results& results : frames) tracker.update(results, {});
   const double ms = milliseconds(Clock::now() - start) / static_cast<double>(frames.size());
-  std::cout << Json{{"ms", ms}, {"tracks", tracker.states().back().number}} << '\n';
+  std::cout << Json{{"ms", ms}, {"tracks", tracker.tracks().back().key().number}} << '\n';
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -27,7 +27,7 @@ class Camera {
       const bool inside = x > square.x && x < square.right() && y > square.y && y < square.bottom();
       return channel > 0 ? 128 : inside ? 250 : level(x, y);
     });
-    return detector_.update({picture_.image});
+    return detector_.update({picture_.image}, 1.F / 30);
   }
 
  private:
@@ -45,7 +45,7 @@ TEST(Motion, EveryInstructionSetSubtractsTheSameBackground) {
     for (int frame = 0; frame < 60; ++frame) {
       for (uint8_t& level : luma) level += random() % 12 == 0 ? random() : random() % 5 - 2;
       kernels.subtract_background(luma.data(), count, 12,
-                                  {&model[0], &model[count], &model[2 * count], &model[3 * count]});
+                                  {&model[0], &model[count], &model[2 * count], &model[3 * count], 6});
     }
     return model;
   };
@@ -63,7 +63,7 @@ TEST(Motion, FollowsAnObjectAndForgetsItOnceItStands) {
     ASSERT_EQ(motion.boxes.size(), 1U);
     EXPECT_GT(iou(motion.boxes[0], square), 0.6F);
   }
-  for (int frame = 0; frame < BackgroundRow::frames_to_settle; ++frame) camera.show(room, square);
+  for (int frame = 0; frame < 6; ++frame) camera.show(room, square);
   EXPECT_TRUE(is_still(camera.show(room, square)));
 }
 

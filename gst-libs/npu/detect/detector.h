@@ -5,7 +5,8 @@
 #include <memory>
 #include <optional>
 
-#include "npu/detect/schedule.h"
+#include "npu/detect/follower.h"
+#include "npu/detect/windows.h"
 #include "npu/postprocess/postprocessor.h"
 #include "npu/select/motion.h"
 #include "npu/select/search.h"
@@ -15,7 +16,7 @@ namespace npu {
 struct DetectRules {
   DecoderOverrides decoder;
   TrackRules tracks;  ///< Its selection also says which objects are kept.
-  int scan_interval = 60;
+  ScheduleRules schedule;
 };
 
 /// Throws unless the model finds objects in one picture, and can give the selected labels.
@@ -24,9 +25,8 @@ void require_detector(Card card, const DecoderOverrides& overrides, const Select
 /// The loop of motion, detection and tracking for one stream.
 class Detector {
  public:
-  /// Runs the model on views of one picture, and waits. Returns no run if the wait was cancelled.
-  using Infer = std::function<Inferences(const std::shared_ptr<const LayeredFrame>&,
-                                         std::vector<Inference>, bool is_mosaic)>;
+  /// Runs the model on views of the frame, and waits. Returns no run if the wait was cancelled.
+  using Infer = std::function<Inferences(std::vector<Inference>, bool are_windows)>;
 
   /// One frame, and the model to run on it.
   struct Input {
@@ -39,54 +39,56 @@ class Detector {
     std::optional<Search> search;
   };
 
+  /// What was done on one frame.
+  struct Report {
+    DetectorRuns runs;
+    /// How many sure objects a scan found, and how many of those the windows would have missed.
+    int checked = 0, missed = 0;
+  };
+
   /// Throws for bad rules, and then changes nothing.
   void configure(DetectRules rules);
   /// Adds a stage and its tracked objects to the results. It uses their motion if they have any.
-  DetectorRuns detect(const Input& input, Results& results);
+  Report detect(const Input& input, Results& results);
   /// Forgets the earlier frames.
   void flush();
 
  private:
-  /// An object that scores too little for a track.
-  struct Untracked {
-    LastSeen last;
-    int frames_since_moved = 0;  ///< It stays 0 until the object moves.
-  };
   /// The work on one frame.
   struct Pass {
     const Input& input;
     Stage& stage;
-    DetectorRuns runs;
+    Report report;
+    std::vector<Object> objects;
     std::vector<Object> withheld;  ///< What only a blur's search has found.
-    std::vector<ViewDetection> detections;
-    std::vector<Box> searched;  ///< What was seen at the scale of a scan, or larger.
+    std::vector<Inference> windows;
     bool scanned = false;
   };
 
   void prepare_for(const std::shared_ptr<const Model>& model, const LayeredFrame& layered);
-  std::vector<Object> run(Pass& pass, const std::shared_ptr<const LayeredFrame>& picture,
-                          std::vector<Inference> views);
+  void run(Pass& pass, std::vector<Inference> views);
   void scan(Pass& pass);
-  void detect_in_windows(Pass& pass, std::vector<Window> windows);
-  void recheck(Pass& pass, const DetectionPlan& plan, std::span<const TrackState> tracks);
-  void repeat_untracked(const Pass& pass, const Motion& motion, Results& results);
+  void look_at(Pass& pass, std::span<const Box> boxes, std::span<const Target> targets);
+  bool windows_disagree(const Pass& pass, std::span<const Target> targets) const;
+  void count_misses(Pass& pass, std::span<const Box> planned) const;
+  void track(const Pass& pass, const FrameStep& step, Results& results);
+  /// The least score at which an object without a track is followed. A weaker one comes and goes
+  /// from scan to scan, so it would often be repeated wrongly.
+  float weak_score() const { return rules_.tracks.threshold * 2 / 3; }
 
   DetectRules rules_;
   Postprocessor postprocessor_;
   Tracker tracker_;
-  std::vector<Untracked> untracked_;
+  Follower follower_;
   SceneChangeDetector scene_;
   MotionDetector motion_;
   Schedule schedule_;
-  ImageResizer resizer_;
-  MemoryPool mosaics_;
 
   // These are derived from the model and the frame's size.
   std::shared_ptr<const Model> model_;
   Size frame_;
   double pixel_aspect_ = 1;
-  Placement scan_;
-  std::vector<Size> mosaic_sizes_;
+  ScanLayout layout_;
 };
 
 }  // namespace npu

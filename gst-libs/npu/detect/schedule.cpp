@@ -3,18 +3,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace npu {
 namespace {
 
-/// A track that stands still is looked at on one frame in this many.
-constexpr int check_interval = 12;
-/// A new track is looked at until it has this many detections, which give its speed.
-constexpr int min_detections = 3;
-/// For how many frames a lost track is looked for where it should be.
-constexpr int lost_search_frames = 12;
-/// Under load, searches and scans are this many times further apart.
+/// The most seconds from one scan to the next, and from one look at a still track to the next.
+constexpr float scan_seconds = 2, still_seconds = 1;
+/// For how long a lost track is looked for where it should be.
+constexpr float lost_search_seconds = 1;
+/// The windows may miss this share of the sure objects before the schedule looks harder.
+constexpr float tolerated_misses = 0.03F;
+/// A miss counts for about this many seconds.
+constexpr float miss_memory_seconds = 10;
+/// Looking harder shortens the intervals to no less than this share.
+constexpr float min_patience = 0.25F;
+/// Under load, the intervals are this many times as long.
 constexpr int slowdown_under_load = 4;
 /// However far behind a stream is, the model runs on one frame in this many.
 constexpr int max_skipped_frames = 10;
@@ -23,145 +26,122 @@ constexpr float max_skipped_seconds = 5;
 /// More windows than this are not worth arranging.
 constexpr size_t max_windows = 64;
 
-/// Whether the track has moved so evenly that its predicted box will do for one more frame.
-bool is_predictable(const TrackState& track) {
-  constexpr float good_fit = 0.8F;
-  return track.detections >= min_detections && track.unseen + 1 < search_interval &&
-         track.fit >= good_fit && iou(track.last, track.expected) >= 0.6F;
-}
-
-Box with_margin(const Box& box, float across, float down) {
-  return Box::around(box.centre(), box.width + 2 * across, box.height + 2 * down);
+/// Adds a box, and joins them all once there are too many.
+void add_box(std::vector<Box>& boxes, const Box& box) {
+  boxes.push_back(box);
+  if (boxes.size() <= max_windows) return;
+  for (const Box& other : boxes) boxes[0] = boxes[0].bounds_with(other);
+  boxes.resize(1);
 }
 
 }  // namespace
 
-void Schedule::restart(const InputSpec& input, const Placement& scan) {
-  *this = {};
-  scan_ = scan;
-  const int longer_side = std::max(input.size.width, input.size.height);
-  object_size_ = static_cast<float>(input.object_size > 0 ? input.object_size : longer_side / 5);
-  if (input.reshape) return;
-  // A fixed input costs the same whatever it holds, so its room goes to small objects.
-  min_zoom_ = 1;
-  max_zoom_ = std::max(1.F, static_cast<float>(std::min(scan.to_frame.xx, scan.to_frame.yy)));
+void Schedule::start_round() {
+  since_round_ = since_search_ = 0;
+  searched_ = latest_;
+  fresh_.clear();
+  waiting_.clear();
 }
 
-void Schedule::record_scan() {
+void Schedule::record_scan(int sure, int missed) {
   scan_is_due_ = false;
-  since_scan_ = since_search_ = since_run_ = 0;
-  seconds_skipped_ = 0;
-  unsearched_.clear();
+  since_scan_ = 0;
+  frames_since_scan_ = frames_since_run_ = 0;
+  start_round();
+  recent_sure_ += static_cast<float>(sure);
+  recent_missed_ += static_cast<float>(missed);
+}
+
+float Schedule::patience() const {
+  // One miss in an empty scene is weak evidence, so a few objects are taken as found.
+  constexpr float prior_objects = 10;
+  const float share = recent_missed_ / (recent_sure_ + prior_objects);
+  return std::max(min_patience, tolerated_misses / std::max(share, tolerated_misses));
 }
 
 DetectionPlan Schedule::plan_for_blur(float seconds, Load load) {
-  seconds_skipped_ += seconds;
-  return {.scan = load == Load::keeping_up || seconds_skipped_ > max_skipped_seconds};
+  since_scan_ += seconds;
+  return {.scan = load == Load::keeping_up || since_scan_ > max_skipped_seconds};
 }
 
-void Schedule::record_motion(const Motion& motion, std::span<const TrackState> tracks) {
+void Schedule::record_motion(const Motion& motion, std::span<const Target> targets) {
   scan_is_due_ |= motion.restarted;
-  const auto across = static_cast<float>(object_size_ * scan_.to_frame.xx);
-  const auto down = static_cast<float>(object_size_ * scan_.to_frame.yy);
-  std::erase_if(histories_, [&](const auto& entry) {
-    return !std::ranges::binary_search(tracks, entry.first, {}, &TrackState::number);
-  });
-  for (const TrackState& track : tracks) ++histories_[track.number].frames_without_motion;
+  latest_.clear();
   for (const Box& box : motion.boxes) {
     float unexplained = box.area();
-    for (const TrackState& track : tracks) {
-      const Box reach = track.last.bounds_with(track.expected);
-      if (box.intersection(reach).area() > 0) histories_[track.number].frames_without_motion = 0;
+    for (const Target& target : targets) {
+      if (target.state == Target::State::lost) continue;
       // The margin is too narrow to hide another object beside a large one.
+      const Box& reach = target.reach;
       const Box explained =
-          with_margin(reach, std::min(reach.width, across) / 4, std::min(reach.height, down) / 4);
-      if (!track.missed) unexplained -= box.intersection(explained).area();
+          Box::around(reach.centre(), reach.width + std::min(reach.width, object_size_) / 2,
+                      reach.height + std::min(reach.height, object_size_) / 2);
+      unexplained -= box.intersection(explained).area();
     }
-    if (unexplained > std::min(box.area(), across * down) / 4) unsearched_.push_back(box);
+    if (unexplained <= std::min(box.area(), object_size_ * object_size_) / 4) continue;
+    latest_.push_back(box);
+    // A speck, a tree that has been searched, and the trail or shadow of a track can all wait.
+    const bool is_speck = box.area() < object_size_ * object_size_ / 64;
+    const auto covers_it = [&](const Box& earlier) {
+      return box.intersection(earlier).area() > box.area() / 2;
+    };
+    const bool can_wait =
+        is_speck || unexplained < box.area() * 0.75F || std::ranges::any_of(searched_, covers_it);
+    add_box(can_wait ? waiting_ : fresh_, box.grown(0.1F));
   }
-  if (unsearched_.size() > max_windows) unsearched_ = {scan_.to_frame(Box::of(scan_.content))};
 }
 
-Window Schedule::window_for(const TrackState& track) const {
-  const Box& box = track.expected;
-  const auto size =
-      static_cast<float>(std::max(box.width / scan_.to_frame.xx, box.height / scan_.to_frame.yy));
-  const float wanted = object_size_ * histories_.at(track.number).enlargement;
-  const float longer = std::max(box.width, box.height);
-  return {with_margin(box.bounds_with(track.last), 0.1F * (box.width + longer),
-                      0.1F * (box.height + longer)),
-          std::clamp(wanted / size, min_zoom_, max_zoom_)};
-}
+DetectionPlan Schedule::plan(const Motion& motion, std::span<const Target> targets,
+                             const ScheduleRules& rules, float seconds, Load load) {
+  record_motion(motion, targets);
+  since_scan_ += seconds;
+  since_round_ += seconds;
+  since_search_ += seconds;
+  ++frames_since_scan_;
+  recent_sure_ *= std::exp(-seconds / miss_memory_seconds);
+  recent_missed_ *= std::exp(-seconds / miss_memory_seconds);
+  if (++frames_since_run_ < max_skipped_frames && load == Load::far_behind) return {};
+  frames_since_run_ = 0;
 
-std::vector<Window> Schedule::search_windows(std::span<const Box> boxes) const {
-  const auto across = static_cast<float>(0.4 * object_size_ * scan_.to_frame.xx);
-  const auto down = static_cast<float>(0.4 * object_size_ * scan_.to_frame.yy);
-  std::vector<Window> windows;
-  for (const Box& box : boxes) windows.push_back({with_margin(box.grown(0.1F), across, down)});
-  return merged(std::move(windows));
-}
-
-/// Joins two windows wherever one around both, at the greater zoom, has no more pixels.
-std::vector<Window> Schedule::merged(std::vector<Window> windows) const {
-  const Box visible = scan_.to_frame(Box::of(scan_.content));
-  const auto pixels = [&](const Window& window) {
-    return window.box.intersection(visible).area() * window.zoom * window.zoom;
-  };
-  std::erase_if(windows, [&](const Window& window) { return pixels(window) < 1; });
-  for (size_t i = 0; i < windows.size(); ++i) {
-    for (size_t other = 0; other < i;) {
-      const Window both{windows[i].box.bounds_with(windows[other].box),
-                        std::max(windows[i].zoom, windows[other].zoom)};
-      if (pixels(both) > pixels(windows[i]) + pixels(windows[other])) {
-        ++other;
-        continue;
-      }
-      windows[i--] = both;
-      windows.erase(windows.begin() + static_cast<ptrdiff_t>(std::exchange(other, 0)));
-    }
-  }
-  return windows;
-}
-
-DetectionPlan Schedule::plan(const Motion& motion, std::span<const TrackState> tracks,
-                             int scan_interval, Load load) {
-  record_motion(motion, tracks);
-  ++since_scan_;
-  ++since_search_;
-  if (++since_run_ < max_skipped_frames && load == Load::far_behind) return {};
-  since_run_ = 0;
   const int slowdown = load == Load::keeping_up ? 1 : slowdown_under_load;
-  if (scan_is_due_ || since_scan_ / slowdown >= scan_interval || tracks.size() > max_windows)
-    return {.scan = true};
-  if (scan_interval == 1) return {};  // Windows are no substitute where every scan counts.
-
+  const float stretch = load == Load::keeping_up ? patience() : slowdown_under_load;
+  // A look is due if the next frame would come too late for it. The slack allows for timestamps.
+  const auto is_due = [&](float waited, float interval) {
+    return waited + seconds > 1.01F * interval * stretch + 0.002F;
+  };
   DetectionPlan plan;
-  std::vector<Box> to_search = unsearched_;
-  for (const TrackState& track : tracks) {
-    const bool moved_since_seen =
-        histories_.at(track.number).frames_without_motion <= track.unseen + 1;
-    if (track.missed) {
-      if (track.unseen < lost_search_frames)
-        to_search.push_back(track.last.bounds_with(track.expected));
-    } else if (track.detections < min_detections || track.unseen + 1 >= check_interval ||
-               moved_since_seen) {
-      plan.targets.push_back(track);
-      plan.windows.push_back(window_for(track));
-    } else {
-      plan.still.push_back(track.number);
+  plan.scan = scan_is_due_ || targets.size() > max_windows ||
+              (rules.scan_interval > 0 ? frames_since_scan_ / slowdown >= rules.scan_interval
+                                       : is_due(since_scan_, scan_seconds));
+  if (rules.scan_interval == 1) return plan;  // Windows are no substitute where every scan counts.
+
+  const bool is_round = is_due(since_round_, rules.follow_seconds);
+  const bool is_search = is_round || is_due(since_search_, rules.search_seconds);
+  const auto needs_look = [&](const Target& target) {
+    switch (target.state) {
+      using enum Target::State;
+      case still: return is_round && target.seconds_unseen + since_round_ > still_seconds * stretch;
+      case followed: return is_round;
+      case young:
+      case weak: return is_search;
+      case unsure: return true;
+      case lost: return is_round && target.seconds_unseen < lost_search_seconds;
     }
+    return true;
+  };
+  for (const Target& target : targets) {
+    if (needs_look(target)) plan.boxes.push_back(target.reach);
   }
-  plan.searches = since_search_ >= search_interval * slowdown && !to_search.empty();
-  if (plan.searches) {
-    if (min_zoom_ == 1) return {.scan = true};
-    std::ranges::copy(search_windows(to_search), std::back_inserter(plan.windows));
-    unsearched_.clear();
+  if (is_search) {
+    plan.boxes.insert(plan.boxes.end(), fresh_.begin(), fresh_.end());
+    searched_.insert(searched_.end(), fresh_.begin(), fresh_.end());
+    fresh_.clear();
     since_search_ = 0;
   }
-  // A run costs much the same for one window as for several, so all are skipped or none.
-  if (!plan.searches && std::ranges::all_of(plan.targets, is_predictable))
-    return {.still = std::move(plan.still)};
-  plan.windows = merged(std::move(plan.windows));
+  if (is_round) {
+    plan.boxes.insert(plan.boxes.end(), waiting_.begin(), waiting_.end());
+    start_round();
+  }
   return plan;
 }
 

@@ -1,68 +1,89 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <map>
+#include <span>
 #include <vector>
 
-#include "npu/select/mosaic.h"
-#include "npu/track/tracker.h"
+#include "npu/results/results.h"
 
 namespace npu {
-
-/// Motion is searched on one frame in this many, which is how soon a newcomer is found.
-constexpr int search_interval = 3;
 
 /// How a live stream is doing.
 enum class Load { keeping_up, behind, far_behind };
 
+/// tests/benchmarks/fit_schedule.py fitted the defaults of the first three.
+struct ScheduleRules {
+  /// For how long a moving object is followed by its template before the model looks at it.
+  float follow_seconds = 0.3F;
+  /// The least similarity at which a template has found its object.
+  float follow_threshold = 0.7F;
+  /// How soon motion in a new place is searched.
+  float search_seconds = 0.1F;
+  /// If set, it is the most frames from one scan to the next, in place of a time.
+  int scan_interval = 0;
+};
+
+/// What is known of an object on a frame, before the model has run.
+struct Target {
+  enum class State {
+    still,     ///< It looks as it did at its last detection, and has not moved.
+    followed,  ///< Its template was found.
+    young,     ///< The same, but the track has had few detections.
+    weak,      ///< The same, but it moves and scores too little for a track.
+    unsure,    ///< Its template was not found.
+    lost,      ///< The model has looked for it, and not found it.
+  };
+
+  State state;
+  Box box;    ///< Where it should be.
+  Box reach;  ///< That, and where it was on the frame before.
+  float seconds_unseen = 0;
+
+  bool is_live_track() const { return state != State::weak && state != State::lost; }
+};
+
 /// Where a detector is to look on one frame.
 struct DetectionPlan {
-  bool scan = false;  ///< At the whole frame.
-  /// Whether the windows are also to find new objects, and not only the tracks in `targets`.
-  bool searches = false;
-  std::vector<Window> windows;
-  std::vector<TrackState> targets;  ///< The tracks that have a window.
-  std::vector<int64_t> still;  ///< The sorted numbers of the tracks that are kept without a look.
+  bool scan = false;       ///< A scan is due, whatever `boxes` holds.
+  std::vector<Box> boxes;  ///< The places that need a look.
 };
 
 /// Decides from motion and tracks which parts of each frame are worth a detector's time.
+///
+/// All that moves is looked at together, in a round, because a busy frame then costs one scan.
+/// Between rounds, a search looks only at what may be about to begin a track.
 class Schedule {
  public:
-  /// Starts again with a scan. `scan` is the placement of the whole frame.
-  void restart(const InputSpec& input, const Placement& scan);
+  /// The first plan is a scan. `object_size` is that of a small object, in the frame's pixels.
+  explicit Schedule(float object_size = 1) : object_size_(object_size) {}
 
-  /// Call this once for each frame. The caller must carry out the plan.
-  DetectionPlan plan(const Motion& motion, std::span<const TrackState> tracks, int scan_interval,
-                     Load load);
-  /// Takes the place of plan() where only a scan will do. `seconds` have passed since the last
-  /// frame.
+  /// Call this once for each frame, `seconds` after the last. The caller must carry out the plan.
+  DetectionPlan plan(const Motion& motion, std::span<const Target> targets,
+                     const ScheduleRules& rules, float seconds, Load load);
+  /// Takes the place of plan() where only a scan will do.
   DetectionPlan plan_for_blur(float seconds, Load load);
-  /// Call this if the frame was scanned, whatever the plan said.
-  void record_scan();
-  /// Call this if a track was found at the scan's scale, but not in its smaller window.
-  void enlarge(int64_t track) { histories_[track].enlargement *= 1.5F; }
-
-  /// Windows at the scan's scale, which hold whatever objects reach into the boxes.
-  std::vector<Window> search_windows(std::span<const Box> boxes) const;
+  /// Call this if the frame was scanned, whatever the plan said. The scan found `sure` objects, of
+  /// which the windows would have `missed` some.
+  void record_scan(int sure = 0, int missed = 0);
 
  private:
-  struct TrackHistory {
-    float enlargement = 1;
-    int frames_without_motion = 0;  ///< Since anything moved there.
-  };
+  void record_motion(const Motion& motion, std::span<const Target> targets);
+  void start_round();
+  /// What the intervals are multiplied by. It falls from 1 as the windows miss more.
+  float patience() const;
 
-  void record_motion(const Motion& motion, std::span<const TrackState> tracks);
-  Window window_for(const TrackState& track) const;
-  std::vector<Window> merged(std::vector<Window> windows) const;
-
-  Placement scan_;
-  float object_size_ = 0;  ///< In the input's pixels.
-  float min_zoom_ = 0, max_zoom_ = 1;
+  float object_size_;
   bool scan_is_due_ = true;
-  int since_scan_ = 0, since_search_ = 0, since_run_ = 0;  ///< In frames.
-  float seconds_skipped_ = 0;    ///< By plan_for_blur(), since the last scan.
-  std::vector<Box> unsearched_;  ///< The motion since the last search that no track explains.
-  std::map<int64_t, TrackHistory> histories_;  ///< By the track's number.
+  float since_scan_ = 0, since_round_ = 0, since_search_ = 0;  ///< In seconds.
+  int frames_since_scan_ = 0, frames_since_run_ = 0;
+
+  // These hold motion that no target explains.
+  std::vector<Box> latest_;    ///< On this frame.
+  std::vector<Box> searched_;  ///< On the frame of the last round, and what was searched since.
+  std::vector<Box> fresh_;     ///< What waits for a search, because it is in a new place.
+  std::vector<Box> waiting_;   ///< What waits for the next round.
+
+  float recent_sure_ = 0, recent_missed_ = 0;  ///< Counts that fade with time.
 };
 
 }  // namespace npu

@@ -7,6 +7,9 @@
 
 namespace npu {
 
+namespace {
+
+/// Whether the box reaches an edge of its view that is not also the frame's.
 bool cut_off(const ViewDetection& detection, Size frame) {
   const Box& box = detection.object.box;
   const float slack = 2 + 0.1F * std::max(box.width, box.height);
@@ -14,6 +17,8 @@ bool cut_off(const ViewDetection& detection, Size frame) {
       Box::around(box.centre(), box.width + slack, box.height + slack).intersection(Box::of(frame));
   return reach.intersection(detection.seen).area() < 0.999F * reach.area();
 }
+
+}  // namespace
 
 std::vector<Object> merge_views(std::vector<ViewDetection> detections, Size frame, float overlap) {
   std::vector<Object> objects;

@@ -11,12 +11,8 @@ namespace npu {
 struct ViewDetection {
   Object object;
   size_t view;
-  Box seen;        ///< The part of the frame that the view showed.
-  float zoom = 1;  ///< Window::zoom, if the view is one of npudetect's windows.
+  Box seen;  ///< The part of the frame that the view showed.
 };
-
-/// Whether the box reaches an edge of its view that is not also the frame's.
-bool cut_off(const ViewDetection& detection, Size frame);
 
 /// Merges the duplicate objects that overlapping views found. Returns the best first.
 ///

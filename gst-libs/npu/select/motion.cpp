@@ -10,7 +10,14 @@ namespace npu {
 namespace {
 
 /// The frame is halved until its longer side is at most this, which also averages out noise.
-constexpr int max_motion_side = 320;
+/// A panorama is halved no further than a 16:9 frame of its height.
+constexpr int max_motion_side = 320, max_panorama_height = 180;
+/// A pixel that has changed joins the background once it has been steady for this long.
+constexpr float settle_seconds = 0.2F;
+/// The edges are compared with those of a frame that is up to this old, so that a slow pan adds up.
+constexpr float edges_seconds = 0.5F;
+/// The camera counts as moving for this long after it last did.
+constexpr float seconds_after_camera_motion = 0.12F;
 /// A cell of this many pixels a side has changed if at least three of them have.
 constexpr int motion_cell = 4;
 constexpr int min_changed_pixels = 3;
@@ -43,15 +50,17 @@ Plane MotionDetector::plane_of(std::vector<uint8_t>& pixels) const {
 void MotionDetector::resize(Size frame) {
   frame_ = size_ = frame;
   // These are the sizes of the pyramid's base layers.
-  for (halvings_ = 0; std::max(size_.width, size_.height) > max_motion_side &&
-                      std::min(size_.width, size_.height) >= 4;
-       ++halvings_)
+  const auto is_small = [&] {
+    const auto [shorter, longer] = std::minmax(size_.width, size_.height);
+    return longer <= max_motion_side || shorter <= max_panorama_height;
+  };
+  for (halvings_ = 0; !is_small(); ++halvings_)
     size_ = {size_.width / 2 & ~1, size_.height / 2 & ~1};
   cells_ = {(size_.width + motion_cell - 1) / motion_cell,
             (size_.height + motion_cell - 1) / motion_cell};
   stride_ = (size_.width + Taps::padding - 1) / Taps::padding * Taps::padding;
   luma_.assign(static_cast<size_t>(stride_) * size_.height, 0);
-  frames_of_camera_motion_ = 0;
+  camera_motion_seconds_ = 0;
 
   excluded_cells_.clear();
   const auto side = static_cast<float>(motion_cell << halvings_);
@@ -137,14 +146,17 @@ int MotionDetector::compensate_exposure() {
   return sizes.median();
 }
 
-std::vector<uint8_t> MotionDetector::changed_cells(int threshold) {
+std::vector<uint8_t> MotionDetector::changed_cells(int threshold, float seconds) {
+  const auto frames_to_settle =
+      static_cast<uint8_t>(std::clamp(std::round(settle_seconds / seconds), 2.F, 100.F));
   std::vector<uint8_t> cells(excluded_cells_.size()), changes(stride_);
   for (int row = 0; row < cells_.height; ++row) {
     std::ranges::fill(changes, 0);
     for (int y = row * motion_cell; y < std::min((row + 1) * motion_cell, size_.height); ++y) {
       const int at = y * stride_;
-      kernels_->subtract_background(&luma_[at], stride_, threshold,
-                                    {&background_[at], &previous_[at], &age_[at], changes.data()});
+      kernels_->subtract_background(
+          &luma_[at], stride_, threshold,
+          {&background_[at], &previous_[at], &age_[at], changes.data(), frames_to_settle});
     }
     std::fill(changes.begin() + size_.width, changes.end(), 0);
     for (int x = 0; x < cells_.width; ++x) {
@@ -222,9 +234,9 @@ void MotionDetector::restart(EdgeProfiles edges) {
   edges_age_ = 0;
 }
 
-Motion MotionDetector::update(const LayeredFrame& layered) {
+Motion MotionDetector::update(const LayeredFrame& layered, float seconds) {
   using enum EdgeProfiles::Change;
-  constexpr int frames_between_edges = 15, frames_after_camera_motion = 4, max_noise = 8;
+  constexpr int max_noise = 8;
   const bool is_first = frame_ != layered.frame.size();
   if (is_first) resize(layered.frame.size());
   shrink(layered);
@@ -235,9 +247,10 @@ Motion MotionDetector::update(const LayeredFrame& layered) {
 
   // Five times the median difference is more than three standard deviations of the noise.
   const int noise = std::min(compensate_exposure(), max_noise);
-  std::vector<uint8_t> cells = changed_cells(std::max(rules_.threshold, 5 * noise + 2));
+  std::vector<uint8_t> cells = changed_cells(std::max(rules_.threshold, 5 * noise + 2), seconds);
   const bool is_mostly_still = 50 * std::reduce(cells.begin(), cells.end(), 0) < std::ssize(cells);
-  if (is_mostly_still && frames_of_camera_motion_ == 0 && ++edges_age_ < frames_between_edges)
+  edges_age_ += seconds;
+  if (is_mostly_still && camera_motion_seconds_ <= 0 && edges_age_ < edges_seconds)
     return {boxes_around(std::move(cells))};
 
   EdgeProfiles edges(plane_of(luma_));
@@ -248,16 +261,16 @@ Motion MotionDetector::update(const LayeredFrame& layered) {
   const auto tiles = [&](auto change) { return std::ranges::count(changes, change); };
   const auto moved = tiles(shifted) + tiles(different);
   if (moved > EdgeProfiles::tile_count / 2 && moved >= 4 * tiles(in_place)) {
-    frames_of_camera_motion_ = frames_after_camera_motion;
+    camera_motion_seconds_ = seconds_after_camera_motion;
     restart(std::move(edges));
   } else if (light_has_changed(cells, changes)) {
     restart(std::move(edges));
     return {.restarted = true};
-  } else if (frames_of_camera_motion_ > 0) {
-    --frames_of_camera_motion_;
+  } else if (camera_motion_seconds_ > 0) {
+    camera_motion_seconds_ -= seconds;
     background_ = luma_;
   } else {
-    if (is_mostly_still || ++edges_age_ >= frames_between_edges) {
+    if (is_mostly_still || edges_age_ >= edges_seconds) {
       edges_ = std::move(edges);
       edges_age_ = 0;
     }

@@ -21,14 +21,14 @@ class MotionDetector {
  public:
   explicit MotionDetector(MotionRules rules = {}) : rules_(std::move(rules)) {}
 
-  /// Call this for every frame, in order.
-  Motion update(const LayeredFrame& layered);
+  /// Call this for every frame, in order, `seconds` after the last.
+  Motion update(const LayeredFrame& layered, float seconds);
 
  private:
   void resize(Size frame);
   void shrink(const LayeredFrame& layered);
   int compensate_exposure();
-  std::vector<uint8_t> changed_cells(int threshold);
+  std::vector<uint8_t> changed_cells(int threshold, float seconds);
   std::array<float, EdgeProfiles::tile_count> shares_of_tiles(
       const std::vector<uint8_t>& cells) const;
   bool light_has_changed(const std::vector<uint8_t>& cells,
@@ -47,9 +47,9 @@ class MotionDetector {
   std::array<std::vector<uint8_t>, 2> halves_;
   std::vector<uint8_t> excluded_cells_;
   std::array<float, EdgeProfiles::tile_count> excluded_shares_{};
-  EdgeProfiles edges_;  ///< Of a recent frame, so that a slow pan adds up.
-  int edges_age_ = 0;
-  int frames_of_camera_motion_ = 0;  ///< For how much longer the camera counts as moving.
+  EdgeProfiles edges_;               ///< Of a recent frame.
+  float edges_age_ = 0;              ///< In seconds.
+  float camera_motion_seconds_ = 0;  ///< For how much longer the camera counts as moving.
 };
 
 }  // namespace npu

@@ -74,12 +74,11 @@ struct Extremes {
 
 /// One row of the model of a scene's background, with a byte of each for every pixel.
 struct BackgroundRow {
-  /// A pixel that differs from the background joins it after being steady for this many frames.
-  static constexpr int frames_to_settle = 6;
-
   uint8_t *background, *previous;
   uint8_t* age;      ///< For how many frames the pixel has been steady and different.
   uint8_t* changes;  ///< Counts up if the pixel differs from the background.
+  /// A pixel that differs from the background joins it after being steady for this many frames.
+  uint8_t frames_to_settle;
 };
 
 /// The operations that all image work is made of, for one instruction set. Every set gives the

@@ -117,7 +117,7 @@ void subtract_background(const uint8_t* luma, int count, uint8_t threshold,
     const bool differs = std::abs(difference) > threshold;
     const bool steady = std::abs(level - row.previous[i]) <= threshold;
     row.age[i] = differs && steady ? row.age[i] + 1 : 0;
-    if (row.age[i] >= BackgroundRow::frames_to_settle) row.background[i] = level;
+    if (row.age[i] >= row.frames_to_settle) row.background[i] = level;
     if (!differs) row.background[i] += std::clamp(difference, -1, 1);
     row.previous[i] = level;
     row.changes[i] += differs ? 1 : 0;

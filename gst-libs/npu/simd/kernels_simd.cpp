@@ -274,7 +274,7 @@ void subtract_background(const uint8_t* luma, int count, uint8_t threshold,
                          const BackgroundRow& model) {
   const BackgroundRow row = model;
   const ByteVec limit = hn::Set(d8, threshold), one = hn::Set(d8, 1);
-  const ByteVec unsettled = hn::Set(d8, BackgroundRow::frames_to_settle - 1);
+  const ByteVec unsettled = hn::Set(d8, row.frames_to_settle - 1);
   for (int at = 0; at < count; at += width) {
     const ByteVec level = hn::LoadU(d8, luma + at), before = hn::LoadU(d8, row.previous + at);
     const ByteVec background = hn::LoadU(d8, row.background + at);

@@ -29,10 +29,11 @@ constexpr float longest_parked_drift = 1;
 bool has_expired(const Track& track, const TrackRules& rules, const TrackTuning& tuning) {
   if (track.misses == 0) return false;
   if (rules.by_overlap_only) return track.seconds_unseen > rules.lost_seconds;
+  const auto sightings = static_cast<float>(track.detections + track.followed_frames);
   const float kept = track.is_parked()
                          ? std::max(rules.parked_seconds, rules.lost_seconds)
                          : std::min(rules.lost_seconds, tuning.seconds_for_each_detection *
-                                                            static_cast<float>(track.detections));
+                                                            sightings);
   return track.misses >= min_misses && track.seconds_unseen > kept;
 }
 
@@ -95,7 +96,6 @@ void update_appearance(Track& track, const Object& detection) {
 
 void continue_track(Track& track, Object& detection, const TrackTuning& tuning) {
   detection.track_key = track.key();
-  track.fit = iou(detection.box, track.motion.box());
   track.motion.correct(detection.box, detection.score);
   track.mean_score += tuning.score_gain * (detection.score - track.mean_score);
   update_appearance(track, detection);
@@ -111,21 +111,28 @@ void continue_track(Track& track, Object& detection, const TrackTuning& tuning) 
   track.detections = std::min(track.detections + 1, 1'000'000);
 }
 
+const Box* box_of(const Track& track, std::span<const FollowedTrack> followed) {
+  const int64_t number = track.key().number;
+  const auto found = std::ranges::lower_bound(followed, number, {}, &FollowedTrack::number);
+  return found != followed.end() && found->number == number ? &found->box : nullptr;
+}
+
 }  // namespace
 
 void Tracker::update(Results& results, const TrackRules& rules, const FrameStep& step,
-                     std::span<const int64_t> still) {
+                     std::span<const FollowedTrack> followed) {
   const bool cut = std::exchange(frame_, results.frame) != results.frame || step.scene.cut;
-  frame_seconds_ = step.seconds;
   seconds_since_detection_ += step.seconds;
   picture_shift_ = {picture_shift_.x + step.scene.shift.x, picture_shift_.y + step.scene.shift.y};
   std::erase_if(tracks_, [&](Track& track) {
     const bool is_hidden =
         track.misses > 0 && track.is_parked() && track.seconds_unseen > longest_parked_drift;
-    const bool sits_out_a_stall = track.is_parked() && step.seconds > longest_parked_drift;
-    if (sits_out_a_stall || std::ranges::binary_search(still, track.key().number))
-      track.motion.stop();
+    if (track.is_parked() && step.seconds > longest_parked_drift) track.motion.stop();
     if (!is_hidden || rules.by_overlap_only) track.motion.predict(step.seconds);
+    if (const Box* box = box_of(track, followed)) {
+      track.motion.correct(*box, track.mean_score);
+      ++track.followed_frames;
+    }
     ++track.unseen;
     track.seconds_unseen += step.seconds;
     const bool ends = cut || has_expired(track, rules, *tuning_);
@@ -134,28 +141,20 @@ void Tracker::update(Results& results, const TrackRules& rules, const FrameStep&
   });
   ++results.trackers;
   results.cut |= cut;
-  match_detections(results, rules, still);
-  predict_unmatched(results, still);
+  // The followed boxes have already moved with the camera.
+  if (!followed.empty()) {
+    seconds_since_detection_ = 0;
+    picture_shift_ = {};
+  }
+  match_detections(results, rules, followed.empty() && !rules.by_overlap_only);
+  predict_unmatched(results, followed);
   for (const Track& track : tracks_) results.live_tracks.push_back(track.key());
   std::ranges::sort(results.live_tracks);
 }
 
-std::vector<TrackState> Tracker::states() const {
-  std::vector<TrackState> states;
-  states.reserve(tracks_.size());
-  for (const Track& track : tracks_) {
-    KalmanFilter next = track.motion;
-    next.predict(frame_seconds_);
-    states.push_back({track.key().number, track.last.object.box, next.box(), track.unseen,
-                      track.detections, track.fit, track.misses > 0});
-  }
-  return states;
-}
-
-void Tracker::follow_camera(std::span<Object* const> detections, std::span<const int64_t> still) {
+void Tracker::follow_camera(std::span<Object* const> detections) {
   const float seconds = std::exchange(seconds_since_detection_, 0);
   const Point picture_shift = std::exchange(picture_shift_, {});
-  if (!still.empty()) return;  // A track that stands still shows that the camera does.
   const Point shift = estimate_camera_shift(detections, tracks_, picture_shift, *tuning_);
   for (Track& track : tracks_) {
     track.motion.follow_camera(shift, seconds);
@@ -164,15 +163,14 @@ void Tracker::follow_camera(std::span<Object* const> detections, std::span<const
   }
 }
 
-void Tracker::match_detections(Results& results, const TrackRules& rules,
-                               std::span<const int64_t> still) {
+void Tracker::match_detections(Results& results, const TrackRules& rules, bool may_follow_camera) {
   std::vector<Object*> detections;
   for (Object& object : results.objects) {
     if (object.track() || object.box.area() <= 0 || !rules.selection.has(object.label)) continue;
     if (!rules.may_track || rules.may_track(object)) detections.push_back(&object);
   }
   if (detections.empty()) return;
-  if (!rules.by_overlap_only) follow_camera(detections, still);
+  if (may_follow_camera) follow_camera(detections);
   for (const Match& match : associate(detections, tracks_, rules, *tuning_, results.frame))
     continue_track(tracks_[match.column], *detections[match.row], *tuning_);
   const std::set<int> twins =
@@ -248,7 +246,7 @@ void Tracker::remember_detections(std::span<Object* const> detections, Results& 
   }
 }
 
-void Tracker::predict_unmatched(Results& results, std::span<const int64_t> still) {
+void Tracker::predict_unmatched(Results& results, std::span<const FollowedTrack> followed) {
   std::map<TrackKey, int> predicted_ids;
   std::vector<TrackKey> present;
   for (const Object& object : results.objects) {
@@ -260,10 +258,10 @@ void Tracker::predict_unmatched(Results& results, std::span<const int64_t> still
     // children.
     const bool looked_for = !results.was_skipped(track.last.object.stage) ||
                             (track.parent && std::ranges::binary_search(present, *track.parent));
-    const bool is_still = std::ranges::binary_search(still, track.key().number);
-    if (track.unseen > 0 && looked_for && !is_still) ++track.misses;
+    const Box* followed_box = box_of(track, followed);
+    if (track.unseen > 0 && looked_for && !followed_box) ++track.misses;
     if (track.unseen == 0 || track.misses > 0) continue;
-    const Box box = track.motion.box();
+    const Box box = followed_box ? *followed_box : track.motion.box();
     if (box.intersection(Box::of(results.frame)).area() <= 0) continue;
     Object object = track.last.moved_to(box, results.frame);
     const auto parent = track.parent ? predicted_ids.find(*track.parent) : predicted_ids.end();

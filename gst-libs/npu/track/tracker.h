@@ -9,16 +9,10 @@
 
 namespace npu {
 
-/// What a tracker knows of a track between two frames.
-struct TrackState {
+/// A track that its detector did not look for on a frame, because its place is known.
+struct FollowedTrack {
   int64_t number;
-  Box last;      ///< Its last detection.
-  Box expected;  ///< Where it should be on the next frame.
-  int unseen;    ///< Frames since its last detection.
-  int detections;
-  /// The intersection over union of its last detection with the box that was expected.
-  float fit;
-  bool missed;  ///< The detector has looked for it since, and not found it.
+  Box box;
 };
 
 /// What has happened since the frame before.
@@ -36,32 +30,30 @@ class Tracker {
 
   /// Gives the frame's detections their track numbers. An unmatched track is predicted if its
   /// detector skipped this frame, and is otherwise lost. A cut, or a change of the frame's size,
-  /// ends every track first. `still` has the sorted numbers of the tracks that were not looked for
-  /// because they stand still. Of two boxes that give one thing two labels, one is withheld.
+  /// ends every track first. `followed` is in the order of the numbers. Of two boxes that give one
+  /// thing two labels, one is withheld.
   void update(Results& results, const TrackRules& rules, const FrameStep& step = {},
-              std::span<const int64_t> still = {});
+              std::span<const FollowedTrack> followed = {});
 
-  /// These two are in the order of the tracks' numbers.
+  /// In the order of the tracks' numbers.
   std::span<const Track> tracks() const { return tracks_; }
-  std::vector<TrackState> states() const;
 
   /// Forgets the tracks. Track numbers are never reused.
   void clear() { tracks_.clear(); }
 
  private:
-  void follow_camera(std::span<Object* const> detections, std::span<const int64_t> still);
-  void match_detections(Results& results, const TrackRules& rules, std::span<const int64_t> still);
+  void follow_camera(std::span<Object* const> detections);
+  void match_detections(Results& results, const TrackRules& rules, bool may_follow_camera);
   std::set<int> drop_twins(std::vector<Object*>& detections, Results& results);
   void begin_tracks(std::span<Object* const> detections, const Results& results,
                     const TrackRules& rules);
   void remember_detections(std::span<Object* const> detections, Results& results);
-  void predict_unmatched(Results& results, std::span<const int64_t> still);
+  void predict_unmatched(Results& results, std::span<const FollowedTrack> followed);
 
   const TrackTuning* tuning_ = &fitted_track_tuning;
   std::vector<Track> tracks_;  ///< In the order of their numbers.
   int64_t next_number_ = 1;
   Size frame_;
-  float frame_seconds_ = FrameStep().seconds;  ///< The length of the last step.
   // These two add up the steps since the last frame that had a detection.
   float seconds_since_detection_ = 0;
   Point picture_shift_;

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <vector>
+
+#include "npu/detect/schedule.h"
+#include "npu/detect/template.h"
+#include "npu/track/tracker.h"
+
+namespace npu {
+
+/// Follows one detector's objects by their templates, on the frames where it does not look at them.
+class Follower {
+ public:
+  /// An object, and where it is on the current frame.
+  struct Followed {
+    Object detection;  ///< Its last one.
+    Template pattern;
+    Target target;
+  };
+
+  /// Finds the objects on a new frame. Returns a target for each track, and each weak object that
+  /// moves.
+  std::vector<Target> advance(const LayeredFrame& layered, const Motion& motion,
+                              const Tracker& tracker, float seconds, float threshold);
+
+  std::span<const Followed> objects() const { return objects_; }
+  void forget_if(const std::function<bool(const Followed&)>& is_over) {
+    std::erase_if(objects_, is_over);
+  }
+  /// Follows a detection from now on, in place of its track's earlier one.
+  void add(const Object& detection, const LayeredFrame& layered);
+
+ private:
+  std::vector<Followed> objects_;
+  ImageResizer resizer_;
+};
+
+}  // namespace npu
