@@ -5,7 +5,7 @@
 namespace npu {
 namespace detect_test {
 
-const GstVideoInfo wide = video({1024, 576});
+const GstVideoInfo wide = video({1024, 576}), panorama = video({1024, 288});
 const std::string detector = "npupyramid ! npudetect name=detector model=squares.onnx";
 
 Results show(Harness& harness, const std::vector<Patch>& patches) {
@@ -21,23 +21,41 @@ TEST(Detect, KeepsAStillObjectAndSeldomLooksAtIt) {
     EXPECT_TRUE(near(results.objects[0].box, {400, 200, 120, 120}, 5));
     EXPECT_EQ(results.objects[0].predicted, !results.inferred());
   }
-  EXPECT_EQ(harness.count("detector", "scans"), 1U);
-  EXPECT_GE(harness.count("detector", "mosaics"), 5U);
-  EXPECT_GE(harness.count("detector", "skipped"), 40U);
+  EXPECT_GE(harness.count("detector", "scans"), 3U);
+  EXPECT_GE(harness.count("detector", "skipped"), 45U);
 }
 
-TEST(Detect, FollowsTwoObjectsInWindowsOfOneInput) {
+TEST(Detect, FollowsTwoObjectsByTheirPixelsBetweenLooks) {
   Harness harness(detector, wide);
-  size_t frames_with_two_windows = 0;
   for (int frame = 0; frame < 30; ++frame) {
     const Rect left{40 + 2 * frame, 60, 100, 100}, right{880, 440 - 2 * frame, 100, 100};
     const Results results = show(harness, {{left, red}, {right, green}});
     ASSERT_EQ(results.objects.size(), 2U) << frame;
     for (const Object& object : results.objects)
       EXPECT_GT(iou(object.box, Box::of(object.track() == 1 ? left : right)), 0.75F) << frame;
-    frames_with_two_windows += results.stages[0].covered.size() == 2 ? 1 : 0;
   }
-  EXPECT_GE(frames_with_two_windows, 5U);
+  EXPECT_GE(harness.count("detector", "skipped"), 20U);
+}
+
+TEST(Detect, LooksAtOnlyTheTileOfAPanoramaInWhichSomethingMoves) {
+  Harness harness(detector, panorama);
+  for (int frame = 0; frame < 30; ++frame) {
+    const Rect thing{40 + 2 * frame, 60, 40, 40};
+    const Results results = results_on(harness.run(frame_of(panorama, {{thing, green}})));
+    ASSERT_EQ(results.objects.size(), 1U) << frame;
+    EXPECT_EQ(results.objects[0].track(), 1);
+    EXPECT_GT(iou(results.objects[0].box, Box::of(thing)), 0.7F) << frame;
+  }
+  EXPECT_EQ(harness.count("detector", "scans"), 1U);
+  EXPECT_GE(harness.count("detector", "windows"), 3U);
+}
+
+TEST(Detect, ItsScansTellWhatItMissedBetweenThem) {
+  Harness harness("npumotion exclude=0,0,1024,576 ! " + detector + " scan-interval=10", wide);
+  for (int frame = 0; frame < 11; ++frame)
+    show(harness, {{{400, 200, frame > 2 ? 120 : 0, 120}, green}, {{40, 40, 120, 120}, red}});
+  EXPECT_EQ(harness.count("detector", "checked"), 4U);
+  EXPECT_THAT(harness.value("detector", "stats"), HasSubstr("missed-share=(double)0.25"));
 }
 
 TEST(Detect, FindsANewcomerWithinThreeFramesAndDropsOneWhoLeaves) {
@@ -80,9 +98,9 @@ TEST(Detect, ScansEveryFrameWhileAnOverlayBlurs) {
 }
 
 TEST(Detect, BlurHidesWholeFramesIfItCannotAskForScans) {
-  Harness first(detector, wide), second("npuoverlay blur=face", wide);
-  for (int frame = 0; frame < 3; ++frame)
-    second.run(first.run(frame_of(wide, {{{40 + 6 * frame, 60, 60, 60}, green}})));
+  Harness first(detector, panorama), second("npuoverlay blur=face", panorama);
+  for (int frame = 0; frame < 5; ++frame)
+    second.run(first.run(frame_of(panorama, {{{40 + 6 * frame, 60, 60, 60}, green}})));
   EXPECT_THAT(
       second.messages(GST_MESSAGE_WARNING),
       testing::Contains(testing::HasSubstr("hides whole frames, because squares looked only")));

@@ -44,8 +44,9 @@ TEST(Motion, EveryInstructionSetSubtractsTheSameBackground) {
     std::vector<uint8_t> luma(count), model(4 * count);
     for (int frame = 0; frame < 60; ++frame) {
       for (uint8_t& level : luma) level += random() % 12 == 0 ? random() : random() % 5 - 2;
-      kernels.subtract_background(luma.data(), count, 12,
-                                  {&model[0], &model[count], &model[2 * count], &model[3 * count], 6});
+      kernels.subtract_background(
+          luma.data(), count, 12,
+          {&model[0], &model[count], &model[2 * count], &model[3 * count], 6});
     }
     return model;
   };
@@ -133,9 +134,9 @@ TEST(Motion, TakesFramesOfAnySize) {
   MotionDetector detector;
   for (const Size size : {Size{2, 2}, {3, 5}, {8192, 2}, {2, 8192}, {321, 7}, {1001, 333}}) {
     Picture picture(size);
-    EXPECT_TRUE(detector.update({picture.noise(random).image}).restarted);
-    EXPECT_TRUE(is_still(detector.update({picture.image})));
-    for (const Box& box : detector.update({picture.noise(random).image}).boxes)
+    EXPECT_TRUE(detector.update({picture.noise(random).image}, 0.1F).restarted);
+    EXPECT_TRUE(is_still(detector.update({picture.image}, 0.1F)));
+    for (const Box& box : detector.update({picture.noise(random).image}, 0.1F).boxes)
       EXPECT_EQ(box.intersection(Box::of(size)).area(), box.area());
   }
 }

@@ -7,55 +7,52 @@
 namespace npu {
 namespace schedule_test {
 
-const Box whole{0, 0, 1920, 1080}, somebody{600, 300, 300, 300};
+using State = Target::State;
 
-/// A schedule and the frames that it plans for. Every track that gets a window is found there.
+const Box somebody{600, 300, 300, 300};
+
+/// A schedule and the frames that it plans for.
 struct Scene {
-  Schedule schedule;
-  std::vector<TrackState> tracks;
+  Schedule schedule{150};
+  ScheduleRules rules{.follow_seconds = 0.3F, .search_seconds = 0.1F};
+  std::vector<Target> targets;
   Motion motion;
-  int scan_interval = 1000;
+  float frame_rate = 30;
   Load load = Load::keeping_up;
-  DetectionPlan last;
 
-  /// The model likes objects of 50 pixels, which are 150 in the frame.
-  explicit Scene(bool reshape = true) {
-    InputSpec input{.size = {640, 640}, .fit = Fit::letterbox};
-    input.reshape = reshape;
-    input.object_size = 50;
-    schedule.restart(input, place(input, {whole}));
-  }
-
-  /// A letter for each frame: S is a scan, m a search of motion, w windows on tracks, and - no run.
+  /// A letter for each frame: S is a scan, w windows, and - no run.
   std::string play(int frames) {
     std::string letters;
     for (int frame = 0; frame < frames; ++frame) {
-      last = schedule.plan(motion, tracks, scan_interval, load);
-      if (last.scan) schedule.record_scan();
-      for (TrackState& track : tracks) {
-        const bool is_target =
-            std::ranges::count(last.targets, track.number, &TrackState::number) > 0;
-        track.unseen = last.scan || is_target ? 0 : track.unseen + 1;
+      for (Target& target : targets) target.seconds_unseen += 1 / frame_rate;
+      const DetectionPlan plan = schedule.plan(motion, targets, rules, 1 / frame_rate, load);
+      if (plan.scan) schedule.record_scan();
+      letters += plan.scan ? 'S' : plan.boxes.empty() ? '-' : 'w';
+      for (Target& target : targets) {
+        if (letters.back() != '-' && target.state != State::lost) target.seconds_unseen = 0;
       }
-      letters += last.scan ? 'S' : last.searches ? 'm' : last.windows.empty() ? '-' : 'w';
     }
     return letters;
   }
-
-  bool has_window_around(const Box& box) const {
-    return std::ranges::any_of(last.windows, [&](const Window& window) {
-      return window.box.intersection(box).area() >= 0.999F * box.area();
-    });
-  }
 };
 
-TrackState track_at(const Box& box, float fit = 1, int detections = 10) {
-  return {1, box, box, 0, detections, fit, false};
+std::string looks_at(State state, float frame_rate, int frames) {
+  Scene scene{.targets = {{state, somebody, somebody}}, .frame_rate = frame_rate};
+  return scene.play(frames);
 }
 
-TEST(Schedule, ScansAnEmptySceneAtFirstAndThenAtItsInterval) {
-  Scene scene;
-  scene.scan_interval = 5;
+TEST(Schedule, ScansAnEmptySceneEveryTwoSecondsAtAnyFrameRate) {
+  for (const int rate : {1, 5, 25, 60}) {
+    Scene scene{.frame_rate = static_cast<float>(rate)};
+    const std::string letters = scene.play(5 * rate);
+    EXPECT_EQ(std::ranges::count(letters, 'S'), 3) << rate;
+    EXPECT_NEAR(letters.find('S', 1), 2 * rate, 0.03 * rate) << rate;
+  }
+}
+
+TEST(Schedule, CountsFramesBetweenScansIfItIsGivenAnInterval) {
+  Scene scene{.frame_rate = 1};
+  scene.rules.scan_interval = 5;
   EXPECT_EQ(scene.play(11), "S----S----S");
 }
 
@@ -66,79 +63,58 @@ TEST(Schedule, ScansWhenTheBackgroundStartsAgain) {
   EXPECT_EQ(scene.play(1), "S");
 }
 
-TEST(Schedule, SearchesWithinThreeFramesWhereSomethingMovedOnOnlyOne) {
+TEST(Schedule, SearchesWithinATenthOfASecondWhereSomethingMovedOnOnlyOneFrame) {
   Scene scene;
   scene.play(1);
   scene.motion.boxes = {somebody};
   EXPECT_EQ(scene.play(1), "-");
   scene.motion = {};
-  EXPECT_EQ(scene.play(2), "-m");
-  EXPECT_TRUE(scene.has_window_around(somebody));
-  EXPECT_EQ(scene.play(6), "------");
+  EXPECT_EQ(scene.play(12), "-w----------");
 }
 
-TEST(Schedule, ScansInsteadOfSearchingIfTheInputIsFixed) {
-  Scene scene(false);
-  scene.motion.boxes = {somebody};
-  EXPECT_EQ(scene.play(7), "S--S--S");
+TEST(Schedule, SearchesLessOftenWhereSomethingKeepsMovingInVain) {
+  Scene scene{.motion = {{somebody}}, .frame_rate = 10};
+  EXPECT_EQ(scene.play(7), "S--w--w");
+  scene.motion.boxes.push_back({1400, 300, 100, 100});
+  EXPECT_EQ(scene.play(3), "w-w");
 }
 
-TEST(Schedule, ChecksAStillTrackOnOneFrameInTwelve) {
-  Scene scene;
-  scene.tracks = {track_at(somebody)};
-  EXPECT_EQ(scene.play(25), "S-----------w-----------w");
-  scene.play(1);
-  EXPECT_THAT(scene.last.still, ElementsAre(1));
+TEST(Schedule, LooksAtAMovingTrackAsOftenAtAnyFrameRate) {
+  EXPECT_EQ(looks_at(State::followed, 5, 4), "Swww");
+  EXPECT_EQ(looks_at(State::followed, 10, 7), "S--w--w");
+  EXPECT_EQ(looks_at(State::followed, 30, 19), "S--------w--------w");
 }
 
-TEST(Schedule, SkipsAMovingTrackOnlyIfItIsEstablishedAndFollowsItsPrediction) {
-  for (const auto& [track, letters] : {std::pair(track_at(somebody), "S--w--w"),
-                                       {track_at(somebody, 0.5F), "Swwwwww"},
-                                       {track_at(somebody, 1, 2), "Swwwwww"}}) {
-    Scene scene;
-    scene.tracks = {track};
-    scene.motion.boxes = {somebody};
-    EXPECT_EQ(scene.play(7), letters);
-    EXPECT_TRUE(scene.has_window_around(somebody));
-  }
+TEST(Schedule, LooksAtATrackTheMoreOftenTheLessSureItIs) {
+  EXPECT_EQ(looks_at(State::still, 10, 19), "S--------w--------w");
+  EXPECT_EQ(looks_at(State::young, 30, 7), "S--w--w");
+  EXPECT_EQ(looks_at(State::weak, 30, 7), "S--w--w");
+  EXPECT_EQ(looks_at(State::unsure, 30, 4), "Swww");
 }
 
-TEST(Schedule, SearchesForALostTrackForTwelveFrames) {
-  Scene scene;
-  scene.tracks = {track_at(somebody)};
-  scene.tracks[0].missed = true;
-  EXPECT_EQ(scene.play(19), "S--m--m--m--m------");
+TEST(Schedule, SearchesForALostTrackForASecond) {
+  EXPECT_EQ(looks_at(State::lost, 20, 31), "S-----w-----w-----w------------");
 }
 
-TEST(Schedule, ScalesATrackToTheModelsObjectSizeAndLargerIfThatLostIt) {
-  Scene scene;
-  scene.tracks = {track_at(somebody, 1, 1)};
-  scene.play(2);
-  EXPECT_FLOAT_EQ(scene.last.windows.at(0).zoom, 0.5F);
-  scene.schedule.enlarge(1);
-  scene.play(1);
-  EXPECT_FLOAT_EQ(scene.last.windows.at(0).zoom, 0.75F);
-}
-
-TEST(Schedule, JoinsWindowsOnlyWhereThatSavesPixels) {
-  const Scene scene;
-  const auto windows_for = [&](const Box& other) {
-    return scene.schedule.search_windows(std::vector{somebody, other}).size();
-  };
-  EXPECT_EQ(windows_for({650, 320, 300, 300}), 1U);
-  EXPECT_EQ(windows_for({1500, 700, 300, 300}), 2U);
+TEST(Schedule, LooksHarderForAWhileAfterAScanHasShownMisses) {
+  Scene scene{.targets = {{State::followed, somebody, somebody}}, .frame_rate = 10};
+  scene.schedule.record_scan(10, 0);
+  EXPECT_EQ(scene.play(6), "--w--w");
+  scene.schedule.record_scan(10, 3);
+  EXPECT_EQ(scene.play(6), "wwwwSw");
+  scene.play(300);
+  scene.schedule.record_scan();
+  EXPECT_EQ(scene.play(6), "--w--w");
 }
 
 TEST(Schedule, ScansACrowd) {
-  Scene scene;
-  for (int number = 1; number <= 65; ++number)
-    scene.tracks.emplace_back(track_at(somebody)).number = number;
+  Scene scene{.targets = std::vector(65, Target{State::still, somebody, somebody})};
   EXPECT_EQ(scene.play(3), "SSS");
 }
 
 TEST(Schedule, RunsLessOftenTheFurtherBehindItIsButNeverStops) {
   Scene scene;
-  scene.scan_interval = 1;
+  scene.rules.scan_interval = 1;
   EXPECT_EQ(scene.play(3), "SSS");
   scene.load = Load::behind;
   EXPECT_EQ(scene.play(8), "---S---S");
@@ -155,7 +131,7 @@ TEST(Schedule, ForABlurScansEveryFrameOrSkipsAtMostFiveSeconds) {
       const DetectionPlan plan = scene.schedule.plan_for_blur(2, load);
       if (plan.scan) scene.schedule.record_scan();
       letters += plan.scan ? 'S' : '-';
-      EXPECT_THAT(plan.windows, IsEmpty());
+      EXPECT_THAT(plan.boxes, IsEmpty());
     }
     EXPECT_EQ(letters, expected);
   }

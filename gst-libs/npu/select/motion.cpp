@@ -10,8 +10,9 @@ namespace npu {
 namespace {
 
 /// The frame is halved until its longer side is at most this, which also averages out noise.
-/// A panorama is halved no further than a 16:9 frame of its height.
-constexpr int max_motion_side = 320, max_panorama_height = 180;
+constexpr int max_motion_side = 320;
+/// A panorama keeps the height that a 16:9 frame would, up to the width that EdgeProfiles can sum.
+constexpr int max_panorama_height = 180, max_panorama_width = 1024;
 /// A pixel that has changed joins the background once it has been steady for this long.
 constexpr float settle_seconds = 0.2F;
 /// The edges are compared with those of a frame that is up to this old, so that a slow pan adds up.
@@ -52,7 +53,8 @@ void MotionDetector::resize(Size frame) {
   // These are the sizes of the pyramid's base layers.
   const auto is_small = [&] {
     const auto [shorter, longer] = std::minmax(size_.width, size_.height);
-    return longer <= max_motion_side || shorter <= max_panorama_height;
+    const bool is_small_panorama = shorter <= max_panorama_height && longer <= max_panorama_width;
+    return longer <= max_motion_side || is_small_panorama || shorter < 4;
   };
   for (halvings_ = 0; !is_small(); ++halvings_)
     size_ = {size_.width / 2 & ~1, size_.height / 2 & ~1};

@@ -25,7 +25,7 @@ struct Track {
   LastSeen last;  ///< Its last detection, and the untracked objects inside that.
   KalmanFilter motion;
   int detections = 1;
-  int64_t followed_frames = 0;  ///< On which its place was known without a detection.
+  int64_t followed_frames = 0;          ///< On which its place was known without a detection.
   float mean_score = 0;                 ///< A running mean.
   std::optional<Embedding> appearance;  ///< A running mean of its embeddings.
 

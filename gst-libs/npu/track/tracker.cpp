@@ -30,10 +30,9 @@ bool has_expired(const Track& track, const TrackRules& rules, const TrackTuning&
   if (track.misses == 0) return false;
   if (rules.by_overlap_only) return track.seconds_unseen > rules.lost_seconds;
   const auto sightings = static_cast<float>(track.detections + track.followed_frames);
-  const float kept = track.is_parked()
-                         ? std::max(rules.parked_seconds, rules.lost_seconds)
-                         : std::min(rules.lost_seconds, tuning.seconds_for_each_detection *
-                                                            sightings);
+  const float kept = track.is_parked() ? std::max(rules.parked_seconds, rules.lost_seconds)
+                                       : std::min(rules.lost_seconds,
+                                                  tuning.seconds_for_each_detection * sightings);
   return track.misses >= min_misses && track.seconds_unseen > kept;
 }
 
