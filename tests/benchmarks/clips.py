@@ -18,6 +18,8 @@ ROUNDS = int(os.environ.get("ROUNDS", "3"))
 DEMO = f"{assets}/data/demo/short_hamilton_clip.mp4"
 ONE_BY_ONE = f"{assets}/data/video/one-by-one-person-detection.mp4"
 STREET = f"{assets}/data/video/vtest.avi"
+BALL = f"{assets}/data/video/basketball.mp4"
+BOTTLES = f"{assets}/data/video/bottle-detection.mp4"
 # The least score of a sure object.
 SURE = {"retinaface": 0.8, "yolox-nano": 0.6}
 

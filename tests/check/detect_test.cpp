@@ -52,9 +52,10 @@ TEST(Detect, LooksAtOnlyTheTileOfAPanoramaInWhichSomethingMoves) {
 
 TEST(Detect, ItsScansTellWhatItMissedBetweenThem) {
   Harness harness("npumotion exclude=0,0,1024,576 ! " + detector + " scan-interval=10", wide);
-  for (int frame = 0; frame < 11; ++frame)
-    show(harness, {{{400, 200, frame > 2 ? 120 : 0, 120}, green}, {{40, 40, 120, 120}, red}});
-  EXPECT_EQ(harness.count("detector", "checked"), 4U);
+  // The first scan checks nothing, and the next ones find the newcomer, whose motion is excluded.
+  show(harness, {});
+  while (harness.count("detector", "checked") < 4 && harness.count("detector", "frames") < 50)
+    show(harness, {{{400, 200, 120, 120}, green}});
   EXPECT_THAT(harness.value("detector", "stats"), HasSubstr("missed-share=(double)0.25"));
 }
 

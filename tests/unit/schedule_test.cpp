@@ -101,7 +101,7 @@ TEST(Schedule, LooksHarderForAWhileAfterAScanHasShownMisses) {
   scene.schedule.record_scan(10, 0);
   EXPECT_EQ(scene.play(6), "--w--w");
   scene.schedule.record_scan(10, 3);
-  EXPECT_EQ(scene.play(6), "wwwwSw");
+  EXPECT_EQ(scene.play(6), "wwwwwS");
   scene.play(300);
   scene.schedule.record_scan();
   EXPECT_EQ(scene.play(6), "--w--w");

@@ -8,13 +8,13 @@
 namespace npu {
 namespace template_test {
 
-/// A thing with a bright top and a dark bottom, before a striped wall.
+/// A thing with a bright top and a dark bottom, which darkens to its right, before a striped wall.
 Image draw(Picture& picture, const Box& thing) {
   picture.paint([&](double x, double y, int channel) {
     if (channel > 0) return 128.0;
     if (x < thing.x || x > thing.right() || y < thing.y || y > thing.bottom())
       return 120 + 20 * std::sin(x / 5);
-    return y < thing.centre().y ? 220.0 : 40.0;
+    return (y < thing.centre().y ? 180 : 20) + thing.right() - x;
   });
   return picture.image;
 }

@@ -2,6 +2,7 @@
 // Inputs that take the frame's proportions, and the windows that are cut from them.
 #include "npu/detect/windows.h"
 
+#include "npu/preprocess/resizer.h"
 #include "support/expect.h"
 #include "support/pictures.h"
 
