@@ -18,7 +18,7 @@ from gi.repository import Gst  # noqa: E402
 
 CLIPS = {STREET: "yolox-nano", ONE_BY_ONE: "yolox-nano", DEMO: "retinaface"}
 FRAMES = 400
-START = {"follow-seconds": 0.4, "follow-threshold": 0.6, "search-seconds": 0.1}
+START = {"follow-seconds": 0.4, "follow-threshold": 0.6}
 
 
 def play(clip, properties):

@@ -11,13 +11,13 @@ namespace npu {
 /// How a live stream is doing.
 enum class Load { keeping_up, behind, far_behind };
 
-/// tests/benchmarks/fit_schedule.py fitted the defaults of the first three.
+/// tests/benchmarks/fit_schedule.py fitted the defaults of the first two.
 struct ScheduleRules {
   /// For how long a moving object is followed by its template before the model looks at it.
-  float follow_seconds = 0.3F;
+  float follow_seconds = 0.4F;
   /// The least similarity at which a template has found its object.
-  float follow_threshold = 0.7F;
-  /// How soon motion in a new place is searched.
+  float follow_threshold = 0.6F;
+  /// How soon motion in a new place is searched: within three frames of an ordinary camera.
   float search_seconds = 0.1F;
   /// If set, it is the most frames from one scan to the next, in place of a time.
   int scan_interval = 0;
