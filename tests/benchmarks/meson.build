@@ -77,6 +77,14 @@ benchmark(
   timeout: 900,
   verbose: true,
 )
+# fit_tracking.py runs this.
+executable(
+  'tracker-replay',
+  files('../../tools/eval/mot_scores.cpp', 'tracker_replay.cpp'),
+  include_directories: include_directories('../../tools'),
+  dependencies: [core, json],
+  build_by_default: false,
+)
 benchmark(
   'peers',
   benchmarks,

@@ -20,7 +20,7 @@ struct TrackTuning {
   float acceleration = 0.26F;
   float initial_speed = 0.92F;
   float size_noise = 0.044F;
-  float size_acceleration = 0.1F;
+  float size_acceleration = 0.05F;
   float initial_growth = 0.1F;
   /// Objects mostly move sideways. Their vertical noise is this share of the horizontal.
   float vertical_share = 0.6F;
@@ -47,9 +47,9 @@ struct TrackTuning {
   float distance_penalty = 1.5F;
   float size_change_penalty = 1.6F;
   float uncertainty_penalty = 0.73F;
-  float score_change_penalty = 2.9F;
+  float score_change_penalty = 1.4F;
   float low_score_penalty = 2.9F;
-  float lost_penalty = 0.25F;
+  float lost_penalty = 0.12F;
   float lost_low_score_penalty = 1.9F;
   float new_track_penalty = 1.5F;
   float edge_penalty = 3.0F;
