@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 
@@ -62,6 +63,11 @@ constexpr const char* history_schema = R"(
 constexpr const char* tables_added_later = R"(
   CREATE TABLE IF NOT EXISTS epochs (first_event INTEGER PRIMARY KEY, skew INTEGER NOT NULL);
   CREATE TABLE IF NOT EXISTS removals (id TEXT PRIMARY KEY) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS occupancy (
+    camera TEXT NOT NULL,
+    zone TEXT NOT NULL,
+    count INTEGER NOT NULL
+  );
   CREATE TABLE IF NOT EXISTS clock (
     time INTEGER NOT NULL,
     running_time INTEGER NOT NULL,
@@ -177,7 +183,23 @@ class HistoryFile : public History {
                      "SELECT person FROM events INDEXED BY events_with_person"
                      " WHERE camera = ? AND person IS NOT NULL ORDER BY id DESC LIMIT 1");
     if (person.bind(camera).step()) summary.last_person = person.bytes(0);
+    if (!database_.has_table("occupancy")) return summary;
+    Statement zones(database_, "SELECT zone, count FROM occupancy WHERE camera = ?");
+    for (zones.bind(camera); zones.step();) {
+      summary.occupancy[zones.bytes(0)] =
+          static_cast<int>(std::clamp<int64_t>(zones.integer(1), 0, max_occupancy));
+    }
     return summary;
+  }
+
+  void set_occupancy(const std::string& camera, const Occupancy& occupancy) override {
+    Transaction transaction(database_);
+    database_.execute(tables_added_later);
+    Statement(database_, "DELETE FROM occupancy WHERE camera = ?").bind(camera).step();
+    Statement row(database_, "INSERT INTO occupancy VALUES (?, ?, ?)");
+    for (const auto& [zone, count] : occupancy)
+      row.reset().bind(camera).bind(zone).bind(int64_t{count}).step();
+    transaction.commit();
   }
 
   void assign(int64_t event, const std::string& person) override {

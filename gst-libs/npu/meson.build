@@ -24,7 +24,9 @@ core_library = shared_library(
   'npu',
   built_in['built_in_cards'],
   files(
+    'analytics/line_side.cpp',
     'analytics/visits.cpp',
+    'analytics/zone_map.cpp',
     'analytics/zones.cpp',
     'base/background_thread.cpp',
     'base/file.cpp',

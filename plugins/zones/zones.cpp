@@ -11,6 +11,7 @@ struct ZonesSettings {
   std::string config;
   std::string select;
   std::string external_labels;
+  std::string occupied;
 };
 
 class ZonesElement : public ElementWith<ZonesSettings> {
@@ -26,8 +27,9 @@ class ZonesElement : public ElementWith<ZonesSettings> {
       throw Error("no config is set. It names a YAML file of zones and lines.");
     ZoneMap map = ZoneMap::read(next.config);
     if (info().width > 0) map.scaled_to(size_of(info()));
+    const Occupancy earlier = parse_occupancy(next.occupied, "occupied");
     selection_ = Selection(next.select);
-    watcher_.emplace(map);
+    watcher_.emplace(map, earlier);
     const std::scoped_lock held(lock_);
     map_ = std::move(map);
   }
@@ -70,6 +72,9 @@ ElementClass zones_class() {
               property("select", &ZonesSettings::select,
                        "Labels of the objects to watch, with commas between; all if unset"),
               external_labels_property<ZonesSettings>(),
+              property("occupied", &ZonesSettings::occupied,
+                       "How many objects entered each zone before a restart and are not counted "
+                       "again, as in {porch: 2}"),
           },
       .create = create<ZonesElement>};
 }

@@ -1,7 +1,6 @@
 """The labels of PETS09-S2L1, whose video is vtest.avi, and what is counted on it."""
 
 import gzip
-import json
 from collections import defaultdict
 from xml.etree import ElementTree
 
@@ -13,7 +12,6 @@ PLACES = {
     "zones": {"lawn": [[450, 200], [760, 200], [760, 420], [450, 380]]},
     "lines": {"path": [[360, 400], [360, 150]]},
 }
-ZONES_FILE = json.dumps(PLACES)
 
 
 def labels(assets):

@@ -8,7 +8,9 @@ from pathlib import Path
 import mot
 import numpy as np
 import pets
+import places
 import pytest
+import road
 from PIL import Image
 from product import (
     GREEN,
@@ -136,24 +138,74 @@ def test_a_folder_for_crops_that_cannot_be_made_is_refused():
     assert "file/crops" in launch_fault(line)
 
 
-@pytest.mark.parametrize(
-    ("detect", "tolerance"),
-    [
-        pytest.param("npuinfer model=yolox-nano interval=1", 0.1, marks=pytest.mark.slow),
-        ("npuinfer model=yolox-nano interval=3", 0.1),
-        ("npuinfer model=yolox-nano interval=5", 0.2),
-        ("npudetect model=yolox-nano", 0.1),
-    ],
-)
-def test_a_streets_counts_agree_with_its_labels(assets, detect, tolerance):
-    Path("zones.yaml").write_text(pets.ZONES_FILE)
-    rest = "select=person" if "npudetect" in detect else "! npupostproc select=person ! nputracker"
-    last = launch(
-        f"{decoded(assets / 'data/video/vtest.avi')} ! npupyramid ! {detect} {rest}"
-        " ! npuzones config=zones.yaml ! npupublish ! fakesink"
-    )[-1]
-    counted = sum(last["lines"]["path"].values()), last["zones"]["lawn"]["entered"]
-    assert counted == pytest.approx(tuple(pets.labelled_counts(assets).values()), rel=tolerance)
+EVERY_FRAME = "npuinfer model=yolox-nano ! npupostproc {} ! nputracker"
+DETECTORS = {"every frame": EVERY_FRAME, "npudetect": "npudetect model=yolox-nano {}"}
+
+
+def watch(line, zones):
+    """The frames, and the events."""
+    Path("zones.yaml").write_text(zones)
+    events = "npupublish mode=events location=events.jsonl"
+    frames = launch(f"{line} ! npuzones config=zones.yaml ! {events} ! npupublish ! fakesink")
+    return frames, parse_lines(Path("events.jsonl").read_text())
+
+
+@pytest.mark.parametrize("detector", DETECTORS)
+def test_a_car_that_leaves_the_frame_crosses_a_line_near_its_edge(assets, detector):
+    source = road.drive(assets, 25, [(220, top, 200) for top in range(60, 400, 8)])
+    lines = "lines: {middle: [[0, 180], [640, 180]], low: [[0, 300], [640, 300]]}"
+    frames, events = watch(f"{source} ! {DETECTORS[detector].format('')}", f"margin: 0.4\n{lines}")
+    assert frames[-1]["lines"] == dict.fromkeys(["middle", "low"], {"forward": 1, "backward": 0})
+    assert [event["line"] for event in events if event["event"] == "crossed"] == ["middle", "low"]
+
+
+@pytest.mark.parametrize("metres_a_frame", [0.6, 0.9, 1.1, 1.3])
+def test_a_car_that_nears_a_slow_camera_has_one_track_and_crosses_once(assets, metres_a_frame):
+    source = road.approach(assets, metres_a_frame)
+    gate = "lines: {gate: [[0, 250], [640, 250]]}"
+    frames, events = watch(f"{source} ! {EVERY_FRAME.format('')}", gate)
+    assert frames[-1]["lines"]["gate"] == {"forward": 1, "backward": 0}
+    assert [event["event"] for event in events] == ["appeared", "crossed", "left"]
+
+
+@pytest.mark.parametrize("detector", DETECTORS)
+def test_a_van_that_is_a_car_and_a_truck_counts_once(assets, detector):
+    source = f"{decoded(assets / 'data/video/vtest.avi')} ! identity eos-after=30 ! npupyramid"
+    bay = "zones: {bay: [[630, 20], [728, 20], [728, 120], [630, 120]]}"
+    frames, _ = watch(f"{source} ! {DETECTORS[detector].format('select=car,truck')}", bay)
+    assert [frame["zones"]["bay"] for frame in frames] == [{"count": 1, "entered": 1}] * len(frames)
+
+
+def count_on_the_street(assets, detector, chosen):
+    """The total of each line and zone on vtest.avi."""
+    source = f"{decoded(assets / 'data/video/vtest.avi')} ! npupyramid"
+    last = watch(f"{source} ! {detector.format('select=person')}", json.dumps(chosen))[0][-1]
+    crossings = {name: sum(line.values()) for name, line in last["lines"].items()}
+    return crossings | {name: zone["entered"] for name, zone in last["zones"].items()}
+
+
+@pytest.mark.parametrize(("interval", "tolerance"), [(3, 0.1), (5, 0.2)])
+def test_a_streets_counts_agree_with_its_labels_when_frames_are_skipped(
+    assets, interval, tolerance
+):
+    detector = EVERY_FRAME.replace("nano", f"nano interval={interval}")
+    counted = count_on_the_street(assets, detector, pets.PLACES)
+    assert counted == pytest.approx(pets.labelled_counts(assets), rel=tolerance)
+
+
+@pytest.mark.parametrize("detector", DETECTORS)
+def test_a_streets_counts_agree_with_its_labels_at_random_places(assets, detector, record_property):
+    chosen = places.random_places(1, pets.SIZE)
+    for kind in "lines", "zones":
+        chosen[kind] |= pets.PLACES[kind]
+    counted = count_on_the_street(assets, DETECTORS[detector], chosen)
+    labelled = pets.labelled_counts(assets, chosen)
+    for name in "path", "lawn":
+        assert counted[name] == pytest.approx(labelled[name], rel=0.1)
+    for kind, found in places.compare(counted, labelled).items():
+        record_property(kind, found)
+        assert found["counted"] == pytest.approx(found["labelled"], rel=0.1), kind
+        assert found["large counts"] >= 15 and found["over 25% off"] == 0, kind
 
 
 def test_the_tracker_reaches_its_scores_on_mot17_and_trackeval_agrees(assets):

@@ -5,6 +5,7 @@ unit_tests = executable(
     'arena_test.cpp',
     'card_test.cpp',
     'client_limits_test.cpp',
+    'counting_test.cpp',
     'decoder_test.cpp',
     'families_test.cpp',
     'gallery_test.cpp',

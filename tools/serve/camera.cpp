@@ -20,6 +20,8 @@ constexpr double seconds_to_load = 660;
 constexpr double seconds_for_source_to_report = 25;
 /// A new run waits this long for the last one to release its device.
 constexpr Clock::duration time_to_stop = 15s;
+/// The first run waits this long for the history to say who was in the zones.
+constexpr Clock::duration time_to_read_history = 5s;
 constexpr size_t most_stuck_runs = 4, most_warnings = 16;
 
 }  // namespace
@@ -42,8 +44,7 @@ void Camera::tick() {
   for (const std::shared_ptr<CameraRun>& run : ending_) collect(*run);
   ending_.remove_if(std::mem_fn(&CameraRun::has_stopped));
   if (run_) supervise(collect(*run_));
-  const Clock::time_point due = next_start_ + (ending_.empty() ? 0s : time_to_stop);
-  if (!run_ && !is_stopped_ && Clock::now() >= due && ending_.size() < most_stuck_runs) start_run();
+  if (is_due_to_start()) start_run();
   measure_rates();
 }
 
@@ -73,11 +74,19 @@ void Camera::reread_zones() {
   if (run_) run_->reread_zones(zones_file_);
 }
 
+bool Camera::is_due_to_start() const {
+  if (run_ || is_stopped_ || ending_.size() >= most_stuck_runs) return false;
+  const bool has_heard = journal_->summary(config_.name).is_known || !journal_->error().empty();
+  if (!has_heard && Clock::now() < created_ + time_to_read_history) return false;
+  return Clock::now() >= next_start_ + (ending_.empty() ? 0s : time_to_stop);
+}
+
 void Camera::start_run() try {
   started_ = last_frame_ = Clock::now();
   has_output_ = false;
   warnings_.clear();
   run_ = std::make_shared<CameraRun>(config_, ensure_zones_file(zones_file_),
+                                     stays_.value_or(journal_->summary(config_.name).occupancy),
                                      journal_->crops_folder(), view_);
   run_->start();
 } catch (const std::exception& error) {
@@ -157,6 +166,10 @@ CameraRun::Report Camera::collect(CameraRun& run) {
   }
   for (const auto& [text, has_ended] : report.warnings) {
     if (!has_ended && logged_.insert(text).second) log_line(config_.name, text);
+  }
+  if (report.scene && report.scene->stays != stays_) {
+    stays_ = report.scene->stays;
+    journal_->set_occupancy(config_.name, *stays_);
   }
   for (StampedEvent& event : report.events) {
     const std::string_view kind = TrackEvent::kind_names.of(event.event.kind);

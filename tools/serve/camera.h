@@ -51,6 +51,7 @@ class Camera {
   void reread_zones();
 
  private:
+  bool is_due_to_start() const;
   void start_run();
   void end_run();
   void fail(const std::string& cause, bool is_login_refused = false);
@@ -65,6 +66,7 @@ class Camera {
   Journal* journal_;
   std::shared_ptr<LiveView> view_ = std::make_shared<LiveView>();
   Status status_;
+  std::optional<Occupancy> stays_;  ///< On the last frame, once there has been one.
   std::shared_ptr<CameraRun> run_;
   std::list<std::shared_ptr<CameraRun>> ending_;
   bool is_stopped_ = false;
@@ -72,6 +74,7 @@ class Camera {
   /// In seconds, since the last failure.
   double longest_blur_latency_ = 0;
   Clock::time_point started_, last_frame_, next_start_, measured_ = Clock::now();
+  const Clock::time_point created_ = Clock::now();
   BackOff back_off_;
   FrameCounts measured_counts_;
   std::deque<std::string> warnings_;  ///< Those of the current run that still hold.

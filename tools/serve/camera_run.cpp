@@ -6,6 +6,7 @@
 #include "gst/npu/exif.h"
 #include "gst/npu/metas.h"
 #include "gst/npu/probes.h"
+#include "npu/base/json.h"
 #include "npu/base/text.h"
 
 namespace npu {
@@ -39,6 +40,8 @@ Scene scene_of(const Results* results, Size size) {
   for (const Zone& zone : results->zones) {
     if (zone.kind == Zone::Kind::area) scene.occupancy[zone.name] = zone.count;
     if (zone.kind == Zone::Kind::line) scene.lines.push_back(zone.name);
+    if (!zone.stays.empty())
+      scene.stays[zone.name] = std::min(static_cast<int>(zone.stays.size()), max_occupancy);
   }
   return scene;
 }
@@ -54,7 +57,8 @@ FrameCounts& FrameCounts::operator+=(const FrameCounts& other) {
 }
 
 CameraRun::CameraRun(const CameraConfig& config, const std::string& zones_file,
-                     const std::string& crops, std::shared_ptr<LiveView> view)
+                     const Occupancy& stays, const std::string& crops,
+                     std::shared_ptr<LiveView> view)
     : config_(config),
       id_(new_run_id()),
       view_(std::move(view)),
@@ -70,6 +74,7 @@ CameraRun::CameraRun(const CameraConfig& config, const std::string& zones_file,
   const std::set<std::string>& external = config.pipeline.external_labels;
   set("npu_zones", "config", zones_file.c_str(), "select", config.count.c_str(), "external-labels",
       join({external.begin(), external.end()}, ",").c_str());
+  set("npu_zones", "occupied", to_text(Json(stays)).c_str());
   set("npu_events", "source", config.name.c_str(), "min-duration", config.min_duration, "crops",
       config.crops ? crops.c_str() : "");
 

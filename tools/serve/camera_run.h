@@ -7,6 +7,7 @@
 
 #include "gst/npu/event_message.h"
 #include "media/pipeline.h"
+#include "npu/analytics/zone_map.h"
 #include "serve/clips.h"
 #include "serve/live_view.h"
 
@@ -29,6 +30,7 @@ struct Scene {
   Size size;
   int objects = 0;
   std::map<std::string, int> occupancy;  ///< By zone.
+  Occupancy stays;  ///< Who has entered, and would be counted again by a new run.
   std::vector<std::string> lines;
 
   void clear_counts() {
@@ -57,9 +59,9 @@ class CameraRun : public std::enable_shared_from_this<CameraRun> {
     bool is_login_refused = false, ended = false;
   };
 
-  /// `crops` is the folder for the files that events name.
-  CameraRun(const CameraConfig& config, const std::string& zones_file, const std::string& crops,
-            std::shared_ptr<LiveView> view);
+  /// `stays` are those of the last run. `crops` is the folder for the files that events name.
+  CameraRun(const CameraConfig& config, const std::string& zones_file, const Occupancy& stays,
+            const std::string& crops, std::shared_ptr<LiveView> view);
 
   void start() { set_state(GST_STATE_PLAYING); }
   void stop() { set_state(GST_STATE_NULL); }

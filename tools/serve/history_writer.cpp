@@ -54,6 +54,7 @@ HistoryWriter::Status HistoryWriter::write(Batch batch) {
     clips_.push_back(std::move(clip));
   }
   std::ranges::move(batch.removed, std::back_inserter(removed_));
+  for (auto& [camera, zones] : batch.occupancy) occupancy_[camera] = std::move(zones);
 
   status_.has_more = false;
   status_.error.clear();
@@ -122,6 +123,8 @@ void HistoryWriter::store(const Batch& batch) {
     stored_clock_ = clock_->record();
   }
   is_clock_due_ = false;
+  // If the service is killed in between, an entry is lost rather than counted twice.
+  write_occupancy();
   while (!events_.empty()) write_events();
   summarise();
   write_clips();
@@ -186,6 +189,15 @@ void HistoryWriter::assign(int64_t event, const std::string& person) {
   history().assign(event, person);
   removal_times_.erase(sha256_of(person));
   has_changed_ = true;
+}
+
+void HistoryWriter::write_occupancy() {
+  for (const auto& [camera, zones] : occupancy_) {
+    if (zones == status_.summaries[camera].occupancy) continue;
+    history().set_occupancy(camera, zones);
+    has_changed_ = true;
+  }
+  occupancy_.clear();
 }
 
 void HistoryWriter::write_events() {

@@ -32,6 +32,7 @@ class HistoryWriter {
     std::vector<Event> events;
     std::vector<History::Clip> clips;
     std::vector<Removed> removed;
+    std::map<std::string, Occupancy> occupancy;  ///< By camera.
     Retention keep;
     std::vector<std::string> cameras;
     bool is_last = false;
@@ -63,6 +64,7 @@ class HistoryWriter {
   void queue_erasures_for_removals();
   void erase_visits();
   void prune(const Retention& keep);
+  void write_occupancy();
   void write_events();
   void write_clips();
 
@@ -75,6 +77,7 @@ class HistoryWriter {
   Clock::time_point next_pruning_;
 
   std::vector<Event> events_;
+  std::map<std::string, Occupancy> occupancy_;
   std::deque<History::Clip> clips_;
   size_t waiting_bytes_ = 0;
   int clip_failures_ = 0;

@@ -29,6 +29,9 @@ class Journal {
   void configure(const ServiceConfig& config);
   void add(const CameraConfig& camera, const std::string& run, StampedEvent stamped);
   void add(const std::string& camera, Footage footage);
+  void set_occupancy(const std::string& camera, const Occupancy& zones) {
+    batch_.occupancy[camera] = zones;
+  }
   /// Erases these people's visits, unless that has been done for the same record before.
   void add(std::vector<HistoryWriter::Removed> removed);
 

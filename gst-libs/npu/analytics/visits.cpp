@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "npu/model/model.h"
 #include "npu/select/view_quality.h"
@@ -13,8 +14,9 @@ namespace npu {
 
 namespace {
 
-/// After a longer gap in a track, its next view is checked for being somebody else.
-constexpr int max_visit_gap_frames = 3;
+/// If a track has been missing for more seconds than this, or no frame has come for more than that,
+/// its next view is checked for being somebody else.
+constexpr double max_seconds_missing = 0.11, max_seconds_between_frames = 1;
 
 bool has_name(const Object& object) { return object.identity.has_value(); }
 bool has_embedding(const Object& object) { return !object.embeddings.empty(); }
@@ -128,59 +130,93 @@ void EventGenerator::Visit::add_view(const Embedding& view, float weight) {
   best_embedding = views.fused();
 }
 
-void EventGenerator::Visit::update(const Object& object, const std::optional<Identity>& identity) {
-  using enum TrackEvent::Kind;
-  if (identity) {
-    const bool name_changed = !state.identity || state.identity->name != identity->name;
-    state.identity = identity;
-    if (name_changed) add_event(named);
-  }
-  // A predicted box can overshoot an edge, so it causes no zone or line events.
-  if (object.predicted) return;
-  std::erase_if(inside, [&](const std::string& zone) {
+void EventGenerator::Visit::add_identity(const Identity& identity) {
+  const bool name_changed = !state.identity || state.identity->name != identity.name;
+  state.identity = identity;
+  if (name_changed) add_event(TrackEvent::Kind::named);
+}
+
+void EventGenerator::Visit::update_zones(const Object& object, const std::set<Stay>& announced) {
+  std::erase_if(inside, [&](const Presence& known) {
+    const std::string& zone = known.stay.first;
     if (std::ranges::count(object.zones, zone, &ZonePresence::zone) > 0) return false;
-    add_event(exited, zone);
+    if (known.has_events) add_event(TrackEvent::Kind::exited, zone);
     return true;
   });
   for (const Crossing& crossing : object.crossings)
-    add_event(crossed, crossing.line, crossing.forward);
+    add_event(TrackEvent::Kind::crossed, crossing.line, crossing.forward);
   for (const ZonePresence& presence : object.zones) {
-    if (std::ranges::count(inside, presence.zone) > 0) continue;
-    inside.push_back(presence.zone);
-    if (std::ranges::count(state.zones, presence.zone) == 0) state.zones.push_back(presence.zone);
-    add_event(entered, presence.zone);
+    if (!presence.stay) continue;
+    const std::string& zone = presence.zone;
+    if (std::ranges::count(state.zones, zone) == 0) state.zones.push_back(zone);
+    auto known =
+        std::ranges::find_if(inside, [&](const Presence& one) { return one.stay.first == zone; });
+    if (known == inside.end()) known = inside.insert(known, Presence());
+    known->stay = {zone, *presence.stay};
+    const bool is_taken_over = presence.stay != object.track_key &&
+                               (presence.stay == earlier_stay || announced.contains(known->stay));
+    if (known->has_events || is_taken_over) continue;
+    known->has_events = true;
+    add_event(TrackEvent::Kind::entered, zone);
   }
 }
 
-void EventGenerator::end(Visit& visit, std::vector<TrackEvent>& events) const {
-  for (const std::string& zone : visit.inside) visit.add_event(TrackEvent::Kind::exited, zone);
+void EventGenerator::add_crossings(std::span<const TrackCrossing> crossings,
+                                   std::vector<TrackEvent>& events) {
+  for (const auto& [track, crossing] : crossings) {
+    const auto found = visits_.find(track);
+    if (found == visits_.end()) continue;
+    found->second.add_event(TrackEvent::Kind::crossed, crossing.line, crossing.forward);
+    report(found->second, events);
+  }
+}
+
+void EventGenerator::forget_ended_stays(const Results& results) {
+  std::set<Stay> still_open;
+  for (const Zone& zone : results.zones) {
+    for (const TrackKey& stay : zone.stays)
+      still_open.insert(announced_.extract({zone.name, stay}));
+  }
+  announced_ = std::move(still_open);
+}
+
+void EventGenerator::end(Visit& visit, std::vector<TrackEvent>& events) {
+  for (const Presence& known : visit.inside) {
+    if (known.has_events) visit.add_event(TrackEvent::Kind::exited, known.stay.first);
+  }
   visit.add_event(TrackEvent::Kind::left);
   visit.pending.back().embedding = std::move(visit.best_embedding);
   report(visit, events);
 }
 
-void EventGenerator::report(Visit& visit, std::vector<TrackEvent>& events) const {
+void EventGenerator::report(Visit& visit, std::vector<TrackEvent>& events) {
   visit.is_reported = visit.is_reported || visit.state.seconds >= min_duration_ - 1e-6;
   if (!visit.is_reported) return;
   std::ranges::move(visit.pending, std::back_inserter(events));
   visit.pending.clear();
+  for (const Presence& known : visit.inside) announced_.insert(known.stay);
 }
 
 std::vector<TrackEvent> EventGenerator::update(const Results& results, double seconds) {
   std::vector<TrackEvent> events;
-  ++frame_;
+  const double frame_before = std::exchange(seconds_, seconds);
+  add_crossings(results.lost_crossings, events);
+  pending_crossings_ = results.pending_crossings;
   for (auto& [key, visit] : visits_) {
     if (has_ended(results, key)) end(visit, events);
   }
   std::erase_if(visits_, [&](const auto& entry) { return has_ended(results, entry.first); });
+  forget_ended_stays(results);
   const ObjectTree tree(results);
   for (const Object& object : results.objects) {
     if (!object.track()) continue;
     auto [entry, is_new] = visits_.try_emplace(*object.track_key);
     Visit& visit = entry->second;
     const auto [view, weight] = tree.view_of(object);
-    if (!is_new && !visit.gap && frame_ - visit.frame > max_visit_gap_frames + 1)
-      visit.gap = Gap{visit.state.seconds, seconds};
+    const bool was_away =
+        frame_before - (visit.since + visit.state.seconds) > max_seconds_missing ||
+        seconds - frame_before > max_seconds_between_frames;
+    if (!is_new && !visit.gap && was_away) visit.gap = Gap{visit.state.seconds, seconds};
     double since = seconds;
     if (weight > 0 && visit.gap && visit.shows_somebody_else(*view)) {
       visit.state.seconds = visit.gap->seconds_before;
@@ -196,7 +232,6 @@ std::vector<TrackEvent> EventGenerator::update(const Results& results, double se
                since};
     }
 
-    visit.frame = frame_;
     visit.add_label(object.label);
     visit.state.box = object.box;
     visit.state.seconds = seconds - visit.since;
@@ -204,8 +239,9 @@ std::vector<TrackEvent> EventGenerator::update(const Results& results, double se
     update_children(visit.state.children, tree.describe_children(object));
     if (is_new) visit.add_event(TrackEvent::Kind::appeared);
     if (weight > 0) visit.add_view(*view, weight);
-    const Object* named = tree.find_in_subtree(object, has_name);
-    visit.update(object, named ? named->identity : std::nullopt);
+    if (const Object* named = tree.find_in_subtree(object, has_name))
+      visit.add_identity(*named->identity);
+    visit.update_zones(object, announced_);
     report(visit, events);
   }
   return events;
@@ -213,6 +249,7 @@ std::vector<TrackEvent> EventGenerator::update(const Results& results, double se
 
 std::vector<TrackEvent> EventGenerator::end_all() {
   std::vector<TrackEvent> events;
+  add_crossings(std::exchange(pending_crossings_, {}), events);
   for (auto& [key, visit] : visits_) end(visit, events);
   visits_.clear();
   return events;

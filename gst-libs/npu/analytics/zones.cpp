@@ -2,212 +2,293 @@
 #include "npu/analytics/zones.h"
 
 #include <cmath>
+#include <utility>
 
-#include "npu/base/file.h"
-#include "npu/base/yaml.h"
-#include "npu/image/image.h"
-#include "npu/image/parse.h"
+#include "npu/track/per_track.h"
 
 namespace npu {
 namespace {
 
-constexpr size_t max_zones = 4096, max_polygon_points = 4096;
-/// Each event lists the zones that its track has been in, so their cost grows with this squared.
-constexpr int max_overlapping_zones = 256;
+/// A stream has stalled if a step is longer than these seconds, and than so many of the step
+/// before.
+constexpr double min_stall_seconds = 1, min_stall_steps = 3;
+/// After an interruption, the detector has this many seconds to find everybody again.
+constexpr double seconds_to_find_again = 3;
+/// A track that begins on top of another is often a second box of the same object, and soon ends.
+/// It enters a zone only after so many detections, which is what SORT asks of every track.
+constexpr int detections_to_confirm = 3;
 
-Box bounds_of(const Zone& zone) {
-  const auto [left, right] = std::ranges::minmax(zone.points, {}, &Point::x);
-  const auto [top, bottom] = std::ranges::minmax(zone.points, {}, &Point::y);
-  return {left.x, top.y, right.x - left.x, bottom.y - top.y};
+void count_crossing(Zone& line, bool forward) {
+  ++(forward ? line.totals.forward : line.totals.backward);
 }
 
-void check_overlaps(const std::vector<Zone>& zones, const YamlValue& top) {
-  std::vector<Box> areas;
-  for (const Zone& zone : zones) {
-    if (zone.kind == Zone::Kind::area) areas.push_back(bounds_of(zone));
-  }
-  for (const Box& area : areas) {
-    const Point middle = area.centre();
-    const auto layers = std::ranges::count_if(areas, [&](const Box& box) {
-      return middle.x >= box.x && middle.x <= box.right() && middle.y >= box.y &&
-             middle.y <= box.bottom();
-    });
-    if (layers > max_overlapping_zones) {
-      top.fail(fmt::format("{} zones overlap at ({}, {}), past the limit of {}", layers, middle.x,
-                           middle.y, max_overlapping_zones));
-    }
-  }
+bool is_within_margin(const Zone& zone, Point point, float margin) {
+  return contains(zone.points, point) || distance_to_edge(zone.points, point) < margin;
 }
 
-void require_in_view(const Zone& zone, Size frame) {
-  const Box bounds = bounds_of(zone);
+/// A filter's prediction can overshoot an edge, so it neither enters, leaves nor crosses anything.
+/// npudetect's predictions follow the pixels.
+bool is_measured(const Object& object, const Results& results) {
+  return !object.predicted || (object.stage && results.stages.at(*object.stage).tracked);
+}
+
+/// Whether a lost track would be out of the frame a second later.
+bool is_heading_out(KalmanFilter motion, Size frame) {
+  motion.predict(1);
+  const Point centre = motion.box().centre();
   const Box view = Box::of(frame);
-  if (bounds.right() < 0 || bounds.bottom() < 0 || bounds.x > view.width ||
-      bounds.y > view.height) {
-    throw Error(
-        ErrorKind::settings,
-        "'{}' lies outside the frame, which is {}. Set 'size' in the zones file to that of the "
-        "picture that its points are from.",
-        zone.name, to_string(frame));
-  }
-}
-
-Zone read_zone(const YamlValue& entry, Zone::Kind kind, const ZoneMap& map) {
-  Zone zone{.name = entry.key(), .kind = kind, .points = parse_points(entry)};
-  const std::vector<Point>& points = zone.points;
-  if (kind == Zone::Kind::line) {
-    if (points.size() != 2 ||
-        std::hypot(points[0].x - points[1].x, points[0].y - points[1].y) == 0) {
-      entry.fail("a line is two different points: [[x, y], [x, y]]");
-    }
-  } else if (points.size() < 3) {
-    entry.fail("a polygon is at least three points: [[x, y], [x, y], [x, y]]");
-  } else if (points.size() > max_polygon_points) {
-    entry.fail(
-        fmt::format("it has {} points, past the limit of {}", points.size(), max_polygon_points));
-  } else if (crosses_itself(points)) {
-    entry.fail(
-        "its edges cross each other, so it does not cover the area between its points. List the "
-        "points in their order around it.");
-  }
-  const auto is_fraction = [](Point point) { return point.x <= 1 && point.y <= 1; };
-  if (!map.size && std::ranges::all_of(points, is_fraction)) {
-    entry.fail("points are in pixels. For fractions of the frame, add the line 'size: [1, 1]'.");
-  }
-  return zone;
+  return centre.x < 0 || centre.y < 0 || centre.x > view.width || centre.y > view.height;
 }
 
 }  // namespace
 
-ZoneMap ZoneMap::read(const std::string& path) { return parse(read_text(path), path); }
-
-ZoneMap ZoneMap::parse(const std::string& text, const std::string& origin) {
-  const YamlValue top = YamlValue::parse(text, origin);
-  top.check_version(version);
-  top.allow({"version", "size", "anchor", "margin", "min-dwell", "zones", "exclusions", "lines"});
-  ZoneMap map;
-  if (const auto size = top.find("size")) {
-    const std::vector<YamlValue> sides = size->items();
-    if (sides.size() != 2) size->fail("expected [width, height]");
-    map.size = {sides[0].integer(1, max_side), sides[1].integer(1, max_side)};
+ZoneWatcher::ZoneWatcher(ZoneMap map, const Occupancy& earlier, const CountTuning& tuning)
+    : map_(std::move(map)), tuning_(tuning) {
+  const Trail unplaced{.motion = KalmanFilter({}, fitted_track_tuning),
+                       .states = std::vector<ZoneState>(map_.zones.size()),
+                       .is_interrupted = true};
+  for (size_t i = 0; i < map_.zones.size(); ++i) {
+    const auto objects = earlier.find(map_.zones[i].name);
+    if (objects == earlier.end() || map_.zones[i].kind != Zone::Kind::area) continue;
+    // No track has a negative number.
+    for (int number = -objects->second; number < 0; ++number)
+      trails_.try_emplace({number}, unplaced).first->second.states[i].stay = earlier_stay;
   }
-  if (const auto anchor = top.find("anchor")) {
-    map.anchor_at_bottom = anchor->choice(EnumNames<int, 3>{{"center", "centre", "bottom"}}) == 2;
-  }
-  if (const auto margin = top.find("margin"))
-    map.margin = static_cast<float>(margin->number(0, 10));
-  if (const auto dwell = top.find("min-dwell")) map.min_dwell = dwell->number(0, 86'400);
-  for (const auto& [key, kind] : {std::pair("zones", Zone::Kind::area),
-                                  {"exclusions", Zone::Kind::exclusion},
-                                  {"lines", Zone::Kind::line}}) {
-    const auto section = top.find(key);
-    for (const YamlValue& entry : section ? section->entries() : std::vector<YamlValue>()) {
-      if (map.zones.size() == max_zones)
-        entry.fail(fmt::format("there are zones and lines past the limit of {}", max_zones));
-      map.zones.push_back(read_zone(entry, kind, map));
-    }
-  }
-  check_overlaps(map.zones, top);
-  // `zones: {}` says that there are none on purpose.
-  const auto zones = top.find("zones");
-  if (map.zones.empty() && !(zones && zones->is_mapping()))
-    top.fail("there are no zones, exclusions or lines");
-  return map;
-}
-
-Point ZoneWatcher::anchor_of(const Object& object) const {
-  return {object.box.centre().x,
-          map_.anchor_at_bottom ? object.box.bottom() : object.box.centre().y};
-}
-
-std::vector<Zone> ZoneMap::scaled_to(Size frame) const {
-  const Affine to_frame = Affine::between(Box::of(size.value_or(frame)), Box::of(frame));
-  std::vector<Zone> scaled = zones;
-  for (Zone& zone : scaled) {
-    for (Point& point : zone.points) point = to_frame(point);
-    require_in_view(zone, frame);
-  }
-  return scaled;
 }
 
 void ZoneWatcher::update(Results& results, const Selection& selection, double seconds) {
-  tracks_.begin_frame(results);
   std::vector<Zone> zones = map_.scaled_to(results.frame);
   for (const Zone& zone : zones) {
     if (zone.kind != Zone::Kind::exclusion) continue;
     results.withhold([&](const Object& object) {
-      return selection.has(object.label) && contains(zone.points, anchor_of(object));
+      return selection.has(object.label) && contains(zone.points, anchor_of(object.box));
     });
   }
-  UntrackedCounts untracked_counts;
+  advance_to(results.frame, seconds);
+  lose_absent_tracks(results, selection, zones);
   for (Object& object : results.objects) {
-    if (!selection.has(object.label)) continue;
-    std::vector<ZoneState> untracked;
-    std::vector<ZoneState>& states = object.track() ? tracks_[object] : untracked;
-    states.resize(zones.size());
-    if (!object.track()) untracked_counts[object.stage].resize(zones.size());
-    for (size_t i = 0; i < zones.size(); ++i) {
-      const int before = zones[i].count;
-      if (zones[i].kind == Zone::Kind::area) update_area(zones[i], object, states[i], seconds);
-      if (zones[i].kind == Zone::Kind::line) update_line(zones[i], object, states[i]);
-      if (!object.track()) untracked_counts[object.stage][i] += zones[i].count - before;
-    }
+    if (object.track() && selection.has(object.label))
+      follow(object, is_measured(object, results), zones);
   }
-  hold_counts(results, std::move(untracked_counts), zones);
+  count_untracked(results, selection, zones);
+  report_trails(results, zones);
   for (size_t i = 0; i < zones.size(); ++i) map_.zones[i].totals = zones[i].totals;
   std::ranges::move(zones, std::back_inserter(results.zones));
 }
 
+void ZoneWatcher::clear() {
+  if (frame_.empty()) return;
+  Results nothing{.frame = frame_};
+  update(nothing, Selection(), seconds_);
+  trails_.clear();
+  untracked_counts_.clear();
+}
+
+void ZoneWatcher::advance_to(Size frame, double seconds) {
+  const Size old_frame = std::exchange(frame_, frame);
+  const double step = seconds - std::exchange(seconds_, seconds);
+  if (old_frame.empty()) return;
+  const double old_step = std::exchange(step_, step);
+  const bool has_stalled = step > std::max(min_stall_seconds, min_stall_steps * old_step);
+  if (!has_stalled) watched_ += step;
+  if (!has_stalled && frame == old_frame) return;
+  for (auto& [key, trail] : trails_) {
+    trail.box = Affine::between(Box::of(old_frame), Box::of(frame))(trail.box);
+    trail.motion = KalmanFilter(trail.box, fitted_track_tuning);
+    trail.seen_at = watched_;
+    trail.is_interrupted = true;
+  }
+}
+
+/// A lost track may never come back, so its crossings are counted at once.
+void ZoneWatcher::lose_absent_tracks(Results& results, const Selection& selection,
+                                     std::span<Zone> zones) {
+  std::vector<TrackKey> in_view;
+  for (const Object& object : results.objects) {
+    if (object.track() && selection.has(object.label)) in_view.push_back(*object.track_key);
+  }
+  std::ranges::sort(in_view);
+  for (auto& [key, trail] : trails_) {
+    const bool was_in_view = trail.is_in_view;
+    trail.is_in_view = std::ranges::binary_search(in_view, key);
+    if (trail.is_in_view || !was_in_view) continue;
+    trail.has_left_frame = is_heading_out(trail.motion, frame_);
+    for (size_t i = 0; i < zones.size(); ++i) {
+      const std::optional<bool> forward = trail.states[i].side.end(zones[i], position_of(trail));
+      if (!forward) continue;
+      count_crossing(zones[i], *forward);
+      results.lost_crossings.push_back({key, {zones[i].name, *forward}});
+    }
+  }
+  std::erase_if(trails_, [&](const auto& entry) {
+    const Trail& trail = entry.second;
+    const double kept = trail.is_interrupted ? seconds_to_find_again : tuning_.handover_seconds;
+    return has_ended(results, entry.first) && watched_ - trail.seen_at > kept;
+  });
+}
+
+/// The lost tracks whose object a new track may show, the nearest first.
+std::vector<ZoneWatcher::Trail*> ZoneWatcher::predecessors_of(const Box& box) {
+  const auto distance_to = [&](const Trail* trail) {
+    const Point there = trail->box.centre();
+    return std::hypot(there.x - box.centre().x, there.y - box.centre().y);
+  };
+  std::vector<Trail*> found;
+  for (auto& [key, trail] : trails_) {
+    if (trail.is_in_view || trail.has_left_frame) continue;
+    const double unseen = std::min<double>(watched_ - trail.seen_at, tuning_.handover_seconds);
+    const double heights = tuning_.handover_distance + tuning_.handover_speed * unseen;
+    const double reach = heights * std::min(trail.box.height, box.height);
+    if (trail.is_interrupted || distance_to(&trail) <= reach) found.push_back(&trail);
+  }
+  std::ranges::sort(found, {}, distance_to);
+  return found;
+}
+
+ZoneWatcher::Trail ZoneWatcher::begin_trail(const Box& box, std::span<const Zone> zones) {
+  const bool is_nested = std::ranges::any_of(trails_, [&](const auto& entry) {
+    const Trail& other = entry.second;
+    return other.is_in_view && other.detections >= detections_to_confirm &&
+           box.intersection(other.box).area() > std::min(box.area(), other.box.area()) / 2;
+  });
+  Trail trail{.box = box,
+              .motion = KalmanFilter(box, fitted_track_tuning),
+              .states = std::vector<ZoneState>(zones.size()),
+              .seen_at = watched_,
+              .is_nested = is_nested,
+              .is_in_view = true};
+  const TrackPosition position = position_of(trail);
+  const std::vector<Trail*> predecessors = predecessors_of(box);
+  // Over an interruption, only the number of objects in a zone is known, and not who went where.
+  Trail* nearest =
+      predecessors.empty() || predecessors[0]->is_interrupted ? nullptr : predecessors[0];
+  for (size_t i = 0; i < zones.size(); ++i) {
+    ZoneState& state = trail.states[i];
+    if (zones[i].kind == Zone::Kind::line) {
+      state.side = LineSide(zones[i], position);
+      if (nearest)
+        state.side.take_over(nearest->states[i].side, zones[i], anchor_of(nearest->box),
+                             position.detected);
+    } else if (is_within_margin(zones[i], position.detected, position.margin)) {
+      const auto earlier = std::ranges::find_if(predecessors, [&](const Trail* other) {
+        const ZoneState& theirs = other->states[i];
+        return (theirs.since || theirs.stay) && !theirs.is_handed_over;
+      });
+      if (earlier == predecessors.end()) continue;
+      state = (*earlier)->states[i];
+      (*earlier)->states[i].is_handed_over = true;
+    }
+  }
+  return trail;
+}
+
+void ZoneWatcher::follow(Object& object, bool is_seen, std::span<Zone> zones) {
+  const TrackKey& key = *object.track_key;
+  const bool is_new = !trails_.contains(key);
+  if (is_new) trails_.emplace(key, begin_trail(object.box, zones));
+  Trail& trail = trails_.at(key);
+  const Point before = anchor_of(trail.box);
+  if (is_seen && !is_new) {
+    trail.motion.predict(static_cast<float>(watched_ - trail.seen_at));
+    trail.motion.correct(object.box, object.score);
+    trail.box = object.box;
+    trail.seen_at = watched_;
+    if (!object.predicted) trail.detections = std::min(trail.detections + 1, detections_to_confirm);
+    trail.has_left_frame = trail.is_interrupted = false;
+  }
+  const TrackPosition position = position_of(trail);
+  for (size_t i = 0; i < zones.size(); ++i) {
+    if (zones[i].kind == Zone::Kind::area) {
+      if (is_seen) update_stay(zones[i], i, key, trail);
+      add_presence(zones[i], object, trail.states[i]);
+    } else if (zones[i].kind == Zone::Kind::line && is_seen) {
+      const std::optional<bool> forward = trail.states[i].side.move(zones[i], before, position);
+      if (!forward) continue;
+      count_crossing(zones[i], *forward);
+      object.crossings.push_back({zones[i].name, *forward});
+    }
+  }
+}
+
+void ZoneWatcher::update_stay(Zone& zone, size_t index, const TrackKey& key, Trail& trail) const {
+  const auto [detected, smoothed, margin] = position_of(trail);
+  ZoneState& state = trail.states[index];
+  const bool is_inside = state.stay ? is_within_margin(zone, detected, margin) ||
+                                          is_within_margin(zone, smoothed, margin)
+                                    : contains(zone.points, detected);
+  if (!is_inside) {
+    state = {};
+    return;
+  }
+  state.is_handed_over = false;
+  if (!state.since) state.since = seconds_;
+  if (state.stay == key) return;
+  if (trail.is_nested && trail.detections < detections_to_confirm) return;
+  if (state.stay) {
+    // If the track whose stay this one took over is back, they are two objects after all.
+    const auto first = trails_.find(*state.stay);
+    if (first == trails_.end() || !first->second.is_in_view) return;
+  } else if (seconds_ - *state.since < map_.min_dwell || !contains(zone.points, smoothed)) {
+    return;
+  }
+  state.stay = key;
+  ++zone.totals.entered;
+}
+
+void ZoneWatcher::add_presence(Zone& zone, Object& object, const ZoneState& state) const {
+  if (!state.stay && (map_.min_dwell > 0 || !contains(zone.points, anchor_of(object.box)))) return;
+  ++zone.count;
+  object.zones.push_back({zone.name, seconds_ - state.since.value_or(seconds_), state.stay});
+}
+
 /// Untracked objects are not predicted. They stay counted until their detector runs again, so that
 /// a zone does not appear empty whenever the detector skips a frame.
-void ZoneWatcher::hold_counts(const Results& results, UntrackedCounts counts,
-                              std::span<Zone> zones) {
+void ZoneWatcher::count_untracked(Results& results, const Selection& selection,
+                                  std::span<Zone> zones) {
+  UntrackedCounts counts;
+  for (Object& object : results.objects) {
+    if (object.track() || !selection.has(object.label)) continue;
+    std::vector<int>& own = counts.try_emplace(object.stage, zones.size()).first->second;
+    for (size_t i = 0; i < zones.size(); ++i) {
+      if (zones[i].kind != Zone::Kind::area || !contains(zones[i].points, anchor_of(object.box)))
+        continue;
+      ++own[i];
+      object.zones.push_back({zones[i].name});
+    }
+  }
   for (const auto& [stage, held] : untracked_counts_) {
-    if (!results.was_skipped(stage) || !counts.try_emplace(stage, held).second) continue;
-    for (size_t i = 0; i < zones.size(); ++i) zones[i].count += held[i];
+    if (results.was_skipped(stage)) counts.try_emplace(stage, held);
+  }
+  for (const auto& [stage, own] : counts) {
+    for (size_t i = 0; i < zones.size(); ++i) zones[i].count += own[i];
   }
   untracked_counts_ = std::move(counts);
 }
 
-float ZoneWatcher::margin_of(const Object& object) const {
-  return map_.margin * std::min(object.box.width, object.box.height);
-}
-
-void ZoneWatcher::update_area(Zone& zone, Object& object, ZoneState& state, double seconds) const {
-  const Point anchor = anchor_of(object);
-  const bool is_inside =
-      contains(zone.points, anchor) ||
-      (state.has_entered && distance_to_edge(zone.points, anchor) < margin_of(object));
-  // A predicted box can overshoot the edge, so it neither begins nor ends a stay.
-  if (object.track() && !object.predicted) {
-    if (!is_inside) state = {};
-    if (is_inside && !state.since) state.since = seconds;
-    if (is_inside && !state.has_entered && seconds - *state.since >= map_.min_dwell) {
-      state.has_entered = true;
-      ++zone.totals.entered;
+/// Adds what a later element needs if this frame is the last.
+void ZoneWatcher::report_trails(Results& results, std::span<Zone> zones) const {
+  for (const auto& [key, trail] : trails_) {
+    if (trail.has_left_frame) continue;
+    const TrackPosition position = position_of(trail);
+    for (size_t i = 0; i < zones.size(); ++i) {
+      const ZoneState& state = trail.states[i];
+      if (state.stay && !state.is_handed_over) zones[i].stays.push_back(*state.stay);
+      if (const std::optional<bool> forward = LineSide(state.side).end(zones[i], position))
+        results.pending_crossings.push_back({key, {zones[i].name, *forward}});
     }
   }
-  if (!is_inside || (object.track() && !state.has_entered && map_.min_dwell > 0)) return;
-  ++zone.count;
-  object.zones.push_back({zone.name, object.track()
-                                         ? std::optional(seconds - state.since.value_or(seconds))
-                                         : std::nullopt});
 }
 
-void ZoneWatcher::update_line(Zone& line, Object& object, ZoneState& state) const {
-  const Point from = line.points[0], to = line.points[1], now = anchor_of(object);
-  // Ignore positions near the line. Otherwise the jitter of a box would count as crossings.
-  const float distance =
-      std::abs(side_of(from, to, now)) / std::hypot(to.x - from.x, to.y - from.y);
-  if (object.predicted || distance < margin_of(object)) return;
-  const std::optional<Point> before = std::exchange(state.last, now);
-  if (!before) return;
-  const bool forward = side_of(from, to, now) > 0;
-  const bool between_its_ends =
-      (side_of(*before, now, from) > 0) != (side_of(*before, now, to) > 0);
-  if (forward == (side_of(from, to, *before) > 0) || !between_its_ends) return;
-  ++(forward ? line.totals.forward : line.totals.backward);
-  object.crossings.push_back({line.name, forward});
+Point ZoneWatcher::anchor_of(const Box& box) const {
+  return {box.centre().x, map_.anchor_at_bottom ? box.bottom() : box.centre().y};
+}
+
+float ZoneWatcher::margin_of(const Box& box) const {
+  return map_.margin * std::min(box.width, box.height);
+}
+
+TrackPosition ZoneWatcher::position_of(const Trail& trail) const {
+  return {anchor_of(trail.box), anchor_of(trail.motion.box()), margin_of(trail.box)};
 }
 
 }  // namespace npu

@@ -6,63 +6,75 @@
 #include <string>
 #include <vector>
 
-#include "npu/track/per_track.h"
+#include "npu/analytics/line_side.h"
+#include "npu/analytics/tuning.h"
+#include "npu/analytics/zone_map.h"
+#include "npu/track/kalman_filter.h"
 
 namespace npu {
 
-/// A zones file. docs/tracking.md describes the format.
-struct ZoneMap {
-  static constexpr int version = 1;
-
-  std::vector<Zone> zones;
-  std::optional<Size> size;  ///< The size of the picture that the points refer to.
-  /// Locate objects by the middle of their bottom edge, not their centre.
-  bool anchor_at_bottom = false;
-
-  /// A track leaves a zone, or crosses a line, once it is this share of its own size past the edge.
-  float margin = 0.4F;
-  double min_dwell = 0;  ///< For how many seconds a track must be inside before it has entered.
-
-  static ZoneMap read(const std::string& path);
-  /// `origin` names the text in messages.
-  static ZoneMap parse(const std::string& text, const std::string& origin);
-  /// The zones in the pixels of a frame. Throws if one lies outside it.
-  std::vector<Zone> scaled_to(Size frame) const;
-};
-
 /// Says which zones objects are in and which lines they cross, and keeps the totals.
+///
+/// One object may have several tracks in turn, if it is hidden or the stream breaks off. A track
+/// that begins where another was lost therefore takes over its stays in zones and its sides of
+/// lines.
 class ZoneWatcher {
  public:
-  explicit ZoneWatcher(ZoneMap map) : map_(std::move(map)) {}
+  /// The objects of `earlier` have entered before this stream, and do not enter again.
+  explicit ZoneWatcher(ZoneMap map, const Occupancy& earlier = {},
+                       const CountTuning& tuning = fitted_count_tuning);
 
   /// Withholds the selected objects that are in an exclusion. `seconds` is the frame's time.
   void update(Results& results, const Selection& selection, double seconds);
-  /// Forgets where the tracks were. The totals are kept.
-  void clear() {
-    tracks_.clear();
-    untracked_counts_.clear();
-  }
+  /// Ends the tracks, and forgets where they were. The totals are kept.
+  void clear();
 
  private:
   /// The state of one track for one zone or line.
   struct ZoneState {
-    std::optional<double> since;  ///< When the track came into the zone.
-    bool has_entered = false;     ///< It has stayed for `min_dwell`.
-    std::optional<Point> last;    ///< The track's last position away from the line.
+    std::optional<double> since;   ///< When the track came into the zone.
+    std::optional<TrackKey> stay;  ///< See ZonePresence::stay.
+    bool is_handed_over = false;   ///< A later track has taken over the stay.
+    LineSide side;
+  };
+  /// A track, until no later one can take over from it.
+  struct Trail {
+    Box box;  ///< Its last detection.
+    KalmanFilter motion;
+    std::vector<ZoneState> states;
+    double seen_at = 0;      ///< On the clock of `watched_`.
+    int detections = 1;      ///< Counted up to those that confirm a track.
+    bool is_nested = false;  ///< It began on top of an older track.
+    bool is_in_view = false;
+    bool has_left_frame = false;
+    /// The stream has broken off since its last detection, so it may be anywhere.
+    bool is_interrupted = false;
   };
 
   /// For each stage, how many of its objects that have no track are in each zone.
   using UntrackedCounts = std::map<std::optional<int>, std::vector<int>>;
 
-  void hold_counts(const Results& results, UntrackedCounts counts, std::span<Zone> zones);
-  Point anchor_of(const Object& object) const;
-  float margin_of(const Object& object) const;
-  void update_area(Zone& zone, Object& object, ZoneState& state, double seconds) const;
-  void update_line(Zone& line, Object& object, ZoneState& state) const;
+  void advance_to(Size frame, double seconds);
+  void lose_absent_tracks(Results& results, const Selection& selection, std::span<Zone> zones);
+  std::vector<Trail*> predecessors_of(const Box& box);
+  Trail begin_trail(const Box& box, std::span<const Zone> zones);
+  void follow(Object& object, bool is_seen, std::span<Zone> zones);
+  void update_stay(Zone& zone, size_t index, const TrackKey& key, Trail& trail) const;
+  void add_presence(Zone& zone, Object& object, const ZoneState& state) const;
+  void count_untracked(Results& results, const Selection& selection, std::span<Zone> zones);
+  void report_trails(Results& results, std::span<Zone> zones) const;
+
+  Point anchor_of(const Box& box) const;
+  float margin_of(const Box& box) const;
+  TrackPosition position_of(const Trail& trail) const;
 
   ZoneMap map_;
+  CountTuning tuning_;
   UntrackedCounts untracked_counts_;  ///< From the last frame on which each stage ran.
-  PerTrack<std::vector<ZoneState>> tracks_;
+  std::map<TrackKey, Trail> trails_;
+  Size frame_;
+  double seconds_ = 0, step_ = 0;  ///< The last frame's time, and how long after the one before.
+  double watched_ = 0;             ///< The seconds of the stream, without its stalls.
 };
 
 }  // namespace npu

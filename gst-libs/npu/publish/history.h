@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "npu/analytics/zone_map.h"
+
 namespace npu {
 
 /// What a service has seen: events, their pictures, and totals. docs/serve.md has the format. Times
@@ -46,6 +48,7 @@ class History {
   using Totals = std::map<std::string, std::map<std::string, int64_t>>;
   struct Summary {
     Totals totals;
+    Occupancy occupancy;
     std::string last_person;
     bool is_known = false;  ///< False until it is read. The totals must not be shown as 0 then.
   };
@@ -85,6 +88,7 @@ class History {
   /// Empty if there is no such event, or if it lacks that part.
   virtual std::string read(int64_t event, Part part) = 0;
   virtual Summary summary(const std::string& camera) = 0;
+  virtual void set_occupancy(const std::string& camera, const Occupancy& occupancy) = 0;
   /// Notes whose visit an event belongs to, so that visits_of() finds it.
   virtual void assign(int64_t event, const std::string& person) = 0;
   /// The people who have visits.

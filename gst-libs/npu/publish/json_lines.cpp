@@ -227,6 +227,11 @@ std::string result_line(const FrameStamp& stamp, const Results& results, Detail 
                                   {"backward", zone.totals.backward}};
     }
   }
+  for (const auto& [track, crossing] : results.lost_crossings) {
+    json["crossed"].push_back({{"track", track.number},
+                               {"line", crossing.line},
+                               {"direction", crossing.forward ? "forward" : "backward"}});
+  }
   Json& objects = json["objects"] = Json::array();
   for (const Object& object : results.objects) objects.push_back(writer.object(object));
   return to_text(json) + '\n';

@@ -24,6 +24,17 @@ struct Identity {
   float similarity = 0;
 };
 
+/// Identifies an object from frame to frame.
+struct TrackKey {
+  int64_t number = 0;
+  /// Which of the pipeline's trackers gave the number, counting from 1. It is 0 for a part: an
+  /// object that has no track and lies inside a tracked one, such as a tracked person's face.
+  int tracker = 0;
+
+  bool is_part() const { return tracker == 0; }
+  auto operator<=>(const TrackKey&) const = default;
+};
+
 /// A polygon or a line of npuzones, and what has happened there.
 struct Zone {
   enum class Kind { area, exclusion, line };
@@ -37,11 +48,19 @@ struct Zone {
   std::vector<Point> points;
   int count = 0;  ///< The number of objects in the zone now.
   Totals totals;
+  /// The stays that have not ended, among them those of tracks that were just lost.
+  std::vector<TrackKey> stays;
 };
+
+/// A stay in a zone that began before the stream did.
+inline constexpr TrackKey earlier_stay;
 
 struct ZonePresence {
   std::string zone;
   std::optional<double> seconds;  ///< Time in the zone. Set only for tracked objects.
+  /// The track that was counted as entering: this one, or a lost one of the same object. It is
+  /// unset until then.
+  std::optional<TrackKey> stay;
 };
 
 struct Crossing {
@@ -49,15 +68,9 @@ struct Crossing {
   bool forward;
 };
 
-/// Identifies an object from frame to frame.
-struct TrackKey {
-  int64_t number = 0;
-  /// Which of the pipeline's trackers gave the number, counting from 1. It is 0 for a part: an
-  /// object that has no track and lies inside a tracked one, such as a tracked person's face.
-  int tracker = 0;
-
-  bool is_part() const { return tracker == 0; }
-  auto operator<=>(const TrackKey&) const = default;
+struct TrackCrossing {
+  TrackKey track;
+  Crossing crossing;
 };
 
 struct Object {
@@ -135,6 +148,10 @@ struct Results {
   /// because the frame on which a track ends may be dropped on the way.
   std::vector<TrackKey> live_tracks;
   std::vector<Zone> zones;
+  /// The crossings of the tracks that were lost on this frame, just past a line.
+  std::vector<TrackCrossing> lost_crossings;
+  /// The crossings that count if the stream ends with this frame.
+  std::vector<TrackCrossing> pending_crossings;
 
   int adopted_regions = 0;     ///< How many of other plugins' regions of interest are now objects.
   int adopted_detections = 0;  ///< The same for GstAnalytics detections.
