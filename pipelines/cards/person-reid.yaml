@@ -15,3 +15,5 @@ input:
 decoder:
   type: embedding
   threshold: 0.6
+  # scripts/calibrate_figures.py measured these on the first half of PETS09-S2L1.
+  impostors: {0.5: 0.470, 0.1: 0.607, 0.01: 0.720, 0.001: 0.773}

@@ -9,11 +9,26 @@
 namespace npu {
 namespace {
 
+/// A number that remembers whether the user has set it, even to its default.
+struct ChosenNumber {
+  double value = 0;
+  bool is_set = false;
+
+  bool operator==(const ChosenNumber&) const = default;
+};
+
+GParamSpec* param_spec(const char* name, const char* blurb, ChosenNumber initial, double low,
+                       double high) {
+  return npu::param_spec(name, blurb, initial.value, low, high);
+}
+void store(GValue* to, ChosenNumber number) { g_value_set_double(to, number.value); }
+void load(const GValue* from, ChosenNumber& number) { number = {g_value_get_double(from), true}; }
+
 struct MatchSettings {
   std::string gallery;
   std::string cache;
   double threshold = -1;
-  double false_accepts = MatchCriterion::default_false_accepts;
+  ChosenNumber false_accepts{MatchCriterion::default_false_accepts};
   std::string select;
   std::string external_labels;
   std::string require;
@@ -45,13 +60,13 @@ class MatchElement : public ElementWith<MatchSettings> {
   void discard_prepared() override { release(std::exchange(candidate_, {}).watcher); }
 
   void apply(const MatchSettings& next) override {
-    MatchRules rules{unless_negative<float>(next.threshold), next.false_accepts,
+    MatchRules rules{unless_negative<float>(next.threshold), next.false_accepts.value,
                      Selection(next.select),
                      with_context("require", [&] { return Requirement(next.require); })};
     const std::shared_ptr<GalleryWatcher> watcher = watcher_for(next);
     if (watcher) watcher->wait_until_ready();
     has_worked_ |= info().width > 0 && watcher != watcher_;
-    matcher_ = Matcher(next.gallery, std::move(rules));
+    matcher_.reconfigure(next.gallery, std::move(rules));
     release(std::exchange(watcher_, watcher));
     if (watcher_) warn_of_change(watcher_->view().warning);
   }
@@ -64,6 +79,16 @@ class MatchElement : public ElementWith<MatchSettings> {
     has_worked_ = false;
   }
 
+  Stats stats() const override {
+    const std::scoped_lock held(check_lock_);
+    return {
+        .counts = {{"pairs", check_.pairs}},
+        .figures = {{"threshold", check_.threshold.value_or(-1)},
+                    {"tightening", check_.tightening},
+                    {"false-accepts", check_.false_accepts.value_or(-1)},
+                    {"untightened-false-accepts", check_.untightened_false_accepts.value_or(-1)}}};
+  }
+
   void process(GstBuffer* buffer) override {
     Results results = results_of(buffer);
     if (watcher_) {
@@ -73,7 +98,9 @@ class MatchElement : public ElementWith<MatchSettings> {
       check_space(results, *view.gallery_index);
       check_false_accepts(applied(), results, *view.gallery_index);
       check_labels(matcher_.rules().selection, results, applied().external_labels);
-      matcher_.name(results, view.gallery_index);
+      matcher_.name(results, view.gallery_index, time_of_frame(buffer).seconds);
+      const std::scoped_lock held(check_lock_);
+      check_ = matcher_.check();
     }
     write_results(buffer, std::move(results));
   }
@@ -134,8 +161,7 @@ class MatchElement : public ElementWith<MatchSettings> {
 
   static void check_false_accepts(const MatchSettings& chosen, const Results& results,
                                   const GalleryIndex& gallery_index) {
-    if (chosen.false_accepts == MatchCriterion::default_false_accepts || !gallery_index.model())
-      return;
+    if (!chosen.false_accepts.is_set || !gallery_index.model()) return;
     for (const Stage& stage : results.stages) {
       if (!stage.output.embeddings || !gallery_index.model()->accepts(*stage.model) ||
           stage.model->card.decoder.impostors)
@@ -152,6 +178,8 @@ class MatchElement : public ElementWith<MatchSettings> {
   Candidate candidate_;
   /// Whether a gallery has fitted the model, or was accepted while playing.
   bool has_worked_ = false;
+  mutable std::mutex check_lock_;  // Guards `check_`, which stats() reads on any thread.
+  NameCheck check_;
 };
 
 }  // namespace
@@ -183,6 +211,8 @@ ElementClass match_class() {
               property("require", &MatchSettings::require,
                        "What an object's attributes must satisfy for it to be named, such as "
                        "liveness.label=real,quality>0.3"),
+              stats_property(
+                  "What the people who were seen together say about this camera's names"),
           },
       .create = create<MatchElement>};
 }

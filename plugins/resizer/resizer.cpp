@@ -107,7 +107,8 @@ class ResizerElement : public ElementWith<ResizerSettings> {
     Results results = setup_.is_fixed() ? results_so_far(buffer) : results_of(buffer);
     const auto regions = std::make_shared<Regions>(Regions{candidates(applied(), setup_, results)});
     if (!applied().motion && !setup_.is_fixed()) {
-      refresh_.filter(regions->regions, results, applied().refresh_interval, applied().max_objects);
+      refresh_.filter(regions->regions, results, time_of_frame(buffer).seconds,
+                      applied().refresh_interval, applied().max_objects);
       regions->parents = setup_.rules.selection;
       regions->uncropped = uncropped_objects(results, setup_.rules.selection, regions->regions);
     }

@@ -88,12 +88,13 @@ def test_a_picture_depends_on_the_seed_and_its_name_but_not_on_the_others():
     assert (first == degraded(condition, name="b/0.png")).all()
 
 
-def test_the_table_has_each_condition_with_both_kinds_of_enrolment():
+def test_the_table_has_each_condition_with_each_kind_of_enrolment():
     result = tool(*IDENTIFY, "--condition", "all", "--enrolled", 2, "--html", "page.html")
     assert result["galleries"] == tool(*IDENTIFY, "--enrolled", 2)["galleries"]
     rows = {(row["condition"], row["enrolled_from"]): row for row in result["conditions"]}
-    assert list(rows) == [(one, way) for one in EVERY_CONDITION for way in ("good", "condition")]
-    for way in "good", "condition":
+    ways = "good", "condition", "unchecked"
+    assert list(rows) == [(one, way) for one in EVERY_CONDITION for way in ways]
+    for way in ways:
         soft = rows["soft", way]
         assert (soft["refused"], soft["named_rightly"], soft["strangers_named"]) == (0, 1, 0)
     # The tiny detector finds only what has a colour.
@@ -103,7 +104,7 @@ def test_the_table_has_each_condition_with_both_kinds_of_enrolment():
     assert (own["strangers_named"], own["pictures_without_face"]) == (0, 6)
     assert "compressed" in Path("page.html").read_text()
     last_line = run("gst-npu", *IDENTIFY, "--condition", "dark").stdout.splitlines()[-1]
-    assert last_line.split() == ["dark", "condition", "100.0%", "0", "-", "-", "0.00%"]
+    assert last_line.split() == ["dark", "unchecked", "100.0%", "0", "-", "-", "0.00%"]
 
 
 def test_whom_the_gallery_refuses_is_not_enrolled():
@@ -113,6 +114,12 @@ def test_whom_the_gallery_refuses_is_not_enrolled():
     for mirror in [], ["--mirror"]:
         (gallery,) = tool(*IDENTIFY, "--enrolled", 2, *mirror)["galleries"]
         assert (gallery["refused"], gallery["named_rightly"]) == (pytest.approx(1 / 3), 1)
+
+
+def test_the_unchecked_rows_enrol_whom_the_gallery_refuses():
+    portrait("people/a/0.png", (RED, 100, 60, 30))
+    rows = tool(*IDENTIFY, "--enrolled", 2, "--condition", "compressed=90")["conditions"]
+    assert [row["refused"] for row in rows] == pytest.approx([1 / 3, 1 / 3, 0])
 
 
 def test_the_other_data_sets_take_a_condition_too():

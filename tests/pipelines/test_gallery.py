@@ -155,12 +155,11 @@ def test_lfw_scores_each_fold_at_the_others_threshold():
     assert "C_0001.jpg" in tool("eval", "lfw", "lfw", status=1)["error"]
 
 
-def test_false_accepts_is_refused_for_a_model_that_cannot_keep_to_it():
+@pytest.mark.parametrize("share", [0.001, 0.01])
+def test_false_accepts_is_refused_for_a_model_that_cannot_keep_to_it(share):
     tool("gallery", "add", "people.db", "Red", portrait("a.png", (RED, 60, 60, 100)), *TINY_FLAGS)
     stages = recognise("squares.onnx", "colour.onnx")
-    line = (
-        f"{decoded('a.png')} ! {stages} ! npumatch gallery=people.db false-accepts=0.001 ! fakesink"
-    )
+    line = f"{decoded('a.png')} ! {stages} ! npumatch gallery=people.db false-accepts={share} ! fakesink"
     assert "has no impostors" in launch_fault(line)
 
 

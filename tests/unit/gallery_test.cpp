@@ -36,7 +36,7 @@ std::string name_of(const std::string& gallery, const Embedding& query) {
   const auto known = std::make_shared<GalleryIndex>(Gallery::open(gallery, Access::read)->read());
   Matcher matcher(gallery, {.threshold = 0.7F});
   matcher.check_space(results, *known);
-  matcher.name(results, known);
+  matcher.name(results, known, 0);
   return results.objects[0].identity.value_or(Identity{"nobody"}).name;
 }
 

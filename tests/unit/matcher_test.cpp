@@ -13,8 +13,15 @@
 namespace npu {
 namespace {
 
+/// The embeddings here are made up, so a nuisance that was fitted on real ones does not apply.
+Card card_without_nuisance(const std::string& name) {
+  Card card = load_card(name);
+  card.decoder.nuisance.reset();
+  return card;
+}
+
 std::shared_ptr<const Model> built_in_model(const std::string& name) {
-  return std::make_shared<Model>(Model{load_card(name), "sum"});
+  return std::make_shared<Model>(Model{card_without_nuisance(name), "sum"});
 }
 
 /// One tracked face in front of a gallery of Ada and Bob, who lie on the first two axes.
@@ -33,7 +40,7 @@ class DoorTrack {
     if (liveness)
       face.attributes.push_back(
           {liveness_, std::vector<Class>{{0, liveness, 0.9F}}, stale_liveness});
-    matcher_.name(results, gallery_);
+    matcher_.name(results, gallery_, frames_++ / fps);
     note_events(results);
     return face.identity.value_or(Identity{"-"}).name;
   }
@@ -41,11 +48,12 @@ class DoorTrack {
   void hide(int frames) {
     for (int frame = 0; frame < frames; ++frame) {
       Results results = empty_frame();
-      matcher_.name(results, gallery_);
+      matcher_.name(results, gallery_, frames_++ / fps);
       note_events(results);
     }
   }
 
+  double fps = 30;
   bool stale_liveness = false;
   std::string events;
   std::vector<int64_t> visits;
@@ -63,7 +71,7 @@ class DoorTrack {
   }
 
   EventGenerator generator_;
-  int seconds_ = 0;
+  int seconds_ = 0, frames_ = 0;
   std::shared_ptr<const Model> embedder_ = built_in_model("mobilefacenet"),
                                liveness_ = built_in_model("liveness");
   std::shared_ptr<const GalleryIndex> gallery_ = std::make_shared<GalleryIndex>(Gallery::Contents{
@@ -77,6 +85,8 @@ TEST(Impostors, GiveTheThresholdForAGallerysSize) {
   EXPECT_NEAR(impostors.threshold(0.01, 1000), 0.45, 1e-3);
   EXPECT_NEAR(impostors.threshold(0.01, 100'000), 0.55, 1e-3);
   EXPECT_EQ(impostors.threshold(0.01, 3), impostors.threshold(0.01, 100));
+  EXPECT_NEAR(impostors.false_accepts(impostors.threshold(0.02, 500), 500), 0.02, 1e-4);
+  EXPECT_EQ(impostors.false_accepts(-1, 500), 1);
   EXPECT_THAT(error_of([] { Impostors({{0.1, 0.3F}, {0.01, 0.2F}}); }),
               HasSubstr("higher similarity"));
 }
@@ -116,6 +126,21 @@ TEST(Matcher, WhoeverTakesOverALostTrackGetsNeitherItsNameNorItsVisit) {
   EXPECT_EQ(track.visits, (std::vector<int64_t>{1, 1, 1, 2}));
 }
 
+TEST(Matcher, ANameOutlastsAGapOfATenthOfASecondAtAnyFrameRate) {
+  const auto name_after_gap = [](double fps, int frames) {
+    DoorTrack track;
+    track.fps = fps;
+    track.see({1, 0, 0, 0, 0});
+    track.hide(frames);
+    return track.see({1, 0, 0, 0, 0}, 1, nullptr, true);
+  };
+  EXPECT_EQ(name_after_gap(60, 6), "Ada");
+  EXPECT_EQ(name_after_gap(60, 12), "-");
+  EXPECT_EQ(name_after_gap(10, 1), "Ada");
+  EXPECT_EQ(name_after_gap(10, 2), "-");
+  EXPECT_EQ(name_after_gap(0.2, 0), "Ada");
+}
+
 TEST(Matcher, AFixedThresholdJudgesOneViewByItsSimilarityAlone) {
   EXPECT_EQ(DoorTrack("", 0.7F).see({0.69F, 0, 0.72F, 0, 0}), "-");
   EXPECT_EQ(DoorTrack("", 0.7F).see({0.71F, 0, 0.7F, 0, 0}, 0), "Ada");
@@ -132,7 +157,7 @@ TEST(Matcher, UnderAFixedThresholdANameOutlastsWeakViewsButNotAStranger) {
 }
 
 TEST(Matcher, ManyPicturesOfFewPeopleRaiseNoScore) {
-  const Card card = load_card("mobilefacenet");
+  const Card card = card_without_nuisance("mobilefacenet");
   const MatchCriterion criterion(card.decoder);
   Gallery::Contents contents;
   for (int i = 0; i < 105; ++i) {
@@ -157,7 +182,7 @@ TEST(Matcher, TwoPeopleWhoScoreNearlyAlikeGiveNoName) {
 }
 
 TEST(Matcher, AFaceThatResemblesEverybodyNeedsAHigherSimilarity) {
-  const Card card = load_card("mobilefacenet");
+  const Card card = card_without_nuisance("mobilefacenet");
   const MatchCriterion criterion(card.decoder);
   std::mt19937 random(1);
   const auto person = [&](float common) {

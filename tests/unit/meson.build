@@ -10,6 +10,7 @@ unit_tests = executable(
     'families_test.cpp',
     'gallery_test.cpp',
     'matcher_test.cpp',
+    'strangers_test.cpp',
     'hb_vio_test.cpp',
     'history_clock_test.cpp',
     'main.cpp',

@@ -274,10 +274,30 @@ TEST(RefreshPolicy, CropsATrackAtFirstThenRarelyOrForABetterViewOrAfterAGap) {
     const Results results =
         frame == 19 ? frame_with({}) : frame_with({face(100, 0.9F, 1, frame < 12 ? 40 : 60)});
     std::vector<Region> regions = object_regions(results, CropRules());
-    refresh.filter(regions, results, 6, 0);
+    refresh.filter(regions, results, frame / 30.0, 6, 0);
     cropped += regions.empty() ? '-' : 'C';
   }
   EXPECT_EQ(cropped, "CCC-----C---C-----C-CCC-");
+}
+
+TEST(RefreshPolicy, SpacesTheFirstCropsAfterNpudetectByATenthOfASecond) {
+  const auto cropped_at = [](double fps) {
+    RefreshPolicy refresh;
+    Results results = frame_with({face(100, 0.9F, 1, 40)});
+    results.stages.resize(1);
+    results.stages[0].tracked = true;
+    results.objects[0].stage = 0;
+    std::string cropped;
+    for (int frame = 0; frame < 14; ++frame) {
+      std::vector<Region> regions = object_regions(results, CropRules());
+      refresh.filter(regions, results, frame / fps, 15, 0);
+      cropped += regions.empty() ? '-' : 'C';
+    }
+    return cropped;
+  };
+  EXPECT_EQ(cropped_at(5), "CCC-----------");
+  EXPECT_EQ(cropped_at(30), "C--C--C-------");
+  EXPECT_EQ(cropped_at(60), "C-----C-----C-");
 }
 
 TEST(RefreshPolicy, UnderALimitTakesTheLargestAndThenThoseWhoWaited) {
@@ -286,7 +306,7 @@ TEST(RefreshPolicy, UnderALimitTakesTheLargestAndThenThoseWhoWaited) {
       frame_with({face(0, 0.9F, 1, 30), face(100, 0.9F, 2, 60), face(200, 0.9F, 3, 40)});
   for (const int expected : {1, 2, 0, 1}) {
     std::vector<Region> regions = object_regions(results, CropRules());
-    refresh.filter(regions, results, 0, 1);
+    refresh.filter(regions, results, 0, 0, 1);
     EXPECT_THAT(regions, ElementsAre(testing::Field(&Region::object, expected)));
   }
 }

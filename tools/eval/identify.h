@@ -14,6 +14,8 @@ namespace npu {
 struct KnownPerson {
   std::string name;
   std::vector<float> enrolment;  ///< Empty if enrolment refuses the first picture.
+  /// The same picture however poor it is, as a gallery that was made with other rules may hold it.
+  std::vector<float> unchecked_enrolment;
   /// As a camera sees them. The first is the enrolled picture.
   std::vector<std::vector<float>> views;
 };

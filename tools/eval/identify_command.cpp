@@ -64,6 +64,8 @@ std::vector<KnownPerson> embed_people(const IdentifyOptions& options,
   const auto take_enrolment = [&](size_t person, const PhotoResults& photo) {
     const FaceVerdict face = judge(photo, {.pick = "central"});
     if (face.embedding) people[person].enrolment = face.embedding->values;
+    if (const Embedding* any = central_embedding(photo.results))
+      people[person].unchecked_enrolment = any->values;
   };
   const auto take_view = [&](size_t index, const PhotoResults& photo) {
     auto& views = people[owners[index]].views;
@@ -100,8 +102,8 @@ Json figures_of(const IdentifyTrials& trial, const std::vector<KnownPerson>& peo
           {"strangers_named", rates.strangers_named}};
 }
 
-/// Each condition has rows for people who are enrolled from their good picture, and from the
-/// degraded one.
+/// Each condition has rows for people who are enrolled from their good picture, from the degraded
+/// one, and from the degraded one even if enrolment refuses it.
 Json measure_conditions(const IdentifyOptions& options, const std::vector<PersonFolder>& folders,
                         const std::vector<KnownPerson>& good, const MatchCriterion& criterion,
                         Report& report) {
@@ -122,6 +124,9 @@ Json measure_conditions(const IdentifyOptions& options, const std::vector<Person
     for (size_t i = 0; i < good.size(); ++i) enrolled_well[i].enrolment = good[i].enrolment;
     add_rows("good", enrolled_well);
     add_rows("condition", degraded);
+    std::vector<KnownPerson> unchecked = degraded;
+    for (KnownPerson& person : unchecked) person.enrolment = person.unchecked_enrolment;
+    add_rows("unchecked", unchecked);
   }
   return rows;
 }

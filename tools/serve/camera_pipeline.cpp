@@ -50,7 +50,7 @@ void insert_after(GstElement* before, const char* factory) {
 }
 
 /// The detector and the embedder with which a visitor is enrolled from a crop. Of several
-/// embedders, the first calibrated one is taken, since only face models are calibrated.
+/// embedders, the first that is calibrated for faces is taken.
 std::optional<FaceStages> face_stages_in(const Pipeline& pipeline) {
   std::optional<FaceStages> found;
   std::vector<std::pair<StageModel, StageOutput>> earlier;
@@ -61,15 +61,15 @@ std::optional<FaceStages> face_stages_in(const Pipeline& pipeline) {
     if (factory != "npuinfer" && factory != "npudetect") continue;
     const StageModel stage{text_property(element, "model"), text_property(element, "backend"),
                            text_property(element, "device")};
-    const DecoderSpec decoder = load_card(stage.model, stage.backend).decoder;
-    const StageOutput output = stage_output(decoder);
+    const Card card = load_card(stage.model, stage.backend);
+    const StageOutput output = stage_output(card.decoder);
     const auto detector = std::find_if(earlier.rbegin(), earlier.rend(), [&](const auto& one) {
       return one.second.may_produce(Selection(select));
     });
-    const bool is_calibrated = decoder.impostors.has_value();
-    if (output.embeddings && detector != earlier.rend() && (!found || is_calibrated)) {
+    const bool is_for_faces = card.is_calibrated_for_faces();
+    if (output.embeddings && detector != earlier.rend() && (!found || is_for_faces)) {
       found = {detector->first, stage, select};
-      if (is_calibrated) break;
+      if (is_for_faces) break;
     }
     earlier.emplace_back(stage, output);
   }

@@ -21,9 +21,9 @@ constexpr double max_seconds_missing = 0.11, max_seconds_between_frames = 1;
 bool has_name(const Object& object) { return object.identity.has_value(); }
 bool has_embedding(const Object& object) { return !object.embeddings.empty(); }
 
-bool is_calibrated(const Embedding& view) { return view.model->card.decoder.impostors.has_value(); }
-bool has_calibrated_embedding(const Object& object) {
-  return std::ranges::any_of(object.embeddings, is_calibrated);
+bool is_of_a_face(const Embedding& view) { return view.model->card.is_calibrated_for_faces(); }
+bool has_face_embedding(const Object& object) {
+  return std::ranges::any_of(object.embeddings, is_of_a_face);
 }
 
 /// A new embedding of a track, and its weight. The weight is 0 if there is none.
@@ -67,12 +67,12 @@ class ObjectTree {
     return nullptr;
   }
 
-  /// A calibrated model's embedding, which is a face's, comes before one of the whole figure.
+  /// A face's embedding comes before one of the whole figure.
   TrackView view_of(const Object& object) const {
-    const Object* subject = find_in_subtree(object, has_calibrated_embedding);
+    const Object* subject = find_in_subtree(object, has_face_embedding);
     if (!subject) subject = find_in_subtree(object, has_embedding);
     if (!subject) return {};
-    const Embedding& view = *std::ranges::max_element(subject->embeddings, {}, is_calibrated);
+    const Embedding& view = *std::ranges::max_element(subject->embeddings, {}, is_of_a_face);
     return {&view, view.repeated ? 0 : weight_of(view, *subject)};
   }
 
@@ -115,12 +115,12 @@ void EventGenerator::Visit::add_label(const std::string& label) {
 }
 
 bool EventGenerator::Visit::shows_somebody_else(const Embedding& view) const {
-  return is_calibrated(view) && views.fused().model == view.model && !views.resembles(view);
+  return is_of_a_face(view) && views.fused().model == view.model && !views.resembles(view);
 }
 
 void EventGenerator::Visit::add_view(const Embedding& view, float weight) {
-  if (best_embedding && is_calibrated(*best_embedding) != is_calibrated(view)) {
-    if (!is_calibrated(view)) return;
+  if (best_embedding && is_of_a_face(*best_embedding) != is_of_a_face(view)) {
+    if (!is_of_a_face(view)) return;
     best_weight = 0;
   }
   gap.reset();

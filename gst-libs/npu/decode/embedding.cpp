@@ -22,7 +22,7 @@ const bool embedding_added = register_decoder({
     .output_kind = Decoder::OutputKind::embedding,
     .description = "One vector, which is scaled to length 1. The threshold, 0.4, is the least "
                    "similarity of a match.",
-    .keys = {"impostors"},
+    .keys = {"impostors", "nuisance"},
     .fit =
         [](const DecoderInput& input) {
           return input.smallest_size() >= 64 && input.smallest_size() % 64 == 0 ? 40 : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "npu/base/yaml.h"
 #include "npu/image/geometry.h"
 #include "npu/results/impostors.h"
+#include "npu/results/nuisance.h"
 
 namespace npu {
 
@@ -48,7 +50,8 @@ struct DecoderSpec {
   std::string type;
   /// The minimum score of a detection, or the minimum similarity at which embeddings match.
   std::optional<float> threshold;
-  std::optional<Impostors> impostors;  ///< Of an embedding model that has been calibrated.
+  std::optional<Impostors> impostors;        ///< Of an embedding model that has been calibrated.
+  std::shared_ptr<const Nuisance> nuisance;  ///< Of a calibrated face embedder. It may be null.
   float nms_threshold = 0.4F;
   std::optional<int> top_k;          ///< 0 keeps all.
   std::vector<std::string> labels;   ///< The first is empty if their file numbers them from 1.

@@ -33,8 +33,8 @@ GalleryModel prepare_gallery_for(Gallery& gallery, const Embedding& view) {
 
 std::string too_poor_message(float quality) {
   return fmt::format(
-      "the face is so small, dark, blurred or turned away that strangers would get its name. Its "
-      "quality is {:.2f}, and {} is needed",
+      "the face is so small, dark, blurred, covered or turned away that strangers would get its "
+      "name. Its quality is {:.2f}, and {} is needed",
       quality, min_enrolment_quality);
 }
 

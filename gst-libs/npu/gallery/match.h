@@ -11,7 +11,8 @@ namespace npu {
 /// The enrolled person whom a view resembles most.
 struct BestMatch {
   Identity nearest;
-  /// The similarity, corrected for faces that resemble everybody. Compare this with a threshold.
+  /// The similarity, corrected for poor faces and for faces that resemble everybody. Compare this
+  /// with a threshold.
   float score = 0;
   bool is_tie = false;  ///< Somebody else is nearly as similar.
 
@@ -36,9 +37,17 @@ class MatchCriterion {
   /// which saves a search.
   BestMatch best_match(const GalleryIndex& gallery, std::span<const float> query,
                        float min_score) const;
+  /// The score of each view with each other one, corrected for poor faces. The diagonal is -1.
+  std::vector<std::vector<float>> scores_between(
+      std::span<const std::span<const float>> views) const;
 
  private:
+  Nuisance::Amounts nuisance_in(std::span<const float> embedding) const;
+  float corrected(float plain_similarity, const Nuisance::Amounts& one,
+                  const Nuisance::Amounts& other) const;
+
   const Impostors* impostors_;  ///< Null if the threshold is fixed.
+  const Nuisance* nuisance_;    ///< Null then too, and if the card has none.
   float fixed_threshold_;
   double false_accepts_;
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "npu/base/log.h"
@@ -15,8 +16,9 @@ namespace {
 constexpr int max_pass_balance = 5;
 /// A track gets a name only once this many more of its views have met the requirement than not.
 constexpr int pass_balance_for_a_name = 3;
-/// After a gap of more frames, the track may be somebody else's, and its name needs a new view.
-constexpr int max_gap_frames = 3;
+/// After a longer gap, the track may be somebody else's, and its name needs a new view. At a brisk
+/// walk of 1.5 m/s, a head moves by its own width in about this time.
+constexpr double max_gap_seconds = 0.125;
 /// A track keeps its name down to this share of the threshold.
 constexpr float hysteresis = 0.8F;
 
@@ -67,42 +69,102 @@ void Matcher::identify(const Model& embedder, TrackState& track) const {
   if (track.views.empty() || track.views.fused().model.get() != &embedder) return;
   const MatchCriterion criterion = criterion_for(embedder);
   // Averaging takes out noise, which brings a stranger nearer to a lookalike too.
-  const float to_gain = criterion.threshold(index_->size()) / std::sqrt(track.views.agreement());
+  const float threshold = criterion.threshold(index_->size()) + check_.tightening;
+  const float to_gain = threshold / std::sqrt(track.views.agreement());
   const float to_keep = before ? hysteresis * to_gain : to_gain;
   const BestMatch match = criterion.best_match(*index_, track.views.fused().values, to_keep);
   const bool is_same_name = before && before->name == match.nearest.name;
   if (match.passes(is_same_name ? to_keep : to_gain)) track.identity = match.nearest;
 }
 
-void Matcher::name(Results& results, const std::shared_ptr<const GalleryIndex>& gallery_index) {
+void Matcher::reconfigure(std::string gallery, MatchRules rules) {
+  gallery_ = std::move(gallery);
+  rules_ = std::move(rules);
+  forget_tracks();
+}
+
+/// Returns null if this matcher does not judge the object.
+const Embedding* Matcher::view_of(const Object& object) const {
+  const Embedding* view = index_->model()->find_in(object.embeddings);
+  if (!view || !rules_.selection.has(object.label)) return nullptr;
+  if (view->values.size() != index_->dimensions()) {
+    throw Error(ErrorKind::settings, "{} holds embeddings of {} values, but the model gives {}",
+                without_secrets(gallery_), index_->dimensions(), view->values.size());
+  }
+  return view;
+}
+
+void Matcher::check_camera(const Results& results) {
+  const Model* embedder = nullptr;
+  std::vector<CameraImpostors::Sighting> sightings;
+  for (const Object& object : results.objects) {
+    const Embedding* view = view_of(object);
+    if (!view || (embedder && embedder != view->model.get())) continue;
+    embedder = view->model.get();
+    if (weight_of(*view, object) > 0) sightings.push_back({object.box, view});
+  }
+  if (!embedder) return;
+  const MatchCriterion criterion = criterion_for(*embedder);
+  const float threshold = criterion.threshold(index_->size());
+  check_ = {.threshold = threshold};
+  if (!criterion.is_calibrated()) return;
+
+  camera_.add(sightings);
+  check_ = {camera_.pairs(), camera_.tightening(), threshold + camera_.tightening()};
+  if (const std::optional<float> excess = camera_.excess()) {
+    const Impostors& impostors = embedder->card.decoder.impostors.value();
+    check_.untightened_false_accepts = impostors.false_accepts(threshold - *excess, index_->size());
+    check_.false_accepts =
+        impostors.false_accepts(threshold + check_.tightening - *excess, index_->size());
+  }
+}
+
+void Matcher::name_object(Object& object, const Embedding& view, TrackState& track) const {
+  const bool was_seen = track.latest_passed.has_value();
+  if (was_seen && previous_frame_ - track.last_seen > max_gap_seconds)
+    track = {.pass_balance = std::min(track.pass_balance, 0), .latest_passed = false};
+  track.last_seen = now_;
+
+  const bool is_new_view = !view.repeated || !was_seen;
+  const bool passed = meets_requirement(object, track);
+  if (is_new_view) track.latest_passed = passed && rules_.requirement.is_fresh_for(object);
+  if (!passed) return;
+  if (is_new_view && track.latest_passed == true) add_view(object, view, track);
+  if (track.generation != generation_) identify(*view.model, track);
+  if (track.is_confirmed || !object.track_key || rules_.requirement.empty())
+    object.identity = track.identity;
+}
+
+/// The most similar object keeps a name. The others' tracks lose it too, so that they do not take
+/// it when the first is missed.
+void Matcher::give_each_name_once(std::vector<Object*> named) {
+  std::ranges::stable_sort(named, std::greater(),
+                           [](const Object* object) { return object->identity->similarity; });
+  std::set<std::string> given;
+  for (Object* object : named) {
+    if (given.insert(object->identity->name).second) continue;
+    object->identity.reset();
+    if (object->track_key) tracks_[*object].identity.reset();
+  }
+}
+
+void Matcher::name(Results& results, const std::shared_ptr<const GalleryIndex>& gallery_index,
+                   double seconds) {
   if (std::exchange(index_, gallery_index) != gallery_index) ++generation_;
+  previous_frame_ = std::exchange(now_, seconds);
   rules_.requirement.check(results);
   tracks_.begin_frame(results);
   if (!index_->model()) return;
+  check_camera(results);
+  std::vector<Object*> named;
   for (Object& object : results.objects) {
-    const Embedding* view = index_->model()->find_in(object.embeddings);
-    if (object.identity || !view || !rules_.selection.has(object.label)) continue;
-    if (view->values.size() != index_->dimensions()) {
-      throw Error(ErrorKind::settings, "{} holds embeddings of {} values, but the model gives {}",
-                  without_secrets(gallery_), index_->dimensions(), view->values.size());
-    }
+    const Embedding* view = view_of(object);
+    if (object.identity || !view) continue;
     TrackState untracked;
-    TrackState& track = object.track_key ? tracks_[object] : untracked;
-    const int64_t gap = tracks_.frame() - track.last_frame - 1;
-    const bool was_seen = track.latest_passed.has_value();
-    if (was_seen && gap > max_gap_frames)
-      track = {.pass_balance = std::min(track.pass_balance, 0), .latest_passed = false};
-    track.last_frame = tracks_.frame();
-
-    const bool is_new_view = !view->repeated || !was_seen;
-    const bool passed = meets_requirement(object, track);
-    if (is_new_view) track.latest_passed = passed && rules_.requirement.is_fresh_for(object);
-    if (!passed) continue;
-    if (is_new_view && track.latest_passed == true) add_view(object, *view, track);
-    if (track.generation != generation_) identify(*view->model, track);
-    if (track.is_confirmed || !object.track_key || rules_.requirement.empty())
-      object.identity = track.identity;
+    name_object(object, *view, object.track_key ? tracks_[object] : untracked);
+    if (object.identity) named.push_back(&object);
   }
+  give_each_name_once(std::move(named));
 }
 
 }  // namespace npu

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "npu/gallery/camera_impostors.h"
 #include "npu/gallery/match.h"
 #include "npu/gallery/requirement.h"
 #include "npu/results/selection.h"
@@ -19,7 +20,18 @@ struct MatchRules {
   Requirement requirement;
 };
 
-/// Names objects by their embeddings. A track is named from the mean of its latest views.
+/// What a camera's own impostors say about its names.
+struct NameCheck {
+  size_t pairs = 0;
+  float tightening = 0;
+  std::optional<float> threshold;  ///< With the tightening. Unset until a view has been compared.
+  /// The share of strangers that the pairs imply, without and with the tightening. Unset until
+  /// there are enough pairs.
+  std::optional<double> untightened_false_accepts, false_accepts;
+};
+
+/// Names objects by their embeddings. A track is named from the mean of its latest views, and a
+/// name goes to one object in a frame.
 class Matcher {
  public:
   /// `gallery` is the gallery's location, used only in error messages.
@@ -27,14 +39,18 @@ class Matcher {
       : gallery_(std::move(gallery)), rules_(std::move(rules)) {}
 
   /// Only embeddings of the gallery's space are used. Names are decided anew whenever
-  /// `gallery_index` changes.
-  void name(Results& results, const std::shared_ptr<const GalleryIndex>& gallery_index);
+  /// `gallery_index` changes. `seconds` is the frame's time in the stream.
+  void name(Results& results, const std::shared_ptr<const GalleryIndex>& gallery_index,
+            double seconds);
   /// Throws if the frame has embedding stages and none is of the gallery's space. Returns the model
   /// of the matching stage, or null if the frame has none or the gallery is empty.
   const Model* check_space(const Results& results, const GalleryIndex& gallery_index) const;
 
   const MatchRules& rules() const { return rules_; }
+  /// Forgets the tracks, and keeps what it has measured of the camera.
+  void reconfigure(std::string gallery, MatchRules rules);
   void forget_tracks() { tracks_.clear(); }
+  const NameCheck& check() const { return check_; }
 
  private:
   struct TrackState {
@@ -44,12 +60,16 @@ class Matcher {
     bool is_confirmed = false;
     /// Whether the requirement was met when the latest embedding was made. Unset before the first.
     std::optional<bool> latest_passed;
-    int64_t last_frame = 0;  ///< The last frame that showed the track.
+    double last_seen = 0;    ///< The time of the last frame that showed the track.
     int64_t generation = 0;  ///< Of the gallery that `identity` is from.
     FusedViews views;
     std::optional<Identity> identity;
   };
 
+  const Embedding* view_of(const Object& object) const;
+  void check_camera(const Results& results);
+  void name_object(Object& object, const Embedding& view, TrackState& track) const;
+  void give_each_name_once(std::vector<Object*> named);
   bool meets_requirement(const Object& object, TrackState& track) const;
   void add_view(const Object& object, const Embedding& view, TrackState& track) const;
   void identify(const Model& embedder, TrackState& track) const;
@@ -60,6 +80,9 @@ class Matcher {
   std::shared_ptr<const GalleryIndex> index_;
   int64_t generation_ = 0;  ///< Counts the changes of `index_`.
   PerTrack<TrackState> tracks_;
+  double now_ = 0, previous_frame_ = 0;  ///< In seconds.
+  CameraImpostors camera_;
+  NameCheck check_;
 };
 
 }  // namespace npu

@@ -57,6 +57,9 @@ struct Card {
   std::vector<std::string> variants;  ///< The back ends for which the card has a variant.
   /// The name of a card that replaces this one on the requested back end.
   std::string replacement;
+
+  /// Only a face is aligned by its landmarks.
+  bool is_calibrated_for_faces() const { return decoder.impostors && input.fit == Fit::align; }
 };
 
 /// Returns `card` with its other fields filled in from its `text`. If the text has a variant for

@@ -20,6 +20,19 @@ void assume_weights(Card& card) {
   }
 }
 
+/// A nuisance belongs to the embedding space, so a calibrated card that has none takes that of the
+/// built-in card of its space. An int8 or a compiled model is such a case.
+void assume_nuisance(Card& card) {
+  const std::string& space = card.space.empty() ? card.file.sha256 : card.space;
+  if (!card.decoder.impostors || card.decoder.nuisance || space.empty()) return;
+  for (const auto& [name, text] : built_in_cards()) {
+    if (text == card.text || text.find("sha256: " + space + "\n") == std::string_view::npos)
+      continue;
+    const Card built_in{.name = std::string(name), .text = std::string(text)};
+    card.decoder.nuisance = parse_card(built_in, "").decoder.nuisance;
+  }
+}
+
 }  // namespace
 
 bool is_card_name(const std::string& path) {
@@ -91,6 +104,7 @@ Card CardFile::for_backend(const std::string& backend) const {
   Card card = parse(backend);
   if (!card.replacement.empty()) card = CardFile(card.replacement, card.folder).parse(card.backend);
   if (card.file.name.empty()) throw Error("{}: the key 'file' is missing", card.origin);
+  assume_nuisance(card);
   return card;
 }
 

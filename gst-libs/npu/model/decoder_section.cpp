@@ -8,6 +8,7 @@
 #include "npu/model/card.h"
 #include "npu/model/labels.h"
 #include "npu/model/search.h"
+#include "npu/results/embedding.h"
 
 namespace npu {
 namespace {
@@ -81,6 +82,35 @@ Impostors parse_impostors(const YamlValue& setting) {
   }
 }
 
+/// Numbers with spaces between. A YAML list of thousands would slow every load of the card.
+std::vector<float> parse_weights(const YamlValue& setting) {
+  std::vector<float> weights;
+  for (const std::string& word : split(setting.text(), " \n")) {
+    const std::optional<double> weight = parse_number<double>(word);
+    if (!weight || !(std::abs(*weight) <= 100))
+      setting.fail("expected numbers from -100 to 100, with spaces between");
+    weights.push_back(static_cast<float>(*weight));
+  }
+  return weights;
+}
+
+std::shared_ptr<const Nuisance> parse_nuisance(const YamlValue& setting) {
+  setting.allow({"drift", "allowance", "traits"});
+  const auto nuisance = std::make_shared<Nuisance>();
+  nuisance->drift = parse_weights(setting.require("drift"));
+  if (std::abs(normalise(nuisance->drift) - 1) > 0.05F)
+    setting.require("drift").fail("expected a vector of length 1");
+  nuisance->allowance = static_cast<float>(setting.require("allowance").number(0, 1));
+  for (const YamlValue& trait : setting.require("traits").items()) {
+    trait.allow({"offset", "weights"});
+    nuisance->traits.push_back({parse_weights(trait.require("weights")),
+                                static_cast<float>(trait.require("offset").number(-100, 100))});
+    if (nuisance->traits.back().weights.size() != nuisance->drift.size())
+      trait.fail(fmt::format("expected {} weights, as drift has", nuisance->drift.size()));
+  }
+  return nuisance;
+}
+
 }  // namespace
 
 void parse_decoder(const YamlValue& section, Card& card) {
@@ -116,6 +146,7 @@ void parse_decoder(const YamlValue& section, Card& card) {
   if (const auto given = section.find("columns")) decoder.columns = parse_columns(*given);
   if (const auto given = section.find("type")) decoder.type = lower(given->text());
   if (const auto given = section.find("impostors")) decoder.impostors = parse_impostors(*given);
+  if (const auto given = section.find("nuisance")) decoder.nuisance = parse_nuisance(*given);
   if (const auto given = section.find("top-k")) decoder.top_k = given->integer(0, 1'000'000);
   if (const auto given = section.find("outputs")) decoder.outputs = given->texts();
   if (const auto given = section.find("variances")) {

@@ -68,6 +68,12 @@ Object* subject_of(const Inference& run, Results& results) {
   return run.region.object ? results.find(*run.region.object) : nullptr;
 }
 
+/// A view is as good as the worse of what its pixels and its embedding show.
+float quality_of(std::span<const float> embedding, const Region& region, const DecoderSpec& spec) {
+  if (!spec.impostors) return 1;
+  return std::min(region.quality, spec.nuisance ? spec.nuisance->quality_of(embedding) : 1);
+}
+
 }  // namespace
 
 DecoderSpec DecoderOverrides::applied_to(DecoderSpec spec) const {
@@ -173,12 +179,13 @@ void Postprocessor::add_description(const Inference& run, const Box& seen, Decod
   if (!decoded.embedding.empty()) {
     std::vector<Embedding>& embeddings = subject ? subject->embeddings : results.embeddings;
     if (!run.region.mirrored) {
-      embeddings.push_back(
-          {model_, std::move(decoded.embedding), false, spec_.impostors ? run.region.quality : 1});
+      const float quality = quality_of(decoded.embedding, run.region, spec_);
+      embeddings.push_back({model_, std::move(decoded.embedding), false, quality});
     } else if (!embeddings.empty() && embeddings.back().model == model_) {
       std::vector<float>& both = embeddings.back().values;
       std::ranges::transform(both, decoded.embedding, both.begin(), std::plus());
       normalise(both);
+      embeddings.back().quality = quality_of(both, run.region, spec_);
     }
   }
   if (decoded.mask && subject && !subject->mask) {

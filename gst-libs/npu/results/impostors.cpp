@@ -38,6 +38,15 @@ float Impostors::threshold(double false_accepts, size_t faces) const {
   return reached_by(-std::expm1(std::log1p(-false_accepts) / tries));
 }
 
+double Impostors::false_accepts(float least_similarity, size_t faces) const {
+  size_t rare = 1;
+  while (rare + 1 < quantiles_.size() && quantiles_[rare].similarity < least_similarity) ++rare;
+  const Quantile &from = quantiles_[rare - 1], &to = quantiles_[rare];
+  const double fraction = (least_similarity - from.similarity) / (to.similarity - from.similarity);
+  const double share = std::min(1.0, from.share * std::pow(to.share / from.share, fraction));
+  return 1 - std::pow(1 - share, static_cast<double>(faces));
+}
+
 float Impostors::mean_of_nearest(size_t count, size_t faces) const {
   float sum = 0;
   for (size_t rank = 0; rank < count; ++rank)

@@ -23,6 +23,8 @@ class Impostors {
   float reached_by(double share) const;
   /// The similarity with which `false_accepts` of all strangers match one of that many faces.
   float threshold(double false_accepts, size_t faces) const;
+  /// The share of strangers who reach that similarity with one of that many faces.
+  double false_accepts(float least_similarity, size_t faces) const;
   /// The mean similarity of a stranger's `count` nearest among that many faces.
   float mean_of_nearest(size_t count, size_t faces) const;
 

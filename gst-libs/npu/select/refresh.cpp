@@ -12,14 +12,15 @@ namespace {
 /// cropped.
 constexpr int first_crops = 3;
 /// npudetect finds a new object on consecutive frames, which show much the same view. Its first
-/// crops are therefore this many frames apart.
-constexpr int first_crops_spacing = 3;
+/// crops are therefore at least this far apart. It is just under a tenth of a second, so that the
+/// rounding of timestamps adds no frame.
+constexpr double first_crops_spacing_seconds = 0.099;
 constexpr float clearly_better = 1.25F;
 
 }  // namespace
 
-void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results, int interval,
-                           size_t max_count) {
+void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results, double seconds,
+                           int interval, size_t max_count) {
   tracks_.begin_frame(results);
   const int64_t now = tracks_.frame();
   for (const Object& object : results.objects) {
@@ -37,10 +38,11 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
     if (!object.track()) return false;
     const History& history = tracks_[object];
     const bool is_spaced = object.stage && results.stages[*object.stage].tracked;
-    const int wait = history.crops >= first_crops     ? interval
-                     : history.crops > 0 && is_spaced ? std::min(interval, first_crops_spacing)
-                                                      : 0;
-    return now - history.cropped < wait && view_rating(object) < clearly_better * history.best_view;
+    const bool is_too_soon = is_spaced && history.crops > 0 &&
+                             seconds - history.cropped_seconds < first_crops_spacing_seconds;
+    if (history.crops < first_crops && !is_too_soon) return false;
+    return now - history.cropped < interval &&
+           view_rating(object) < clearly_better * history.best_view;
   });
   if (max_count > 0 && regions.size() > max_count) {
     std::ranges::stable_sort(regions, {}, [&](const Region& region) {
@@ -55,6 +57,7 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
     if (!object.track()) continue;
     History& history = tracks_[object];
     history.cropped = now;
+    history.cropped_seconds = seconds;
     history.crops = std::min(history.crops + 1, first_crops);
     history.best_view = std::max(history.best_view, view_rating(object));
   }
