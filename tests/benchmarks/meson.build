@@ -54,7 +54,7 @@ foreach name : ['streams', 'growth', 'soak']
   )
 endforeach
 
-foreach name : ['profiler', 'detection', 'parity', 'blur', 'cameras', 'faces', 'quantiser']
+foreach name : ['profiler', 'detection', 'parity', 'blur', 'cameras', 'faces', 'names', 'quantiser']
   benchmark(
     name,
     system_python,
