@@ -7,7 +7,7 @@
 namespace npu {
 namespace schedule_test {
 
-using State = Target::State;
+using State = LookTarget::State;
 
 const Box somebody{600, 300, 300, 300};
 
@@ -15,7 +15,7 @@ const Box somebody{600, 300, 300, 300};
 struct Scene {
   Schedule schedule{150};
   ScheduleRules rules{.follow_seconds = 0.3F, .search_seconds = 0.1F};
-  std::vector<Target> targets;
+  std::vector<LookTarget> targets;
   Motion motion;
   float frame_rate = 30;
   Load load = Load::keeping_up;
@@ -24,11 +24,11 @@ struct Scene {
   std::string play(int frames) {
     std::string letters;
     for (int frame = 0; frame < frames; ++frame) {
-      for (Target& target : targets) target.seconds_unseen += 1 / frame_rate;
+      for (LookTarget& target : targets) target.seconds_unseen += 1 / frame_rate;
       const DetectionPlan plan = schedule.plan(motion, targets, rules, 1 / frame_rate, load);
       if (plan.scan) schedule.record_scan();
       letters += plan.scan ? 'S' : plan.boxes.empty() ? '-' : 'w';
-      for (Target& target : targets) {
+      for (LookTarget& target : targets) {
         if (letters.back() != '-' && target.state != State::lost) target.seconds_unseen = 0;
       }
     }
@@ -108,7 +108,7 @@ TEST(Schedule, LooksHarderForAWhileAfterAScanHasShownMisses) {
 }
 
 TEST(Schedule, ScansACrowd) {
-  Scene scene{.targets = std::vector(65, Target{State::still, somebody, somebody})};
+  Scene scene{.targets = std::vector(65, LookTarget{State::still, somebody, somebody})};
   EXPECT_EQ(scene.play(3), "SSS");
 }
 

@@ -81,8 +81,8 @@ void Detector::scan(Pass& pass) {
 }
 
 /// Whether the windows have lost a track, or have found something that was not known.
-bool Detector::windows_disagree(const Pass& pass, std::span<const Target> targets) const {
-  const auto is_lost = [&](const Target& target) {
+bool Detector::windows_disagree(const Pass& pass, std::span<const LookTarget> targets) const {
+  const auto is_lost = [&](const LookTarget& target) {
     const auto continues_it = [&](const Object& object) {
       const float least = object.score >= rules_.tracks.threshold ? same_object_iou : 0.5F;
       return iou(object.box, target.box) > least && layout_.shows(pass.windows, object.box);
@@ -92,7 +92,7 @@ bool Detector::windows_disagree(const Pass& pass, std::span<const Target> target
   };
   const auto is_new = [&](const Object& object) {
     if (layout_.shows(pass.windows, object.box)) {
-      const auto is_its_track = [&](const Target& target) {
+      const auto is_its_track = [&](const LookTarget& target) {
         return target.is_live_track() && iou(object.box, target.box) > same_object_iou;
       };
       return object.score >= rules_.tracks.threshold && std::ranges::none_of(targets, is_its_track);
@@ -108,7 +108,8 @@ bool Detector::windows_disagree(const Pass& pass, std::span<const Target> target
 
 /// Windows only continue tracks. A scan decides whether one begins or is lost, as it would with
 /// detection on every frame.
-void Detector::look_at(Pass& pass, std::span<const Box> boxes, std::span<const Target> targets) {
+void Detector::look_at(Pass& pass, std::span<const Box> boxes,
+                       std::span<const LookTarget> targets) {
   std::optional<std::vector<Inference>> windows = layout_.windows_for(boxes);
   if (!windows) {
     scan(pass);
@@ -149,7 +150,7 @@ void Detector::track(const Pass& pass, const FrameStep& step, Results& results) 
     const auto replaces_it = [&](const Object& object) {
       return !known.detection.track() && iou(object.box, box) > same_object_iou;
     };
-    return pass.scanned || known.target.state == Target::State::unsure ||
+    return pass.scanned || known.target.state == LookTarget::State::unsure ||
            layout_.shows(pass.windows, box) || std::ranges::any_of(pass.objects, replaces_it);
   });
   std::vector<FollowedTrack> followed;
@@ -189,7 +190,7 @@ Detector::Report Detector::detect(const Input& input, Results& results) {
   const Motion motion = results.motion ? *results.motion
                         : follows      ? motion_.update(layered, input.seconds)
                                        : Motion{{Box::of(frame_)}};
-  const std::vector<Target> targets =
+  const std::vector<LookTarget> targets =
       follower_.advance(layered, motion, tracker_, input.seconds, rules_.schedule.follow_threshold);
   const DetectionPlan plan =
       input.search ? schedule_.plan_for_blur(input.seconds, input.load)

@@ -68,8 +68,8 @@ class Detector {
   void prepare_for(const std::shared_ptr<const Model>& model, const LayeredFrame& layered);
   void run(Pass& pass, std::vector<Inference> views);
   void scan(Pass& pass);
-  void look_at(Pass& pass, std::span<const Box> boxes, std::span<const Target> targets);
-  bool windows_disagree(const Pass& pass, std::span<const Target> targets) const;
+  void look_at(Pass& pass, std::span<const Box> boxes, std::span<const LookTarget> targets);
+  bool windows_disagree(const Pass& pass, std::span<const LookTarget> targets) const;
   void count_misses(Pass& pass, std::span<const Box> planned) const;
   void track(const Pass& pass, const FrameStep& step, Results& results);
   /// The least score at which an object without a track is followed. A weaker one comes and goes

@@ -13,12 +13,12 @@ constexpr float still_similarity = 0.9F;
 
 }  // namespace
 
-std::vector<Target> Follower::advance(const LayeredFrame& layered, const Motion& motion,
-                                      const Tracker& tracker, float seconds, float threshold) {
-  using enum Target::State;
+std::vector<LookTarget> Follower::advance(const LayeredFrame& layered, const Motion& motion,
+                                          const Tracker& tracker, float seconds, float threshold) {
+  using enum LookTarget::State;
   // `expected` is where the object's speed would take it.
   const auto follow = [&](Followed& object, const Box& expected) {
-    Target& target = object.target;
+    LookTarget& target = object.target;
     const Box before = target.box;
     target.seconds_unseen += seconds;
     target.reach = before;
@@ -44,7 +44,7 @@ std::vector<Target> Follower::advance(const LayeredFrame& layered, const Motion&
     return !object.detection.track() && object.target.state == unsure;
   });
 
-  std::vector<Target> targets;
+  std::vector<LookTarget> targets;
   for (const auto& [detection, pattern, target] : objects_) {
     if (!detection.track() && iou(target.box, detection.box) < 0.99F)
       targets.emplace_back(target).state = weak;
@@ -62,7 +62,7 @@ std::vector<Target> Follower::advance(const LayeredFrame& layered, const Motion&
       continue;
     }
     follow(*object, expected);
-    Target& target = targets.emplace_back(object->target);
+    LookTarget& target = targets.emplace_back(object->target);
     if (track.detections < min_detections && target.state != unsure) target.state = young;
   }
   return targets;
@@ -74,7 +74,7 @@ void Follower::add(const Object& detection, const LayeredFrame& layered) {
   if (std::min(detection.box.width, detection.box.height) < 1) return;
   objects_.push_back({detection,
                       Template(layered, detection.box, resizer_),
-                      {Target::State::still, detection.box, detection.box}});
+                      {LookTarget::State::still, detection.box, detection.box}});
 }
 
 }  // namespace npu

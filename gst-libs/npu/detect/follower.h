@@ -16,13 +16,13 @@ class Follower {
   struct Followed {
     Object detection;  ///< Its last one.
     Template pattern;
-    Target target;
+    LookTarget target;
   };
 
   /// Finds the objects on a new frame. Returns a target for each track, and each weak object that
   /// moves.
-  std::vector<Target> advance(const LayeredFrame& layered, const Motion& motion,
-                              const Tracker& tracker, float seconds, float threshold);
+  std::vector<LookTarget> advance(const LayeredFrame& layered, const Motion& motion,
+                                  const Tracker& tracker, float seconds, float threshold);
 
   std::span<const Followed> objects() const { return objects_; }
   void forget_if(const std::function<bool(const Followed&)>& is_over) {

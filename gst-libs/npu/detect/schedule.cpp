@@ -64,13 +64,13 @@ DetectionPlan Schedule::plan_for_blur(float seconds, Load load) {
   return {.scan = load == Load::keeping_up || since_scan_ > max_skipped_seconds};
 }
 
-void Schedule::record_motion(const Motion& motion, std::span<const Target> targets) {
+void Schedule::record_motion(const Motion& motion, std::span<const LookTarget> targets) {
   scan_is_due_ |= motion.restarted;
   latest_.clear();
   for (const Box& box : motion.boxes) {
     float unexplained = box.area();
-    for (const Target& target : targets) {
-      if (target.state == Target::State::lost) continue;
+    for (const LookTarget& target : targets) {
+      if (target.state == LookTarget::State::lost) continue;
       // The margin is too narrow to hide another object beside a large one.
       const Box& reach = target.reach;
       const Box explained =
@@ -91,7 +91,7 @@ void Schedule::record_motion(const Motion& motion, std::span<const Target> targe
   }
 }
 
-DetectionPlan Schedule::plan(const Motion& motion, std::span<const Target> targets,
+DetectionPlan Schedule::plan(const Motion& motion, std::span<const LookTarget> targets,
                              const ScheduleRules& rules, float seconds, Load load) {
   record_motion(motion, targets);
   since_scan_ += seconds;
@@ -117,9 +117,9 @@ DetectionPlan Schedule::plan(const Motion& motion, std::span<const Target> targe
 
   const bool is_round = is_due(since_round_, rules.follow_seconds);
   const bool is_search = is_round || is_due(since_search_, rules.search_seconds);
-  const auto needs_look = [&](const Target& target) {
+  const auto needs_look = [&](const LookTarget& target) {
     switch (target.state) {
-      using enum Target::State;
+      using enum LookTarget::State;
       case still: return is_round && target.seconds_unseen + since_round_ > still_seconds * stretch;
       case followed: return is_round;
       case young:
@@ -129,7 +129,7 @@ DetectionPlan Schedule::plan(const Motion& motion, std::span<const Target> targe
     }
     return true;
   };
-  for (const Target& target : targets) {
+  for (const LookTarget& target : targets) {
     if (needs_look(target)) plan.boxes.push_back(target.reach);
   }
   if (is_search) {

@@ -24,7 +24,7 @@ struct ScheduleRules {
 };
 
 /// What is known of an object on a frame, before the model has run.
-struct Target {
+struct LookTarget {
   enum class State {
     still,     ///< It looks as it did at its last detection, and has not moved.
     followed,  ///< Its template was found.
@@ -58,7 +58,7 @@ class Schedule {
   explicit Schedule(float object_size = 1) : object_size_(object_size) {}
 
   /// Call this once for each frame, `seconds` after the last. The caller must carry out the plan.
-  DetectionPlan plan(const Motion& motion, std::span<const Target> targets,
+  DetectionPlan plan(const Motion& motion, std::span<const LookTarget> targets,
                      const ScheduleRules& rules, float seconds, Load load);
   /// Takes the place of plan() where only a scan will do.
   DetectionPlan plan_for_blur(float seconds, Load load);
@@ -67,7 +67,7 @@ class Schedule {
   void record_scan(int sure = 0, int missed = 0);
 
  private:
-  void record_motion(const Motion& motion, std::span<const Target> targets);
+  void record_motion(const Motion& motion, std::span<const LookTarget> targets);
   void start_round();
   /// What the intervals are multiplied by. It falls from 1 as the windows miss more.
   float patience() const;
