@@ -13,7 +13,11 @@ const Box somebody{600, 300, 300, 300};
 
 /// A schedule and the frames that it plans for.
 struct Scene {
-  Schedule schedule{150};
+  Schedule schedule = [] {
+    Schedule started;
+    started.restart(150);
+    return started;
+  }();
   ScheduleRules rules{.follow_seconds = 0.3F, .search_seconds = 0.1F};
   std::vector<LookTarget> targets;
   Motion motion;

@@ -32,6 +32,7 @@ void Detector::flush() {
   tracker_.clear();
   scene_ = {};
   motion_ = MotionDetector();
+  schedule_ = {};
   model_.reset();
 }
 
@@ -41,7 +42,7 @@ void Detector::prepare_for(const std::shared_ptr<const Model>& model, const Laye
   pixel_aspect_ = layered.pixel_aspect;
   layout_ = ScanLayout(model->card.input, frame_, pixel_aspect_);
   follower_ = {};
-  schedule_ = Schedule(layout_.object_size());
+  schedule_.restart(layout_.object_size());
 }
 
 /// Replaces the objects of the pass with those in the views.
@@ -126,8 +127,8 @@ void Detector::look_at(Pass& pass, std::span<const Box> boxes,
                 [&](const Object& object) { return !layout_.shows(pass.windows, object.box); });
 }
 
-/// Counts the sure objects of a scan that were neither followed nor in a place that was to be seen.
-void Detector::count_misses(Pass& pass, std::span<const Box> planned) const {
+/// Counts the sure objects of a scan that were not being followed, and of which nothing had warned.
+void Detector::count_misses(Pass& pass, std::span<const Box> alerts) const {
   for (const Object& object : pass.objects) {
     if (object.score < rules_.tracks.threshold) continue;
     const auto follows_it = [&](const Follower::Followed& known) {
@@ -138,7 +139,7 @@ void Detector::count_misses(Pass& pass, std::span<const Box> planned) const {
     };
     ++pass.report.checked;
     if (std::ranges::none_of(follower_.objects(), follows_it) &&
-        std::ranges::none_of(planned, meets_it))
+        std::ranges::none_of(alerts, meets_it))
       ++pass.report.missed;
   }
 }
@@ -200,7 +201,8 @@ Detector::Report Detector::detect(const Input& input, Results& results) {
             results.stages.emplace_back(Stage{model, Stage::State::skipped}),
             {.runs = {{model}, {model}}}};
   plan.scan ? scan(pass) : look_at(pass, plan.boxes, targets);
-  if (pass.scanned && follows && !restarts && !motion.restarted) count_misses(pass, plan.boxes);
+  if (pass.scanned && !has_just_scanned_ && follows && !restarts && !motion.restarted) count_misses(pass, plan.alerts);
+  has_just_scanned_ = pass.scanned;
   if (pass.scanned) schedule_.record_scan(pass.report.checked, pass.report.missed);
   pass.stage.windowed = !pass.scanned && !pass.windows.empty();
   pass.stage.tracked = true;

@@ -70,7 +70,7 @@ class Detector {
   void scan(Pass& pass);
   void look_at(Pass& pass, std::span<const Box> boxes, std::span<const LookTarget> targets);
   bool windows_disagree(const Pass& pass, std::span<const LookTarget> targets) const;
-  void count_misses(Pass& pass, std::span<const Box> planned) const;
+  void count_misses(Pass& pass, std::span<const Box> alerts) const;
   void track(const Pass& pass, const FrameStep& step, Results& results);
   /// The least score at which an object without a track is followed. A weaker one comes and goes
   /// from scan to scan, so it would often be repeated wrongly.
@@ -83,6 +83,7 @@ class Detector {
   SceneChangeDetector scene_;
   MotionDetector motion_;
   Schedule schedule_;
+  bool has_just_scanned_ = false;  ///< Nothing can then have been missed.
 
   // These are derived from the model and the frame's size.
   std::shared_ptr<const Model> model_;

@@ -36,6 +36,11 @@ void add_box(std::vector<Box>& boxes, const Box& box) {
 
 }  // namespace
 
+void Schedule::restart(float object_size) {
+  object_size_ = object_size;
+  scan_is_due_ = true;
+}
+
 void Schedule::start_round() {
   since_round_ = since_search_ = 0;
   searched_ = latest_;
@@ -80,14 +85,15 @@ void Schedule::record_motion(const Motion& motion, std::span<const LookTarget> t
     }
     if (unexplained <= std::min(box.area(), object_size_ * object_size_) / 4) continue;
     latest_.push_back(box);
-    // A speck, a tree that has been searched, and the trail or shadow of a track can all wait.
+    // A speck, a tree that has been searched, and the trail or shadow of a track can all wait. A
+    // camera that turns may bring anything into view.
     const bool is_speck = box.area() < object_size_ * object_size_ / 64;
     const auto covers_it = [&](const Box& earlier) {
       return box.intersection(earlier).area() > box.area() / 2;
     };
     const bool can_wait =
         is_speck || unexplained < box.area() * 0.75F || std::ranges::any_of(searched_, covers_it);
-    add_box(can_wait ? waiting_ : fresh_, box.grown(0.1F));
+    add_box(can_wait && !motion.camera_moved ? waiting_ : fresh_, box.grown(0.1F));
   }
 }
 
@@ -130,10 +136,13 @@ DetectionPlan Schedule::plan(const Motion& motion, std::span<const LookTarget> t
     return true;
   };
   for (const LookTarget& target : targets) {
-    if (needs_look(target)) plan.boxes.push_back(target.reach);
+    if (!needs_look(target)) continue;
+    plan.boxes.push_back(target.reach);
+    if (target.state == LookTarget::State::unsure) plan.alerts.push_back(target.reach);
   }
   if (is_search) {
     plan.boxes.insert(plan.boxes.end(), fresh_.begin(), fresh_.end());
+    if (!motion.camera_moved) plan.alerts.insert(plan.alerts.end(), fresh_.begin(), fresh_.end());
     searched_.insert(searched_.end(), fresh_.begin(), fresh_.end());
     fresh_.clear();
     since_search_ = 0;

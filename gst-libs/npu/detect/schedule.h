@@ -46,6 +46,7 @@ struct LookTarget {
 struct DetectionPlan {
   bool scan = false;       ///< A scan is due, whatever `boxes` holds.
   std::vector<Box> boxes;  ///< The places that need a look.
+  std::vector<Box> alerts;  ///< Those of them where something has just changed.
 };
 
 /// Decides from motion and tracks which parts of each frame are worth a detector's time.
@@ -54,8 +55,8 @@ struct DetectionPlan {
 /// Between rounds, a search looks only at what may be about to begin a track.
 class Schedule {
  public:
-  /// The first plan is a scan. `object_size` is that of a small object, in the frame's pixels.
-  explicit Schedule(float object_size = 1) : object_size_(object_size) {}
+  /// Starts again with a scan. `object_size` is that of a small object, in the frame's pixels.
+  void restart(float object_size);
 
   /// Call this once for each frame, `seconds` after the last. The caller must carry out the plan.
   DetectionPlan plan(const Motion& motion, std::span<const LookTarget> targets,
@@ -72,7 +73,7 @@ class Schedule {
   /// What the intervals are multiplied by. It falls from 1 as the windows miss more.
   float patience() const;
 
-  float object_size_;
+  float object_size_ = 1;
   bool scan_is_due_ = true;
   float since_scan_ = 0, since_round_ = 0, since_search_ = 0;  ///< In seconds.
   int frames_since_scan_ = 0, frames_since_run_ = 0;

@@ -63,14 +63,14 @@ std::vector<float> Template::sample(const LayeredFrame& layered, Point centre, S
   return samples;
 }
 
-/// An object that reached the frame's edge may go on beyond it, so that side stays at the edge.
+/// An object that reached the frame's edge may go on beyond it, so that side stays there.
 Box Template::moved_to(Point centre, Size frame) const {
   const Box whole = Box::of(frame), moved = Box::around(centre, box_.width, box_.height);
-  const float left = box_.x < step_.x / 2 ? 0 : moved.x;
-  const float top = box_.y < step_.y / 2 ? 0 : moved.y;
-  const float right = box_.right() > whole.width - step_.x / 2 ? whole.width : moved.right();
-  const float bottom = box_.bottom() > whole.height - step_.y / 2 ? whole.height : moved.bottom();
-  return Box{left, top, right - left, bottom - top}.intersection(whole);
+  const float left = box_.x < step_.x / 2 ? box_.x : moved.x;
+  const float top = box_.y < step_.y / 2 ? box_.y : moved.y;
+  const float right = box_.right() > whole.width - step_.x / 2 ? box_.right() : moved.right();
+  const float bottom = box_.bottom() > whole.height - step_.y / 2 ? box_.bottom() : moved.bottom();
+  return Box{left, top, std::max(right - left, 0.F), std::max(bottom - top, 0.F)}.intersection(whole);
 }
 
 Template::Match Template::find(const LayeredFrame& layered, Point expected,
