@@ -78,9 +78,16 @@ TEST(Schedule, SearchesWithinATenthOfASecondWhereSomethingMovedOnOnlyOneFrame) {
 
 TEST(Schedule, SearchesLessOftenWhereSomethingKeepsMovingInVain) {
   Scene scene{.motion = {{somebody}}, .frame_rate = 10};
+  EXPECT_EQ(scene.play(4), "Swww");
+  scene.play(36);
   EXPECT_EQ(scene.play(7), "S--w--w");
   scene.motion.boxes.push_back({1400, 300, 100, 100});
-  EXPECT_EQ(scene.play(3), "w-w");
+  EXPECT_EQ(scene.play(3), "www");
+}
+
+TEST(Schedule, KeepsSearchingWhileTheCameraTurns) {
+  Scene scene{.motion = {{{0, 0, 1920, 1080}}, true}, .frame_rate = 10};
+  EXPECT_EQ(std::ranges::count(scene.play(100), '-'), 0);
 }
 
 TEST(Schedule, LooksAtAMovingTrackAsOftenAtAnyFrameRate) {
@@ -104,7 +111,7 @@ TEST(Schedule, LooksHarderForAWhileAfterAScanHasShownMisses) {
   Scene scene{.targets = {{State::followed, somebody, somebody}}, .frame_rate = 10};
   scene.schedule.record_scan(10, 0);
   EXPECT_EQ(scene.play(6), "--w--w");
-  scene.schedule.record_scan(10, 3);
+  scene.schedule.record_scan(10, 6);
   EXPECT_EQ(scene.play(6), "wwwwwS");
   scene.play(300);
   scene.schedule.record_scan();

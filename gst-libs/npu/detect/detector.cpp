@@ -201,7 +201,8 @@ Detector::Report Detector::detect(const Input& input, Results& results) {
             results.stages.emplace_back(Stage{model, Stage::State::skipped}),
             {.runs = {{model}, {model}}}};
   plan.scan ? scan(pass) : look_at(pass, plan.boxes, targets);
-  if (pass.scanned && !has_just_scanned_ && follows && !restarts && !motion.restarted) count_misses(pass, plan.alerts);
+  if (pass.scanned && !has_just_scanned_ && follows && !restarts && !motion.restarted)
+    count_misses(pass, plan.alerts);
   has_just_scanned_ = pass.scanned;
   if (pass.scanned) schedule_.record_scan(pass.report.checked, pass.report.missed);
   pass.stage.windowed = !pass.scanned && !pass.windows.empty();

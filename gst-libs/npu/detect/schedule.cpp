@@ -11,8 +11,12 @@ namespace {
 constexpr float scan_seconds = 2, still_seconds = 1;
 /// For how long a lost track is looked for where it should be.
 constexpr float lost_search_seconds = 1;
-/// The windows may miss this share of the sure objects before the schedule looks harder.
-constexpr float tolerated_misses = 0.03F;
+/// A place is restless, as a tree is, once something has moved there for this long and got no
+/// track.
+constexpr float restless_seconds = 3;
+/// The schedule looks harder once scans show more than this share of misses. A scan comes at the
+/// end of a stretch without looks, so about half as many are missed on the average frame.
+constexpr float tolerated_misses = 0.06F;
 /// A miss counts for about this many seconds.
 constexpr float miss_memory_seconds = 10;
 /// Looking harder shortens the intervals to no less than this share.
@@ -39,11 +43,11 @@ void add_box(std::vector<Box>& boxes, const Box& box) {
 void Schedule::restart(float object_size) {
   object_size_ = object_size;
   scan_is_due_ = true;
+  places_.clear();
 }
 
 void Schedule::start_round() {
   since_round_ = since_search_ = 0;
-  searched_ = latest_;
   fresh_.clear();
   waiting_.clear();
 }
@@ -69,9 +73,20 @@ DetectionPlan Schedule::plan_for_blur(float seconds, Load load) {
   return {.scan = load == Load::keeping_up || since_scan_ > max_skipped_seconds};
 }
 
+bool Schedule::is_restless(const Box& box) {
+  const auto place = std::ranges::find_if(
+      places_, [&](const Place& one) { return box.intersection(one.box).area() > box.area() / 2; });
+  if (place != places_.end()) {
+    place->idle = 0;
+    return place->age > restless_seconds;
+  }
+  if (places_.size() == max_windows) return true;
+  places_.push_back({box});
+  return false;
+}
+
 void Schedule::record_motion(const Motion& motion, std::span<const LookTarget> targets) {
   scan_is_due_ |= motion.restarted;
-  latest_.clear();
   for (const Box& box : motion.boxes) {
     float unexplained = box.area();
     for (const LookTarget& target : targets) {
@@ -84,21 +99,21 @@ void Schedule::record_motion(const Motion& motion, std::span<const LookTarget> t
       unexplained -= box.intersection(explained).area();
     }
     if (unexplained <= std::min(box.area(), object_size_ * object_size_) / 4) continue;
-    latest_.push_back(box);
-    // A speck, a tree that has been searched, and the trail or shadow of a track can all wait. A
+    // A speck, a tree, and the trail or shadow of a track can all wait. A
     // camera that turns may bring anything into view.
     const bool is_speck = box.area() < object_size_ * object_size_ / 64;
-    const auto covers_it = [&](const Box& earlier) {
-      return box.intersection(earlier).area() > box.area() / 2;
-    };
-    const bool can_wait =
-        is_speck || unexplained < box.area() * 0.75F || std::ranges::any_of(searched_, covers_it);
+    const bool can_wait = is_speck || unexplained < box.area() * 0.75F || is_restless(box);
     add_box(can_wait && !motion.camera_moved ? waiting_ : fresh_, box.grown(0.1F));
   }
 }
 
 DetectionPlan Schedule::plan(const Motion& motion, std::span<const LookTarget> targets,
                              const ScheduleRules& rules, float seconds, Load load) {
+  for (Place& place : places_) {
+    place.age += seconds;
+    place.idle += seconds;
+  }
+  std::erase_if(places_, [](const Place& place) { return place.idle > restless_seconds; });
   record_motion(motion, targets);
   since_scan_ += seconds;
   since_round_ += seconds;
@@ -143,7 +158,6 @@ DetectionPlan Schedule::plan(const Motion& motion, std::span<const LookTarget> t
   if (is_search) {
     plan.boxes.insert(plan.boxes.end(), fresh_.begin(), fresh_.end());
     if (!motion.camera_moved) plan.alerts.insert(plan.alerts.end(), fresh_.begin(), fresh_.end());
-    searched_.insert(searched_.end(), fresh_.begin(), fresh_.end());
     fresh_.clear();
     since_search_ = 0;
   }

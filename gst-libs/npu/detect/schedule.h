@@ -44,8 +44,8 @@ struct LookTarget {
 
 /// Where a detector is to look on one frame.
 struct DetectionPlan {
-  bool scan = false;       ///< A scan is due, whatever `boxes` holds.
-  std::vector<Box> boxes;  ///< The places that need a look.
+  bool scan = false;        ///< A scan is due, whatever `boxes` holds.
+  std::vector<Box> boxes;   ///< The places that need a look.
   std::vector<Box> alerts;  ///< Those of them where something has just changed.
 };
 
@@ -68,6 +68,13 @@ class Schedule {
   void record_scan(int sure = 0, int missed = 0);
 
  private:
+  /// Where something has been moving.
+  struct Place {
+    Box box;
+    float age = 0, idle = 0;  ///< The seconds since it first moved, and since it last did.
+  };
+
+  bool is_restless(const Box& box);
   void record_motion(const Motion& motion, std::span<const LookTarget> targets);
   void start_round();
   /// What the intervals are multiplied by. It falls from 1 as the windows miss more.
@@ -79,10 +86,9 @@ class Schedule {
   int frames_since_scan_ = 0, frames_since_run_ = 0;
 
   // These hold motion that no target explains.
-  std::vector<Box> latest_;    ///< On this frame.
-  std::vector<Box> searched_;  ///< On the frame of the last round, and what was searched since.
-  std::vector<Box> fresh_;     ///< What waits for a search, because it is in a new place.
-  std::vector<Box> waiting_;   ///< What waits for the next round.
+  std::vector<Place> places_;
+  std::vector<Box> fresh_;    ///< What waits for a search, because it may be a newcomer.
+  std::vector<Box> waiting_;  ///< What waits for the next round.
 
   float recent_sure_ = 0, recent_missed_ = 0;  ///< Counts that fade with time.
 };

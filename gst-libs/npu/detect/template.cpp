@@ -70,7 +70,8 @@ Box Template::moved_to(Point centre, Size frame) const {
   const float top = box_.y < step_.y / 2 ? box_.y : moved.y;
   const float right = box_.right() > whole.width - step_.x / 2 ? box_.right() : moved.right();
   const float bottom = box_.bottom() > whole.height - step_.y / 2 ? box_.bottom() : moved.bottom();
-  return Box{left, top, std::max(right - left, 0.F), std::max(bottom - top, 0.F)}.intersection(whole);
+  return Box{left, top, std::max(right - left, 0.F), std::max(bottom - top, 0.F)}.intersection(
+      whole);
 }
 
 Template::Match Template::find(const LayeredFrame& layered, Point expected,
