@@ -1,6 +1,7 @@
 # The maker publishes only PyTorch weights, so the file is another's export.
 version: 1
 description: An embedding of a person's figure and clothes, 512 values (OSNet x0.25, MSMT17)
+role: person
 maker: https://github.com/KaiyangZhou/deep-person-reid
 licence: MIT; this copy states none
 training-data: MSMT17 (terms not found)

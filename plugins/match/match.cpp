@@ -161,7 +161,7 @@ class MatchElement : public ElementWith<MatchSettings> {
 
   static void check_false_accepts(const MatchSettings& chosen, const Results& results,
                                   const GalleryIndex& gallery_index) {
-    if (!chosen.false_accepts.is_set || !gallery_index.model()) return;
+    if (!chosen.false_accepts.is_set || chosen.threshold >= 0 || !gallery_index.model()) return;
     for (const Stage& stage : results.stages) {
       if (!stage.output.embeddings || !gallery_index.model()->accepts(*stage.model) ||
           stage.model->card.decoder.impostors)

@@ -29,7 +29,7 @@ class ZonesElement : public ElementWith<ZonesSettings> {
     if (info().width > 0) map.scaled_to(size_of(info()));
     const Occupancy earlier = parse_occupancy(next.occupied, "occupied");
     selection_ = Selection(next.select);
-    watcher_.emplace(map, earlier);
+    watcher_.emplace(map, next.occupied == used_occupied_ ? Occupancy() : earlier);
     const std::scoped_lock held(lock_);
     map_ = std::move(map);
   }
@@ -47,11 +47,13 @@ class ZonesElement : public ElementWith<ZonesSettings> {
     Results results = results_of(buffer);
     check_labels(selection_, results, applied().external_labels);
     watcher_->update(results, selection_, time_of_frame(buffer).seconds);
+    used_occupied_ = applied().occupied;
     write_results(buffer, std::move(results));
   }
 
  private:
   std::optional<ZoneWatcher> watcher_;
+  std::string used_occupied_;  // It is out of date once a frame has come.
   Selection selection_;
   mutable std::mutex lock_;  // Guards the map.
   ZoneMap map_;

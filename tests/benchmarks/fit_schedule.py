@@ -65,4 +65,6 @@ def score(constants, references):
 if __name__ == "__main__":
     Gst.init(None)
     every_frame = {clip: play(clip, "scan-interval=1") for clip in CLIPS}
-    print(search(START, lambda constants: score(constants, every_frame), min_gain=0.05))
+    best = search(START, lambda constants: score(constants, every_frame), min_gain=0.05)
+    assert math.isfinite(score(best, every_frame)), "none of the values tried keeps the bounds"
+    print(best)

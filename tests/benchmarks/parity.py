@@ -24,7 +24,7 @@ def compare(clip, *options):
     }
     (tracks, their_tracks), (crossings, their_crossings) = pairs["tracks"], pairs["crossings"]
     met = (
-        result["recall"] >= 0.97
+        result["sure_objects_found"] >= 0.97 * result["sure_objects"]
         and tracks <= 1.1 * their_tracks
         and abs(crossings - their_crossings) <= 0.05 * their_crossings
     )

@@ -53,7 +53,7 @@ def test_both_runs_count_what_is_in_the_clip():
 def test_npudetect_is_tested_by_default():
     result = tool(*VIDEO)
     assert (result["tested"]["stages"], result["reference"]["stages"]) == ("npudetect", EVERY_FRAME)
-    assert result["recall"] > 0.5
+    assert result["recall"] >= 0.97
 
 
 def test_what_one_run_lacks_is_missed_or_false():

@@ -15,6 +15,7 @@ const std::string hall =
 struct Walker {
   int64_t track;
   float x, y = 240;
+  std::string label = "person";
 };
 
 /// Zones and their events at ten frames a second. A track ends as soon as it is not shown.
@@ -32,8 +33,10 @@ struct Site {
   void show(const std::vector<Walker>& walkers, int frames = 1) {
     for (int i = 0; i < frames; ++i) {
       results = {.frame = frame, .trackers = 1};
-      for (const auto& [track, x, y] : walkers) {
-        results.add({.box = Box::around({x, y}, 100, 100), .track_key = TrackKey{track, 1}});
+      for (const auto& [track, x, y, label] : walkers) {
+        results.add({.label = label,
+                     .box = Box::around({x, y}, 100, 100),
+                     .track_key = TrackKey{track, 1}});
         results.live_tracks.push_back({track, 1});
       }
       watcher.update(results, Selection(), seconds += 0.1);
@@ -115,6 +118,62 @@ TEST(Lines, SomebodyWhoOnlyEverTremblesOnALineHasNotCrossedIt) {
   EXPECT_EQ(site.crossed(), std::pair(0, 0));
 }
 
+TEST(Lines, SomebodyWhoSwaysOnALineAndIsMissedNowAndThenCrossesOnce) {
+  Site site(gate);
+  site.walk(1, 200, 315);
+  for (int track = 2; track < 8; ++track) {
+    site.show({});
+    site.show({{track, track % 2 == 0 ? 285.F : 315.F}}, 5);
+  }
+  site.show({});
+  EXPECT_EQ(site.crossed(), std::pair(1, 0));
+}
+
+TEST(Lines, ADogThatAppearsBeyondALineDoesNotCrossItForALostPerson) {
+  for (const auto& [label, crossings] : {std::pair("dog", 0), {"person", 1}}) {
+    Site site(gate);
+    site.walk(1, 200, 280);
+    site.show({});
+    site.show({{2, 325, 240, label}}, 5);
+    EXPECT_EQ(site.crossed(), std::pair(crossings, 0)) << label;
+  }
+}
+
+TEST(Lines, AGuessedBoxCrossesNothingAndAFollowedOneDoes) {
+  for (const bool followed : {false, true}) {
+    Site site(gate);
+    site.walk(1, 200, 280);
+    for (int frame = 0; frame < 10; ++frame) {
+      site.results = {.frame = site.frame, .trackers = 1, .live_tracks = {{1, 1}}};
+      site.results.add({.box = Box::around({340, 240}, 100, 100),
+                        .track_key = TrackKey{1, 1},
+                        .predicted = true,
+                        .followed = followed});
+      site.watcher.update(site.results, Selection(), site.seconds += 0.1);
+    }
+    EXPECT_EQ(site.crossed(), std::pair(followed ? 1 : 0, 0));
+  }
+}
+
+TEST(Stays, EndOnACameraThatKeepsStalling) {
+  Site site(hall);
+  site.show({{1, 150}}, 10);
+  for (int burst = 0; burst < 3; ++burst) {
+    site.seconds += 30;
+    site.show({}, 20);
+  }
+  site.show({{2, 150}});
+  EXPECT_EQ(site.entered(), 2);
+}
+
+TEST(Stays, TwoWhoShareOneFromBeforeARestartCountAsTwo) {
+  Site site(hall, {{"hall", 1}});
+  site.show({{1, 150}}, 10);
+  site.show({{2, 170}});
+  site.show({{1, 150}, {2, 180}}, 3);
+  EXPECT_EQ(site.entered(), 1);
+}
+
 TEST(Stays, ATrackThatSplitsInAZoneEntersOnceAndKeepsItsDwell) {
   Site site(hall);
   site.show({{1, 150}}, 10);
@@ -150,7 +209,8 @@ TEST(Stays, IfTheLostTrackComesBackTheyWereTwo) {
   Site site(hall);
   site.show({{1, 150}}, 10);
   Results hidden{.frame = site.frame, .trackers = 1, .live_tracks = {{1, 1}, {2, 1}}};
-  hidden.add({.box = Box::around({170, 240}, 100, 100), .track_key = TrackKey{2, 1}});
+  hidden.add(
+      {.label = "person", .box = Box::around({170, 240}, 100, 100), .track_key = TrackKey{2, 1}});
   site.watcher.update(hidden, Selection(), site.seconds += 0.1);
   site.note(site.generator.update(hidden, site.seconds));
   EXPECT_EQ(site.events, "entered 1, ");

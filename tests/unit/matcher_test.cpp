@@ -138,7 +138,8 @@ TEST(Matcher, ANameOutlastsAGapOfATenthOfASecondAtAnyFrameRate) {
   EXPECT_EQ(name_after_gap(60, 12), "-");
   EXPECT_EQ(name_after_gap(10, 1), "Ada");
   EXPECT_EQ(name_after_gap(10, 2), "-");
-  EXPECT_EQ(name_after_gap(0.2, 0), "Ada");
+  EXPECT_EQ(name_after_gap(1, 0), "Ada");
+  EXPECT_EQ(name_after_gap(0.2, 0), "-");
 }
 
 TEST(Matcher, AFixedThresholdJudgesOneViewByItsSimilarityAlone) {

@@ -186,6 +186,10 @@ TEST(Tracker, ARiderAndABicycleOrAFaceAndItsHeadAreTwoThings) {
               ElementsAre("bicycle:1", "person:2"));
   EXPECT_THAT(labelled_tracks(door, {thing("head", 0.9F, 100), thing("face", 0.9F, 102)}),
               ElementsAre("head:1", "face:2"));
+  Tracker room;
+  labelled_tracks(room, {thing("chair", 0.9F, 100)});
+  EXPECT_THAT(labelled_tracks(room, {thing("chair", 0.9F, 100), thing("person", 0.9F, 102)}),
+              ElementsAre("chair:1", "person:2"));
 }
 
 TEST(Tracker, AppearanceTellsApartTwoWhoMeetAndTurnBack) {
@@ -278,6 +282,18 @@ TEST(RefreshPolicy, CropsATrackAtFirstThenRarelyOrForABetterViewOrAfterAGap) {
     cropped += regions.empty() ? '-' : 'C';
   }
   EXPECT_EQ(cropped, "CCC-----C---C-----C-CCC-");
+}
+
+TEST(RefreshPolicy, CropsATrackAgainAfterAStall) {
+  RefreshPolicy refresh;
+  const Results results = frame_with({face(100, 0.9F, 1, 40)});
+  std::string cropped;
+  for (const double seconds : {0.0, 0.1, 0.2, 0.3, 60.0}) {
+    std::vector<Region> regions = object_regions(results, CropRules());
+    refresh.filter(regions, results, seconds, 15, 0);
+    cropped += regions.empty() ? '-' : 'C';
+  }
+  EXPECT_EQ(cropped, "CCC-C");
 }
 
 TEST(RefreshPolicy, SpacesTheFirstCropsAfterNpudetectByATenthOfASecond) {

@@ -44,11 +44,12 @@ std::optional<bool> LineSide::move(const Zone& line, Point before, const TrackPo
     return std::nullopt;
   const bool has_crossed = distance_ * distance < 0 && passed_between_ends_;
   if (distance != 0) distance_ = distance;
+  has_crossed_narrowly_ = false;
   return has_crossed ? std::optional(forward) : std::nullopt;
 }
 
 std::optional<bool> LineSide::end(const Zone& line, const TrackPosition& last) {
-  if (!passed_between_ends_) return std::nullopt;
+  if (!passed_between_ends_ || has_crossed_narrowly_) return std::nullopt;
   const float distance = distance_from(line, last.detected);
   if (distance_ * distance >= 0 || std::abs(distance) < on_the_line * last.margin)
     return std::nullopt;
@@ -56,6 +57,7 @@ std::optional<bool> LineSide::end(const Zone& line, const TrackPosition& last) {
   // The box of somebody who stands on the line trembles from side to side, but gets nowhere.
   if (std::abs(distance - distance_) < last.margin) return std::nullopt;
   distance_ = distance;
+  has_crossed_narrowly_ = true;
   return distance > 0;
 }
 

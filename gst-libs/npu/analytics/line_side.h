@@ -34,6 +34,8 @@ class LineSide {
   /// side, and 0 if there has been no such place.
   float distance_ = 0;
   bool passed_between_ends_ = false;  ///< When the track last changed sides.
+  /// It was counted within the margin, so it must clear the margin before it can be again.
+  bool has_crossed_narrowly_ = false;
 };
 
 }  // namespace npu

@@ -14,10 +14,6 @@ namespace npu {
 
 namespace {
 
-/// If a track has been missing for more seconds than this, or no frame has come for more than that,
-/// its next view is checked for being somebody else.
-constexpr double max_seconds_missing = 0.11, max_seconds_between_frames = 1;
-
 bool has_name(const Object& object) { return object.identity.has_value(); }
 bool has_embedding(const Object& object) { return !object.embeddings.empty(); }
 

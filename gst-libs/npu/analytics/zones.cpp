@@ -27,10 +27,7 @@ bool is_within_margin(const Zone& zone, Point point, float margin) {
 }
 
 /// A filter's prediction can overshoot an edge, so it neither enters, leaves nor crosses anything.
-/// npudetect's predictions follow the pixels.
-bool is_measured(const Object& object, const Results& results) {
-  return !object.predicted || (object.stage && results.stages.at(*object.stage).tracked);
-}
+bool is_measured(const Object& object) { return !object.predicted || object.followed; }
 
 /// Whether a lost track would be out of the frame a second later.
 bool is_heading_out(KalmanFilter motion, Size frame) {
@@ -64,11 +61,10 @@ void ZoneWatcher::update(Results& results, const Selection& selection, double se
       return selection.has(object.label) && contains(zone.points, anchor_of(object.box));
     });
   }
-  advance_to(results.frame, seconds);
+  advance_to(results, seconds);
   lose_absent_tracks(results, selection, zones);
   for (Object& object : results.objects) {
-    if (object.track() && selection.has(object.label))
-      follow(object, is_measured(object, results), zones);
+    if (object.track() && selection.has(object.label)) follow(object, is_measured(object), zones);
   }
   count_untracked(results, selection, zones);
   report_trails(results, zones);
@@ -84,18 +80,19 @@ void ZoneWatcher::clear() {
   untracked_counts_.clear();
 }
 
-void ZoneWatcher::advance_to(Size frame, double seconds) {
+void ZoneWatcher::advance_to(const Results& results, double seconds) {
+  const Size frame = results.frame;
   const Size old_frame = std::exchange(frame_, frame);
   const double step = seconds - std::exchange(seconds_, seconds);
   if (old_frame.empty()) return;
   const double old_step = std::exchange(step_, step);
   const bool has_stalled = step > std::max(min_stall_seconds, min_stall_steps * old_step);
   if (!has_stalled) watched_ += step;
-  if (!has_stalled && frame == old_frame) return;
+  if (!has_stalled && frame == old_frame && !results.cut) return;
   for (auto& [key, trail] : trails_) {
     trail.box = Affine::between(Box::of(old_frame), Box::of(frame))(trail.box);
     trail.motion = KalmanFilter(trail.box, fitted_track_tuning);
-    trail.seen_at = watched_;
+    if (!trail.is_interrupted) trail.seen_at = watched_;
     trail.is_interrupted = true;
   }
 }
@@ -128,7 +125,8 @@ void ZoneWatcher::lose_absent_tracks(Results& results, const Selection& selectio
 }
 
 /// The lost tracks whose object a new track may show, the nearest first.
-std::vector<ZoneWatcher::Trail*> ZoneWatcher::predecessors_of(const Box& box) {
+std::vector<ZoneWatcher::Trail*> ZoneWatcher::predecessors_of(const Object& object) {
+  const Box& box = object.box;
   const auto distance_to = [&](const Trail* trail) {
     const Point there = trail->box.centre();
     return std::hypot(there.x - box.centre().x, there.y - box.centre().y);
@@ -136,6 +134,10 @@ std::vector<ZoneWatcher::Trail*> ZoneWatcher::predecessors_of(const Box& box) {
   std::vector<Trail*> found;
   for (auto& [key, trail] : trails_) {
     if (trail.is_in_view || trail.has_left_frame) continue;
+    // A detector may waver between two labels, but the box then stays the same.
+    const bool is_same_kind =
+        trail.label.empty() || trail.label == object.label || iou(trail.box, box) >= 0.5F;
+    if (!is_same_kind) continue;
     const double unseen = std::min<double>(watched_ - trail.seen_at, tuning_.handover_seconds);
     const double heights = tuning_.handover_distance + tuning_.handover_speed * unseen;
     const double reach = heights * std::min(trail.box.height, box.height);
@@ -145,20 +147,23 @@ std::vector<ZoneWatcher::Trail*> ZoneWatcher::predecessors_of(const Box& box) {
   return found;
 }
 
-ZoneWatcher::Trail ZoneWatcher::begin_trail(const Box& box, std::span<const Zone> zones) {
+ZoneWatcher::Trail ZoneWatcher::begin_trail(const Object& object, std::span<const Zone> zones) {
+  const Box& box = object.box;
   const bool is_nested = std::ranges::any_of(trails_, [&](const auto& entry) {
     const Trail& other = entry.second;
     return other.is_in_view && other.detections >= detections_to_confirm &&
            box.intersection(other.box).area() > std::min(box.area(), other.box.area()) / 2;
   });
-  Trail trail{.box = box,
+  Trail trail{.key = *object.track_key,
+              .label = object.label,
+              .box = box,
               .motion = KalmanFilter(box, fitted_track_tuning),
               .states = std::vector<ZoneState>(zones.size()),
               .seen_at = watched_,
               .is_nested = is_nested,
               .is_in_view = true};
   const TrackPosition position = position_of(trail);
-  const std::vector<Trail*> predecessors = predecessors_of(box);
+  const std::vector<Trail*> predecessors = predecessors_of(object);
   // Over an interruption, only the number of objects in a zone is known, and not who went where.
   Trail* nearest =
       predecessors.empty() || predecessors[0]->is_interrupted ? nullptr : predecessors[0];
@@ -176,6 +181,7 @@ ZoneWatcher::Trail ZoneWatcher::begin_trail(const Box& box, std::span<const Zone
       });
       if (earlier == predecessors.end()) continue;
       state = (*earlier)->states[i];
+      state.taken_from = (*earlier)->key;
       (*earlier)->states[i].is_handed_over = true;
     }
   }
@@ -185,12 +191,13 @@ ZoneWatcher::Trail ZoneWatcher::begin_trail(const Box& box, std::span<const Zone
 void ZoneWatcher::follow(Object& object, bool is_seen, std::span<Zone> zones) {
   const TrackKey& key = *object.track_key;
   const bool is_new = !trails_.contains(key);
-  if (is_new) trails_.emplace(key, begin_trail(object.box, zones));
+  if (is_new) trails_.emplace(key, begin_trail(object, zones));
   Trail& trail = trails_.at(key);
   const Point before = anchor_of(trail.box);
   if (is_seen && !is_new) {
     trail.motion.predict(static_cast<float>(watched_ - trail.seen_at));
     trail.motion.correct(object.box, object.score);
+    trail.label = object.label;
     trail.box = object.box;
     trail.seen_at = watched_;
     if (!object.predicted) trail.detections = std::min(trail.detections + 1, detections_to_confirm);
@@ -226,8 +233,10 @@ void ZoneWatcher::update_stay(Zone& zone, size_t index, const TrackKey& key, Tra
   if (trail.is_nested && trail.detections < detections_to_confirm) return;
   if (state.stay) {
     // If the track whose stay this one took over is back, they are two objects after all.
-    const auto first = trails_.find(*state.stay);
-    if (first == trails_.end() || !first->second.is_in_view) return;
+    const auto is_back = [&](const TrackKey& earlier) {
+      return trails_.contains(earlier) && trails_.at(earlier).is_in_view;
+    };
+    if (!is_back(*state.stay) && !is_back(state.taken_from)) return;
   } else if (seconds_ - *state.since < map_.min_dwell || !contains(zone.points, smoothed)) {
     return;
   }

@@ -34,12 +34,15 @@ class ZoneWatcher {
   struct ZoneState {
     std::optional<double> since;   ///< When the track came into the zone.
     std::optional<TrackKey> stay;  ///< See ZonePresence::stay.
+    TrackKey taken_from;           ///< The track that had the stay before this one, if any did.
     bool is_handed_over = false;   ///< A later track has taken over the stay.
     LineSide side;
   };
   /// A track, until no later one can take over from it.
   struct Trail {
-    Box box;  ///< Its last detection.
+    TrackKey key;
+    std::string label;  ///< Empty for an object from before the stream.
+    Box box;            ///< Its last detection.
     KalmanFilter motion;
     std::vector<ZoneState> states;
     double seen_at = 0;      ///< On the clock of `watched_`.
@@ -47,17 +50,17 @@ class ZoneWatcher {
     bool is_nested = false;  ///< It began on top of an older track.
     bool is_in_view = false;
     bool has_left_frame = false;
-    /// The stream has broken off since its last detection, so it may be anywhere.
+    /// The stream has broken off or cut since its last detection, so it may be anywhere.
     bool is_interrupted = false;
   };
 
   /// For each stage, how many of its objects that have no track are in each zone.
   using UntrackedCounts = std::map<std::optional<int>, std::vector<int>>;
 
-  void advance_to(Size frame, double seconds);
+  void advance_to(const Results& results, double seconds);
   void lose_absent_tracks(Results& results, const Selection& selection, std::span<Zone> zones);
-  std::vector<Trail*> predecessors_of(const Box& box);
-  Trail begin_trail(const Box& box, std::span<const Zone> zones);
+  std::vector<Trail*> predecessors_of(const Object& object);
+  Trail begin_trail(const Object& object, std::span<const Zone> zones);
   void follow(Object& object, bool is_seen, std::span<Zone> zones);
   void update_stay(Zone& zone, size_t index, const TrackKey& key, Trail& trail) const;
   void add_presence(Zone& zone, Object& object, const ZoneState& state) const;

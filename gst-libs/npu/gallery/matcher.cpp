@@ -16,9 +16,6 @@ namespace {
 constexpr int max_pass_balance = 5;
 /// A track gets a name only once this many more of its views have met the requirement than not.
 constexpr int pass_balance_for_a_name = 3;
-/// After a longer gap, the track may be somebody else's, and its name needs a new view. At a brisk
-/// walk of 1.5 m/s, a head moves by its own width in about this time.
-constexpr double max_gap_seconds = 0.125;
 /// A track keeps its name down to this share of the threshold.
 constexpr float hysteresis = 0.8F;
 
@@ -121,8 +118,12 @@ void Matcher::check_camera(const Results& results) {
 
 void Matcher::name_object(Object& object, const Embedding& view, TrackState& track) const {
   const bool was_seen = track.latest_passed.has_value();
-  if (was_seen && previous_frame_ - track.last_seen > max_gap_seconds)
+  if (was_seen && previous_frame_ - track.last_seen > max_seconds_missing)
     track = {.pass_balance = std::min(track.pass_balance, 0), .latest_passed = false};
+  if (now_ - previous_frame_ > max_seconds_between_frames) {
+    track.views = {};
+    track.identity.reset();
+  }
   track.last_seen = now_;
 
   const bool is_new_view = !view.repeated || !was_seen;

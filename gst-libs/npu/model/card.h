@@ -58,8 +58,10 @@ struct Card {
   /// The name of a card that replaces this one on the requested back end.
   std::string replacement;
 
-  /// Only a face is aligned by its landmarks.
-  bool is_calibrated_for_faces() const { return decoder.impostors && input.fit == Fit::align; }
+  /// An embedder of whole figures has the role `person`.
+  bool is_calibrated_for_faces() const {
+    return decoder.impostors && roles.of(name) != Role::person;
+  }
 };
 
 /// Returns `card` with its other fields filled in from its `text`. If the text has a variant for

@@ -99,6 +99,7 @@ struct Object {
   std::vector<Crossing> crossings;  ///< The lines crossed on this frame.
 
   bool predicted = false;  ///< Predicted from a track, as the detector did not run.
+  bool followed = false;   ///< Predicted, and its box was found in the frame's pixels.
   bool foreign = false;    ///< It came from another plugin's region of interest.
 
   /// The number of its track. A part has none.

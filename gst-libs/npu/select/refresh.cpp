@@ -23,11 +23,12 @@ void RefreshPolicy::filter(std::vector<Region>& regions, const Results& results,
                            int interval, size_t max_count) {
   tracks_.begin_frame(results);
   const int64_t now = tracks_.frame();
+  const bool has_stalled = seconds - std::exchange(seconds_, seconds) > max_seconds_between_frames;
   for (const Object& object : results.objects) {
     if (!object.track()) continue;
     History& history = tracks_[object];
     // After a gap, the track may be following a different person.
-    if (std::exchange(history.seen, now) != now - 1) history.crops = 0;
+    if (std::exchange(history.seen, now) != now - 1 || has_stalled) history.crops = 0;
   }
 
   const auto object_of = [&](const Region& region) -> const Object& {

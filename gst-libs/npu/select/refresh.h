@@ -27,6 +27,7 @@ class RefreshPolicy {
   };
 
   PerTrack<History> tracks_;
+  double seconds_ = 0;  ///< The last frame's time.
 };
 
 }  // namespace npu

@@ -12,6 +12,12 @@ inline bool has_ended(const Results& results, const TrackKey& track) {
   return results.trackers > 0 && !std::ranges::binary_search(results.live_tracks, track);
 }
 
+/// A track that has been missing from the frames for more than these seconds may be somebody else's
+/// when it is back. At a brisk walk of 1.5 m/s, a head moves by its own width in about this time.
+constexpr double max_seconds_missing = 0.125;
+/// So may any track, after no frame has come for more than these seconds.
+constexpr double max_seconds_between_frames = 1;
+
 /// What a stage after the tracker remembers of each track, and of each part of a tracked object.
 template <class State>
 class PerTrack {

@@ -50,10 +50,8 @@ bool may_be_one_thing(const Object& one, const Object& other, const Results& res
 
 /// Whether a detector has given one thing two labels, as `car` and `truck` for a van.
 bool are_twins(const Object& one, const Object& other, const Results& results) {
-  if (!one.stage || one.stage != other.stage || one.label == other.label) return false;
-  if (iou(one.box, other.box) < twin_overlap) return false;
-  const Role first = role_of(one, results), second = role_of(other, results);
-  return !is_part_of(first, second) && !is_part_of(second, first);
+  return one.stage && one.label != other.label && iou(one.box, other.box) >= twin_overlap &&
+         may_be_one_thing(one, other, results);
 }
 
 /// The ids of the twins that give way: to the one with the older track, or else the higher score.
@@ -263,6 +261,7 @@ void Tracker::predict_unmatched(Results& results, std::span<const FollowedTrack>
     const Box box = followed_box ? *followed_box : track.motion.box();
     if (box.intersection(Box::of(results.frame)).area() <= 0) continue;
     Object object = track.last.moved_to(box, results.frame);
+    object.followed = followed_box != nullptr;
     const auto parent = track.parent ? predicted_ids.find(*track.parent) : predicted_ids.end();
     object.parent = parent == predicted_ids.end() ? std::nullopt : std::optional(parent->second);
     const int id = predicted_ids[track.key()] = results.add(std::move(object)).id;
