@@ -192,6 +192,15 @@ TEST(Tracker, ARiderAndABicycleOrAFaceAndItsHeadAreTwoThings) {
               ElementsAre("chair:1", "person:2"));
 }
 
+TEST(Tracker, AParkedThingThatIsFollowedAwayIsNoLongerParked) {
+  Tracker tracker;
+  for (int frame = 0; frame < 30; ++frame) labelled_tracks(tracker, {thing("car", 0.9F, 100)});
+  ASSERT_TRUE(tracker.tracks()[0].is_parked());
+  Results results = frame_with({});
+  tracker.update(results, {}, {}, std::vector<FollowedTrack>{{1, thing("car", 0.9F, 140).box}});
+  EXPECT_FALSE(tracker.tracks()[0].is_parked());
+}
+
 TEST(Tracker, AppearanceTellsApartTwoWhoMeetAndTurnBack) {
   const auto model = std::make_shared<Model>();
   const auto last_tracks = [&](bool with_embeddings) {

@@ -10,6 +10,9 @@ namespace {
 constexpr int min_detections = 3;
 /// An object that is in its place and this similar to its template has not changed.
 constexpr float still_similarity = 0.9F;
+/// The frame's edge changes the area of a box that comes or goes. Past this share, the template no
+/// longer shows what is in view.
+constexpr float max_change_at_edge = 0.1F;
 
 }  // namespace
 
@@ -26,7 +29,8 @@ std::vector<LookTarget> Follower::advance(const LayeredFrame& layered, const Mot
         motion.boxes, [&](const Box& box) { return box.intersection(before).area() > 0; });
     if (!has_motion && target.state == still) return;
     const Template::Match match = object.pattern.find(layered, expected.centre(), resizer_);
-    if (match.similarity < threshold || match.box.area() <= 0) {
+    const float growth = match.box.area() / object.detection.box.area();
+    if (match.similarity < threshold || std::abs(growth - 1) > max_change_at_edge) {
       target.state = unsure;
       target.box = expected;
     } else {

@@ -108,6 +108,14 @@ void continue_track(Track& track, Object& detection, const TrackTuning& tuning) 
   track.detections = std::min(track.detections + 1, 1'000'000);
 }
 
+void follow_track(Track& track, const Box& box) {
+  track.motion.correct(box, track.mean_score);
+  ++track.followed_frames;
+  if (iou(box, track.resting_place) >= resting_overlap) return;
+  track.seconds_at_rest = 0;
+  track.has_moved = true;
+}
+
 const Box* box_of(const Track& track, std::span<const FollowedTrack> followed) {
   const int64_t number = track.key().number;
   const auto found = std::ranges::lower_bound(followed, number, {}, &FollowedTrack::number);
@@ -126,10 +134,7 @@ void Tracker::update(Results& results, const TrackRules& rules, const FrameStep&
         track.misses > 0 && track.is_parked() && track.seconds_unseen > longest_parked_drift;
     if (track.is_parked() && step.seconds > longest_parked_drift) track.motion.stop();
     if (!is_hidden || rules.by_overlap_only) track.motion.predict(step.seconds);
-    if (const Box* box = box_of(track, followed)) {
-      track.motion.correct(*box, track.mean_score);
-      ++track.followed_frames;
-    }
+    if (const Box* box = box_of(track, followed)) follow_track(track, *box);
     ++track.unseen;
     track.seconds_unseen += step.seconds;
     const bool ends = cut || has_expired(track, rules, *tuning_);
