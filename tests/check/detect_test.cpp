@@ -52,11 +52,12 @@ TEST(Detect, LooksAtOnlyTheTileOfAPanoramaInWhichSomethingMoves) {
 
 TEST(Detect, ItsScansTellWhatItMissedBetweenThem) {
   Harness harness("npumotion exclude=0,0,1024,576 ! " + detector + " scan-interval=10", wide);
-  // The first scan checks nothing, and the next ones find the newcomer, whose motion is excluded.
-  show(harness, {});
-  while (harness.count("detector", "checked") < 4 && harness.count("detector", "frames") < 50)
-    show(harness, {{{400, 200, 120, 120}, green}});
-  EXPECT_THAT(harness.value("detector", "stats"), HasSubstr("missed-share=(double)0.25"));
+  // Only a scan finds the newcomer, whose motion is excluded. It then stands still.
+  for (int frame = 0; frame < 9; ++frame) show(harness, {});
+  EXPECT_THAT(harness.value("detector", "stats"), HasSubstr("missed-share=(double)0;"));
+  for (int frame = 0; frame < 30; ++frame) show(harness, {{{400, 200, 120, 120}, green}});
+  EXPECT_EQ(harness.count("detector", "checked"), 1U);
+  EXPECT_THAT(harness.value("detector", "stats"), HasSubstr("missed-share=(double)1;"));
 }
 
 TEST(Detect, FindsANewcomerWithinThreeFramesAndDropsOneWhoLeaves) {

@@ -91,13 +91,13 @@ TEST(Nuisance, ACardOfABuiltInModelsSpaceTakesItsNuisance) {
   EXPECT_FALSE(card_with(random_impostors, "space: other").decoder.nuisance);
 }
 
-/// A camera and a gallery of 40. The more `likeness`, the more all its faces resemble each other.
+/// A camera and a gallery. The more `likeness`, the more all its faces resemble each other.
 class Lobby {
  public:
-  explicit Lobby(float likeness = 0, const MatchRules& rules = {})
+  explicit Lobby(float likeness = 0, const MatchRules& rules = {}, int people = 40)
       : matcher_("", rules), likeness_(likeness) {
     Gallery::Contents contents{GalleryModel{"", "sum"}, {}};
-    for (int i = 0; i < 40; ++i) contents.faces.push_back({std::to_string(i), "", person()});
+    for (int i = 0; i < people; ++i) contents.faces.push_back({std::to_string(i), "", person()});
     gallery = std::make_shared<GalleryIndex>(contents);
   }
 
@@ -149,15 +149,17 @@ class Lobby {
 };
 
 TEST(Cohort, ASmallGalleryOfFacesThatAreAllAlikeNamesFewStrangers) {
-  Lobby lobby(0.2F);
-  int similar = 0, named = 0;
-  for (int i = 0; i < 400; ++i) {
-    const Values stranger = lobby.person();
-    similar += lobby.gallery->nearest(stranger, 1)[0].similarity >= 0.322F ? 1 : 0;
-    named += lobby.see({stranger})[0] != "-" ? 1 : 0;
+  for (const int people : {40, 17}) {
+    Lobby lobby(0.2F, {}, people);
+    int similar = 0, named = 0;
+    for (int i = 0; i < 400; ++i) {
+      const Values stranger = lobby.person();
+      similar += lobby.gallery->nearest(stranger, 1)[0].similarity >= 0.322F ? 1 : 0;
+      named += lobby.see({stranger})[0] != "-" ? 1 : 0;
+    }
+    EXPECT_GT(similar, 5 * people) << people;
+    EXPECT_LE(named, 6) << people;
   }
-  EXPECT_GT(similar, 200);
-  EXPECT_LE(named, 6);
 }
 
 TEST(OneName, GoesToTheMostSimilarFaceInAFrame) {

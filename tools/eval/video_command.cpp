@@ -4,6 +4,7 @@
 #include "eval/video_scores.h"
 #include "gst/npu/frame.h"
 #include "npu/base/file.h"
+#include "npu/detect/windows.h"
 
 namespace npu {
 namespace {
@@ -29,12 +30,13 @@ struct VideoOptions {
   double seconds = 0;
   ConditionOptions condition;
 
-  std::string reference_stages() const {
+  std::string reference_stages(Size frame) const {
     if (!reference.empty()) return reference;
-    // The halves of a panorama have the clip's own scale. The whole would hide small objects.
-    const bool is_wide = condition.for_video().has(Condition::Effect::panorama);
-    return fmt::format("{}npuinfer ! npupostproc ! nputracker",
-                       is_wide ? "npuresizer tiles=2x1 ! " : "");
+    // A panorama gets npudetect's tiles. The whole alone would hide small objects.
+    const Size grid = scan_grid(1.0 * frame.width / frame.height);
+    const std::string tiles =
+        fmt::format("npuresizer tiles={} overlap={} ! ", to_string(grid), scan_tile_overlap);
+    return (grid == Size{1, 1} ? "" : tiles) + "npuinfer ! npupostproc ! nputracker";
   }
 
   std::string zones_file() const {
@@ -136,25 +138,28 @@ int evaluate_video(const VideoOptions& options, Report& report) {
     throw Error("--seconds is {}. Expected a length, or 0 for the whole clip.", options.seconds);
   const std::string zones = options.zones_file();
   ClipReader clip(options.clip, options.condition, options.seconds);
-  ClipRun reference("--reference", options.reference_stages(), options, zones);
-  ClipRun tested("--stages", options.stages, options, zones);
-
   // Decoding and the two runs take turns, so that each run's CPU time is its own. A turn is long,
   // because a decoder reads ahead and a runtime's threads spin for a while after their work.
   constexpr size_t frames_in_turn = 32;
+  std::vector<Photograph> frames = clip.read(frames_in_turn);
+  if (frames.size() < 2)
+    throw Error("it takes two frames or more, and {} gave {}", options.clip, frames.size());
+  ClipRun reference("--reference", options.reference_stages(size_of(frames[0].info)), options,
+                    zones);
+  ClipRun tested("--stages", options.stages, options, zones);
+
   ClipAgreement agreement;
   size_t count = 0;
-  for (bool has_more = true; has_more;) {
-    const std::vector<Photograph> frames = clip.read(frames_in_turn);
+  while (!frames.empty()) {
     const std::vector<Results> expected = reference.process(frames);
     const std::vector<Results> found = tested.process(frames);
     for (size_t i = 0; i < frames.size(); ++i)
       agreement.add(expected[i], found[i], reference.track_threshold());
     count += frames.size();
-    has_more = frames.size() == frames_in_turn;
     report.progress("frames", count, 0);
+    frames =
+        frames.size() == frames_in_turn ? clip.read(frames_in_turn) : std::vector<Photograph>();
   }
-  if (count < 2) throw Error("it takes two frames or more, and {} gave {}", options.clip, count);
 
   const auto share = [](double part, double whole) { return part / whole; };
   report.json() = {{"labels", "model-labelled"},

@@ -86,7 +86,8 @@ void Enrolment::warn_of_other_names() {
                                                              {"similarity", score}};
     report_.warning(
         fmt::format("{}, enrolled as {}, also matches {} (similarity {:.2f}). If they are one "
-                    "person, remove one of the names, or that person may get neither.",
+                    "person, remove one of the names, or that person may get neither. If not, "
+                    "the pictures may share a fault, such as a cap: use better ones.",
                     added_[i].source, added_[i].name, other, score));
   }
 }

@@ -131,6 +131,12 @@ void Detector::look_at(Pass& pass, std::span<const Box> boxes,
 void Detector::count_misses(Pass& pass, std::span<const Box> alerts) const {
   for (const Object& object : pass.objects) {
     if (object.score < rules_.tracks.threshold) continue;
+    // A few things that stand still would hide any number of misses.
+    const auto stands_there = [&](const Follower::Followed& known) {
+      return known.target.state == LookTarget::State::still &&
+             iou(known.target.box, object.box) >= 0.5F;
+    };
+    if (std::ranges::any_of(follower_.objects(), stands_there)) continue;
     const auto follows_it = [&](const Follower::Followed& known) {
       return iou(known.target.box, object.box) >= 0.5F;
     };

@@ -45,6 +45,10 @@ Inference window_of(const Placement& view, const Rect& part) {
 
 }  // namespace
 
+Size scan_grid(double frame_ratio, double input_ratio) {
+  return {tiles_along(frame_ratio, input_ratio), tiles_along(1 / frame_ratio, 1 / input_ratio)};
+}
+
 ScanLayout::ScanLayout(const InputSpec& input, Size frame, double pixel_aspect)
     : reshapes_(input.reshape) {
   const int longer_side = std::max(input.size.width, input.size.height);
@@ -53,11 +57,9 @@ ScanLayout::ScanLayout(const InputSpec& input, Size frame, double pixel_aspect)
 
   const double frame_ratio = frame.width * pixel_aspect / frame.height;
   const double input_ratio = 1.0 * input.size.width / input.size.height;
-  Size grid{tiles_along(frame_ratio, input_ratio), tiles_along(1 / frame_ratio, 1 / input_ratio)};
-  if (std::max(frame.width, frame.height) <= longer_side) grid = {1, 1};
-  // An object that is wider than the overlap is large enough for the view of the whole frame.
-  constexpr float overlap = 0.125F;
-  for (const Region& region : fixed_regions(frame, {}, grid, overlap))
+  const bool fits = std::max(frame.width, frame.height) <= longer_side;
+  const Size grid = fits ? Size{1, 1} : scan_grid(frame_ratio, input_ratio);
+  for (const Region& region : fixed_regions(frame, {}, grid, scan_tile_overlap))
     scan_.push_back({region, place(input, region, pixel_aspect)});
 }
 

@@ -9,6 +9,13 @@
 
 namespace npu {
 
+/// The tiles in which a frame is scanned. The ratios are of width to height. It is one tile unless
+/// the frame is much longer than both 16:9 and the input.
+Size scan_grid(double frame_ratio, double input_ratio = 1);
+/// The fraction of a tile that its neighbour shares. A wider object is large enough for the view of
+/// the whole frame.
+constexpr float scan_tile_overlap = 0.125F;
+
 /// The views that make up a scan of a frame, and the windows that can be cut from them.
 ///
 /// A detector scores an object lower if it is shown at another scale or with less of its

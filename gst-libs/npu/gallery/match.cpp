@@ -2,17 +2,17 @@
 #include "npu/gallery/match.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace npu {
 namespace {
 
 /// The two best people must differ by this much.
 constexpr float min_margin = 0.03F;
-/// How many other people show whether a face is a common one.
-constexpr size_t cohort = 10;
-/// In a smaller gallery, the cohort would be most of the people.
-constexpr size_t min_people_for_cohort = 2 * cohort;
-/// In a smaller gallery, chance moves the cohort's similarity by about `cohort_noise`. Only what
+/// How many other people show whether a face is a common one. A small gallery gives half of its
+/// own.
+constexpr size_t full_cohort = 10;
+/// In a smaller gallery, chance moves a full cohort's similarity by about `cohort_noise`. Only what
 /// goes beyond that is corrected there, and no score is raised.
 constexpr size_t min_people_for_exact_cohort = 100;
 constexpr float cohort_noise = 0.02F;
@@ -20,10 +20,10 @@ constexpr float cohort_noise = 0.02F;
 constexpr float max_correction = 0.1F;
 
 /// The mean similarity of the neighbours after the first, who is the matched person.
-float mean_of_cohort(const std::vector<Neighbour>& neighbours) {
+float mean_of_cohort(const std::vector<Neighbour>& neighbours, size_t cohort) {
   float sum = 0;
   for (size_t i = 1; i <= cohort; ++i) sum += neighbours[i].similarity;
-  return sum / cohort;
+  return sum / static_cast<float>(cohort);
 }
 
 }  // namespace
@@ -64,7 +64,8 @@ std::vector<std::vector<float>> MatchCriterion::scores_between(
 
 BestMatch MatchCriterion::best_match(const GalleryIndex& gallery, std::span<const float> query,
                                      float min_score) const {
-  const std::vector<Neighbour> near_query = gallery.nearest(query, impostors_ ? cohort + 1 : 1);
+  const std::vector<Neighbour> near_query =
+      gallery.nearest(query, impostors_ ? full_cohort + 1 : 1);
   const Nuisance::Amounts in_query = nuisance_in(query);
   std::vector<float> scores;
   for (const auto& [face, plain] : near_query)
@@ -74,16 +75,18 @@ BestMatch MatchCriterion::best_match(const GalleryIndex& gallery, std::span<cons
   BestMatch match{{best.face->name, best.similarity}, scores[0]};
   if (!impostors_) return match;
   match.is_tie = scores.size() > 1 && scores[0] - scores[1] < min_margin;
-  const bool has_cohort = gallery.people() >= min_people_for_cohort && near_query.size() > cohort;
-  if (!has_cohort || match.score + max_correction < min_score) return match;
+  const size_t cohort = std::min({full_cohort, gallery.people() / 2, near_query.size() - 1});
+  if (cohort == 0 || match.score + max_correction < min_score) return match;
 
   // Cohort normalisation: compare how crowded it is around both faces with what is usual.
   const std::vector<Neighbour> near_face = gallery.nearest(best.face->embedding, cohort + 1);
-  const float measured = (mean_of_cohort(near_query) + mean_of_cohort(near_face)) / 2;
+  const float measured =
+      (mean_of_cohort(near_query, cohort) + mean_of_cohort(near_face, cohort)) / 2;
   const float correction = impostors_->mean_of_nearest(cohort, gallery.people()) - measured;
+  const float noise = cohort_noise * std::sqrt(full_cohort / static_cast<float>(cohort));
   match.score += gallery.people() >= min_people_for_exact_cohort
                      ? std::min(max_correction, correction)
-                     : std::min(0.F, correction + cohort_noise);
+                     : std::min(0.F, correction + noise);
   return match;
 }
 
