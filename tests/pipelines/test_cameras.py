@@ -106,4 +106,9 @@ def test_a_camera_that_dies_or_stalls_comes_back_and_the_other_never_stops():
     assert [frame["frame"] for frame in red] == list(range(len(red)))
     times = [datetime.fromisoformat(frame["time"].replace("Z", "+00:00")) for frame in red]
     assert max((after - before).total_seconds() for before, after in pairwise(times)) < 2
-    assert all(names_in(frame) == [frame["source"]] for frame in frames)
+    # After an outage, a track has no name until the detector has seen it again.
+    is_sure = True
+    for before, frame in pairwise(frame for frame in frames if frame["source"] == "blue"):
+        is_sure = frame["inferred"] or (is_sure and frame["pts"] - before["pts"] <= 1)
+        assert names_in(frame) == (["blue"] if is_sure else [])
+    assert all(names_in(frame) == ["red"] for frame in red)

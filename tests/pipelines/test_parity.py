@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import road
@@ -75,8 +76,8 @@ def test_a_doubtful_vehicle_that_is_parked_at_the_frames_edge_keeps_its_track(as
 
 
 def test_a_panorama_gives_the_people_that_its_halves_give(assets):
-    clip = f"{decoded(assets / 'data/video/vtest.avi')} ! videocrop top=72 bottom=72"
-    launch(f"{clip} ! videoconvert ! pngenc snapshot=true ! filesink location=half.png")
+    street = cv2.VideoCapture(str(assets / "data/video/vtest.avi")).read()[1]
+    cv2.imwrite("half.png", street[72:-72])
     half = Image.open("half.png").convert("RGB")
     panorama = Image.new("RGB", (2 * half.width, half.height))
     panorama.paste(half)
