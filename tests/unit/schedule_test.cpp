@@ -79,10 +79,27 @@ TEST(Schedule, SearchesWithinATenthOfASecondWhereSomethingMovedOnOnlyOneFrame) {
 TEST(Schedule, SearchesLessOftenWhereSomethingKeepsMovingInVain) {
   Scene scene{.motion = {{somebody}}, .frame_rate = 10};
   EXPECT_EQ(scene.play(4), "Swww");
-  scene.play(36);
+  scene.play(96);
   EXPECT_EQ(scene.play(7), "S--w--w");
   scene.motion.boxes.push_back({1400, 300, 100, 100});
   EXPECT_EQ(scene.play(3), "www");
+}
+
+TEST(Schedule, SearchesLessOftenWhereNothingThatPassesIsEverDetected) {
+  Scene scene{.frame_rate = 10};
+  const auto pass_by = [&](int frames) {
+    std::string letters;
+    for (int frame = 0; frame < frames; ++frame) {
+      scene.motion.boxes = {{static_cast<float>(40 * frame), 300, 60, 150}};
+      letters += scene.play(1);
+    }
+    return letters;
+  };
+  EXPECT_THAT(pass_by(47),
+              testing::AllOf(testing::StartsWith("Swww"), testing::EndsWith("S--w--w")));
+  scene.motion = {};
+  scene.play(53);
+  EXPECT_EQ(pass_by(4), "Swww");
 }
 
 TEST(Schedule, KeepsSearchingWhileTheCameraTurns) {
@@ -91,7 +108,7 @@ TEST(Schedule, KeepsSearchingWhileTheCameraTurns) {
 }
 
 TEST(Schedule, LooksAtAMovingTrackAsOftenAtAnyFrameRate) {
-  EXPECT_EQ(looks_at(State::followed, 5, 4), "Swww");
+  EXPECT_EQ(looks_at(State::followed, 5, 5), "S-w-w");
   EXPECT_EQ(looks_at(State::followed, 10, 7), "S--w--w");
   EXPECT_EQ(looks_at(State::followed, 30, 19), "S--------w--------w");
 }
@@ -112,7 +129,7 @@ TEST(Schedule, LooksHarderForAWhileAfterAScanHasShownMisses) {
   scene.schedule.record_scan(10, 0);
   EXPECT_EQ(scene.play(6), "--w--w");
   scene.schedule.record_scan(10, 6);
-  EXPECT_EQ(scene.play(6), "wwwwwS");
+  EXPECT_EQ(scene.play(5), "wwwww");
   scene.play(300);
   scene.schedule.record_scan();
   EXPECT_EQ(scene.play(6), "--w--w");

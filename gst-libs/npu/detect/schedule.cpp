@@ -12,7 +12,7 @@ constexpr float scan_seconds = 2, still_seconds = 1;
 /// For how long a lost track is looked for where it should be.
 constexpr float lost_search_seconds = 1;
 /// A place is restless, as a tree is, once something has moved there for this long and got no
-/// track.
+/// track. So is a whole scene, such as a distant street to a detector of faces.
 constexpr float restless_seconds = 3;
 /// The schedule looks harder once scans show more than this share of misses. A scan comes at the
 /// end of a stretch without looks, so about half as many are missed on the average frame.
@@ -85,8 +85,20 @@ bool Schedule::is_restless(const Box& box) {
   return false;
 }
 
-void Schedule::record_motion(const Motion& motion, std::span<const LookTarget> targets) {
+void Schedule::record_motion(const Motion& motion, std::span<const LookTarget> targets,
+                             float seconds) {
   scan_is_due_ |= motion.restarted;
+  for (Place& place : places_) {
+    place.age += seconds;
+    place.idle += seconds;
+  }
+  std::erase_if(places_, [](const Place& place) { return place.idle > restless_seconds; });
+  const auto is_newcomer = [](const LookTarget& target) {
+    return target.state == LookTarget::State::young || target.state == LookTarget::State::weak;
+  };
+  if (std::ranges::any_of(targets, is_newcomer)) seconds_in_vain_ = 0;
+
+  bool has_new_motion = false;
   for (const Box& box : motion.boxes) {
     float unexplained = box.area();
     for (const LookTarget& target : targets) {
@@ -103,18 +115,18 @@ void Schedule::record_motion(const Motion& motion, std::span<const LookTarget> t
     // camera that turns may bring anything into view.
     const bool is_speck = box.area() < object_size_ * object_size_ / 64;
     const bool can_wait = is_speck || unexplained < box.area() * 0.75F || is_restless(box);
-    add_box(can_wait && !motion.camera_moved ? waiting_ : fresh_, box.grown(0.1F));
+    has_new_motion |= !can_wait;
+    const bool is_urgent =
+        motion.camera_moved || (!can_wait && seconds_in_vain_ < restless_seconds);
+    add_box(is_urgent ? fresh_ : waiting_, box.grown(0.1F));
   }
+  seconds_in_vain_ = std::clamp(seconds_in_vain_ + (has_new_motion ? seconds : -seconds), 0.F,
+                                2 * restless_seconds);
 }
 
 DetectionPlan Schedule::plan(const Motion& motion, std::span<const LookTarget> targets,
                              const ScheduleRules& rules, float seconds, Load load) {
-  for (Place& place : places_) {
-    place.age += seconds;
-    place.idle += seconds;
-  }
-  std::erase_if(places_, [](const Place& place) { return place.idle > restless_seconds; });
-  record_motion(motion, targets);
+  record_motion(motion, targets, seconds);
   since_scan_ += seconds;
   since_round_ += seconds;
   since_search_ += seconds;
@@ -126,9 +138,9 @@ DetectionPlan Schedule::plan(const Motion& motion, std::span<const LookTarget> t
 
   const int slowdown = load == Load::keeping_up ? 1 : slowdown_under_load;
   const float stretch = load == Load::keeping_up ? patience() : slowdown_under_load;
-  // A look is due if the next frame would come too late for it. The slack allows for timestamps.
+  // The slack allows for timestamps that are rounded or uneven.
   const auto is_due = [&](float waited, float interval) {
-    return waited + seconds > 1.01F * interval * stretch + 0.002F;
+    return waited + seconds / 4 >= interval * stretch;
   };
   DetectionPlan plan;
   plan.scan = scan_is_due_ || targets.size() > max_windows ||

@@ -75,7 +75,7 @@ class Schedule {
   };
 
   bool is_restless(const Box& box);
-  void record_motion(const Motion& motion, std::span<const LookTarget> targets);
+  void record_motion(const Motion& motion, std::span<const LookTarget> targets, float seconds);
   void start_round();
   /// What the intervals are multiplied by. It falls from 1 as the windows miss more.
   float patience() const;
@@ -89,6 +89,9 @@ class Schedule {
   std::vector<Place> places_;
   std::vector<Box> fresh_;    ///< What waits for a search, because it may be a newcomer.
   std::vector<Box> waiting_;  ///< What waits for the next round.
+
+  /// It rises while new motion brings no newcomer, and falls while there is no such motion.
+  float seconds_in_vain_ = 0;
 
   float recent_sure_ = 0, recent_missed_ = 0;  ///< Counts that fade with time.
 };
