@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import onnx
-import torch  # type: ignore[import-not-found]
+import torch
 import torchvision  # type: ignore[import-not-found]
 
 ARCHITECTURES = {
