@@ -12,6 +12,8 @@ constexpr float min_margin = 0.03F;
 /// How many other people show whether a face is a common one. A small gallery gives half of its
 /// own.
 constexpr size_t full_cohort = 10;
+/// One other person may be a lookalike, and says nothing about the rest.
+constexpr size_t min_cohort = 2;
 /// In a smaller gallery, chance moves a full cohort's similarity by about `cohort_noise`. Only what
 /// goes beyond that is corrected there, and no score is raised.
 constexpr size_t min_people_for_exact_cohort = 100;
@@ -76,7 +78,7 @@ BestMatch MatchCriterion::best_match(const GalleryIndex& gallery, std::span<cons
   if (!impostors_) return match;
   match.is_tie = scores.size() > 1 && scores[0] - scores[1] < min_margin;
   const size_t cohort = std::min({full_cohort, gallery.people() / 2, near_query.size() - 1});
-  if (cohort == 0 || match.score + max_correction < min_score) return match;
+  if (cohort < min_cohort || match.score + max_correction < min_score) return match;
 
   // Cohort normalisation: compare how crowded it is around both faces with what is usual.
   const std::vector<Neighbour> near_face = gallery.nearest(best.face->embedding, cohort + 1);
