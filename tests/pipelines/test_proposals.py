@@ -1,5 +1,6 @@
 """`gst-npu info --images` on real models whose cards are withheld."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -134,7 +135,11 @@ def test_the_card_that_the_pictures_support_gives_the_publishers_results(assets,
     folder, input_keys, decoder_keys = MODELS[name]
     model, folder = assets / "models" / name, assets / "data" / folder
     need_backend(BACKENDS.get(model.suffix, "onnxruntime"))
-    tool("info", model, "--images", folder, "-o", "found.yaml")
+    # The search takes fewer pictures for a model that seems slow, as one does whose threads wait for
+    # each other on a busy machine. These models are quick on one core.
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    prefix = one_core if any(part in name for part in IN_CI) else []
+    run(*prefix, "gst-npu", "info", model, "--images", folder, "-o", "found.yaml")
     weights = (
         f"weights: {model.with_suffix(WEIGHTS[model.suffix])}" if model.suffix in WEIGHTS else ""
     )
