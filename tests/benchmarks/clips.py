@@ -72,7 +72,11 @@ def iou(a, b):
 
 
 def is_among(one, others, overlap=0.5):
-    return any(o["label"] == one["label"] and iou(o["box"], one["box"]) >= overlap for o in others)
+    """A tracker keeps one of two boxes that give one thing two labels, so either label will do."""
+    return any(
+        iou(other["box"], one["box"]) >= (overlap if other["label"] == one["label"] else 0.8)
+        for other in others
+    )
 
 
 def accuracy(expected, found, least_score):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from product import frames_of_pictures, iou, need_backend, tool
+from product import frames_of_pictures, iou, need_backend, run, tool
 
 IMAGENET = "mean: [123.675, 116.28, 103.53], std: [58.395, 57.12, 57.375]"
 CAFFE = "format: bgr, mean: [104, 117, 123]"
