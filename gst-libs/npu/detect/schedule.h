@@ -11,7 +11,7 @@ namespace npu {
 /// How a live stream is doing.
 enum class Load { keeping_up, behind, far_behind };
 
-/// tests/benchmarks/fit_schedule.py fitted the defaults of the first two.
+/// The defaults are from trials on the clips of tests/benchmarks/parity.py.
 struct ScheduleRules {
   /// For how long a moving object is followed by its template before the model looks at it.
   float follow_seconds = 0.4F;
